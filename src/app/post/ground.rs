@@ -1,0 +1,222 @@
+//! Everything that a post depends on, read afresh.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::Draft;
+use super::neighbours::Overlap;
+use crate::app::Case;
+use crate::app::conversation::joined;
+use crate::app::slots::{DRAFT, SENDING, Seen, Sending};
+use crate::app::verify::Risks;
+use crate::domain::change::{Change, Commit, PullState};
+use crate::domain::conversation::{Comment, Thread};
+use crate::domain::docket::Docket;
+use crate::domain::finding::{Finding, State};
+use crate::domain::ids::FindingId;
+use crate::domain::issue;
+use crate::domain::review::{Commentable, marked, marker};
+use crate::error::{Error, Result};
+use crate::forge::{Github, remote};
+
+/// A review that the maintainer began in the browser.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pending {
+    pub id: u64,
+    pub node_id: String,
+    pub body: String,
+    pub comments: usize,
+}
+
+/// The issue that an escalated finding already has.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filed {
+    pub number: u64,
+    /// Whether the finding's current evidence is on it.
+    pub has_evidence: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ground {
+    pub change: Change,
+    pub docket: Docket,
+    pub always_comment: bool,
+    pub risks: Risks,
+    pub unfinished: Vec<String>,
+    /// A model's draft of the summary and the guidance.
+    pub drafted: Option<(String, String)>,
+    /// How the maintainer had a hand in the change, if they did.
+    pub involvement: Option<&'static str>,
+    /// What differs from when the maintainer last looked.
+    pub changed: Vec<String>,
+    pub superseded_by: Option<Commit>,
+    pub overlap: Result<Vec<Overlap>>,
+
+    pub viewer: String,
+    pub commentable: Commentable,
+    pub already_inline: HashSet<FindingId>,
+    /// The maintainer's reviews that Tribunal posted, oldest first.
+    pub earlier_reviews: Vec<Comment>,
+    pub pending: Option<Pending>,
+    pub issues: HashMap<FindingId, Filed>,
+    pub threads: Vec<Thread>,
+}
+
+/// One of the checks before a verdict.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub is_clear: bool,
+    pub text: String,
+}
+
+impl Ground {
+    pub fn checks(&self) -> Vec<Check> {
+        let check = |name, found: Option<String>, clear: &str| Check { name, is_clear: found.is_none(), text: found.unwrap_or_else(|| clear.into()) };
+        let consequence = if self.change.pull.is_some() { ", so the review is a comment" } else { "" };
+        let superseded = self.superseded_by.as_ref().map(|by| format!("the base already has this change, in {} ({})", by.id.short(), by.subject));
+        let overlap = match &self.overlap {
+            Ok(others) => (!others.is_empty()).then(|| others.iter().map(|other| format!("{} {}", other.name, other.description())).collect::<Vec<_>>().join("; ")),
+            Err(error) => Some(format!("unknown: {}", error.message)),
+        };
+        let mut checks = vec![
+            check("independence", self.involvement.map(|how| format!("you {how}{consequence}")), "you did not open it or write its commits"),
+            check("freshness", (!self.changed.is_empty()).then(|| self.changed.join("; ")), "nothing has changed since you looked"),
+            check("supersession", superseded, "the base has no equivalent change"),
+            check("overlap", overlap, "no other open change touches these files"),
+        ];
+        checks.extend(self.unfinished.iter().map(|what| check("completeness", Some(what.clone()), "")));
+        checks
+    }
+}
+
+impl Case {
+    pub fn draft(&self) -> Result<Draft> {
+        Ok(self.store.get(&DRAFT, self.key(), "")?.unwrap_or_default())
+    }
+
+    pub fn keep_draft(&self, draft: &Draft) -> Result<()> {
+        let redacted = |text: &Option<String>| text.as_deref().map(|text| crate::config::redact(text).into_owned());
+        self.store.set(&DRAFT, self.key(), "", &Draft { summary: redacted(&draft.summary), guidance: redacted(&draft.guidance), ..draft.clone() })
+    }
+
+    /// Stops if `head` is not the one that the maintainer last viewed or decided on.
+    pub(super) fn insist_on_seen(&self, head: &crate::domain::ids::CommitId) -> Result<Seen> {
+        let seen = self.seen()?.map_or_else(|| self.sight(), Ok)?;
+        if seen.head == *head {
+            return Ok(seen);
+        }
+        Err(Error::unfinished(format!("the head moved from {} to {} since you last looked, so nothing was posted", seen.head.short(), head.short()))
+            .hint(format!("Your decisions are kept. Look at the new head in the console, or accept it with `--head {}`.", head.short())))
+    }
+
+    pub fn gather(&mut self) -> Result<Ground> {
+        let target = self.change.target();
+        let (fresh, facts) = match self.change.pull {
+            Some(_) => self.app.open_pull(&target, true).map(|(opened, facts)| (opened, Some(facts)))?,
+            None => (self.app.open_fresh(&target)?, None),
+        };
+        let seen = self.insist_on_seen(&fresh.change.head)?;
+        (self.change, self.rules.always_comment) = (fresh.change, fresh.rules.always_comment);
+        let mut ground = Ground {
+            change: self.change.clone(),
+            docket: Docket::default(),
+            always_comment: self.rules.always_comment,
+            risks: self.risks()?,
+            unfinished: Vec::new(),
+            drafted: self.drafted()?,
+            involvement: None,
+            changed: Vec::new(),
+            superseded_by: self.superseding_commit()?,
+            overlap: self.overlap(facts.as_ref()),
+            viewer: String::new(),
+            commentable: Commentable::default(),
+            already_inline: HashSet::new(),
+            earlier_reviews: Vec::new(),
+            pending: None,
+            issues: HashMap::new(),
+            threads: Vec::new(),
+        };
+        if facts.is_some() {
+            self.gather_from_forge(&mut ground)?;
+        } else {
+            let email = self.repo.setting("user.email");
+            ground.involvement = self.commits()?.iter().any(|commit| Some(&commit.email) == email.as_ref()).then_some("wrote some of its commits");
+            ground.docket = self.docket()?;
+        }
+        ground.unfinished = self.unfinished()?;
+        ground.changed = differences(&seen, &self.sight()?);
+        Ok(ground)
+    }
+
+    fn gather_from_forge(&mut self, ground: &mut Ground) -> Result<()> {
+        let (github, pull) = self.forge()?;
+        if !github.has_token() {
+            return Err(Error::input("posting needs a GitHub token").hint(remote::sign_in_hint(&pull.host)));
+        }
+        let (channels, commentable, authors) = std::thread::scope(|scope| {
+            let (commentable, authors) = (scope.spawn(|| github.commentable(&pull)), scope.spawn(|| github.commit_authors(&pull)));
+            (self.read_forge(), joined(commentable), joined(authors))
+        });
+        let (channels, viewer) = (channels?, github.viewer()?);
+        ground.involvement = match () {
+            () if self.change.author.eq_ignore_ascii_case(viewer) => Some("opened this pull request"),
+            () if authors?.iter().any(|author| author.eq_ignore_ascii_case(viewer)) => Some("wrote some of its commits"),
+            () => None,
+        };
+        let (pending, submitted): (Vec<Comment>, Vec<Comment>) = channels.reviews.into_iter().filter(|review| review.is_by(viewer)).partition(Comment::is_pending);
+        let mut inline = channels.inline;
+        if let Some(Comment { id: Some(id), node_id: Some(node_id), body, .. }) = pending.into_iter().next() {
+            let comments = github.comments_of_review(&pull, id)?;
+            ground.pending = Some(Pending { id, node_id, body: body.unwrap_or_default(), comments: comments.len() });
+            inline.extend(comments);
+        }
+        let own = inline.iter().filter(|comment| comment.is_by(viewer));
+        ground.already_inline = own.filter_map(|comment| marked(comment.text(), "finding").map(FindingId::new)).collect();
+        ground.earlier_reviews = submitted.into_iter().filter(|review| marked(review.text(), "review").is_some()).collect();
+        (ground.viewer, ground.commentable) = (viewer.into(), commentable?);
+        (ground.docket, ground.threads) = (self.docket()?, self.conversation()?.threads);
+        let escalated: Vec<&Finding> = ground.docket.findings.iter().filter(|finding| finding.state == State::Escalated).collect();
+        ground.issues = self.filed_issues(&github, &escalated)?;
+        Ok(())
+    }
+
+    fn filed_issues(&self, github: &Github, escalated: &[&Finding]) -> Result<HashMap<FindingId, Filed>> {
+        let Some(pull) = self.change.pull.as_ref().filter(|_| !escalated.is_empty()) else { return Ok(HashMap::new()) };
+        // With issues switched off the list fails; the attempt to file one then says so.
+        let listed = github.own_issues(&pull.repo, &pull.created_at).unwrap_or_default();
+        let mut filed = HashMap::new();
+        for finding in escalated {
+            let key = issue::key(&self.change, finding);
+            let found = listed.iter().find(|issue| marked(issue.body.as_deref().unwrap_or_default(), "issue") == Some(&key)).cloned();
+            let found = match (found, self.store.get(&SENDING, self.key(), &marker("issue", &key))?) {
+                (None, Some(Sending::Landed { number: Some(number), .. })) => Some(github.issue(&pull.repo, number)?),
+                (found, _) => found,
+            };
+            let Some(found) = found else { continue };
+            let has_evidence = match issue::evidence_key(finding).map(|key| marker("evidence", &key)) {
+                Some(mark) if !found.body.unwrap_or_default().contains(&mark) => {
+                    github.issue_comments(&pull.repo, found.number)?.iter().any(|comment| github.viewer().is_ok_and(|me| comment.is_by(me)) && comment.text().trim_end().ends_with(&mark))
+                }
+                _ => true,
+            };
+            filed.insert(finding.id.clone(), Filed { number: found.number, has_evidence });
+        }
+        Ok(filed)
+    }
+}
+
+fn differences(then: &Seen, now: &Seen) -> Vec<String> {
+    let contexts = then.context.as_ref().zip(now.context.as_ref());
+    let is_over = matches!(now.state, Some(PullState::Closed | PullState::Merged));
+    let found = [
+        (then.base_name != now.base_name).then(|| format!("the base branch is now {}, not {}", now.base_name, then.base_name)),
+        (then.base_tip != now.base_tip).then(|| format!("the base moved from {} to {}", then.base_tip.short(), now.base_tip.short())),
+        now.state.filter(|_| then.state != now.state || is_over).map(|state| format!("its state is now {state}")),
+        (then.description != now.description).then(|| "its title or description was edited".into()),
+        contexts.filter(|(then, now)| then.0 != now.0).map(|(then, now)| format!("its checks went from {} to {}", then.0, now.0)),
+        contexts.filter(|(then, now)| then.1 != now.1).map(|_| "its linked issues changed".into()),
+    ];
+    found.into_iter().flatten().collect()
+}

@@ -1,0 +1,64 @@
+//! Everything that the use cases keep in the store besides claims, decisions and runs. Unless it says otherwise,
+//! each is scoped by a change's key.
+
+use serde::{Deserialize, Serialize};
+
+use super::post::Draft;
+use super::viewing::Typing;
+use crate::domain::backlog::{Row, Undecided};
+use crate::domain::change::{Change, PullState};
+use crate::domain::conversation::{CheckState, Conversation};
+use crate::domain::ids::CommitId;
+use crate::store::Slot;
+use crate::verify::Proof;
+
+/// The change as the maintainer last viewed or decided on it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seen {
+    pub head: CommitId,
+    pub base_name: String,
+    pub base_tip: CommitId,
+    pub state: Option<PullState>,
+    /// A digest of the title and description.
+    pub description: String,
+    /// Unknown until the conversation has been read: the checks, and a digest of the linked issues.
+    pub context: Option<(CheckState, String)>,
+}
+
+/// The commits of the maintainer's last review.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reviewed {
+    pub base: Option<CommitId>,
+    pub head: CommitId,
+}
+
+/// A write to the forge. It is recorded before it is sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sending {
+    Begun,
+    Landed { url: String, number: Option<u64> },
+}
+
+pub const SEEN: Slot<Seen> = Slot::new("seen");
+pub const REVIEWED: Slot<Reviewed> = Slot::new("reviewed");
+/// By path: the version of the file that was viewed.
+pub const VIEWED: Slot<String> = Slot::new("viewed");
+/// By what is being written.
+pub const TYPING: Slot<Typing> = Slot::new("typing");
+pub const DRAFT: Slot<Draft> = Slot::new("draft");
+/// By the marker that the write carries.
+pub const SENDING: Slot<Sending> = Slot::new("sending");
+/// By finding.
+pub const PROOFS: Slot<Proof> = Slot::new("proof");
+/// By reviewer: the head at which its review did not finish, and why.
+pub const UNFINISHED: Slot<(CommitId, String)> = Slot::new("unfinished");
+
+/// A pull request as last read, and the repository that has its commits.
+pub const PULL: Slot<(Change, std::path::PathBuf)> = Slot::cache("pull");
+pub const CONVERSATION: Slot<Conversation> = Slot::cache("conversation");
+pub const UNDECIDED: Slot<Undecided> = Slot::cache("undecided");
+/// Scoped by what was listed.
+pub const BACKLOG: Slot<Vec<Row>> = Slot::cache("backlog");
+/// Scoped by repository.
+pub const DEFAULT_BRANCH: Slot<Option<String>> = Slot::cache("default-branch");

@@ -1,0 +1,238 @@
+//! Verifying a change or its findings, and keeping what the runs show.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use globset::GlobSet;
+
+use super::Case;
+use super::slots::PROOFS;
+use crate::domain::anchor::Anchor;
+use crate::domain::claim::{ProofFile, Remark, Severity, VERIFY_SOURCE};
+use crate::domain::docket::Docket;
+use crate::domain::finding::{Evidence, Finding, State};
+use crate::domain::ids::FindingId;
+use crate::domain::risk::{Risk, classify};
+use crate::domain::role::Role;
+use crate::domain::run::{Class, Kind, Outcome, Run};
+use crate::domain::text::{count, decode, file_name};
+use crate::error::{Error, ErrorKind, Result, Within};
+use crate::git::Repo;
+use crate::git::folding::path_patterns;
+use crate::ingest::Reading;
+pub use crate::runtime::Cancel;
+use crate::verify::{Halves, Lane, Setting};
+pub use crate::verify::{Listener, Options, Progress, Proof};
+
+/// With more regressions than this, a run gives one finding and not one for each test.
+const FINDINGS_A_RUN: usize = 5;
+const PROOF_LIMIT: u64 = 1_000_000;
+const VERIFICATION: &str = "verification";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    /// The change's tests and checks, and the proofs of its escalated findings.
+    Change,
+    /// One finding's proof: this one, or the one it has.
+    Finding(FindingId, Option<Proof>),
+    HighRisk,
+}
+
+#[derive(Debug, Default)]
+pub struct Verified {
+    pub runs: Vec<Run>,
+    /// The findings that were passed over, each with why.
+    pub skipped: Vec<(FindingId, String)>,
+}
+
+/// How a run is watched and stopped.
+#[derive(Clone, Copy)]
+pub struct Watch<'a> {
+    pub cancel: &'a Cancel,
+    pub listener: Listener<'a>,
+}
+
+/// Gives findings their risk classes.
+#[derive(Clone, Debug, Default)]
+pub struct Risks {
+    by_path: Vec<(String, GlobSet)>,
+    /// The product files that changed, if no test did.
+    untested: HashSet<String>,
+}
+
+impl Risks {
+    pub fn of(&self, finding: &Finding) -> Option<Risk> {
+        let path = finding.anchor.path().unwrap_or_default();
+        let by_path = self.by_path.iter().find(|(_, patterns)| patterns.is_match(path));
+        classify(finding, by_path.map(|(name, _)| name.as_str()), self.untested.contains(path))
+    }
+}
+
+impl Case {
+    pub fn risks(&self) -> Result<Risks> {
+        let halves = Halves::of(&self.repo, &self.repo.files(&self.change.base, &self.change.head)?);
+        let patterns = |paths: &Vec<String>| path_patterns(paths.iter().map(|pattern| ("", pattern.as_str()))).unwrap_or_default();
+        Ok(Risks {
+            by_path: self.rules.risk.iter().map(|(name, paths)| (name.clone(), patterns(paths))).collect(),
+            untested: halves.product.into_iter().filter(|path| halves.tests.is_empty() && Role::of(path) == Role::Source).collect(),
+        })
+    }
+
+    /// Reads a proof. One inside the work tree keeps its path there.
+    pub fn proof_from(&self, file: &Path) -> Result<Proof> {
+        let unreadable = |error: std::io::Error| Error::input(format!("{}: {error}", file.display())).hint("Give the path of a test file.");
+        let real = self.app.folder.join(file).canonicalize().map_err(unreadable)?;
+        if real.metadata().map_err(unreadable)?.len() > PROOF_LIMIT {
+            return Err(Error::input(format!("{} is larger than 1 MB", file.display())).hint("A proof is one small test file."));
+        }
+        let content = decode(&std::fs::read(&real).map_err(unreadable)?).within(file.display())?.into_owned();
+        let root = self.repo.work_tree().and_then(|root| root.canonicalize().ok());
+        let inside = root.and_then(|root| Some(real.strip_prefix(root).ok()?.to_string_lossy().into_owned()));
+        let path = inside.clone().unwrap_or_else(|| file_name(&real.to_string_lossy()).into());
+        Ok(Proof::File { file: ProofFile { path, content }, is_placed: inside.is_some() })
+    }
+
+    /// The proof that the maintainer last gave a finding, else the one that came with it.
+    pub fn proof_of(&self, finding: &Finding) -> Result<Option<Proof>> {
+        let imported = || finding.proof().map(|file| Proof::File { is_placed: file.path.contains('/'), file: file.clone() });
+        Ok(self.store.get(&PROOFS, self.key(), finding.id.as_str())?.or_else(imported))
+    }
+
+    /// Calls `work` with a lane for this change.
+    pub(super) fn with_lane<T>(&mut self, options: Options, watch: Watch<'_>, work: impl FnOnce(&mut Self, &Lane<'_>) -> Result<T>) -> Result<T> {
+        self.catch_up()?;
+        let (app, store, change, rules) = (self.app.clone(), self.store.clone(), self.change.clone(), self.rules.clone());
+        let repo = Repo::open(self.repo.git_dir())?;
+        let (limits, private, earlier) = (&app.settings.sandbox, app.private_folders(), self.read.runs.clone());
+        let Watch { cancel, listener } = watch;
+        work(self, &Lane::new(Setting { repo: &repo, store: &store, change: &change, rules: &rules, limits, private, earlier, options, cancel, listener })?)
+    }
+
+    /// Where a new proof for `finding` would be laid, and what would run it.
+    pub fn proof_place(&mut self, finding: &Finding) -> Result<(String, String)> {
+        let watch = Watch { cancel: &Cancel::new(), listener: &|_| {} };
+        self.with_lane(Options::default(), watch, |_, lane| Ok(lane.proof_place(finding.anchor.path())))?
+            .ok_or_else(|| Error::input("no test runner was found for this finding's file").hint("`tribunal assess` lists the runners here."))
+    }
+
+    pub fn verify(&mut self, request: &Request, options: Options, watch: Watch<'_>) -> Result<Verified> {
+        let result = self.with_lane(options, watch, |case, lane| case.carry_out(lane, request));
+        match &result {
+            Err(error) if error.kind == ErrorKind::Input => {}
+            result => self.set_unfinished(VERIFICATION, result.as_ref().err().map(|error| error.message.as_str()))?,
+        }
+        result
+    }
+
+    fn carry_out(&mut self, lane: &Lane<'_>, request: &Request) -> Result<Verified> {
+        let docket = self.docket()?;
+        let mut verified = Verified::default();
+        let (needs_tests, to_prove) = match request {
+            Request::Finding(id, proof) => {
+                let finding = docket.find(id.as_str())?;
+                let proof = proof.clone().or(self.proof_of(finding)?).ok_or_else(|| {
+                    Error::input(format!("finding {} has no proof", finding.id)).hint("Give a test file with --proof, or an existing test with --test.")
+                })?;
+                (false, vec![(finding, proof)])
+            }
+            Request::Change => (true, self.with_proofs(docket.findings.iter().filter(|finding| finding.state == State::Escalated))?),
+            Request::HighRisk => self.high_risk(&docket, &mut verified.skipped)?,
+        };
+        if needs_tests {
+            lane.verify(|run| self.keep(run).map(|run| verified.runs.push(run)))?;
+        }
+        for (finding, proof) in to_prove {
+            match lane.prove(&finding.id, finding.anchor.path(), &proof) {
+                Ok(run) => {
+                    self.store.set(&PROOFS, self.key(), finding.id.as_str(), &proof)?;
+                    verified.runs.push(self.keep(run)?);
+                }
+                Err(error) if error.kind == ErrorKind::Input && !matches!(request, Request::Finding(..)) => verified.skipped.push((finding.id.clone(), error.message)),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(verified)
+    }
+
+    fn with_proofs<'a>(&self, findings: impl Iterator<Item = &'a Finding>) -> Result<Vec<(&'a Finding, Proof)>> {
+        findings.filter_map(|finding| self.proof_of(finding).map(|proof| Some((finding, proof?))).transpose()).collect()
+    }
+
+    /// Why a finding is not worth a run of its own, if it is not.
+    pub(super) fn not_high_risk(finding: &Finding, risks: &Risks) -> Option<&'static str> {
+        match risks.of(finding) {
+            _ if finding.state == State::Dropped => Some("it is dropped"),
+            _ if matches!(finding.evidence, Evidence::Reproduced | Evidence::NotReproduced) => Some("a run at this head already covers it"),
+            _ if finding.state == State::Escalated => None,
+            Some(Risk::Structural) => Some("it is structural, so no run can settle it"),
+            None => Some("it is in no high-risk class"),
+            Some(_) => None,
+        }
+    }
+
+    /// The proofs to run, and whether some high-risk finding has only the change's tests to go by.
+    fn high_risk<'a>(&self, docket: &'a Docket, skipped: &mut Vec<(FindingId, String)>) -> Result<(bool, Vec<(&'a Finding, Proof)>)> {
+        let risks = self.risks()?;
+        let (mut needs_tests, mut to_prove) = (false, Vec::new());
+        for finding in &docket.findings {
+            match (Self::not_high_risk(finding, &risks), self.proof_of(finding)?) {
+                (Some(why), _) => skipped.push((finding.id.clone(), why.into())),
+                (None, Some(proof)) => to_prove.push((finding, proof)),
+                (None, None) => {
+                    needs_tests = true;
+                    skipped.push((finding.id.clone(), "it is high-risk but has no proof, so only the change's tests ran".into()));
+                }
+            }
+        }
+        Ok((needs_tests, to_prove))
+    }
+
+    /// Stores a run, with the findings that it gives.
+    pub(super) fn keep(&mut self, run: Run) -> Result<Run> {
+        self.write(|case| {
+            case.catch_up()?;
+            if case.read.runs.iter().rfind(|known| known.subject == run.subject).is_none_or(|known| **known != run) {
+                case.store.append(&case.change.key, [&run])?;
+            }
+            let incoming = case.findings_of(&run).into_iter().map(Into::into).collect();
+            case.import(vec![Reading { incoming, ..Reading::default() }])
+        })?;
+        Ok(run)
+    }
+
+    fn findings_of(&self, run: &Run) -> Vec<Remark> {
+        let remark = |test: Option<&str>, severity, title: String, detail: &str| Remark {
+            source: VERIFY_SOURCE.into(),
+            origin: run.origin(test),
+            anchor: test.map_or(Anchor::Change, |name| self.place_of_test(name, detail)),
+            confidence: Some(1.0),
+            body: crate::domain::defuse::fenced("text", detail),
+            severity,
+            title,
+            ..Remark::default()
+        };
+        let regressions: Vec<_> = run.tests.iter().filter(|test| test.class == Class::Regression).collect();
+        let is_named = regressions.len() <= FINDINGS_A_RUN && regressions.iter().all(|test| test.name != crate::verify::WHOLE);
+        match (run.kind, run.outcome) {
+            (Kind::Tests, Outcome::Regression) if is_named => (regressions.iter())
+                .map(|test| remark(Some(&test.name), Severity::Error, format!("Regression: {} fails", test.name), &crate::verify::deciding_lines(&test.detail)))
+                .collect(),
+            (Kind::Tests, Outcome::Regression) if regressions.len() > FINDINGS_A_RUN => {
+                vec![remark(None, Severity::Error, format!("Regression: {} fail in {}", count(regressions.len(), "test"), run.runner), &run.excerpt)]
+            }
+            (Kind::Tests | Kind::Check, Outcome::Regression) => vec![remark(None, Severity::Error, format!("Regression: {} fails on the head alone", run.runner), &run.excerpt)],
+            (Kind::RevertedFix, Outcome::NotCaught) => {
+                let remark = remark(None, Severity::Warning, format!("The change's tests pass without the change ({})", run.runner), "");
+                vec![Remark { body: format!("With {}, they still pass, so they prove nothing about it.", run.selection), risk: Some(Risk::UntestedBehaviour), ..remark }]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn place_of_test(&self, name: &str, detail: &str) -> Anchor {
+        let path = name.split("::").next().unwrap_or(name);
+        let after_path = detail.rsplit_once(&format!("{path}:")).map(|(_, rest)| rest);
+        let line = after_path.and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
+        Anchor::new(self.repo.entry(&self.change.head, path).map(|_| path.into()), line, None)
+    }
+}

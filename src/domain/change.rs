@@ -1,0 +1,75 @@
+//! The change under review.
+
+use serde::{Deserialize, Serialize};
+
+use super::anchor::Side;
+use super::ids::{ChangeKey, CommitId};
+use super::target::{RepoName, Target};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub key: ChangeKey,
+    pub title: String,
+    pub description: String,
+    pub author: String,
+    pub base_name: String,
+    pub head_name: String,
+    /// The newest known commit of the base branch.
+    pub base_tip: CommitId,
+    /// The merge base, where the diff starts.
+    pub base: CommitId,
+    pub head: CommitId,
+    pub pull: Option<Pull>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pull {
+    pub host: String,
+    pub repo: RepoName,
+    pub number: u64,
+    pub url: String,
+    pub state: PullState,
+    pub is_public: bool,
+    pub created_at: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PullState {
+    Open,
+    Draft,
+    Closed,
+    Merged,
+}
+
+pub fn pull_key(host: &str, repo: &RepoName, number: u64) -> ChangeKey {
+    ChangeKey::new(format!("{host}/{repo}#{number}").to_lowercase())
+}
+
+impl Change {
+    pub fn target(&self) -> Target {
+        match &self.pull {
+            Some(pull) => Target::Pull { host: Some(pull.host.clone()), repo: Some(pull.repo.clone()), number: pull.number },
+            None => Target::Range { base: Some(self.base_name.clone()), head: self.head_name.clone() },
+        }
+    }
+
+    pub fn commit_of(&self, side: Side) -> &CommitId {
+        match side {
+            Side::Old => &self.base,
+            Side::New => &self.head,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Commit {
+    pub id: CommitId,
+    pub parent: Option<CommitId>,
+    pub subject: String,
+    pub body: String,
+    pub author: String,
+    pub email: String,
+    pub time: i64,
+}

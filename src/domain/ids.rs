@@ -1,0 +1,65 @@
+//! Identifiers, and the digest that they are made from.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+macro_rules! text_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(std::sync::Arc<str>);
+
+        impl $name {
+            pub fn new(text: impl AsRef<str>) -> Self {
+                Self(text.as_ref().into())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+text_id!(CommitId);
+text_id!(
+    /// Names a claim, and the finding that the claim leads.
+    FindingId
+);
+text_id!(
+    /// Names a change across pushes.
+    ChangeKey
+);
+text_id!(
+    /// Stands for the text of some lines, to tell when that code changes.
+    CodeMark
+);
+
+impl CommitId {
+    pub fn short(&self) -> &str {
+        self.0.get(..7).unwrap_or(&self.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BlobId(pub [u8; 20]);
+
+/// Sixteen hex digits that depend on each part and on where the parts divide.
+pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    let sum = hasher.finalize();
+    format!("{:016x}", sum[..8].iter().fold(0, |number, byte| number << 8 | u64::from(*byte)))
+}

@@ -1,0 +1,168 @@
+//! A run that Tribunal made, and what it shows.
+
+use serde::{Deserialize, Serialize};
+
+use super::change::Change;
+use super::claim::{Claim, Origin};
+use super::finding::Evidence;
+use super::ids::{CommitId, FindingId};
+use super::text::seconds;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Tests,
+    #[strum(to_string = "reverted")]
+    RevertedFix,
+    Proof,
+    /// A configured build, lint or type check.
+    Check,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
+pub enum Outcome {
+    Pass,
+    Regression,
+    #[strum(to_string = "pre-existing")]
+    PreExisting,
+    Flaky,
+    #[default]
+    Inconclusive,
+    Caught,
+    #[strum(to_string = "not caught")]
+    NotCaught,
+    Reproduces,
+    #[strum(to_string = "does not reproduce")]
+    DoesNotReproduce,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
+pub enum Class {
+    Regression,
+    Inconclusive,
+    Flaky,
+    #[strum(to_string = "pre-existing")]
+    PreExisting,
+    #[strum(to_string = "not run")]
+    NotRun,
+    Fixed,
+    Pass,
+}
+
+/// What one test did on one side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    /// The report does not name it.
+    Absent,
+    Skip,
+    Pass,
+    /// It failed, then passed in a new sandbox.
+    Flaky,
+    Fail,
+    /// It could not be built or loaded, or its runner crashed.
+    Broken,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TestResult {
+    pub name: String,
+    pub class: Class,
+    /// For a reverted fix, the reverted side.
+    pub base: Status,
+    pub head: Status,
+    /// The failure's own words, or why it did not run.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    pub kind: Kind,
+    pub outcome: Outcome,
+    /// What was asked. A newer run on the same subject replaces an older one.
+    pub subject: String,
+    /// Equal for runs that must give the same result, so that one can be reused.
+    pub fingerprint: String,
+    pub finding: Option<FindingId>,
+    pub runner: String,
+    pub command: String,
+    /// Why these tests were chosen.
+    pub selection: String,
+    pub base: CommitId,
+    pub head: CommitId,
+    pub sandbox: String,
+    pub duration_ms: u64,
+    /// One sentence on the outcome.
+    pub summary: String,
+    /// What else bears on how far to trust it.
+    pub notes: Vec<String>,
+    /// The gravest first.
+    pub tests: Vec<TestResult>,
+    /// The lines of the log that decided it.
+    pub excerpt: String,
+    /// The change's edits to its dependencies, where they must be fetched first and nobody has agreed to that.
+    pub wants_fetch: Option<String>,
+    /// The run of Actions that made it, if it was not made here.
+    pub ci: Option<String>,
+    /// The end of the log.
+    pub log: String,
+}
+
+impl Run {
+    pub fn is_for(&self, change: &Change) -> bool {
+        self.head == change.head && self.base == change.base
+    }
+
+    pub fn count(&self, class: Class) -> usize {
+        self.tests.iter().filter(|test| test.class == class).count()
+    }
+
+    /// `None` if this run is not about the claim; `Some(None)` if it is, but settles nothing.
+    pub fn bearing_on(&self, claim: &Claim) -> Option<Option<Evidence>> {
+        if self.finding.as_ref() == Some(&claim.id) {
+            return Some(match self.outcome {
+                Outcome::Reproduces => Some(Evidence::Reproduced),
+                Outcome::DoesNotReproduce => Some(Evidence::NotReproduced),
+                _ => None,
+            });
+        }
+        let Origin::Run(about) = &claim.remark.origin else { return None };
+        let rest = about.strip_prefix(&self.subject)?;
+        let (failed, passed) = match rest.strip_prefix('\n') {
+            Some(name) => {
+                let class = self.tests.iter().find(|test| test.name == name)?.class;
+                (class == Class::Regression, matches!(class, Class::Pass | Class::Fixed))
+            }
+            None if rest.is_empty() => (
+                matches!(self.outcome, Outcome::Regression | Outcome::NotCaught),
+                matches!(self.outcome, Outcome::Pass | Outcome::Caught),
+            ),
+            None => return None,
+        };
+        Some(failed.then_some(Evidence::Reproduced).or(passed.then_some(Evidence::NotReproduced)))
+    }
+
+    /// The origin of a finding about this run as a whole, or about one of its tests.
+    pub fn origin(&self, test: Option<&str>) -> Origin {
+        Origin::Run(test.map_or_else(|| self.subject.clone(), |name| format!("{}\n{name}", self.subject)))
+    }
+
+    /// Commits, sandbox and duration.
+    pub fn circumstances(&self) -> String {
+        let commits = format!("base {}, head {}", self.base.short(), self.head.short());
+        let commits = if self.ci.is_some() { format!("run in CI, {commits}") } else { commits };
+        match self.sandbox.as_str() {
+            "" => commits,
+            sandbox => format!("{commits}, {sandbox}, {}", seconds(self.duration_ms)),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Small file helpers that several layers need.
+
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Component, Path};
+
+/// Makes a folder, and any above it, that only the user can enter.
+pub fn private_folder(path: &Path) -> std::io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Replaces a file in one step, readable by the user alone.
+pub fn write_private(path: &Path, content: &[u8]) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    private_folder(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    Ok(file.persist(path).map(drop)?)
+}
+
+/// Whether `path`, joined to a checkout, stays inside it and out of any `.git`.
+pub fn is_inside_checkout(path: &str) -> bool {
+    let is_plain = |part: Component<'_>| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+    !path.is_empty() && Path::new(path).components().all(is_plain)
+}
+
+/// The program that `name` runs. Relative folders on `PATH` are passed over, since a checkout could supply them.
+pub fn program(name: &str) -> Option<std::path::PathBuf> {
+    let is_program = |path: &Path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
+    if name.contains('/') {
+        return std::path::absolute(name).ok().filter(|path| is_program(path));
+    }
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).find(|path| is_program(path))
+}

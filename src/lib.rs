@@ -1,0 +1,15 @@
+//! Tribunal, a terminal review console. `docs/architecture.md` is the map.
+
+pub mod app;
+pub mod config;
+pub mod domain;
+pub mod error;
+mod files;
+pub mod forge;
+pub mod git;
+pub mod ingest;
+pub mod runtime;
+pub mod sandbox;
+pub mod store;
+pub mod syntax;
+pub mod verify;

@@ -1,0 +1,103 @@
+//! From two reports to a verdict, by test name. Unknown, failed or skipped never reads as passed.
+
+use std::collections::BTreeSet;
+
+use super::report::{Report, WHOLE, is_within};
+use crate::domain::run::{Class, Outcome, Run, Status, TestResult};
+use crate::domain::text::{clip, count, pattern, some_of};
+
+const EXCERPT_LINES: usize = 8;
+
+pub fn class(base: Status, head: Status, base_ran: bool) -> Class {
+    use Status::{Absent, Broken, Fail, Flaky, Pass, Skip};
+    match (base, head) {
+        (_, Absent | Skip) => Class::NotRun,
+        (_, Flaky) | (Flaky, Fail) => Class::Flaky,
+        (Fail, Pass) => Class::Fixed,
+        (_, Pass) => Class::Pass,
+        (Fail, Fail) => Class::PreExisting,
+        (Broken, Fail | Broken) => Class::Inconclusive,
+        (_, Fail) => Class::Regression,
+        // With nothing run on the base, the fault may as well be this machine's.
+        (_, Broken) if base_ran => Class::Regression,
+        (_, Broken) => Class::Inconclusive,
+    }
+}
+
+/// Every test that either side names, the gravest first.
+pub fn compare(base: &Report, head: &Report) -> Vec<TestResult> {
+    let is_gone = |name: &&String| base.status(name) != Status::Broken && !head.cases.contains_key(*name);
+    let names: BTreeSet<&String> = head.cases.keys().chain(base.cases.keys().filter(is_gone)).collect();
+    let base_ran = base.ran();
+    let was_cut_off = |report: &Report, name: &str| !report.cases.contains_key(name) && report.was_cut_short.iter().any(|unit| is_within(name, unit));
+    let result = |name: &String| {
+        let own = head.cases.get(name);
+        let was = if base.unready.is_some() || was_cut_off(base, name) { Status::Broken } else { base.status(name) };
+        let is = own.map_or(Status::Absent, |case| case.status);
+        let detail = match (was, is) {
+            (_, Status::Absent) if head.unready.is_some() || head.status(name) == Status::Broken || was_cut_off(head, name) => "the head broke before it ran",
+            (_, Status::Absent) => "deleted or renamed by the change",
+            (Status::Pass | Status::Fail, Status::Skip) => "skipped by the change",
+            (_, Status::Skip) => "skipped",
+            _ => own.map_or("", |case| &case.detail),
+        };
+        TestResult { name: name.clone(), class: class(was, is, base_ran), base: was, head: is, detail: detail.into() }
+    };
+    let mut results: Vec<TestResult> = names.into_iter().map(result).collect();
+    results.sort_by_key(|result| result.class);
+    results
+}
+
+/// Tests that ran on the base, and that the change deleted or skipped.
+pub fn silenced(tests: &[TestResult]) -> Vec<&str> {
+    let is_silenced = |test: &&TestResult| test.class == Class::NotRun && test.detail.ends_with("by the change") && test.base != Status::Skip;
+    tests.iter().filter(is_silenced).map(|test| test.name.as_str()).collect()
+}
+
+/// Sets the outcome, summary and excerpt of a run of tests from its results. `unready` is why a side could not run.
+pub fn conclude(run: &mut Run, unready: Option<&str>) {
+    run.tests.sort_by_key(|result| result.class);
+    let gravest = run.tests.first().map(|test| test.class);
+    let has_passes = run.count(Class::Pass) + run.count(Class::Fixed) > 0;
+    run.outcome = match gravest {
+        Some(Class::Regression) => Outcome::Regression,
+        Some(Class::Inconclusive) => Outcome::Inconclusive,
+        _ if unready.is_some() => Outcome::Inconclusive,
+        Some(Class::Flaky) => Outcome::Flaky,
+        Some(Class::PreExisting) => Outcome::PreExisting,
+        _ if has_passes => Outcome::Pass,
+        _ => Outcome::Inconclusive,
+    };
+    let classes = [Class::Regression, Class::Inconclusive, Class::Flaky, Class::PreExisting, Class::Fixed, Class::Pass, Class::NotRun];
+    let counts = classes.into_iter().filter(|class| run.count(*class) > 0).map(|class| match class {
+        Class::Regression => count(run.count(class), "regression"),
+        _ => format!("{} {class}", run.count(class)),
+    });
+    run.summary = match (unready, run.tests.first()) {
+        (Some(why), _) if run.outcome == Outcome::Inconclusive => why.into(),
+        (_, None) => "no test ran".into(),
+        (_, Some(test)) if test.name == WHOLE && test.class == Class::Regression => "it runs on the base, and breaks on the head".into(),
+        (_, Some(test)) if test.name == WHOLE && test.class == Class::Inconclusive => "it could not finish on either side".into(),
+        _ => counts.collect::<Vec<_>>().join(", "),
+    };
+    let silenced = silenced(&run.tests);
+    if !silenced.is_empty() {
+        run.notes.push(format!("The change deleted or skipped {}: {}.", count(silenced.len(), "test"), some_of(&silenced)));
+    }
+    run.excerpt = excerpt(run.tests.iter().filter(|test| test.class < Class::NotRun).map(|test| (test.name.as_str(), test.detail.as_str())));
+}
+
+/// The first few failures, each with the lines that say what went wrong.
+pub fn excerpt<'a>(failures: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    failures.take(3).map(|(name, detail)| format!("{name}\n{}", deciding_lines(detail)).trim_end().to_owned()).collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn deciding_lines(detail: &str) -> String {
+    let is_noise = |line: &str| line.trim().is_empty() || line.trim_start().starts_with("at ") || line.contains("RUST_BACKTRACE");
+    let lines: Vec<&str> = detail.lines().filter(|line| !is_noise(line)).collect();
+    let telling = pattern!(r"^[>E] |panicked at|^error|Error\b|^the runner|^panic:");
+    let from = lines.iter().position(|line| telling.is_match(line)).unwrap_or(0);
+    let is_only_a_heading = lines.get(from).is_some_and(|line| line.starts_with("the runner"));
+    let shown = lines.iter().skip(from).enumerate().filter(|(at, _)| *at == 0 || !is_only_a_heading || at + EXCERPT_LINES > lines.len());
+    shown.take(EXCERPT_LINES).map(|(_, line)| clip(line, 200)).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,43 @@
+//! JUnit XML, as real tools write it: the root may be `testsuites` or a bare `testsuite`, and suites may nest.
+
+use roxmltree::{Document, Node};
+
+use crate::domain::run::Status;
+
+pub struct TestCase {
+    /// The names of the suites around it, outermost first.
+    pub suites: Vec<String>,
+    pub class: String,
+    pub name: String,
+    pub status: Status,
+    pub message: String,
+    pub detail: String,
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Vec<TestCase>, String> {
+    // Tools copy control characters from a test's output into the report, where XML forbids them.
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace(|c: char| c.is_control() && !c.is_whitespace(), "");
+    let document = Document::parse(text.trim_start()).map_err(|error| format!("its report is not XML: {error}"))?;
+    if !matches!(document.root_element().tag_name().name(), "testsuites" | "testsuite") {
+        return Err("its report is not JUnit XML".into());
+    }
+    Ok(document.descendants().filter(|node| node.has_tag_name("testcase")).map(test_case).collect())
+}
+
+fn test_case(node: Node<'_, '_>) -> TestCase {
+    let attribute = |node: Node<'_, '_>, name: &str| node.attribute(name).unwrap_or_default().to_owned();
+    let kinds = [("failure", Status::Fail), ("error", Status::Fail), ("flakyFailure", Status::Flaky), ("flakyError", Status::Flaky), ("skipped", Status::Skip)];
+    let result = kinds.into_iter().find_map(|(tag, status)| Some((node.children().find(|child| child.has_tag_name(tag))?, status)));
+    let was_not_run = matches!(node.attribute("status"), Some("notrun" | "disabled" | "skipped"));
+    let mut suites: Vec<String> = node.ancestors().filter(|node| node.has_tag_name("testsuite")).map(|suite| attribute(suite, "name")).collect();
+    suites.reverse();
+    let message = result.map(|(result, _)| attribute(result, "message")).unwrap_or_default();
+    TestCase {
+        suites,
+        class: attribute(node, "classname"),
+        name: attribute(node, "name"),
+        status: result.map_or(if was_not_run { Status::Skip } else { Status::Pass }, |(_, status)| status),
+        detail: result.and_then(|(result, _)| result.text()).filter(|text| !text.trim().is_empty()).map_or_else(|| message.clone(), String::from),
+        message,
+    }
+}

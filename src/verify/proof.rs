@@ -1,0 +1,190 @@
+//! A finding's proof: a test that should pass on the base and fail on the head.
+
+use std::collections::HashSet;
+
+use super::layout::Layout;
+use super::report::{Case, Report, is_within};
+use super::reverted::Halves;
+use super::{Lane, Suite, Trial, judge, mutation, runners};
+use crate::domain::anchor::Side;
+use crate::domain::claim::ProofFile;
+use crate::domain::ids::FindingId;
+use crate::domain::role::Role;
+use crate::domain::run::{Kind, Outcome, Run, Status};
+use crate::domain::text::{identifiers, pattern};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Proof {
+    /// A file to lay at its path. A bare name goes wherever the runner keeps such tests.
+    File { file: ProofFile, is_placed: bool },
+    /// One of the head's own tests, by the name that runs report.
+    Existing(String),
+}
+
+struct Plan {
+    suite: Suite,
+    path: String,
+    base: Layout,
+    head: Layout,
+    /// The tests that make up the proof, as files or as names.
+    units: Vec<String>,
+}
+
+impl Lane<'_> {
+    /// Where a proof for a finding in `near` would go, and the runner that would run it.
+    pub fn proof_place(&self, near: Option<&str>) -> Option<(String, String)> {
+        let paths = near.into_iter().chain(self.files.iter().map(|file| file.path.as_str()));
+        paths.into_iter().find_map(|path| {
+            let (runner, root) = runners::owner(&self.project(), path)?;
+            Some((runner.place_proof(&self.project(), &root, path, None), runner.name().to_owned()))
+        })
+    }
+
+    fn plan_proof(&self, proof: &Proof, near: Option<&str>) -> Result<Plan> {
+        let project = self.project();
+        let (path, base, head) = match proof {
+            Proof::Existing(name) => {
+                let path = runners::file_of(&project, name).ok_or_else(|| {
+                    Error::input(format!("the head has no test `{name}`")).hint("Give a name as `tribunal verify --format json` prints it.")
+                })?;
+                (path, Halves::of(self.setting.repo, &self.files).revert(&self.head), self.head.clone())
+            }
+            Proof::File { file, is_placed } => {
+                let place = || {
+                    let near = near.into_iter().chain(self.files.iter().map(|file| file.path.as_str())).chain([file.path.as_str()]);
+                    let mut owners = near.filter_map(|near| Some((runners::owner(&project, near)?, near)));
+                    let ((runner, root), near) = owners.find(|((runner, _), _)| runner.claims(&file.path))?;
+                    Some(runner.place_proof(&project, &root, near, Some(file)))
+                };
+                let is_runnable = *is_placed && runners::owner(&project, &file.path).is_none_or(|(runner, _)| runner.runs_in_place(&file.path));
+                let path = if is_runnable { file.path.clone() } else { place().unwrap_or_else(|| file.path.clone()) };
+                let replaces_product = (self.head.has(&path) || self.base.has(&path)) && Role::of(&path) != Role::Test;
+                if !crate::files::is_inside_checkout(&path) || replaces_product {
+                    return Err(Error::input(format!("a proof cannot be laid at {path}")).hint("Make it a test file of its own, inside the repository."));
+                }
+                (path.clone(), self.base.with(&path, &file.content), self.head.with(&path, &file.content))
+            }
+        };
+        let with_proof = runners::Project { head: &head, ..project };
+        let (runner, root) = runners::owner(&with_proof, &path).ok_or_else(|| {
+            Error::input(format!("no test runner here takes {path}")).hint("Write the proof for pytest, cargo test, go test, vitest, jest or node --test, whichever the project uses.")
+        })?;
+        let (suite, mut units) = runner.clone().proof_suite(&with_proof, root, &path);
+        if let Proof::Existing(name) = proof {
+            units = vec![name.clone()];
+        }
+        Ok(Plan { suite, path, base, head, units })
+    }
+
+    pub fn prove(&self, finding: &FindingId, near: Option<&str>, proof: &Proof) -> Result<Run> {
+        let plan = self.plan_proof(proof, near)?;
+        let mut run = self.blank(Kind::Proof, format!("proof: {finding}"), Some(&plan.suite), &[&plan.base, &plan.head]);
+        run.finding = Some(finding.clone());
+        run.fingerprint = crate::domain::ids::digest(plan.units.iter().chain([&run.fingerprint]));
+        if let Some(earlier) = self.reusable(&run) {
+            return Ok(earlier);
+        }
+        self.begin()?;
+        let narrowed = |mut report: Report| {
+            report.narrow_to(|name| plan.units.iter().any(|unit| is_within(name, unit)));
+            report
+        };
+        let (base, head) = self.reports(&plan.suite, Trial::base(&plan.base), Trial::head(&plan.head))?;
+        let (base, mut head, mut layout) = (narrowed(base), narrowed(head), plan.head.clone());
+        let fails = |report: &Report| report.with(Status::Fail).next().is_some();
+        if let Some((unmasked, set_ups)) = self.with_base_set_up(&plan.head).filter(|_| !fails(&head)) {
+            let report = narrowed(self.report(&plan.suite, Trial { label: "head with the base's set-up", side: Side::New, layout: &unmasked })?);
+            if fails(&report) {
+                run.notes.push(format!("It fails with the base's test set-up; the change's own {set_ups} silences it."));
+                (head, layout) = (report, unmasked);
+            }
+        }
+        run.tests = judge::compare(&base, &head);
+        let decisive = self.judge_proof(&mut run, &base, &head);
+        if let Some((name, case)) = decisive {
+            run.excerpt = judge::excerpt([(name.as_str(), case.detail.as_str())].into_iter());
+            if run.outcome == Outcome::Reproduces {
+                self.check_mutant(&mut run, &plan, &layout, name, case)?;
+            }
+        }
+        self.sign(&mut run, &[&base, &head]);
+        Ok(run)
+    }
+
+    /// Sets the outcome and summary, and returns the failure that decided them.
+    fn judge_proof<'r>(&self, run: &mut Run, base: &Report, head: &'r Report) -> Option<(&'r String, &'r Case)> {
+        let verdict = |(name, case): (&'r String, &'r Case)| {
+            let on_base = base.case(name);
+            let (outcome, said) = match (on_base.map_or(Status::Absent, |case| case.status), case.status) {
+                (_, Status::Flaky) | (Status::Flaky, _) => (Outcome::Inconclusive, "is flaky"),
+                (Status::Pass | Status::Absent, Status::Broken) if case.crashed && base.ran() && base.with(Status::Fail).next().is_none() => {
+                    (Outcome::Reproduces, "base passes, head crashes or hangs")
+                }
+                (_, Status::Broken) => (Outcome::Inconclusive, "does not build, load or finish on the head"),
+                (Status::Pass, _) => (Outcome::Reproduces, "base passes, head fails"),
+                _ if on_base.is_some_and(|on_base| self.lacks_new_code(on_base, case)) => {
+                    (Outcome::Reproduces, "head fails; the base lacks the new code, so the head alone decides")
+                }
+                (Status::Fail, _) => (Outcome::PreExisting, "fails on the base too"),
+                _ => (Outcome::Inconclusive, "fails on the head, and did not run on the base"),
+            };
+            (outcome, format!("{name}, {said}"), (name, case))
+        };
+        let failures = head.cases.iter().filter(|(_, case)| case.status > Status::Pass).map(verdict);
+        let decided = failures.min_by_key(|(outcome, ..)| (*outcome != Outcome::Reproduces, *outcome != Outcome::PreExisting));
+        let passed = head.with(Status::Pass).next().filter(|_| head.with(Status::Skip).next().is_none());
+        (run.outcome, run.summary) = match (&decided, &head.unready, passed) {
+            (_, Some(why), _) => (Outcome::Inconclusive, why.clone()),
+            (Some((outcome, summary, _)), ..) => (*outcome, summary.clone()),
+            (None, _, Some((name, _))) => (Outcome::DoesNotReproduce, format!("{name}, head passes")),
+            (None, ..) => (Outcome::Inconclusive, "the proof was skipped, or has no test that ran".into()),
+        };
+        decided.map(|(.., failure)| failure)
+    }
+
+    /// Whether the base failed for want of a name that the change adds, and the head for some other reason.
+    fn lacks_new_code(&self, on_base: &Case, on_head: &Case) -> bool {
+        let missing = pattern!(concat!(
+            r"ImportError|ModuleNotFoundError|AttributeError|NameError|unexpected keyword|positional argument",
+            r"|error\[E0(061|412|422|425|432|433|560|599|603|609)\]|undefined: |undefined \(|unknown field|no required module|too many arguments",
+            r"|is not a (function|constructor)|is not defined|Cannot find module|does not provide an export|Failed to (resolve|load)",
+        ));
+        if on_base.status < Status::Fail || !missing.is_match(&on_base.detail) {
+            return false;
+        }
+        let complaints: Vec<&str> = on_base.detail.lines().filter(|line| missing.is_match(line) && !on_head.detail.contains(line)).collect();
+        let wanted: HashSet<&str> = complaints.iter().flat_map(|line| identifiers(line)).collect();
+        let does_not_build = on_base.status == Status::Broken && !on_base.crashed;
+        !complaints.is_empty() && (does_not_build || self.files.iter().any(|file| {
+            let diff = self.setting.repo.diff(file).unwrap_or_default();
+            let added = diff.changed_lines().filter(|(side, ..)| *side == Side::New).flat_map(|(.., line)| identifiers(line));
+            added.chain(identifiers(&file.path).filter(|_| file.old.is_none())).any(|name| name.len() > 2 && wanted.contains(name))
+        }))
+    }
+
+    /// Inverts the failing assertion. If that fails in the same place too, the proof fails whatever the code does.
+    fn check_mutant(&self, run: &mut Run, plan: &Plan, layout: &Layout, name: &str, failure: &Case) -> Result<()> {
+        let source = layout.text(self.setting.repo, &plan.path);
+        let note = match mutation::invert(&plan.path, &source, &failure.detail) {
+            Err(why) => format!("No mutation check: {why}."),
+            Ok(mutant) => {
+                let layout = layout.with(&plan.path, &mutant.source);
+                let report = self.report(&plan.suite, Trial { label: "mutant", side: Side::New, layout: &layout })?;
+                match report.case(name) {
+                    Some(case) if case.status == Status::Pass => "Mutation check: with its assertion inverted, the proof passes.".into(),
+                    Some(case) if case.status == Status::Fail && mutation::failing_line(&plan.path, &case.detail) == Some(mutant.line) && !mutant.is_repeated => {
+                        run.outcome = Outcome::Inconclusive;
+                        run.summary = format!("{name} fails even with its assertion inverted");
+                        "Mutation check: it fails either way, so not for the reason that it claims.".into()
+                    }
+                    Some(case) if case.status == Status::Fail => "Mutation check: with its assertion inverted, the proof gets past it.".into(),
+                    _ => "No mutation check: the mutant did not run.".to_owned(),
+                }
+            }
+        };
+        run.notes.push(note);
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! Whether a change's tests fail without its product code. If they still pass, they prove nothing.
+
+use super::layout::{Content, Layout};
+use super::report::{Report, is_within};
+use super::{Lane, Suite, Trial, judge};
+use crate::domain::anchor::Side;
+use crate::domain::diff::FileChange;
+use crate::domain::role::Role;
+use crate::domain::run::{Class, Kind, Outcome, Run, Status, TestResult};
+use crate::domain::text::{below, count, extension, pattern, some_of};
+use crate::error::Result;
+use crate::git::Repo;
+use crate::syntax::rust_tests::halves;
+
+/// A change's files, by whether their tests or their product code changed. A Rust file can be in both.
+#[derive(Default)]
+pub struct Halves {
+    pub tests: Vec<String>,
+    pub product: Vec<String>,
+    /// What each product file is without the change, its tests kept.
+    reverted: Vec<(String, Option<Content>)>,
+}
+
+impl Halves {
+    pub fn of(repo: &Repo, files: &[FileChange]) -> Self {
+        let mut found = Self::default();
+        for file in files {
+            let path = file.path.clone();
+            let mut reverted = file.old.map(Content::Stored);
+            match Role::of(&path) {
+                Role::Test if file.new.is_some() => found.tests.push(path),
+                Role::Source | Role::Other => {
+                    if extension(&path) == "rs" {
+                        let [old, new] = [file.old, file.new].map(|entry| entry.and_then(|entry| repo.text(entry).ok()).map(|text| halves(text.content())).unwrap_or_default());
+                        found.tests.extend((old.tests != new.tests && !new.tests.is_empty()).then(|| path.clone()));
+                        if old.product.split_whitespace().eq(new.product.split_whitespace()) {
+                            continue;
+                        }
+                        reverted = reverted.map(|_| Content::Written(format!("{}\n\n{}", old.product, new.tests).into()));
+                    }
+                    found.product.push(path.clone());
+                    found.reverted.push((path, reverted));
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    pub(super) fn revert(&self, head: &Layout) -> Layout {
+        let mut layout = head.clone();
+        for (path, content) in &self.reverted {
+            layout.set(path, content.clone());
+        }
+        layout
+    }
+}
+
+pub(super) struct Plan {
+    suite: Suite,
+    layout: Layout,
+    tests: Vec<String>,
+}
+
+impl Lane<'_> {
+    pub(super) fn plan_reverted(&self, suite: &Suite, run: &Run) -> Option<Plan> {
+        let halves = Halves::of(self.setting.repo, &self.files);
+        let tests: Vec<String> = halves.tests.iter().filter(|path| below(&suite.root, path).is_some() && suite.runner.claims(path)).cloned().collect();
+        let has_code = halves.product.iter().any(|path| Role::of(path) == Role::Source);
+        if run.kind != Kind::Tests || tests.is_empty() || !has_code {
+            return None;
+        }
+        let reason = format!("{} changed, with {} reverted", some_of(&tests), some_of(&halves.product));
+        let mut suite = Suite { reason, ..suite.clone() };
+        if tests.iter().all(|test| suite.runner.takes_file(test)) {
+            suite.targets = tests.iter().cloned().collect();
+        }
+        Some(Plan { suite, layout: halves.revert(&self.head), tests })
+    }
+
+    /// `tested` is the run of the same suite on the head.
+    pub(super) fn reverted_fix(&self, plan: &Plan, tested: &Run) -> Result<Run> {
+        let mut run = self.blank(Kind::RevertedFix, format!("reverted: {}", plan.suite.title()), Some(&plan.suite), &[&plan.layout, &self.head]);
+        if let Some(earlier) = self.reusable(&run) {
+            return Ok(earlier);
+        }
+        if !tested.tests.iter().any(|test| test.head == Status::Pass) {
+            return Ok(Run { summary: "none of its tests passes on the head, so there is nothing to revert against".into(), ..run });
+        }
+        self.begin()?;
+        let report = self.report(&plan.suite, Trial { label: "reverted", side: Side::Old, layout: &plan.layout })?;
+        let is_selected = |name: &str| plan.suite.targets != plan.tests.iter().cloned().collect() || plan.tests.iter().any(|file| is_within(name, file));
+        let results = tested.tests.iter().filter(|test| test.head != Status::Absent && is_selected(&test.name));
+        let (is_new, mut results): (Vec<bool>, Vec<TestResult>) = results.map(|test| (test.base == Status::Absent, result(test, &report))).unzip();
+        let has_doubt = results.iter().zip(is_new).any(|(test, is_new)| match test.class {
+            Class::NotRun | Class::PreExisting => is_new,
+            class => class != Class::Pass,
+        });
+        results.sort_by_key(|test| (test.class != Class::Fixed, test.class));
+        run.tests = results;
+        let caught: Vec<&str> = run.tests.iter().filter(|test| test.class == Class::Fixed).map(|test| test.name.as_str()).collect();
+        let loads = report.with(Status::Broken).next().is_none() && !run.tests.iter().any(|test| test.base == Status::Broken);
+        (run.outcome, run.summary) = match &report.unready {
+            _ if !caught.is_empty() => (Outcome::Caught, format!("without the fix, {} failed: {}", count(caught.len(), "test"), some_of(&caught))),
+            Some(why) => (Outcome::Inconclusive, why.clone()),
+            None if !loads => (Outcome::Inconclusive, "without the change its tests do not compile or import, which proves little".into()),
+            None if has_doubt || run.count(Class::Pass) == 0 => (Outcome::Inconclusive, "some of its tests were skipped, flaky or failing on the head".into()),
+            None => (Outcome::NotCaught, "its tests still pass with the product code reverted".into()),
+        };
+        let failures = run.tests.iter().filter(|test| test.base >= Status::Fail).take(if caught.is_empty() { 1 } else { caught.len() });
+        run.excerpt = judge::excerpt(failures.map(|test| (test.name.as_str(), test.detail.as_str())));
+        self.sign(&mut run, &[&report]);
+        Ok(run)
+    }
+}
+
+fn result(on_head: &TestResult, reverted: &Report) -> TestResult {
+    let case = reverted.case(&on_head.name);
+    let only_fails_to_import = |detail: &str| pattern!(r"(?m)^E\s+(ImportError|ModuleNotFoundError)|Cannot find module").is_match(detail);
+    let base = match case {
+        Some(case) if case.crashed && case.status == Status::Broken && !only_fails_to_import(&case.detail) => Status::Fail,
+        Some(case) if case.status == Status::Fail && only_fails_to_import(&case.detail) => Status::Broken,
+        case => case.map_or(Status::Absent, |case| case.status),
+    };
+    let class = match (base, on_head.head) {
+        (Status::Broken | Status::Flaky | Status::Absent | Status::Skip, Status::Pass) => Class::Inconclusive,
+        (base, head) => judge::class(base, head, true),
+    };
+    TestResult { name: on_head.name.clone(), class, base, head: on_head.head, detail: case.map(|case| case.detail.clone()).unwrap_or_default() }
+}

@@ -1,0 +1,238 @@
+//! vitest, jest and `node --test`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{Owner, Project, Runner, files_present, node_modules, words};
+use crate::domain::claim::ProofFile;
+use crate::domain::role::Role;
+use crate::domain::run::Status;
+use crate::domain::text::{below, extension, file_name, folders_above, join, stem};
+use crate::error::Result;
+use crate::sandbox::End;
+use crate::verify::bench::Bench;
+use crate::verify::report::{Report, WHOLE};
+use crate::verify::toolchain::{Found, Tools};
+use crate::verify::{Suite, junit, selection};
+
+#[derive(Clone, Copy, PartialEq)]
+enum JavaScript {
+    Vitest,
+    Jest,
+    Node,
+}
+
+fn is_script(path: &str) -> bool {
+    matches!(extension(path), "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts") && !path.ends_with(".d.ts") && !path.contains("node_modules/")
+}
+
+/// Named as a test, as vitest and jest want.
+fn is_marked_test(path: &str) -> bool {
+    let name = file_name(path);
+    is_script(path) && (name.contains(".test.") || name.contains(".spec.") || stem(path) == "test" || path.contains("__tests__/"))
+}
+
+/// Node also takes whatever is in a `test` folder.
+fn is_node_test(path: &str) -> bool {
+    is_script(path) && Role::of(path) == Role::Test && !path.contains("fixtures/")
+}
+
+pub(super) fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
+    let declared = project.folders_with(path, &["package.json"]).find_map(|root| {
+        let manifest = node_modules::manifest(&project.text(&join(root, "package.json")));
+        let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
+        let has = |name: &str| ["dependencies", "devDependencies"].iter().any(|list| manifest[list][name].is_string());
+        let runner = match () {
+            () if script.contains("vitest") => JavaScript::Vitest,
+            () if script.contains("jest") => JavaScript::Jest,
+            () if script.contains("--test") => JavaScript::Node,
+            () if has("vitest") => JavaScript::Vitest,
+            () if has("jest") => JavaScript::Jest,
+            () => return None,
+        };
+        Some((runner, root))
+    });
+    let by_import = || {
+        let root = project.folders_with(path, &["package.json"]).next().unwrap_or_default();
+        let mut tests = project.head.paths_in(root).filter(|path| is_node_test(path)).take(5);
+        tests.any(|test| project.text(test).contains("node:test")).then_some((JavaScript::Node, root))
+    };
+    let (runner, root) = declared.or_else(by_import)?;
+    Some((Arc::new(runner), root.into()))
+}
+
+impl JavaScript {
+    fn is_test(self) -> fn(&str) -> bool {
+        if self == Self::Node { is_node_test } else { is_marked_test }
+    }
+}
+
+impl Runner for JavaScript {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Vitest => "vitest",
+            Self::Jest => "jest",
+            Self::Node => "node --test",
+        }
+    }
+
+    fn claims(&self, path: &str) -> bool {
+        is_script(path)
+    }
+
+    fn takes_file(&self, path: &str) -> bool {
+        self.is_test()(path)
+    }
+
+    fn is_manifest(&self, path: &str) -> bool {
+        node_modules::is_manifest(path)
+    }
+
+    fn toolchain(&self, tools: &Tools, root: &str) -> Found {
+        tools.node(root)
+    }
+
+    fn select(&self, project: &Project<'_>, root: &str, changed: &[&str]) -> (Vec<String>, String) {
+        let files: Vec<&str> = project.head.paths_in(root).filter(|path| is_script(path)).collect();
+        let selection = selection::select(project, &files, changed, self.is_test());
+        (selection.tests.into_iter().collect(), selection.reason)
+    }
+
+    fn run(&self, bench: &mut Bench<'_>, suite: &Suite) -> Result<Report> {
+        let files = files_present(bench, suite);
+        if (files.is_empty() && !suite.targets.is_empty()) || bench.layout.paths_in(&suite.root).next().is_none() {
+            return Ok(Report::default());
+        }
+        if !node_modules::link_for(bench, &suite.root)? {
+            return Ok(Report::lacking_dependencies("its packages are not installed"));
+        }
+        match self {
+            Self::Node => node_test(bench, suite, files),
+            _ => with_json_report(*self, bench, suite, &files),
+        }
+    }
+
+    fn fetch(&self, bench: &Bench<'_>, suite: &Suite) -> Result<()> {
+        node_modules::fetch(bench, &suite.root)
+    }
+
+    fn runs_in_place(&self, path: &str) -> bool {
+        *self == Self::Node || is_marked_test(path)
+    }
+
+    fn place_proof(&self, project: &Project<'_>, root: &str, near: &str, proof: Option<&ProofFile>) -> String {
+        let folder = super::test_folder(project, root, self.is_test()).unwrap_or_else(|| root.into());
+        let (name, extension) = proof.map_or(("finding", extension(near)), |proof| (stem(&proof.path), extension(&proof.path)));
+        let mark = if project.head.paths_in(&folder).any(|path| path.contains(".spec.")) { "spec" } else { "test" };
+        join(&folder, &format!("{name}-proof.{mark}.{extension}"))
+    }
+
+    fn proof_suite(self: Arc<Self>, _project: &Project<'_>, root: String, path: &str) -> (Suite, Vec<String>) {
+        super::file_suite(self, root, path)
+    }
+}
+
+/// The report that jest writes, and vitest after it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Results {
+    test_results: Vec<FileResult>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FileResult {
+    name: String,
+    status: String,
+    message: Option<String>,
+    assertion_results: Vec<Assertion>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Assertion {
+    ancestor_titles: Vec<String>,
+    title: String,
+    status: String,
+    failure_messages: Option<Vec<String>>,
+}
+
+fn with_json_report(runner: JavaScript, bench: &mut Bench<'_>, suite: &Suite, files: &[String]) -> Result<Report> {
+    let (tree, file) = (bench.workspace.tree(), bench.file_in_run("report.json"));
+    let (entry, name, plumbing) = if runner == JavaScript::Vitest {
+        let output = format!("--outputFile.json={}", file.display());
+        ("vitest/vitest.mjs", "vitest run", words(["run", "--retry=0", "--bail=0", "--passWithNoTests", "--coverage.enabled=false", "--reporter=default", "--reporter=json", &output]))
+    } else {
+        let by_path = if files.is_empty() { "--no-watchman" } else { "--runTestsByPath" };
+        ("jest/bin/jest.js", "jest", words(["--ci", "--bail=0", "--passWithNoTests", "--coverage=false", "--json", &format!("--outputFile={}", file.display()), by_path]))
+    };
+    let Some(entry) = folders_above(&join(&suite.root, "x")).map(|folder| tree.join(folder).join("node_modules").join(entry)).find(|entry| entry.exists()) else {
+        return Ok(Report::unready(format!("{} is not in node_modules; install the project's packages", runner.name())));
+    };
+    let script = bench.layout.text(bench.repo, &join(&suite.root, "package.json"));
+    let modules = script.contains("--experimental-vm-modules").then_some("--experimental-vm-modules");
+    let program = bench.toolchain.command(&modules.into_iter().chain(entry.to_str()).collect::<Vec<_>>());
+    let end = bench.execute((name, &program), &suite.root, [files, &plumbing], |line| Some(line.into()))?;
+
+    let mut report = Report::default();
+    let parse = |bytes: Vec<u8>| serde_json::from_slice::<Results>(&bytes).map_err(|error| format!("its report cannot be read: {error}"));
+    match bench.workspace.read(&file).and_then(parse) {
+        Ok(results) => results.test_results.into_iter().for_each(|result| record(&mut report, result, &tree)),
+        Err(why) if matches!(end, End::Exit(_)) => report.add_crash(WHOLE, &format!("the runner {end}, and {why}\n{}", bench.tail())),
+        Err(_) => {}
+    }
+    report.account_for(&end, &[0], &bench.tail());
+    Ok(report)
+}
+
+fn record(report: &mut Report, result: FileResult, tree: &Path) {
+    let file = Path::new(&result.name).strip_prefix(tree).map_or_else(|_| result.name.clone(), |path| path.display().to_string());
+    if result.status == "failed" && result.assertion_results.iter().all(|test| test.status != "failed") {
+        report.add(file.clone(), Status::Broken, &result.message.unwrap_or_default());
+    }
+    for test in result.assertion_results {
+        let failures = test.failure_messages.unwrap_or_default().join("\n");
+        let status = match test.status.as_str() {
+            // A test that asks for retries of its own passes with its earlier failures listed.
+            "passed" if !failures.is_empty() => Status::Flaky,
+            "passed" => Status::Pass,
+            "failed" => Status::Fail,
+            _ => Status::Skip,
+        };
+        let titles: Vec<String> = test.ancestor_titles.into_iter().chain([test.title]).filter(|title| !title.is_empty()).collect();
+        report.add(format!("{file}::{}", titles.join(" > ")), status, &failures);
+    }
+}
+
+/// Node's report does not say which file a test is in, so each file is run by itself.
+fn node_test(bench: &mut Bench<'_>, suite: &Suite, mut files: Vec<String>) -> Result<Report> {
+    if suite.targets.is_empty() {
+        files = bench.layout.paths_in(&suite.root).filter(|path| is_node_test(path)).filter_map(|path| Some(format!("./{}", below(&suite.root, path)?))).collect();
+    }
+    let (mut report, program) = (Report::default(), bench.toolchain.command(&["--test"]));
+    for (index, relative) in files.iter().enumerate() {
+        let (path, file) = (join(&suite.root, relative.trim_start_matches("./")), bench.file_in_run(&format!("node-{index}.xml")));
+        let junit = format!("--test-reporter-destination={}", file.display());
+        let plumbing = words(["--test-reporter=spec", "--test-reporter-destination=stdout", "--test-reporter=junit", &junit]);
+        let end = bench.execute(("node --test", &program), &suite.root, [std::slice::from_ref(relative), &plumbing], |line| Some(line.into()))?;
+        let mut of_file = Report::default();
+        for case in bench.workspace.read(&file).and_then(|bytes| junit::parse(&bytes)).unwrap_or_default() {
+            // A file that has no tests, or fails outside them, is reported as a test named after it.
+            match (case.name.ends_with(file_name(&path)) && case.suites.is_empty(), case.status) {
+                (true, Status::Fail) => of_file.add(path.clone(), Status::Broken, &bench.tail()),
+                (true, _) => {}
+                (false, status) => of_file.add(format!("{path}::{}", [case.suites, vec![case.name]].concat().join(" > ")), status, &case.detail),
+            }
+        }
+        of_file.account_for(&end, &[0], &bench.tail());
+        report.cases.extend(of_file.cases);
+        (report.unready, report.was_stopped) = (of_file.unready, of_file.was_stopped);
+        if report.was_stopped || report.unready.is_some() {
+            break;
+        }
+    }
+    bench.report_as(&format!("node --test {}", files.join(" ")));
+    Ok(report)
+}

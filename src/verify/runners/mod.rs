@@ -1,0 +1,170 @@
+//! Test runners: how each is found, what it is given, and how its results are read.
+
+mod cargo;
+mod configured;
+mod go;
+mod javascript;
+mod libtest;
+mod node_modules;
+mod pytest;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use self::configured::{any_toolchain, gate_suite, ready_all};
+use super::Suite;
+use super::bench::Bench;
+use super::layout::Layout;
+use super::report::Report;
+use super::toolchain::{Found, Tools};
+use crate::config::Rules;
+use crate::domain::claim::ProofFile;
+use crate::domain::role::Role;
+use crate::domain::run::Kind;
+use crate::domain::text::{folders_above, join};
+use crate::error::{Error, Result};
+use crate::git::Repo;
+
+/// The repository on both sides of a change.
+#[derive(Clone, Copy)]
+pub struct Project<'a> {
+    pub repo: &'a Repo,
+    pub base: &'a Layout,
+    pub head: &'a Layout,
+}
+
+impl Project<'_> {
+    fn has(&self, path: &str) -> bool {
+        self.head.has(path) || self.base.has(path)
+    }
+
+    /// A file's text on the head, or on the base if the change deletes it.
+    pub fn text(&self, path: &str) -> String {
+        if self.head.has(path) { self.head } else { self.base }.text(self.repo, path)
+    }
+
+    /// The folders above `path` that have a file called one of `names`, the nearest first.
+    fn folders_with<'p>(&'p self, path: &'p str, names: &'p [&str]) -> impl Iterator<Item = &'p str> {
+        folders_above(path).filter(move |folder| names.iter().any(|name| self.has(&join(folder, name))))
+    }
+}
+
+pub trait Runner: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn kind(&self) -> Kind {
+        Kind::Tests
+    }
+
+    /// What tells this runner from another of its name.
+    fn identity(&self) -> String {
+        self.name().into()
+    }
+
+    /// Whether `path` is code in this runner's language.
+    fn claims(&self, path: &str) -> bool;
+
+    /// Whether `path` is a test file that a suite can have as a target.
+    fn takes_file(&self, _path: &str) -> bool {
+        false
+    }
+
+    fn toolchain(&self, tools: &Tools, root: &str) -> Found;
+
+    /// The targets for a change to `changed`, all of which are in the project at `root`, and why those.
+    fn select(&self, _project: &Project<'_>, _root: &str, _changed: &[&str]) -> (Vec<String>, String) {
+        (Vec::new(), "all tests".into())
+    }
+
+    fn run(&self, bench: &mut Bench<'_>, suite: &Suite) -> Result<Report>;
+
+    fn is_manifest(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// Downloads dependencies outside the sandbox, from manifests alone and with no script run.
+    fn fetch(&self, _bench: &Bench<'_>, _suite: &Suite) -> Result<()> {
+        Err(Error::unfinished("this runner has none to fetch"))
+    }
+
+    /// Whether a proof at `path` would be run there.
+    fn runs_in_place(&self, _path: &str) -> bool {
+        true
+    }
+
+    /// Where a proof about the file `near` goes.
+    fn place_proof(&self, _project: &Project<'_>, root: &str, _near: &str, proof: Option<&ProofFile>) -> String {
+        join(root, proof.map_or("proof", |proof| crate::domain::text::file_name(&proof.path)))
+    }
+
+    /// The suite that runs the proof at `path`, and the units whose tests are the proof's.
+    fn proof_suite(self: Arc<Self>, project: &Project<'_>, root: String, path: &str) -> (Suite, Vec<String>);
+}
+
+type Owner = (Arc<dyn Runner>, String);
+
+/// The runner whose project holds `path`, and that project's root. A file in no language goes to the nearest project.
+pub fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
+    let owners = [cargo::owner, go::owner, javascript::owner, pytest::owner].into_iter().filter_map(|owner| owner(project, path));
+    let is_foreign = |runner: &dyn Runner| !runner.claims(path) && !runner.is_manifest(path);
+    owners.min_by_key(|(runner, root)| (is_foreign(runner.as_ref()), std::cmp::Reverse(root.len())))
+}
+
+/// The suites for a change to `changed`, or with `None`, every suite of the repository.
+pub fn suites(project: &Project<'_>, rules: &Rules, changed: Option<&[&str]>) -> Vec<Suite> {
+    let mut suites = if rules.tests.is_empty() { detected(project, changed) } else { Vec::new() };
+    suites.extend(configured::suites(rules, changed));
+    suites
+}
+
+fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
+    let is_sample = |path: &str| path.split('/').any(|folder| matches!(folder, "fixtures" | "testdata" | "examples" | "vendor" | "node_modules" | "fuzz"));
+    let every_project = project.head.iter().map(|(path, _)| path).filter(|path| matches!(Role::of(path), Role::Manifest | Role::Test) && !is_sample(path));
+    let paths = changed.map_or_else(|| every_project.collect(), <[&str]>::to_vec);
+    let mut owners: BTreeMap<(&str, &str), Option<Owner>> = BTreeMap::new();
+    let mut projects: BTreeMap<(String, String), (Arc<dyn Runner>, Vec<&str>)> = BTreeMap::new();
+    for path in paths.into_iter().filter(|path| Role::of(path) != Role::Document) {
+        let kind = if Role::of(path) == Role::Manifest { path } else { crate::domain::text::extension(path) };
+        if let Some((runner, root)) = owners.entry((crate::domain::text::folder_of(path), kind)).or_insert_with(|| owner(project, path)) {
+            projects.entry((root.clone(), runner.name().into())).or_insert_with(|| (runner.clone(), Vec::new())).1.push(path);
+        }
+    }
+    let suite = |((root, _), (runner, paths)): ((String, String), (Arc<dyn Runner>, Vec<&str>))| {
+        let (targets, reason) = if changed.is_some() { runner.select(project, &root, &paths) } else { (Vec::new(), "all tests".into()) };
+        Suite { runner, root, targets: targets.into_iter().collect(), only: None, reason }
+    };
+    projects.into_iter().map(suite).collect()
+}
+
+/// The file that holds the test called `name`.
+pub fn file_of(project: &Project<'_>, name: &str) -> Option<String> {
+    let (unit, test) = name.split_once("::").unwrap_or((name, ""));
+    if project.head.has(unit) {
+        return Some(unit.into());
+    }
+    // A Go test is named by its package's folder.
+    let declaration = format!("func {}(", test.split('/').next()?);
+    let mut files = project.head.paths_in(unit.trim_start_matches('.')).filter(|path| path.ends_with("_test.go"));
+    files.find(|path| project.text(path).contains(&declaration)).map(String::from)
+}
+
+fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
+    words.map(String::from).into()
+}
+
+/// The suite for a proof, for a runner that is given files.
+fn file_suite(runner: Arc<dyn Runner>, root: String, path: &str) -> (Suite, Vec<String>) {
+    (Suite { runner, root, targets: [path.to_owned()].into(), only: Some(path.into()), reason: format!("the proof {path}") }, vec![path.into()])
+}
+
+/// A suite's test files that this side has, from its root. A leading `./` keeps a name from reading as an option.
+fn files_present(bench: &Bench<'_>, suite: &Suite) -> Vec<String> {
+    let present = suite.targets.iter().filter(|path| bench.layout.has(path)).filter_map(|path| crate::domain::text::below(&suite.root, path));
+    present.map(|path| if path.starts_with(['-', '@']) { format!("./{path}") } else { path.into() }).collect()
+}
+
+/// The folder of a project in which most of its tests are.
+fn test_folder(project: &Project<'_>, root: &str, is_test: fn(&str) -> bool) -> Option<String> {
+    let tests = project.head.paths_in(root).filter(|path| is_test(path));
+    tests.map(crate::domain::text::folder_of).min_by_key(|folder| folder.matches('/').count()).map(String::from)
+}

@@ -1,0 +1,104 @@
+//! Which test files a change touches, for runners that are given files.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::runners::Project;
+use crate::domain::role::Role;
+use crate::domain::text::{count, extension, file_name, folder_of, identifiers, pattern, some_of, stem};
+
+/// Past this many source files, only the tests are read, so imports are followed one step and no further.
+const GRAPH_LIMIT: usize = 1_000;
+/// Once this many test files are chosen, more distant importers are left out.
+const ENOUGH: usize = 60;
+
+pub struct Selection {
+    /// None means all of them.
+    pub tests: BTreeSet<String>,
+    pub reason: String,
+}
+
+/// Chooses among `files`, the code of one project: the changed tests, those named after or importing a changed
+/// module, and all of them if something changed that no test can be tied to.
+pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: fn(&str) -> bool) -> Selection {
+    let everything = |why: &str| Selection { tests: BTreeSet::new(), reason: format!("all tests, since {why}") };
+    let (changed_tests, others): (Vec<&str>, Vec<&str>) = changed.iter().partition(|path| is_test(path));
+    let is_module = |path: &&str| files.iter().any(|file| extension(file) == extension(path)) && Role::of(path) != Role::TestSetUp;
+    if let Some(path) = others.iter().find(|path| !is_module(path) && (Role::of(path) != Role::Test || changed_tests.is_empty())) {
+        return everything(&format!("{path} changed"));
+    }
+    let modules: Vec<&str> = others.into_iter().filter(is_module).collect();
+    let importers = importers(project, files.iter().copied().filter(|path| files.len() <= GRAPH_LIMIT || Role::of(path).is_test()));
+
+    let mut tests: BTreeSet<&str> = changed_tests.iter().copied().collect();
+    for module in &modules {
+        let mut reached = BTreeSet::from([*module]);
+        let mut found: BTreeSet<&str> = files.iter().copied().filter(|file| is_test(file) && is_named_after(file, module)).collect();
+        let mut frontier = vec![*module];
+        for distance in 0.. {
+            frontier = frontier.iter().filter_map(|path| importers.get(module_name(path))).flatten().copied().filter(|path| reached.insert(path)).collect();
+            let set_ups = frontier.iter().filter(|path| Role::of(path) == Role::TestSetUp).map(|path| folder_of(path));
+            let governed = set_ups.flat_map(|folder| files.iter().filter(move |file| file.starts_with(folder)));
+            let next: Vec<&str> = frontier.iter().chain(governed).copied().filter(|path| is_test(path)).collect();
+            if frontier.is_empty() || (distance > 0 && !found.is_empty() && found.len() + next.len() > ENOUGH) {
+                break;
+            }
+            found.extend(next);
+        }
+        if found.is_empty() && project.base.has(module) {
+            return everything(&format!("no test is tied to {module}"));
+        }
+        tests.extend(found);
+    }
+    if tests.is_empty() {
+        return everything(&format!("no test is tied to {}", some_of(&modules)));
+    }
+    let reasons = [
+        (!changed_tests.is_empty()).then(|| format!("{} changed", count(changed_tests.len(), "test file"))),
+        (tests.len() > changed_tests.len()).then(|| format!("{} tied to {}", count(tests.len() - changed_tests.len(), "test file"), some_of(&modules))),
+    ];
+    Selection { tests: tests.into_iter().map(String::from).collect(), reason: reasons.into_iter().flatten().collect::<Vec<_>>().join("; ") }
+}
+
+/// The name that a file is imported by.
+pub fn module_name(path: &str) -> &str {
+    if matches!(stem(path), "__init__" | "index") { file_name(folder_of(path)) } else { stem(path) }
+}
+
+/// The module that a test file is named after.
+pub fn subject_of(test: &str) -> &str {
+    stem(test).trim_start_matches("test_").trim_end_matches("_test").trim_end_matches("-test")
+}
+
+fn is_named_after(test: &str, module: &str) -> bool {
+    subject_of(test) == module_name(module).trim_start_matches('_')
+}
+
+/// For each module's name, the files that import something of that name.
+fn importers<'a>(project: &Project<'_>, files: impl Iterator<Item = &'a str>) -> HashMap<String, Vec<&'a str>> {
+    let mut importers: HashMap<String, Vec<&str>> = HashMap::new();
+    for path in files {
+        for name in imported_names(path, &project.text(path)) {
+            importers.entry(name).or_default().push(path);
+        }
+    }
+    importers
+}
+
+pub fn imported_names(path: &str, text: &str) -> BTreeSet<String> {
+    if extension(path) == "py" {
+        let statements = pattern!(r"(?m-u)^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]+(?:\([\w\s,#]*|[\w., ]+)").find_iter(text);
+        let dotted = statements.flat_map(|statement| statement.as_str().split([' ', '\t', '\n', ',', '(']));
+        return dotted.filter_map(|name| identifiers(name).last()).map(String::from).collect();
+    }
+    let specifiers = pattern!(r#"(?:from|import|require|mock)\s*\(?\s*["']([^"'\n]+)["']"#).captures_iter(text);
+    let name = |specifier: &str| {
+        // `..` and `./` mean the index of a folder, which goes by that folder's name.
+        let ups = specifier.split('/').filter(|part| *part == "..").count();
+        let folder = || crate::domain::text::folders_above(path).nth(ups).map_or("", file_name);
+        match module_name(specifier.trim_end_matches('/')) {
+            "" | "." | ".." => folder().to_owned(),
+            named => named.to_owned(),
+        }
+    };
+    specifiers.map(|found| name(&found[1])).collect()
+}
