@@ -65,7 +65,9 @@ impl std::error::Error for Error {}
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         match error.kind() {
-            std::io::ErrorKind::StorageFull => Self::unfinished("the disk is full").hint("Free some space and try again."),
+            std::io::ErrorKind::StorageFull => {
+                Self::unfinished("the disk is full").hint("Free some space and try again.")
+            }
             _ => Self::unfinished(error.to_string()),
         }
     }

@@ -1,6 +1,7 @@
 //! Tribunal, a terminal review console. `docs/architecture.md` is the map.
 
 pub mod app;
+pub mod cli;
 pub mod config;
 pub mod domain;
 pub mod error;
@@ -8,8 +9,12 @@ mod files;
 pub mod forge;
 pub mod git;
 pub mod ingest;
+pub mod llm;
+mod progress;
+pub mod review;
 pub mod runtime;
 pub mod sandbox;
 pub mod store;
 pub mod syntax;
+pub mod tui;
 pub mod verify;

@@ -1,3 +1,5 @@
-fn main() {
-    println!("Hello, world!");
+fn main() -> std::process::ExitCode {
+    // SAFETY: no other thread has been started.
+    unsafe { tribunal::git::trust_stored_objects() };
+    tribunal::cli::main()
 }

@@ -52,10 +52,17 @@ impl App {
     pub fn assess(&self) -> Result<Assessment> {
         let repo = self.clone_here()?;
         let (_, tip) = repo.resolve(&repo.default_branch().unwrap_or_else(|_| "HEAD".into()))?;
-        let (layout, rules) = (Layout::of(&repo, &tip)?, self.settings.rules(repo.read(&tip, REPOSITORY_FILE)?.as_deref())?);
-        let (project, tools) = (Project { repo: &repo, base: &layout, head: &layout }, Tools::new(Some(&repo), &layout, &layout));
+        let (layout, rules) =
+            (Layout::of(&repo, &tip)?, self.settings.rules(repo.read(&tip, REPOSITORY_FILE)?.as_deref())?);
+        let (project, tools) =
+            (Project { repo: &repo, base: &layout, head: &layout }, Tools::new(Some(&repo), &layout, &layout));
         let tests = suites(&project, &rules, None).into_iter().filter(|suite| suite.runner.kind() == Kind::Tests);
-        let runners: Vec<_> = tests.map(|suite| FoundRunner { name: suite.title(), problem: suite.runner.toolchain(&tools, &suite.root).err() }).collect();
+        let runners: Vec<_> = tests
+            .map(|suite| FoundRunner {
+                name: suite.title(),
+                problem: suite.runner.toolchain(&tools, &suite.root).err(),
+            })
+            .collect();
         let ci = ci_commands(&project);
         let (source_files, untested) = untested(&project);
         let commits = repo.commits(None, &tip, HISTORY)?;
@@ -66,35 +73,66 @@ impl App {
         let ci_tests = ci.iter().any(|command| pattern!(r"test|jest|tox|nox").is_match(command));
         let reasons = [
             match (runners.is_empty() || !has_tests, is_ready) {
-                (true, _) => "No tests were found, so only proofs and commands set under [[verify.tests]] could run.".into(),
-                (false, false) => "Its runners cannot run on this machine yet; `tribunal doctor` says how to mend that.".into(),
+                (true, _) => {
+                    "No tests were found, so only proofs and commands set under [[verify.tests]] could run.".into()
+                }
+                (false, false) => {
+                    "Its runners cannot run on this machine yet; `tribunal doctor` says how to mend that.".into()
+                }
                 (false, true) => "Its tests can run here, on both sides of a change.".to_owned(),
             },
             match ci_tests {
-                true => "Its CI runs tests, so the lane adds most through proofs and reverted fixes, which CI does not run.".into(),
+                true => {
+                    "Its CI runs tests, so the lane adds most through proofs and reverted fixes, which CI does not run."
+                        .into()
+                }
                 false => "No CI was found that runs its tests, so the lane may be the only thing that does.".to_owned(),
             },
-            format!("{} of {} have no test tied to them; a finding there needs a proof.", untested.len(), count(source_files, "source file")),
+            format!(
+                "{} of {} have no test tied to them; a finding there needs a proof.",
+                untested.len(),
+                count(source_files, "source file")
+            ),
             format!("{} of its last {} needed a follow-up fix.", follow_ups.len(), count(commits.len(), "change")),
         ];
-        Ok(Assessment { worth_running: is_ready && has_tests, reasons: reasons.into(), runners, ci, source_files, untested, commits_read: commits.len(), follow_ups })
+        Ok(Assessment {
+            worth_running: is_ready && has_tests,
+            reasons: reasons.into(),
+            runners,
+            ci,
+            source_files,
+            untested,
+            commits_read: commits.len(),
+            follow_ups,
+        })
     }
 }
 
 fn ci_commands(project: &Project<'_>) -> Vec<String> {
-    let is_ci = |path: &&str| [".github/workflows/", ".gitlab-ci", ".circleci/", ".travis", "azure-pipelines", ".buildkite/", ".ci/"].iter().any(|start| path.starts_with(start));
+    let is_ci = |path: &&str| {
+        [".github/workflows/", ".gitlab-ci", ".circleci/", ".travis", "azure-pipelines", ".buildkite/", ".ci/"]
+            .iter()
+            .any(|start| path.starts_with(start))
+    };
     let command = pattern!(concat!(
         r"(?m)^[ \t-]*(?:run: *|script: *)?((?:[\w./-]+ +)*?(?:cargo (?:\+\S+ )?(?:test|nextest|clippy|build|check)|go (?:test|vet|build)|pytest|tox|nox|ruff|mypy",
         r"|(?:npm|yarn|pnpm)(?: run)? (?:test|lint|build)|vitest|jest|eslint|tsc|node --test|make (?:test|check|lint)|mvn|gradle)\b.*)$",
     ));
-    let texts: Vec<String> = project.head.iter().map(|(path, _)| path).filter(is_ci).map(|path| project.text(path)).collect();
+    let texts: Vec<String> =
+        project.head.iter().map(|(path, _)| path).filter(is_ci).map(|path| project.text(path)).collect();
     let commands = texts.iter().flat_map(|text| command.captures_iter(text)).map(|found| found[1].trim().to_owned());
     commands.filter(|command| !command.contains("install")).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// How many source files there are, and those that no test is named after, imports or shares a package or file with.
 fn untested(project: &Project<'_>) -> (usize, Vec<String>) {
-    let with_role = |role| project.head.iter().map(|(path, _)| path).filter(move |path| Role::of(path) == role && crate::domain::role::is_code(path));
+    let with_role = |role| {
+        project
+            .head
+            .iter()
+            .map(|(path, _)| path)
+            .filter(move |path| Role::of(path) == role && crate::domain::role::is_code(path))
+    };
     let mut tested: HashSet<String> = HashSet::new();
     for test in with_role(Role::Test) {
         tested.insert(subject_of(test).into());
@@ -105,9 +143,13 @@ fn untested(project: &Project<'_>) -> (usize, Vec<String>) {
         }
     }
     let is_tested = |path: &str| {
-        tested.contains(module_name(path)) || tested.contains(&format!("{}/", folder_of(path))) || (extension(path) == "rs" && project.text(path).contains("#[cfg(test)]"))
+        tested.contains(module_name(path))
+            || tested.contains(&format!("{}/", folder_of(path)))
+            || (extension(path) == "rs" && project.text(path).contains("#[cfg(test)]"))
     };
-    let sources: Vec<&str> = with_role(Role::Source).filter(|path| !path.split('/').any(|folder| matches!(folder, "docs" | "examples" | "benches" | "scripts"))).collect();
+    let sources: Vec<&str> = with_role(Role::Source)
+        .filter(|path| !path.split('/').any(|folder| matches!(folder, "docs" | "examples" | "benches" | "scripts")))
+        .collect();
     (sources.len(), sources.into_iter().filter(|path| !is_tested(path)).map(String::from).collect())
 }
 
@@ -115,20 +157,34 @@ fn untested(project: &Project<'_>) -> (usize, Vec<String>) {
 fn follow_ups(repo: &Repo, commits: &[Commit]) -> Vec<FollowUp> {
     use crate::domain::anchor::Side;
     let lines = |commit: &Commit| {
-        let files = commit.parent.as_ref().and_then(|parent| repo.files(parent, &commit.id).ok()).filter(|files| files.len() <= FILES_A_COMMIT);
+        let files = commit
+            .parent
+            .as_ref()
+            .and_then(|parent| repo.files(parent, &commit.id).ok())
+            .filter(|files| files.len() <= FILES_A_COMMIT);
         let mut lines = [HashSet::new(), HashSet::new()];
         for file in files.into_iter().flatten().filter(|file| Role::of(&file.path) == Role::Source) {
-            for (side, _, line) in repo.diff(&file).unwrap_or_default().changed_lines().filter(|(.., line)| line.trim().len() >= 12) {
+            for (side, _, line) in
+                repo.diff(&file).unwrap_or_default().changed_lines().filter(|(.., line)| line.trim().len() >= 12)
+            {
                 lines[usize::from(side == Side::New)].insert(format!("{}\n{}", file.path, line.trim()));
             }
         }
         lines
     };
     let edits: Vec<[HashSet<String>; 2]> = commits.iter().map(lines).collect();
-    let is_fix = |commit: &Commit| pattern!(r"(?i)\b(fix(e[sd])?|hotfix|revert|regression)\b").is_match(&format!("{} {}", commit.subject, commit.body.lines().next().unwrap_or_default()));
+    let is_fix = |commit: &Commit| {
+        pattern!(r"(?i)\b(fix(e[sd])?|hotfix|revert|regression)\b").is_match(&format!(
+            "{} {}",
+            commit.subject,
+            commit.body.lines().next().unwrap_or_default()
+        ))
+    };
     let name = |commit: &Commit| format!("{} {}", commit.id.short(), commit.subject);
     let follow_up = |(at, change): (usize, &Commit)| {
-        let mends = |(fix, [removed, _]): &(&Commit, &[HashSet<String>; 2])| fix.time - change.time <= FOLLOW_UP_DAYS * 86_400 && !removed.is_disjoint(&edits[at][1]) && is_fix(fix);
+        let mends = |(fix, [removed, _]): &(&Commit, &[HashSet<String>; 2])| {
+            fix.time - change.time <= FOLLOW_UP_DAYS * 86_400 && !removed.is_disjoint(&edits[at][1]) && is_fix(fix)
+        };
         let (fix, _) = commits[..at].iter().zip(&edits).rfind(mends)?;
         Some(FollowUp { change: name(change), fix: name(fix) })
     };

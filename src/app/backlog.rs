@@ -39,7 +39,10 @@ pub struct Backlog {
 impl Backlog {
     pub fn staleness(&self) -> Option<String> {
         let cause = self.failure.as_ref()?;
-        Some(self.read_at.map_or_else(|| cause.to_string(), |at| format!("offline, showing data from {} ago ({})", age(now() - at), cause.message)))
+        Some(self.read_at.map_or_else(
+            || cause.to_string(),
+            |at| format!("offline, showing data from {} ago ({})", age(now() - at), cause.message),
+        ))
     }
 }
 
@@ -68,11 +71,20 @@ impl Source {
 impl App {
     fn sources(&self, choice: &Choice) -> Result<Vec<Source>> {
         let is_chosen = !choice.repos.is_empty() || choice.search.is_some();
-        let (repos, search) = if is_chosen { (&choice.repos, &choice.search) } else { (&self.settings.github.repos, &self.settings.github.search) };
+        let (repos, search) = if is_chosen {
+            (&choice.repos, &choice.search)
+        } else {
+            (&self.settings.github.repos, &self.settings.github.search)
+        };
         let mut sources = Vec::new();
         for text in repos {
-            let (host, name) = text.split_once('/').filter(|(_, rest)| rest.contains('/')).map_or((None, text.as_str()), |(host, name)| (Some(host), name));
-            let repo = RepoName::parse(name).ok_or_else(|| Error::input(format!("`{text}` is not a repository")).hint("Give owner/name, or host/owner/name."))?;
+            let (host, name) = text
+                .split_once('/')
+                .filter(|(_, rest)| rest.contains('/'))
+                .map_or((None, text.as_str()), |(host, name)| (Some(host), name));
+            let repo = RepoName::parse(name).ok_or_else(|| {
+                Error::input(format!("`{text}` is not a repository")).hint("Give owner/name, or host/owner/name.")
+            })?;
             sources.push(Source::Forge(remote::host(host)?, Query::Repository(repo)));
         }
         if let Some(search) = search {
@@ -91,7 +103,7 @@ impl App {
     }
 
     /// Reads the backlog again, showing it page by page. If that fails, the rows that were known stay.
-    pub fn refresh_backlog(&self, choice: &Choice, mut show: impl FnMut(Backlog)) -> Result<Backlog> {
+    pub fn refresh_backlog(&self, choice: &Choice, show: Option<&dyn Fn(Backlog)>) -> Result<Backlog> {
         let (store, sources) = (self.store()?, self.sources(choice)?);
         let (mut failure, mut gaps, mut partial) = (None, Vec::new(), Vec::new());
         for source in &sources {
@@ -99,12 +111,17 @@ impl App {
             let mut rows: Vec<Row> = Vec::new();
             let mut each = |page: Vec<Row>| {
                 rows.extend(page);
-                assemble(&store, &sources, &rows).into_iter().for_each(&mut show);
+                if let Some((show, so_far)) =
+                    show.and_then(|show| Some((show, assemble(&store, &sources, &rows).ok()?)))
+                {
+                    show(so_far);
+                }
             };
             let read = match source {
                 Source::Forge(host, query) => self.github(host).and_then(|github| match github.has_token() {
                     true => github.backlog(query, &mut each),
-                    false => Err(Error::input("listing pull requests needs a GitHub token").hint(format!("{} `tribunal list --local` needs none.", remote::sign_in_hint(host)))),
+                    false => Err(Error::input("listing pull requests needs a GitHub token")
+                        .hint(format!("{} `tribunal list --local` needs none.", remote::sign_in_hint(host)))),
                 }),
                 Source::Branches(repo) => self.branch_rows(repo, &known).map(&mut each).map(|()| Vec::new()),
             };
@@ -126,12 +143,23 @@ impl App {
         let (base, tip) = repo.resolve(&self.default_branch(repo)?)?;
         let email = repo.setting("user.email");
         let mut rows = Vec::new();
-        for (name, head) in repo.branches()?.into_iter().filter(|(name, head)| !repo.is_within(head, &tip) && base.strip_prefix("origin/") != Some(name)) {
+        for (name, head) in repo
+            .branches()?
+            .into_iter()
+            .filter(|(name, head)| !repo.is_within(head, &tip) && base.strip_prefix("origin/") != Some(name))
+        {
             // A branch with no history in common with the base is not a change to it.
             let Ok(super::Opened { change, .. }) = self.open_range(repo, Some(&base), &name) else { continue };
             let (last, files) = (repo.commit(&head)?, repo.files(&change.base, &head)?);
             let same = known.iter().find(|row| row.key == change.key && row.head == head && row.files == files.len());
-            let measure = || Ok::<_, Error>(repo.files_with_renames(&change.base, &head)?.iter().filter_map(|file| Some(repo.diff(file).ok()?.size())).sum());
+            let measure = || {
+                Ok::<_, Error>(
+                    repo.files_with_renames(&change.base, &head)?
+                        .iter()
+                        .filter_map(|file| Some(repo.diff(file).ok()?.size()))
+                        .sum(),
+                )
+            };
             let merges = change.base == tip || repo.merge(&tip, &head)?.is_ok();
             rows.push(Row {
                 target: change.target(),
@@ -177,8 +205,10 @@ fn assemble(store: &Store, sources: &[Source], newer: &[Row]) -> Result<Backlog>
     }
     let mut listed = std::collections::HashSet::new();
     rows.retain(|row| listed.insert(row.key.clone()));
-    let undecided: HashMap<_, _> = store.everywhere(&UNDECIDED)?.into_iter().map(|stored| (stored.scope, stored.value)).collect();
-    let reviewed: HashMap<_, _> = store.everywhere(&REVIEWED)?.into_iter().map(|stored| (stored.scope, stored.value.head)).collect();
+    let undecided: HashMap<_, _> =
+        store.everywhere(&UNDECIDED)?.into_iter().map(|stored| (stored.scope, stored.value)).collect();
+    let reviewed: HashMap<_, _> =
+        store.everywhere(&REVIEWED)?.into_iter().map(|stored| (stored.scope, stored.value.head)).collect();
     for row in &mut rows {
         row.undecided = undecided.get(row.key.as_str()).copied();
         let here = reviewed.get(row.key.as_str());
@@ -186,5 +216,10 @@ fn assemble(store: &Store, sources: &[Source], newer: &[Row]) -> Result<Backlog>
         row.reviewed = here.filter(|head| **head == row.head).or(row.reviewed.as_ref()).or(here).cloned();
     }
     backlog::sort(&mut rows);
-    Ok(Backlog { title: sources.iter().map(Source::title).collect::<Vec<_>>().join(", "), rows, read_at, ..Backlog::default() })
+    Ok(Backlog {
+        title: sources.iter().map(Source::title).collect::<Vec<_>>().join(", "),
+        rows,
+        read_at,
+        ..Backlog::default()
+    })
 }

@@ -28,13 +28,17 @@ pub(super) fn joined<T>(handle: std::thread::ScopedJoinHandle<'_, T>) -> T {
 
 impl Case {
     pub(super) fn forge(&self) -> Result<(Arc<Github>, Pull)> {
-        let pull = self.change.pull.clone().ok_or_else(|| Error::input("this is a local change, with no pull request"))?;
+        let pull =
+            self.change.pull.clone().ok_or_else(|| Error::input("this is a local change, with no pull request"))?;
         Ok((self.app.github(&pull.host)?, pull))
     }
 
     /// The conversation as last read. That of a local change is its commits.
     pub fn conversation(&self) -> Result<Conversation> {
-        Ok(Conversation { commits: self.commits()?, ..self.store.get(&CONVERSATION, self.key(), "")?.unwrap_or_default() })
+        Ok(Conversation {
+            commits: self.commits()?,
+            ..self.store.get(&CONVERSATION, self.key(), "")?.unwrap_or_default()
+        })
     }
 
     /// Reads the conversation again, and imports what the bots, checks and scanners found.
@@ -59,12 +63,15 @@ impl Case {
             (joined(inline), joined(reviews), joined(remarks), joined(states), joined(checks), joined(alerts), viewer)
         });
         let [mut inline, mut reviews, mut remarks] = [inline?, reviews?, remarks?];
-        for body in [&mut inline, &mut reviews, &mut remarks].into_iter().flatten().filter_map(|comment| comment.body.as_mut()) {
+        for body in
+            [&mut inline, &mut reviews, &mut remarks].into_iter().flatten().filter_map(|comment| comment.body.as_mut())
+        {
             *body = redact(body).into_owned();
         }
         let mut gaps = Vec::new();
         let mut note_gap = |what: &str, error: Error| gaps.push(format!("{what} could not be read: {}", error.message));
-        let (states, issues) = states.map_err(|error| note_gap("linked issues and resolved threads", error)).unwrap_or_default();
+        let (states, issues) =
+            states.map_err(|error| note_gap("linked issues and resolved threads", error)).unwrap_or_default();
         let annotations = annotations.map_err(|error| note_gap("check annotations", error)).unwrap_or_default();
         let alerts = alerts.map_err(|error| note_gap("code-scanning alerts", error)).unwrap_or_default();
 
@@ -75,17 +82,25 @@ impl Case {
         let mut reading = findings_in(&inline, &comments, &threads);
         reading.incoming.extend(annotations.into_iter().map(with_short_title).chain(alerts).map(Into::into));
 
-        let last_review = reviews.iter().rfind(|review| viewer.is_some_and(|me| review.is_by(me)) && !review.is_pending());
+        let last_review =
+            reviews.iter().rfind(|review| viewer.is_some_and(|me| review.is_by(me)) && !review.is_pending());
         let reviewed = last_review.and_then(|review| review.commit_id.as_ref()).map(CommitId::new);
         let conversation = Conversation { issues, checks, comments, threads, gaps, commits: Vec::new() };
         self.write(|case| {
             case.import(vec![reading])?;
             case.store.set(&CONVERSATION, case.key(), "", &conversation)?;
-            if let Some(head) = reviewed.filter(|head| case.store.get(&REVIEWED, case.key(), "").ok().flatten().is_none_or(|known| known.head != *head)) {
+            if let Some(head) = reviewed.filter(|head| {
+                case.store.get(&REVIEWED, case.key(), "").ok().flatten().is_none_or(|known| known.head != *head)
+            }) {
                 case.store.put(&REVIEWED, case.key(), "", &Reviewed { base: None, head })?;
             }
             match case.seen()?.filter(|seen| seen.context.is_none() && seen.head == case.change.head) {
-                Some(seen) => case.store.put(&SEEN, case.key(), "", &super::slots::Seen { context: case.sight()?.context, ..seen }),
+                Some(seen) => case.store.put(
+                    &SEEN,
+                    case.key(),
+                    "",
+                    &super::slots::Seen { context: case.sight()?.context, ..seen },
+                ),
                 None => Ok(()),
             }
         })?;
@@ -105,7 +120,10 @@ impl Case {
             let (anchor, commit) = comment.place();
             let now = self.span();
             let mut then = now.clone();
-            then.head = commit.map(CommitId::new).filter(|commit| anchor.side() == Side::New && self.repo.has_commit(commit)).unwrap_or(then.head);
+            then.head = commit
+                .map(CommitId::new)
+                .filter(|commit| anchor.side() == Side::New && self.repo.has_commit(commit))
+                .unwrap_or(then.head);
             let pin = self.locator.pin(&self.repo, &then, anchor);
             let state = comment.node_id.as_ref().and_then(|id| states.get(id));
             threads.push(Thread {
@@ -135,7 +153,8 @@ fn findings_in(inline: &[Comment], others: &[Comment], threads: &[Thread]) -> Re
     all.sort_by(|a, b| a.created_at.cmp(&b.created_at));
     let mut reading = Reading::default();
     bots::read(&all, &mut reading);
-    let resolved: std::collections::HashSet<u64> = threads.iter().filter(|thread| thread.is_resolved).map(Thread::id).collect();
+    let resolved: std::collections::HashSet<u64> =
+        threads.iter().filter(|thread| thread.is_resolved).map(Thread::id).collect();
     for remark in reading.incoming.iter_mut().map(|incoming| &mut incoming.remark) {
         if remark.thread.is_some_and(|thread| resolved.contains(&thread)) {
             remark.set_aside.get_or_insert("its thread was resolved".into());

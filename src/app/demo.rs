@@ -22,11 +22,20 @@ impl App {
     /// Builds the demo in `folder`. With a `store` of its own, its samples stay out of the maintainer's record.
     pub fn demo(&self, folder: &Path, store: Option<&Path>) -> Result<Arc<Self>> {
         if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-            return Err(Error::input(format!("{} is not empty", folder.display())).hint("Name a new folder for the demo."));
+            return Err(
+                Error::input(format!("{} is not empty", folder.display())).hint("Name a new folder for the demo.")
+            );
         }
         std::fs::create_dir_all(folder).within(folder.display())?;
-        let settings = ["user.name=Tribunal demo", "user.email=demo@example.invalid", "commit.gpgsign=false", "core.hooksPath=/dev/null", "core.autocrlf=false"];
-        let run = |arguments: &[&str]| git(folder, &[&settings.map(|setting| ["-c", setting]).concat(), arguments].concat());
+        let settings = [
+            "user.name=Tribunal demo",
+            "user.email=demo@example.invalid",
+            "commit.gpgsign=false",
+            "core.hooksPath=/dev/null",
+            "core.autocrlf=false",
+        ];
+        let run =
+            |arguments: &[&str]| git(folder, &[&settings.map(|setting| ["-c", setting]).concat(), arguments].concat());
         run(&["init", "--quiet", "--initial-branch=main", "--template="])?;
         let mut branches: Vec<&Dir<'_>> = FIXTURES.dirs().collect();
         branches.sort_by_key(|branch| branch.path() != Path::new("main"));
@@ -60,7 +69,8 @@ fn text_of(branch: &Dir<'static>, name: &str) -> Option<&'static str> {
 fn lay_out(folder: &Dir<'_>, branch: &Path, into: &Path) -> Result<()> {
     for file in folder.files().filter(|file| !file.path().ends_with(MESSAGE) && !file.path().ends_with(FINDINGS)) {
         // The manifest is stored under another name, since cargo leaves nested packages out of a published crate.
-        let path = into.join(file.path().strip_prefix(branch).unwrap_or(file.path()).to_string_lossy().trim_end_matches(".in"));
+        let path = into
+            .join(file.path().strip_prefix(branch).unwrap_or(file.path()).to_string_lossy().trim_end_matches(".in"));
         std::fs::create_dir_all(path.parent().unwrap_or(into))?;
         std::fs::write(path, file.contents())?;
     }

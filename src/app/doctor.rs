@@ -27,14 +27,28 @@ impl App {
         let repo = Repo::discover(&self.folder).unwrap_or_default();
         let tools = Tools::new(repo.as_ref(), &Layout::default(), &Layout::default());
         let tool = |found: crate::verify::toolchain::Found| {
-            let missing = |why: String| why.split_once("; ").map_or_else(|| Error::unfinished(&why), |(cause, cure)| Error::unfinished(cause).hint(format!("To run such tests, {cure}.")));
+            let missing = |why: String| {
+                why.split_once("; ").map_or_else(
+                    || Error::unfinished(&why),
+                    |(cause, cure)| Error::unfinished(cause).hint(format!("To run such tests, {cure}.")),
+                )
+            };
             found.map(|toolchain| toolchain.program.display().to_string()).map_err(missing)
         };
         let findings = [
             ("git", self.check_git()),
-            ("store", self.store().and_then(|store| store.check()).map(|()| Store::file_in(&self.folders.data).display().to_string())),
+            (
+                "store",
+                self.store()
+                    .and_then(|store| store.check())
+                    .map(|()| Store::file_in(&self.folders.data).display().to_string()),
+            ),
             ("token", self.check_token(repo.as_ref())),
-            ("sandbox", Sandbox::find(&self.settings.sandbox, &self.private_folders()).map(|sandbox| format!("{} confines", sandbox.kind))),
+            (
+                "sandbox",
+                Sandbox::find(&self.settings.sandbox, &self.private_folders())
+                    .map(|sandbox| format!("{} confines", sandbox.kind)),
+            ),
             ("runner: cargo", tool(tools.rust())),
             ("runner: pytest", tool(tools.pytest(""))),
             ("runner: go", tool(tools.go())),
@@ -52,7 +66,8 @@ impl App {
         let said = git(&self.folder, &["--version"])?.trim().to_owned();
         let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
         if numbers.next().zip(numbers.next()) < Some(OLDEST_GIT) {
-            return Err(Error::unfinished(format!("{said} is too old")).hint(format!("Install git {}.{} or newer.", OLDEST_GIT.0, OLDEST_GIT.1)));
+            return Err(Error::unfinished(format!("{said} is too old"))
+                .hint(format!("Install git {}.{} or newer.", OLDEST_GIT.0, OLDEST_GIT.1)));
         }
         Ok(said)
     }
@@ -61,7 +76,8 @@ impl App {
         let host = self.home(&self.remotes(repo))?.map_or_else(|| remote::host(None), |(host, _)| Ok(host))?;
         let github = self.github(&host)?;
         if !github.has_token() {
-            return Err(Error::unfinished(format!("there is none for {host}; local changes need none")).hint(remote::sign_in_hint(&host)));
+            return Err(Error::unfinished(format!("there is none for {host}; local changes need none"))
+                .hint(remote::sign_in_hint(&host)));
         }
         Ok(format!("signed in to {host} as {}", github.viewer()?))
     }

@@ -11,6 +11,7 @@ pub mod demo;
 pub mod doctor;
 mod open;
 pub mod post;
+pub mod review;
 mod slots;
 pub mod stats;
 pub mod triage;
@@ -59,21 +60,26 @@ impl App {
     }
 
     /// The file that changes whenever anything is written to the store.
-    pub fn bell(&self) -> PathBuf {
-        self.folders.data.join(crate::store::BELL)
+    pub fn bell(&self) -> Result<PathBuf> {
+        let bell = self.folders.data.join(crate::store::BELL);
+        crate::files::private_folder(&self.folders.data)?;
+        std::fs::File::options().create(true).append(true).open(&bell)?;
+        Ok(bell)
     }
 
     fn github(&self, host: &str) -> Result<Arc<Github>> {
         let mut connections = self.connections.lock().unwrap_or_else(PoisonError::into_inner);
         if !connections.contains_key(host) {
-            connections.insert(host.into(), Arc::new(Github::connect(host, &self.settings.github, &self.folders.cache)?));
+            connections
+                .insert(host.into(), Arc::new(Github::connect(host, &self.settings.github, &self.folders.cache)?));
         }
         Ok(connections[host].clone())
     }
 
     fn clone_here(&self) -> Result<Repo> {
         Repo::discover(&self.folder)?.ok_or_else(|| {
-            Error::input("this folder is not in a git repository").hint("Go into a clone, or name a pull request as owner/repo#128 or by its URL.")
+            Error::input("this folder is not in a git repository")
+                .hint("Go into a clone, or name a pull request as owner/repo#128 or by its URL.")
         })
     }
 
@@ -84,7 +90,9 @@ impl App {
     /// The host and repository that a bare pull request number means here.
     fn home(&self, remotes: &[Remote]) -> Result<Option<(String, RepoName)>> {
         let named = |name| RepoName::parse(&variable(name)?).map(|repo| (None, repo));
-        let found = named("GH_REPO").or(remotes.first().map(|remote| (Some(remote.host.as_str()), remote.repo.clone()))).or_else(|| named("GITHUB_REPOSITORY"));
+        let found = named("GH_REPO")
+            .or(remotes.first().map(|remote| (Some(remote.host.as_str()), remote.repo.clone())))
+            .or_else(|| named("GITHUB_REPOSITORY"));
         found.map(|(host, repo)| Ok((remote::host(host)?, repo))).transpose()
     }
 

@@ -73,9 +73,15 @@ impl App {
             return Ok(None);
         }
         let Located { host, repo, number, .. } = self.locate(target)?;
-        let Some(stored) = self.store()?.stored(&PULL, pull_key(&host, &repo, number).as_str(), "")? else { return Ok(None) };
+        let Some(stored) = self.store()?.stored(&PULL, pull_key(&host, &repo, number).as_str(), "")? else {
+            return Ok(None);
+        };
         let (change, git_dir) = stored.value;
-        let Some(repo) = Repo::open(&git_dir).ok().filter(|repo| repo.has_commit(&change.head) && repo.has_commit(&change.base_tip)) else { return Ok(None) };
+        let Some(repo) =
+            Repo::open(&git_dir).ok().filter(|repo| repo.has_commit(&change.head) && repo.has_commit(&change.base_tip))
+        else {
+            return Ok(None);
+        };
         Ok(Some(Opened { cached_at: Some(stored.at), ..self.opened(&repo, change)? }))
     }
 
@@ -86,12 +92,17 @@ impl App {
 
     pub(super) fn open_range(&self, repo: &Repo, base: Option<&str>, head: &str) -> Result<Opened> {
         let (head_name, head) = repo.resolve(head)?;
-        let (base_name, base_tip) = repo.resolve(&base.map_or_else(|| self.default_branch(repo), |base| Ok(base.into()))?)?;
+        let (base_name, base_tip) =
+            repo.resolve(&base.map_or_else(|| self.default_branch(repo), |base| Ok(base.into()))?)?;
         let last = repo.commit(&head)?;
         // `main` and `origin/main` are one base, so that both give the same change and the same decisions.
-        let base_branch = ["origin/", "upstream/"].iter().find_map(|remote| base_name.strip_prefix(remote)).unwrap_or(&base_name);
+        let base_branch =
+            ["origin/", "upstream/"].iter().find_map(|remote| base_name.strip_prefix(remote)).unwrap_or(&base_name);
         let change = Change {
-            key: ChangeKey::new(format!("{}:{base_branch}...{head_name}", digest([repo.common_dir().as_os_str().as_encoded_bytes()]))),
+            key: ChangeKey::new(format!(
+                "{}:{base_branch}...{head_name}",
+                digest([repo.common_dir().as_os_str().as_encoded_bytes()])
+            )),
             title: last.subject,
             description: last.body,
             author: last.author,
@@ -110,7 +121,8 @@ impl App {
         let Some(remote) = self.remotes(Some(repo)).into_iter().next() else { return repo.default_branch() };
         let (store, host) = (self.store()?, remote::host(Some(&remote.host))?);
         let scope = format!("{host}/{}", remote.repo);
-        let name = match store.stored(&DEFAULT_BRANCH, &scope, "")?.filter(|kept| now() - kept.at < DEFAULT_BRANCH_KEPT) {
+        let name = match store.stored(&DEFAULT_BRANCH, &scope, "")?.filter(|kept| now() - kept.at < DEFAULT_BRANCH_KEPT)
+        {
             Some(kept) => kept.value,
             None => {
                 let name = self.github(&host).and_then(|github| github.default_branch(&remote.repo)).ok();
@@ -128,11 +140,21 @@ impl App {
         };
         let here = Repo::discover(&self.folder).unwrap_or_default();
         let remotes = self.remotes(here.as_ref());
-        let named_remote = |repo: &RepoName| remotes.iter().find(|remote| remote.repo.is(repo) && host.as_ref().is_none_or(|host| remote::host(Some(&remote.host)).is_ok_and(|found| found == *host)));
+        let named_remote = |repo: &RepoName| {
+            remotes.iter().find(|remote| {
+                remote.repo.is(repo)
+                    && host
+                        .as_ref()
+                        .is_none_or(|host| remote::host(Some(&remote.host)).is_ok_and(|found| found == *host))
+            })
+        };
         let (host_name, repo) = match repo {
-            Some(repo) => (remote::host(host.as_deref().or(named_remote(repo).map(|remote| remote.host.as_str())))?, repo.clone()),
+            Some(repo) => {
+                (remote::host(host.as_deref().or(named_remote(repo).map(|remote| remote.host.as_str())))?, repo.clone())
+            }
             None => self.home(&remotes)?.ok_or_else(|| {
-                Error::input(format!("no GitHub remote here says which repository has pull request {number}")).hint(format!("Name it as owner/repo#{number}."))
+                Error::input(format!("no GitHub remote here says which repository has pull request {number}"))
+                    .hint(format!("Name it as owner/repo#{number}."))
             })?,
         };
         Ok(Located { clone: here.zip(named_remote(&repo).cloned()), host: host_name, repo, number: *number })
@@ -145,7 +167,8 @@ impl App {
         let mut facts = github.pull(&located.repo, located.number)?;
         let (repo, source) = self.repository_for(located, &facts)?;
         let store = self.store()?;
-        let tip_ref = format!("{}/base/{}", digest([facts.pull.repo.to_string().to_lowercase()]), digest([&facts.base_name]));
+        let tip_ref =
+            format!("{}/base/{}", digest([facts.pull.repo.to_string().to_lowercase()]), digest([&facts.base_name]));
         if with_tip || !repo.has_commit(&facts.head) || !repo.has_commit(&facts.base) {
             let _alone = store.lock(&repo.common_dir().to_string_lossy())?;
             fetch(&repo, &source, &github, &facts, &tip_ref)?;
@@ -155,11 +178,19 @@ impl App {
             }
         }
         if !repo.has_commit(&facts.head) {
-            return Err(Error::unfinished(format!("the pull request's head {} is not in the repository yet", facts.head.short())).hint("Try again shortly."));
+            return Err(Error::unfinished(format!(
+                "the pull request's head {} is not in the repository yet",
+                facts.head.short()
+            ))
+            .hint("Try again shortly."));
         }
         let known_base = Some(facts.base.clone()).filter(|base| repo.has_commit(base));
-        let fetched_tip = repo.fetched(&tip_ref).filter(|tip| with_tip || known_base.as_ref().is_none_or(|base| repo.is_within(base, tip)));
-        let base_tip: CommitId = fetched_tip.or(known_base.clone()).ok_or_else(|| Error::unfinished("the base branch could not be fetched"))?;
+        let fetched_tip = repo
+            .fetched(&tip_ref)
+            .filter(|tip| with_tip || known_base.as_ref().is_none_or(|base| repo.is_within(base, tip)));
+        let base_tip: CommitId = fetched_tip
+            .or(known_base.clone())
+            .ok_or_else(|| Error::unfinished("the base branch could not be fetched"))?;
         // A base branch that has merged the change would leave no diff, so then the base that GitHub recorded counts.
         let diverged_from = known_base.as_ref().filter(|_| repo.is_within(&facts.head, &base_tip)).unwrap_or(&base_tip);
         let change = Change {
@@ -186,7 +217,11 @@ impl App {
             Some((repo, _)) => (repo, facts.clone_url.clone()),
             None => {
                 crate::files::private_folder(&self.folders.cache)?;
-                let path = self.folders.cache.join("clones").join(format!("{}/{}.git", located.host, facts.pull.repo).to_lowercase());
+                let path = self
+                    .folders
+                    .cache
+                    .join("clones")
+                    .join(format!("{}/{}.git", located.host, facts.pull.repo).to_lowercase());
                 let _alone = self.store()?.lock(&path.to_string_lossy())?;
                 (Repo::bare(&path)?, facts.clone_url.clone())
             }
@@ -195,7 +230,10 @@ impl App {
 }
 
 pub(super) fn pull_ref(facts: &PullFacts, number: u64) -> (String, String) {
-    (format!("refs/pull/{number}/head"), format!("{}/pull/{number}", digest([facts.pull.repo.to_string().to_lowercase()])))
+    (
+        format!("refs/pull/{number}/head"),
+        format!("{}/pull/{number}", digest([facts.pull.repo.to_string().to_lowercase()])),
+    )
 }
 
 fn fetch(repo: &Repo, source: &str, github: &Github, facts: &PullFacts, tip_ref: &str) -> Result<()> {
@@ -203,5 +241,6 @@ fn fetch(repo: &Repo, source: &str, github: &Github, facts: &PullFacts, tip_ref:
     let (theirs, ours) = pull_ref(facts, facts.pull.number);
     let with_base = |base: &str| repo.fetch(source, &[(&theirs, &ours), (base, tip_ref)], credential.as_ref());
     // The base branch of an old pull request may be gone, while its commit is not.
-    with_base(&format!("refs/heads/{}", facts.base_name)).or_else(|error| with_base(facts.base.as_str()).map_err(|_| error))
+    with_base(&format!("refs/heads/{}", facts.base_name))
+        .or_else(|error| with_base(facts.base.as_str()).map_err(|_| error))
 }

@@ -37,19 +37,28 @@ impl App {
         let mut tenths: BTreeMap<String, Line> = BTreeMap::new();
         for outcome in self.store()?.outcomes()? {
             let (source, rules) = sources.entry(outcome.source).or_default();
-            let band = |tenth: u8| format!("{}-{}", fraction(f64::from(tenth) / 10.0), fraction(f64::from(tenth + 1) / 10.0));
-            let lines = [Some(source), outcome.rule.map(|rule| rules.entry(rule).or_default()), outcome.tenth.map(|tenth| tenths.entry(band(tenth)).or_default())];
+            let band =
+                |tenth: u8| format!("{}-{}", fraction(f64::from(tenth) / 10.0), fraction(f64::from(tenth + 1) / 10.0));
+            let lines = [
+                Some(source),
+                outcome.rule.map(|rule| rules.entry(rule).or_default()),
+                outcome.tenth.map(|tenth| tenths.entry(band(tenth)).or_default()),
+            ];
             for line in lines.into_iter().flatten() {
                 line.all.add(outcome.tally);
                 line.below_floor.add(if outcome.below_floor { outcome.tally } else { Tally::default() });
             }
         }
-        let named = |lines: BTreeMap<String, Line>| lines.into_iter().map(|(name, line)| Line { name, ..line }).collect::<Vec<_>>();
+        let named = |lines: BTreeMap<String, Line>| {
+            lines.into_iter().map(|(name, line)| Line { name, ..line }).collect::<Vec<_>>()
+        };
         let busiest_first = |mut lines: Vec<Line>| {
             lines.sort_by_key(|line| std::cmp::Reverse(line.all.decided));
             lines
         };
-        let sources = sources.into_iter().map(|(name, (line, rules))| (name, Line { rules: busiest_first(named(rules)), ..line }));
+        let sources = sources
+            .into_iter()
+            .map(|(name, (line, rules))| (name, Line { rules: busiest_first(named(rules)), ..line }));
         Ok(Stats { sources: busiest_first(named(sources.collect())), confidence: named(tenths) })
     }
 }
@@ -58,7 +67,8 @@ impl Stats {
     /// A bar chart in plain text.
     pub fn chart(&self) -> String {
         if self.sources.is_empty() {
-            return "No finding has been decided yet. Confirm or drop some, and their sources' records appear here.\n".into();
+            return "No finding has been decided yet. Confirm or drop some, and their sources' records appear here.\n"
+                .into();
         }
         let mut chart = format!("{:24} {:BAR$} {:>14}  below floor\n", "By source and rule", "", "confirmed");
         for source in &self.sources {
@@ -83,6 +93,7 @@ impl Line {
         };
         let (name, share) = (format!("{indent}{}", visible_line(&self.name)), format!("{confirmed}/{decided}"));
         let bar = "█".repeat(filled) + &"░".repeat(BAR - filled);
-        let _ = writeln!(chart, "{:24} {bar} {:>3}% {share:>9}{real}", clip(&name, 24), confirmed * 100 / decided.max(1));
+        let _ =
+            writeln!(chart, "{:24} {bar} {:>3}% {share:>9}{real}", clip(&name, 24), confirmed * 100 / decided.max(1));
     }
 }

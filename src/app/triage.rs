@@ -35,16 +35,22 @@ pub struct Edit {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Note {
     pub pin: Pin,
+    /// A `suggestion` block in it becomes the finding's suggestion.
     pub text: String,
-    pub suggestion: Option<String>,
     pub severity: Severity,
 }
 
 /// One undoable step that decides all of `findings`.
 pub fn step<'a>(findings: impl IntoIterator<Item = &'a Finding>, decision: Decision, detail: &Edit) -> Entry {
     let events = findings.into_iter().flat_map(|finding| {
-        let amendment = Amendment { drop_reason: detail.drop_reason.clone(), owner: detail.owner.clone(), risk: detail.risk.clone(), ..Amendment::default() };
-        let amend = (amendment != Amendment::default()).then(|| Event::Amend { finding: finding.id.clone(), amendment: amendment.into() });
+        let amendment = Amendment {
+            drop_reason: detail.drop_reason.clone(),
+            owner: detail.owner.clone(),
+            risk: detail.risk.clone(),
+            ..Amendment::default()
+        };
+        let amend = (amendment != Amendment::default())
+            .then(|| Event::Amend { finding: finding.id.clone(), amendment: amendment.into() });
         [Some(Event::Decide { finding: finding.id.clone(), decision, code: finding.code.clone() }), amend]
     });
     Entry::Step(events.flatten().collect())
@@ -55,7 +61,13 @@ pub fn split(finding: &Finding) -> Result<Entry> {
     if finding.claims.len() < 2 {
         return Err(Error::input("this finding has one source, so there is nothing to split"));
     }
-    Ok(Entry::Step(finding.claims.iter().map(|claim| Event::Regroup { claim: claim.id.clone(), group: claim.id.clone() }).collect()))
+    Ok(Entry::Step(
+        finding
+            .claims
+            .iter()
+            .map(|claim| Event::Regroup { claim: claim.id.clone(), group: claim.id.clone() })
+            .collect(),
+    ))
 }
 
 /// Moves the claims of `others` under `kept`, whose decision then stands for all.
@@ -68,7 +80,11 @@ fn title_and_body(text: &str) -> (String, String) {
     let text = redact(text.trim());
     let (title, body) = text.split_once('\n').unwrap_or((&text, ""));
     // A first line that opens a code block is no title, and must stay with its block.
-    if title.starts_with("```") { ("Comment".into(), text.to_string()) } else { (title.trim().into(), body.trim_start_matches(['\r', '\n']).into()) }
+    if title.starts_with("```") {
+        ("Comment".into(), text.to_string())
+    } else {
+        (title.trim().into(), body.trim_start_matches(['\r', '\n']).into())
+    }
 }
 
 impl Case {
@@ -77,15 +93,20 @@ impl Case {
         self.write(|case| {
             case.catch_up()?;
             let Some(events) = case.read.log.effect_of(entry) else {
-                return Err(Error::input(format!("there is nothing to {}", match entry {
-                    Entry::Undo => "undo",
-                    Entry::Redo => "redo",
-                    Entry::Step(_) => "change",
-                })));
+                return Err(Error::input(format!(
+                    "there is nothing to {}",
+                    match entry {
+                        Entry::Undo => "undo",
+                        Entry::Redo => "redo",
+                        Entry::Step(_) => "change",
+                    }
+                )));
             };
             let mut touched: Vec<FindingId> = events.iter().map(|event| event.finding().clone()).collect();
             touched.dedup();
-            let regrouped = events.iter().filter_map(|event| if let Event::Regroup { claim, .. } = event { Some(claim.clone()) } else { None });
+            let regrouped = events
+                .iter()
+                .filter_map(|event| if let Event::Regroup { claim, .. } = event { Some(claim.clone()) } else { None });
             let affected: Vec<FindingId> = regrouped.chain(touched.clone()).collect();
             case.store.append(&case.change.key, [entry])?;
             let docket = case.docket()?;
@@ -105,8 +126,13 @@ impl Case {
             let text = self.locator.text(&self.repo, &span, &anchor);
             let was_deleted = anchor.lines().is_none() && self.repo.entry(&span.base, path).is_some();
             match (text, anchor.lines()) {
-                (None, _) if !was_deleted => return Err(Error::input(format!("the change has no file {path}")).hint("Give its path from the repository's root.")),
-                (Some(text), Some(lines)) if lines.end > text.len() => return Err(Error::input(format!("{path} has only {}", count(text.len() as usize, "line")))),
+                (None, _) if !was_deleted => {
+                    return Err(Error::input(format!("the change has no file {path}"))
+                        .hint("Give its path from the repository's root."));
+                }
+                (Some(text), Some(lines)) if lines.end > text.len() => {
+                    return Err(Error::input(format!("{path} has only {}", count(text.len() as usize, "line"))));
+                }
                 _ => {}
             }
         }
@@ -115,19 +141,28 @@ impl Case {
 
     /// Adds the maintainer's comment as a confirmed finding.
     pub fn comment(&mut self, note: Note) -> Result<Recorded> {
-        let (title, body) = match title_and_body(&note.text) {
-            (title, _) if title.is_empty() && note.suggestion.is_none() => return Err(Error::input("the comment is empty")),
+        let (text, suggestion) = crate::ingest::bots::without_suggestion(&note.text);
+        let (title, body) = match title_and_body(&text) {
+            (title, _) if title.is_empty() && suggestion.is_none() => return Err(Error::input("the comment is empty")),
             (title, body) if title.is_empty() => ("Suggested change".into(), body),
             text => text,
         };
         self.write(|case| {
             let docket = case.docket()?;
-            let Note { pin, suggestion, severity, .. } = note;
-            let remark = Remark { source: OWN_SOURCE.into(), origin: Origin::Maintainer, confidence: Some(1.0), title, body, suggestion, severity, ..Remark::default() };
+            let Note { pin, severity, .. } = note;
+            let remark = Remark {
+                source: OWN_SOURCE.into(),
+                origin: Origin::Maintainer,
+                confidence: Some(1.0),
+                title,
+                body,
+                suggestion,
+                severity,
+                ..Remark::default()
+            };
             let mut claims = case.admit(&docket, vec![remark.into()])?;
-            let code = case.locator.follow(&case.repo, &pin, &crate::git::locator::Span::of(&case.change)).code;
             // One made on code that the head has since rewritten arrives flagged for another look.
-            let seen = if code == pin.code { code } else { pin.code.clone() };
+            let seen = pin.code.clone();
             (claims[0].remark.anchor, claims[0].pin) = (pin.anchor.clone(), pin);
             let finding = claims[0].id.clone();
             case.file(claims)?;
@@ -145,9 +180,15 @@ impl Case {
         // A suggestion replaces exact lines, so a new one is pinned to the lines as they are now.
         let anchor = edit.anchor.or_else(|| matches!(edit.suggestion, Some(Some(_))).then(|| finding.anchor.clone()));
         let pin = anchor.map(|anchor| self.pin(anchor)).transpose()?;
-        let decision = finding.state.decision().zip(pin.as_ref()).map(|(decision, pin)| Event::Decide { finding: finding.id.clone(), decision, code: pin.code.clone() });
+        let decision = finding.state.decision().zip(pin.as_ref()).map(|(decision, pin)| Event::Decide {
+            finding: finding.id.clone(),
+            decision,
+            code: pin.code.clone(),
+        });
         let Edit { severity, suggestion, drop_reason, owner, risk, .. } = edit;
         let amendment = Amendment { title, body, severity, pin, suggestion, drop_reason, owner, risk }.into();
-        self.record(&Entry::Step([Event::Amend { finding: finding.id.clone(), amendment }].into_iter().chain(decision).collect()))
+        self.record(&Entry::Step(
+            [Event::Amend { finding: finding.id.clone(), amendment }].into_iter().chain(decision).collect(),
+        ))
     }
 }

@@ -61,6 +61,10 @@ pub struct Risks {
 }
 
 impl Risks {
+    /// The class as far as it needs no reading of the finding's text, which is too slow for every frame.
+    pub fn known_for(&self, finding: &Finding) -> Option<Risk> {
+        if finding.state == State::Escalated { self.of(finding) } else { finding.stated_risk().cloned() }
+    }
     pub fn of(&self, finding: &Finding) -> Option<Risk> {
         let path = finding.anchor.path().unwrap_or_default();
         let by_path = self.by_path.iter().find(|(_, patterns)| patterns.is_match(path));
@@ -71,19 +75,28 @@ impl Risks {
 impl Case {
     pub fn risks(&self) -> Result<Risks> {
         let halves = Halves::of(&self.repo, &self.repo.files(&self.change.base, &self.change.head)?);
-        let patterns = |paths: &Vec<String>| path_patterns(paths.iter().map(|pattern| ("", pattern.as_str()))).unwrap_or_default();
+        let patterns =
+            |paths: &Vec<String>| path_patterns(paths.iter().map(|pattern| ("", pattern.as_str()))).unwrap_or_default();
         Ok(Risks {
             by_path: self.rules.risk.iter().map(|(name, paths)| (name.clone(), patterns(paths))).collect(),
-            untested: halves.product.into_iter().filter(|path| halves.tests.is_empty() && Role::of(path) == Role::Source).collect(),
+            untested: halves
+                .product
+                .into_iter()
+                .filter(|path| halves.tests.is_empty() && Role::of(path) == Role::Source)
+                .collect(),
         })
     }
 
     /// Reads a proof. One inside the work tree keeps its path there.
     pub fn proof_from(&self, file: &Path) -> Result<Proof> {
-        let unreadable = |error: std::io::Error| Error::input(format!("{}: {error}", file.display())).hint("Give the path of a test file.");
+        let unreadable = |error: std::io::Error| {
+            Error::input(format!("{}: {error}", file.display())).hint("Give the path of a test file.")
+        };
         let real = self.app.folder.join(file).canonicalize().map_err(unreadable)?;
         if real.metadata().map_err(unreadable)?.len() > PROOF_LIMIT {
-            return Err(Error::input(format!("{} is larger than 1 MB", file.display())).hint("A proof is one small test file."));
+            return Err(
+                Error::input(format!("{} is larger than 1 MB", file.display())).hint("A proof is one small test file.")
+            );
         }
         let content = decode(&std::fs::read(&real).map_err(unreadable)?).within(file.display())?.into_owned();
         let root = self.repo.work_tree().and_then(|root| root.canonicalize().ok());
@@ -94,25 +107,76 @@ impl Case {
 
     /// The proof that the maintainer last gave a finding, else the one that came with it.
     pub fn proof_of(&self, finding: &Finding) -> Result<Option<Proof>> {
-        let imported = || finding.proof().map(|file| Proof::File { is_placed: file.path.contains('/'), file: file.clone() });
+        let imported =
+            || finding.proof().map(|file| Proof::File { is_placed: file.path.contains('/'), file: file.clone() });
         Ok(self.store.get(&PROOFS, self.key(), finding.id.as_str())?.or_else(imported))
     }
 
     /// Calls `work` with a lane for this change.
-    pub(super) fn with_lane<T>(&mut self, options: Options, watch: Watch<'_>, work: impl FnOnce(&mut Self, &Lane<'_>) -> Result<T>) -> Result<T> {
+    pub(super) fn with_lane<T>(
+        &mut self,
+        options: Options,
+        watch: Watch<'_>,
+        work: impl FnOnce(&mut Self, &Lane<'_>) -> Result<T>,
+    ) -> Result<T> {
         self.catch_up()?;
-        let (app, store, change, rules) = (self.app.clone(), self.store.clone(), self.change.clone(), self.rules.clone());
+        let (app, store, change, rules) =
+            (self.app.clone(), self.store.clone(), self.change.clone(), self.rules.clone());
         let repo = Repo::open(self.repo.git_dir())?;
         let (limits, private, earlier) = (&app.settings.sandbox, app.private_folders(), self.read.runs.clone());
         let Watch { cancel, listener } = watch;
-        work(self, &Lane::new(Setting { repo: &repo, store: &store, change: &change, rules: &rules, limits, private, earlier, options, cancel, listener })?)
+        work(
+            self,
+            &Lane::new(Setting {
+                repo: &repo,
+                store: &store,
+                change: &change,
+                rules: &rules,
+                limits,
+                private,
+                earlier,
+                options,
+                cancel,
+                listener,
+            })?,
+        )
+    }
+
+    /// The proof file that a finding has, or an empty one where a new one would be laid, and what would run it.
+    pub fn proof_to_edit(&mut self, id: &FindingId) -> Result<(ProofFile, String)> {
+        let finding = self.docket()?.find(id.as_str())?.clone();
+        let (path, runner) = self.proof_place(&finding)?;
+        Ok(match self.proof_of(&finding)? {
+            Some(Proof::File { file, is_placed: true }) => (file, runner),
+            Some(Proof::File { file, .. }) => (ProofFile { path, ..file }, runner),
+            _ => (ProofFile { path, content: String::new() }, runner),
+        })
+    }
+
+    /// The request that would prove a finding, if it has a proof or a model writes one.
+    pub fn proof_request(&mut self, id: &FindingId, watch: Watch<'_>) -> Result<Option<Request>> {
+        let finding = self.docket()?.find(id.as_str())?.clone();
+        let proof =
+            self.proof_of(&finding)?.map_or_else(|| self.written_proof(&finding, watch), |proof| Ok(Some(proof)))?;
+        Ok(proof.map(|proof| Request::Finding(finding.id, Some(proof))))
+    }
+
+    /// Whether a run at this head has answered `request`.
+    pub fn has_run(&mut self, request: &Request) -> Result<bool> {
+        self.catch_up()?;
+        let about = if let Request::Finding(id, _) = request { Some(id) } else { None };
+        Ok(self.read.runs.iter().any(|run| run.is_for(&self.change) && run.finding.as_ref() == about))
     }
 
     /// Where a new proof for `finding` would be laid, and what would run it.
-    pub fn proof_place(&mut self, finding: &Finding) -> Result<(String, String)> {
+    pub(super) fn proof_place(&mut self, finding: &Finding) -> Result<(String, String)> {
         let watch = Watch { cancel: &Cancel::new(), listener: &|_| {} };
-        self.with_lane(Options::default(), watch, |_, lane| Ok(lane.proof_place(finding.anchor.path())))?
-            .ok_or_else(|| Error::input("no test runner was found for this finding's file").hint("`tribunal assess` lists the runners here."))
+        self.with_lane(Options::default(), watch, |_, lane| Ok(lane.proof_place(finding.anchor.path())))?.ok_or_else(
+            || {
+                Error::input("no test runner was found for this finding's file")
+                    .hint("`tribunal assess` lists the runners here.")
+            },
+        )
     }
 
     pub fn verify(&mut self, request: &Request, options: Options, watch: Watch<'_>) -> Result<Verified> {
@@ -131,11 +195,14 @@ impl Case {
             Request::Finding(id, proof) => {
                 let finding = docket.find(id.as_str())?;
                 let proof = proof.clone().or(self.proof_of(finding)?).ok_or_else(|| {
-                    Error::input(format!("finding {} has no proof", finding.id)).hint("Give a test file with --proof, or an existing test with --test.")
+                    Error::input(format!("finding {} has no proof", finding.id))
+                        .hint("Give a test file with --proof, or an existing test with --test.")
                 })?;
                 (false, vec![(finding, proof)])
             }
-            Request::Change => (true, self.with_proofs(docket.findings.iter().filter(|finding| finding.state == State::Escalated))?),
+            Request::Change => {
+                (true, self.with_proofs(docket.findings.iter().filter(|finding| finding.state == State::Escalated))?)
+            }
             Request::HighRisk => self.high_risk(&docket, &mut verified.skipped)?,
         };
         if needs_tests {
@@ -147,7 +214,9 @@ impl Case {
                     self.store.set(&PROOFS, self.key(), finding.id.as_str(), &proof)?;
                     verified.runs.push(self.keep(run)?);
                 }
-                Err(error) if error.kind == ErrorKind::Input && !matches!(request, Request::Finding(..)) => verified.skipped.push((finding.id.clone(), error.message)),
+                Err(error) if error.kind == ErrorKind::Input && !matches!(request, Request::Finding(..)) => {
+                    verified.skipped.push((finding.id.clone(), error.message))
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -162,7 +231,9 @@ impl Case {
     pub(super) fn not_high_risk(finding: &Finding, risks: &Risks) -> Option<&'static str> {
         match risks.of(finding) {
             _ if finding.state == State::Dropped => Some("it is dropped"),
-            _ if matches!(finding.evidence, Evidence::Reproduced | Evidence::NotReproduced) => Some("a run at this head already covers it"),
+            _ if matches!(finding.evidence, Evidence::Reproduced | Evidence::NotReproduced) => {
+                Some("a run at this head already covers it")
+            }
             _ if finding.state == State::Escalated => None,
             Some(Risk::Structural) => Some("it is structural, so no run can settle it"),
             None => Some("it is in no high-risk class"),
@@ -171,7 +242,11 @@ impl Case {
     }
 
     /// The proofs to run, and whether some high-risk finding has only the change's tests to go by.
-    fn high_risk<'a>(&self, docket: &'a Docket, skipped: &mut Vec<(FindingId, String)>) -> Result<(bool, Vec<(&'a Finding, Proof)>)> {
+    fn high_risk<'a>(
+        &self,
+        docket: &'a Docket,
+        skipped: &mut Vec<(FindingId, String)>,
+    ) -> Result<(bool, Vec<(&'a Finding, Proof)>)> {
         let risks = self.risks()?;
         let (mut needs_tests, mut to_prove) = (false, Vec::new());
         for finding in &docket.findings {
@@ -180,7 +255,10 @@ impl Case {
                 (None, Some(proof)) => to_prove.push((finding, proof)),
                 (None, None) => {
                     needs_tests = true;
-                    skipped.push((finding.id.clone(), "it is high-risk but has no proof, so only the change's tests ran".into()));
+                    skipped.push((
+                        finding.id.clone(),
+                        "it is high-risk but has no proof, so only the change's tests ran".into(),
+                    ));
                 }
             }
         }
@@ -212,18 +290,45 @@ impl Case {
             ..Remark::default()
         };
         let regressions: Vec<_> = run.tests.iter().filter(|test| test.class == Class::Regression).collect();
-        let is_named = regressions.len() <= FINDINGS_A_RUN && regressions.iter().all(|test| test.name != crate::verify::WHOLE);
+        let is_named =
+            regressions.len() <= FINDINGS_A_RUN && regressions.iter().all(|test| test.name != crate::verify::WHOLE);
         match (run.kind, run.outcome) {
             (Kind::Tests, Outcome::Regression) if is_named => (regressions.iter())
-                .map(|test| remark(Some(&test.name), Severity::Error, format!("Regression: {} fails", test.name), &crate::verify::deciding_lines(&test.detail)))
+                .map(|test| {
+                    remark(
+                        Some(&test.name),
+                        Severity::Error,
+                        format!("Regression: {} fails", test.name),
+                        &crate::verify::deciding_lines(&test.detail),
+                    )
+                })
                 .collect(),
             (Kind::Tests, Outcome::Regression) if regressions.len() > FINDINGS_A_RUN => {
-                vec![remark(None, Severity::Error, format!("Regression: {} fail in {}", count(regressions.len(), "test"), run.runner), &run.excerpt)]
+                vec![remark(
+                    None,
+                    Severity::Error,
+                    format!("Regression: {} fail in {}", count(regressions.len(), "test"), run.runner),
+                    &run.excerpt,
+                )]
             }
-            (Kind::Tests | Kind::Check, Outcome::Regression) => vec![remark(None, Severity::Error, format!("Regression: {} fails on the head alone", run.runner), &run.excerpt)],
+            (Kind::Tests | Kind::Check, Outcome::Regression) => vec![remark(
+                None,
+                Severity::Error,
+                format!("Regression: {} fails on the head alone", run.runner),
+                &run.excerpt,
+            )],
             (Kind::RevertedFix, Outcome::NotCaught) => {
-                let remark = remark(None, Severity::Warning, format!("The change's tests pass without the change ({})", run.runner), "");
-                vec![Remark { body: format!("With {}, they still pass, so they prove nothing about it.", run.selection), risk: Some(Risk::UntestedBehaviour), ..remark }]
+                let remark = remark(
+                    None,
+                    Severity::Warning,
+                    format!("The change's tests pass without the change ({})", run.runner),
+                    "",
+                );
+                vec![Remark {
+                    body: format!("With {}, they still pass, so they prove nothing about it.", run.selection),
+                    risk: Some(Risk::UntestedBehaviour),
+                    ..remark
+                }]
             }
             _ => Vec::new(),
         }

@@ -48,13 +48,17 @@ impl Reader {
     /// The files that differ in `span`. Unless `thorough`, slow rename detection is left for a later call.
     pub fn list(&self, span: &Span, thorough: bool) -> Result<Listing> {
         let mut files = self.repo.files(&span.base, &span.head)?;
-        let pairs = files.iter().filter(|file| file.old.is_none()).count() * files.iter().filter(|file| file.new.is_none()).count();
+        let pairs = files.iter().filter(|file| file.old.is_none()).count()
+            * files.iter().filter(|file| file.new.is_none()).count();
         let is_final = thorough || pairs <= QUICK_RENAME_PAIRS;
         if thorough || (is_final && pairs > 0) {
             files = self.repo.files_with_renames(&span.base, &span.head)?;
         }
         let folding = Folding::of(&self.repo, &self.opened.change.base_tip, &files, &self.opened.rules.generated);
-        Ok(Listing { files: files.into_iter().map(|file| Listed { folded: folding.reason(&file), file }).collect(), is_final })
+        Ok(Listing {
+            files: files.into_iter().map(|file| Listed { folded: folding.reason(&file), file }).collect(),
+            is_final,
+        })
     }
 
     pub fn diff(&self, file: &FileChange) -> Result<FileDiff> {
@@ -105,13 +109,27 @@ impl Case {
     pub fn parts(&self) -> Result<Vec<Part>> {
         let change = &self.change;
         let mut parts = Vec::new();
-        if let Some(reviewed) = self.store.get(&REVIEWED, self.key(), "")?.filter(|last| last.head != change.head && self.repo.has_commit(&last.head)) {
+        if let Some(reviewed) = self
+            .store
+            .get(&REVIEWED, self.key(), "")?
+            .filter(|last| last.head != change.head && self.repo.has_commit(&last.head))
+        {
             let then = reviewed.base.map_or_else(|| self.repo.merge_base(&change.base_tip, &reviewed.head), Ok)?;
-            let base = if then == change.base { reviewed.head.clone() } else { self.repo.replayed(&then, &reviewed.head, &change.base)? };
-            parts.push(Part { label: format!("since my last review ({})", reviewed.head.short()), span: Span { base, head: change.head.clone() } });
+            let base = if then == change.base {
+                reviewed.head.clone()
+            } else {
+                self.repo.replayed(&then, &reviewed.head, &change.base)?
+            };
+            parts.push(Part {
+                label: format!("since my last review ({})", reviewed.head.short()),
+                span: Span { base, head: change.head.clone() },
+            });
         }
         parts.extend(self.commits()?.into_iter().filter_map(|commit| {
-            Some(Part { label: format!("{} {}", commit.id.short(), commit.subject), span: Span { base: commit.parent?, head: commit.id } })
+            Some(Part {
+                label: format!("{} {}", commit.id.short(), commit.subject),
+                span: Span { base: commit.parent?, head: commit.id },
+            })
         }));
         Ok(parts)
     }
@@ -119,7 +137,11 @@ impl Case {
     /// Where each finding stands in one part of the change.
     pub fn anchors_in(&mut self, docket: &Docket, span: &Span) -> HashMap<FindingId, Anchor> {
         let places = docket.findings.iter().map(|finding| {
-            let pin = Pin { anchor: finding.anchor.clone(), commit: self.change.commit_of(finding.anchor.side()).clone(), code: finding.code.clone() };
+            let pin = Pin {
+                anchor: finding.anchor.clone(),
+                commit: self.change.commit_of(finding.anchor.side()).clone(),
+                code: finding.code.clone(),
+            };
             (finding.id.clone(), self.locator.follow(&self.repo, &pin, span).anchor)
         });
         places.collect()
@@ -135,14 +157,19 @@ impl Case {
     }
 
     pub fn set_viewed(&self, file: &FileChange, is_viewed: bool) -> Result<()> {
-        if is_viewed { self.store.put(&VIEWED, self.key(), &file.path, &file.version()) } else { self.store.remove(&VIEWED, self.key(), &file.path) }
+        if is_viewed {
+            self.store.put(&VIEWED, self.key(), &file.path, &file.version())
+        } else {
+            self.store.remove(&VIEWED, self.key(), &file.path)
+        }
     }
 
     pub fn unsaved(&mut self) -> Result<Vec<Unsaved>> {
         let span = self.span();
         let all = self.store.all(&TYPING, self.key())?.into_iter().map(|stored| {
             let now = stored.value.pin.as_ref().map(|pin| self.locator.follow(&self.repo, pin, &span));
-            let code_changed = now.as_ref().zip(stored.value.pin.as_ref()).is_some_and(|(now, then)| now.code != then.code);
+            let code_changed =
+                now.as_ref().zip(stored.value.pin.as_ref()).is_some_and(|(now, then)| now.code != then.code);
             Unsaved { name: stored.name, typing: stored.value, anchor: now.map(|pin| pin.anchor), code_changed }
         });
         Ok(all.collect())
@@ -151,7 +178,12 @@ impl Case {
     /// Keeps `typing` under `name`, or with `None` forgets it.
     pub fn keep_typing(&self, name: &str, typing: Option<Typing>) -> Result<()> {
         match typing {
-            Some(typing) => self.store.put(&TYPING, self.key(), name, &Typing { text: crate::config::redact(&typing.text).into(), ..typing }),
+            Some(typing) => self.store.put(
+                &TYPING,
+                self.key(),
+                name,
+                &Typing { text: crate::config::redact(&typing.text).into(), ..typing },
+            ),
             None => self.store.remove(&TYPING, self.key(), name),
         }
     }

@@ -167,7 +167,15 @@ pub struct Model {
 
 impl Default for Model {
     fn default() -> Self {
-        Self { name: None, url: None, command: Vec::new(), timeout_seconds: 180, parallel: 4, max_tokens: 400_000, context_kb: 16 }
+        Self {
+            name: None,
+            url: None,
+            command: Vec::new(),
+            timeout_seconds: 180,
+            parallel: 4,
+            max_tokens: 400_000,
+            context_kb: 16,
+        }
     }
 }
 
@@ -192,12 +200,14 @@ pub fn parse_toml<T: DeserializeOwned>(bytes: &[u8], name: &str) -> Result<T> {
 impl File {
     pub fn parse(bytes: &[u8], name: &str) -> Result<Self> {
         let listed = "`tribunal config` prints a file with every key.";
-        let file: Self = parse_toml(bytes, name).map_err(|error| if error.hint.is_some() { error } else { error.hint(listed) })?;
+        let file: Self =
+            parse_toml(bytes, name).map_err(|error| if error.hint.is_some() { error } else { error.hint(listed) })?;
         if let Some(floor) = file.floor {
             super::check_floor(floor).within(name)?;
         }
         let paths = file.verify.tests.iter().flat_map(|test| &test.paths);
-        let patterns = [&file.generated, &file.review.secret, &file.fix.protected].into_iter().chain(file.risk.values());
+        let patterns =
+            [&file.generated, &file.review.secret, &file.fix.protected].into_iter().chain(file.risk.values());
         for pattern in patterns.flatten().chain(paths) {
             globset::Glob::new(pattern).map_err(|error| Error::input(format!("{name}: {error}")))?;
         }

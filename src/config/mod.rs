@@ -26,7 +26,12 @@ impl Folders {
         let homeless = || Error::input("there is no home folder to keep decisions in").hint("Set HOME.");
         let project = directories::ProjectDirs::from("", "", "tribunal").ok_or_else(homeless)?;
         let home = directories::BaseDirs::new().ok_or_else(homeless)?.home_dir().into();
-        Ok(Self { config: project.config_dir().into(), data: project.data_dir().into(), cache: project.cache_dir().into(), home })
+        Ok(Self {
+            config: project.config_dir().into(),
+            data: project.data_dir().into(),
+            cache: project.cache_dir().into(),
+            home,
+        })
     }
 }
 
@@ -101,7 +106,8 @@ impl UserSettings {
         settings.model.url = variable("TRIBUNAL_MODEL_URL").or(settings.model.url);
         if let Some(kind) = variable("TRIBUNAL_SANDBOX") {
             settings.sandbox.kind = kind.parse().map_err(|_| {
-                Error::input(format!("TRIBUNAL_SANDBOX is `{kind}`")).hint("Give auto, bubblewrap, landlock or sandbox-exec.")
+                Error::input(format!("TRIBUNAL_SANDBOX is `{kind}`"))
+                    .hint("Give auto, bubblewrap, landlock or sandbox-exec.")
             })?;
         }
         for path in settings.sandbox.readable.iter_mut().chain(&mut settings.agent.readable) {

@@ -11,9 +11,14 @@ const SHORTEST: usize = 12;
 
 /// The values of the variables that hold the user's own secrets.
 static HELD: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let is_secret = |name: &str| ["_TOKEN", "_API_KEY", "_SECRET", "_SECRET_ACCESS_KEY", "_PASSWORD"].iter().any(|ending| name.ends_with(ending));
+    let is_secret = |name: &str| {
+        ["_TOKEN", "_API_KEY", "_SECRET", "_SECRET_ACCESS_KEY", "_PASSWORD"].iter().any(|ending| name.ends_with(ending))
+    };
     let variables = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_secret));
-    variables.filter_map(|(_, value)| Some(value.to_str()?.trim().to_owned())).filter(|value| value.len() >= SHORTEST).collect()
+    variables
+        .filter_map(|(_, value)| Some(value.to_str()?.trim().to_owned()))
+        .filter(|value| value.len() >= SHORTEST)
+        .collect()
 });
 
 /// `text` without the user's own secrets, or anything shaped like a well-known kind.

@@ -33,7 +33,8 @@ pub struct Undecided {
 
 impl Undecided {
     pub fn of(docket: &Docket) -> Self {
-        let open = |severity| docket.findings.iter().filter(|f| f.state == State::Open && f.severity == severity).count();
+        let open =
+            |severity| docket.findings.iter().filter(|f| f.state == State::Open && f.severity == severity).count();
         Self {
             errors: open(Severity::Error),
             warnings: open(Severity::Warning),
@@ -110,7 +111,9 @@ impl Row {
                 Some(("is", kind)) => {
                     let flags = [(self.is_draft, "draft"), (self.is_mine, "mine"), (self.has_moved(), "moved")];
                     flags.contains(&(true, kind))
-                        || [self.need().to_string(), self.checks.to_string(), self.mergeable.to_string()].iter().any(|is| is == kind)
+                        || [self.need().to_string(), self.checks.to_string(), self.mergeable.to_string()]
+                            .iter()
+                            .any(|is| is == kind)
                 }
                 _ => format!("{} {} {}", self.target, self.title, self.author).to_lowercase().contains(word),
             };

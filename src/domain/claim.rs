@@ -25,11 +25,11 @@ impl Severity {
     /// Reads the words that tools use for severity.
     pub fn from_word(word: &str) -> Option<Self> {
         match word.trim().to_lowercase().as_str() {
-            "error" | "errors" | "critical" | "blocker" | "fatal" | "failure" | "high" | "major" | "important" | "p0"
-            | "p1" => Some(Self::Error),
+            "error" | "errors" | "critical" | "blocker" | "fatal" | "failure" | "high" | "major" | "important"
+            | "p0" | "p1" => Some(Self::Error),
             "warning" | "warnings" | "warn" | "medium" | "moderate" | "minor" | "spec" | "p2" => Some(Self::Warning),
-            "note" | "notes" | "notice" | "info" | "none" | "hint" | "low" | "nit" | "nitpick" | "trivial" | "style"
-            | "outofscope" | "pre-existing" | "p3" => Some(Self::Note),
+            "note" | "notes" | "notice" | "info" | "none" | "hint" | "low" | "nit" | "nitpick" | "trivial"
+            | "style" | "outofscope" | "pre-existing" | "p3" => Some(Self::Note),
             _ => None,
         }
     }

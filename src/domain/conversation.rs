@@ -59,7 +59,9 @@ impl Comment {
     }
 
     pub fn is_by_bot(&self) -> bool {
-        let is_bot = |user: &User| user.kind.as_deref() == Some("Bot") || user.login.ends_with("[bot]") || user.login == "Copilot";
+        let is_bot = |user: &User| {
+            user.kind.as_deref() == Some("Bot") || user.login.ends_with("[bot]") || user.login == "Copilot"
+        };
         self.user.as_ref().is_some_and(is_bot)
     }
 

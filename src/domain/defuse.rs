@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::Captures;
 
@@ -10,8 +9,6 @@ use super::text::{pattern, visible};
 
 /// Breaks a word for GitHub's filters without changing how it reads.
 pub const BREAK: &str = "\u{200b}";
-
-
 
 /// The maintainer's own text: mentions and links work, but it cannot forge a marker or a verdict line.
 pub fn own(text: &str) -> String {
@@ -71,7 +68,10 @@ fn prose(text: &str) -> String {
 
 fn code_ranges(text: &str) -> Vec<Range<usize>> {
     let events = Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter();
-    events.filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)))).map(|(_, at)| at).collect()
+    events
+        .filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))))
+        .map(|(_, at)| at)
+        .collect()
 }
 
 /// Closes a fence left open, which would swallow whatever is posted after it.

@@ -50,6 +50,11 @@ impl Text {
         (lines.start..=lines.end.min(self.len())).map(|number| self.line(number))
     }
 
+    /// The number of the line that holds byte `offset`.
+    pub fn line_at(&self, offset: usize) -> u32 {
+        self.ends.partition_point(|end| *end as usize <= offset) as u32 + 1
+    }
+
     pub fn mark(&self, lines: Lines) -> CodeMark {
         CodeMark::new(digest(self.lines(lines)))
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::anchor::Pin;
+use super::answer::{Answer, Stance};
 use super::change::Change;
 use super::claim::{Claim, Origin};
 use super::confidence::{Confidence, Record};
@@ -34,6 +35,7 @@ pub struct Papers<'a> {
     pub log: &'a Log,
     /// Oldest first.
     pub runs: &'a [Arc<Run>],
+    pub answers: &'a [Answer],
     pub record: &'a Record,
     pub floor: f64,
 }
@@ -98,8 +100,11 @@ impl Docket {
         let mut matches = self.findings.iter().filter(|f| typed.len() >= 3 && f.id.as_str().starts_with(&typed));
         match (matches.next(), matches.next()) {
             (Some(finding), None) => Ok(finding),
-            (Some(_), Some(_)) => Err(Error::input(format!("several findings start with `{typed}`")).hint("Give the whole id.")),
-            _ => Err(Error::input(format!("this change has no finding `{typed}`")).hint("`tribunal findings` lists the ids.")),
+            (Some(_), Some(_)) => {
+                Err(Error::input(format!("several findings start with `{typed}`")).hint("Give the whole id."))
+            }
+            _ => Err(Error::input(format!("this change has no finding `{typed}`"))
+                .hint("`tribunal findings` lists the ids.")),
         }
     }
 
@@ -121,7 +126,8 @@ fn groups(claims: &[Arc<Claim>], rulings: &Rulings<'_>) -> Vec<Vec<Arc<Claim>>> 
         if claim.remark.origin == Origin::Maintainer && !rulings.decisions.contains_key(&claim.id) {
             continue;
         }
-        let leader = rulings.groups.get(&claim.id).or_else(|| leader_of.get(&claim.group)).copied().unwrap_or(&claim.id);
+        let leader =
+            rulings.groups.get(&claim.id).or_else(|| leader_of.get(&claim.group)).copied().unwrap_or(&claim.id);
         leader_of.insert(&claim.id, leader);
         let members = groups.entry(leader).or_default();
         members.insert(if *leader == claim.id { 0 } else { members.len() }, claim.clone());
@@ -157,7 +163,15 @@ fn finding(
     let (run, shown) = newest_evidence(&claims, papers).unzip();
     let run_is_stale = run.is_some_and(|run| !run.is_for(papers.change));
     let evidence = shown.flatten().filter(|_| !run_is_stale).unwrap_or_else(|| unproven_evidence(&claims));
-    let below_floor = below_floor_reason(&claims, evidence, papers.floor);
+    let answer = papers.answers.iter().rfind(|answer| answer.head == papers.change.head && answer.finding == lead.id);
+    let set_aside = set_aside(&claims, papers.floor);
+    // A run outweighs a model's second look, which outweighs what the sources first said.
+    let below_floor = match (evidence, answer.map(|answer| (answer.stance, &answer.text))) {
+        (Evidence::NotReproduced, _) => Some("a run did not reproduce it".into()),
+        (Evidence::Reproduced, _) | (_, Some((Stance::Upheld, _))) => None,
+        (_, Some((Stance::Refuted, why))) => Some(format!("refuted: {why}")),
+        _ => set_aside.clone(),
+    };
     let state = match decision.map(|(decision, _)| decision) {
         Some(Decision::Confirm) => State::Confirmed,
         Some(Decision::Drop) => State::Dropped,
@@ -177,7 +191,8 @@ fn finding(
         severity,
         state,
         below_floor,
-        was_set_aside: below_floor_reason(&claims, Evidence::None, papers.floor).is_some(),
+        was_set_aside: set_aside.is_some(),
+        answer: answer.cloned(),
         evidence,
         run: run.cloned(),
         run_is_stale,
@@ -187,7 +202,8 @@ fn finding(
 
 /// The run to show for these claims, and what it proves. A run at this head wins, and then one that proves something.
 fn newest_evidence<'a>(claims: &[Arc<Claim>], papers: &Papers<'a>) -> Option<(&'a Arc<Run>, Option<Evidence>)> {
-    let bearing = papers.runs.iter().filter_map(|run| Some((run, claims.iter().find_map(|claim| run.bearing_on(claim))?)));
+    let bearing =
+        papers.runs.iter().filter_map(|run| Some((run, claims.iter().find_map(|claim| run.bearing_on(claim))?)));
     bearing.max_by_key(|(run, shown)| (run.is_for(papers.change), shown.is_some()))
 }
 
@@ -201,13 +217,8 @@ fn unproven_evidence(claims: &[Arc<Claim>]) -> Evidence {
     }
 }
 
-/// A finding is below the floor only if every one of its claims is.
-fn below_floor_reason(claims: &[Arc<Claim>], evidence: Evidence, floor: f64) -> Option<String> {
-    match evidence {
-        Evidence::Reproduced => return None,
-        Evidence::NotReproduced => return Some("a run did not reproduce it".into()),
-        _ => {}
-    }
+/// Why its sources put a finding below the floor, which takes every one of its claims.
+fn set_aside(claims: &[Arc<Claim>], floor: f64) -> Option<String> {
     let reason = |claim: &Arc<Claim>| {
         let low = claim.remark.confidence.filter(|stated| *stated < floor);
         let under = || low.map(|stated| format!("{} under floor {}", fraction(stated), fraction(floor)));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::anchor::Anchor;
+use super::answer::Answer;
 use super::claim::{Claim, Origin, ProofFile, Remark, Severity};
 use super::confidence::Confidence;
 use super::ids::{CodeMark, FindingId};
@@ -84,6 +85,8 @@ pub struct Finding {
     /// The newest run that bears on it, which may be for an older head.
     pub run: Option<Arc<Run>>,
     pub run_is_stale: bool,
+    /// What a model found when it looked again at this head.
+    pub answer: Option<Answer>,
 }
 
 impl Finding {
@@ -121,6 +124,10 @@ impl Finding {
 
     pub fn question(&self) -> Option<&str> {
         self.remarks().find_map(|remark| remark.question.as_deref())
+    }
+
+    pub fn answer(&self) -> Option<&str> {
+        self.answer.as_ref().map(|answer| answer.text.as_str())
     }
 
     pub fn proof(&self) -> Option<&ProofFile> {

@@ -65,16 +65,28 @@ impl Amendment {
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     /// `code` is what the maintainer was looking at.
-    Decide { finding: FindingId, decision: Decision, code: CodeMark },
-    Amend { finding: FindingId, amendment: Box<Amendment> },
+    Decide {
+        finding: FindingId,
+        decision: Decision,
+        code: CodeMark,
+    },
+    Amend {
+        finding: FindingId,
+        amendment: Box<Amendment>,
+    },
     /// Moves a claim under another, or under itself to split it off.
-    Regroup { claim: FindingId, group: FindingId },
+    Regroup {
+        claim: FindingId,
+        group: FindingId,
+    },
 }
 
 impl Event {
     pub fn finding(&self) -> &FindingId {
         match self {
-            Self::Decide { finding, .. } | Self::Amend { finding, .. } | Self::Regroup { group: finding, .. } => finding,
+            Self::Decide { finding, .. } | Self::Amend { finding, .. } | Self::Regroup { group: finding, .. } => {
+                finding
+            }
         }
     }
 }

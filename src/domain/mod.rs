@@ -6,14 +6,16 @@
 
 pub mod agreement;
 pub mod anchor;
+pub mod answer;
 pub mod backlog;
 pub mod change;
-pub mod conversation;
 pub mod claim;
 pub mod confidence;
+pub mod conversation;
 pub mod defuse;
 pub mod diff;
 pub mod docket;
+pub mod filter;
 pub mod finding;
 pub mod ids;
 pub mod issue;

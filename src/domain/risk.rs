@@ -1,6 +1,5 @@
 //! Risk classes, which decide what is worth a run and what must not be published unasked.
 
-
 use serde::{Deserialize, Serialize};
 
 use super::claim::Remark;
@@ -79,14 +78,24 @@ pub fn reads_as_security(remark: &Remark) -> bool {
 pub fn classify(finding: &Finding, by_path: Option<&str>, is_untested: bool) -> Option<Risk> {
     let path = finding.anchor.path().unwrap_or_default();
     let text = format!("{} {} {}", finding.title(), finding.body(), finding.scenario().unwrap_or_default());
-    let structural = pattern!(r"(?i-u)\b(typo|spelling|naming|rename|formatting|whitespace|indentation|docstring|readability|unused|unsorted|line too long|dead code|duplicat\w+ code)\b");
-    let configuration = pattern!(r"(?i-u)(\b|_)(config\w*|settings?|toggles?|feature flags?|env(ironment)? var\w*|rout(e|es|er|ing)|endpoints?|middleware)(\b|_)");
-    let data = pattern!(r"(?i-u)(\b|_)(migrations?|schema|databases?|sql|quer(y|ies)|tables?|rows?|seriali[sz]\w+|persist\w*|data loss|corrupt\w*|transactions?|storage)(\b|_)");
+    let structural = pattern!(
+        r"(?i-u)\b(typo|spelling|naming|rename|formatting|whitespace|indentation|docstring|readability|unused|unsorted|line too long|dead code|duplicat\w+ code)\b"
+    );
+    let configuration = pattern!(
+        r"(?i-u)(\b|_)(config\w*|settings?|toggles?|feature flags?|env(ironment)? var\w*|rout(e|es|er|ing)|endpoints?|middleware)(\b|_)"
+    );
+    let data = pattern!(
+        r"(?i-u)(\b|_)(migrations?|schema|databases?|sql|quer(y|ies)|tables?|rows?|seriali[sz]\w+|persist\w*|data loss|corrupt\w*|transactions?|storage)(\b|_)"
+    );
     match () {
         () if finding.is_security() => Some(Risk::Security),
         () if finding.stated_risk().is_some() => finding.stated_risk().cloned(),
         () if by_path.is_some() => by_path.map(|name| Risk::from(name.to_owned())),
-        () if Role::of(path) == Role::Document || (structural.is_match(finding.title()) && finding.scenario().is_none()) => Some(Risk::Structural),
+        () if Role::of(path) == Role::Document
+            || (structural.is_match(finding.title()) && finding.scenario().is_none()) =>
+        {
+            Some(Risk::Structural)
+        }
         () if data.is_match(path) || data.is_match(&text) => Some(Risk::DataPath),
         () if configuration.is_match(path) || configuration.is_match(&text) => Some(Risk::Configuration),
         () => is_untested.then_some(Risk::UntestedBehaviour),

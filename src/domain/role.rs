@@ -37,10 +37,11 @@ impl Role {
     pub fn of(path: &str) -> Self {
         let (name, stem, extension) = (file_name(path), stem(path), extension(path));
         let in_folder = |names: &str| path.split('/').rev().skip(1).any(|folder| is_among(names, folder));
-        let is_set_up = is_among("conftest.py pytest.ini .pytest.ini nextest.toml main_test.go setup_test.go spec_helper.rb", name)
-            || (is_among("jest vitest", stem) && is_among("js cjs mjs ts mts cts json", extension))
-            || is_among("setupTests setup-tests test-setup testSetup", stem)
-            || (stem == "setup" && extension != "py" && in_folder("test tests __tests__"));
+        let is_set_up =
+            is_among("conftest.py pytest.ini .pytest.ini nextest.toml main_test.go setup_test.go spec_helper.rb", name)
+                || (is_among("jest vitest", stem) && is_among("js cjs mjs ts mts cts json", extension))
+                || is_among("setupTests setup-tests test-setup testSetup", stem)
+                || (stem == "setup" && extension != "py" && in_folder("test tests __tests__"));
         let is_named_test = is_code(path)
             && (is_among("test tests", stem)
                 || stem.starts_with("test_")
@@ -48,15 +49,25 @@ impl Role {
                 || (extension == "java" && (stem.ends_with("Test") || stem.ends_with("Tests")))
                 || [".test.", ".spec."].iter().any(|mark| name.contains(mark)));
         let is_manifest = is_lock_file(path)
-            || is_among("Cargo.toml package.json go.mod go.work pyproject.toml Pipfile Gemfile pnpm-workspace.yaml", name)
+            || is_among(
+                "Cargo.toml package.json go.mod go.work pyproject.toml Pipfile Gemfile pnpm-workspace.yaml",
+                name,
+            )
             || (extension == "txt" && (name.contains("requirements") || in_folder("requirements")));
         match () {
             () if is_set_up => Self::TestSetUp,
             () if is_manifest && !in_folder("testdata fixtures") => Self::Manifest,
-            () if is_named_test || in_folder("test tests __tests__ __snapshots__ __mocks__ spec testdata snapshots") => Self::Test,
+            () if is_named_test
+                || in_folder("test tests __tests__ __snapshots__ __mocks__ spec testdata snapshots") =>
+            {
+                Self::Test
+            }
             () if is_code(path) => Self::Source,
             () if is_among("md mdx rst adoc png jpg jpeg gif svg ico", &extension.to_lowercase())
-                || is_among("README LICENSE LICENCE CHANGES CHANGELOG AUTHORS NOTICE COPYING CODEOWNERS", &stem.to_uppercase())
+                || is_among(
+                    "README LICENSE LICENCE CHANGES CHANGELOG AUTHORS NOTICE COPYING CODEOWNERS",
+                    &stem.to_uppercase(),
+                )
                 || is_among(".gitignore .gitattributes .editorconfig .tribunal.toml", name)
                 || in_folder("docs doc .github changelog changelog.d news") =>
             {

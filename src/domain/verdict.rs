@@ -28,7 +28,8 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub const ALL: [Self; 5] = [Self::Approve, Self::RequestChanges, Self::Comment, Self::Superseded, Self::WrongApproach];
+    pub const ALL: [Self; 5] =
+        [Self::Approve, Self::RequestChanges, Self::Comment, Self::Superseded, Self::WrongApproach];
 
     /// GitHub's name for it.
     pub fn event(self) -> &'static str {
@@ -42,8 +43,9 @@ impl Verdict {
     pub fn check(self, docket: &Docket) -> Result<()> {
         match blockers(docket) {
             blockers @ 1.. if self == Self::Approve => {
-                Err(Error::input(format!("APPROVE is refused: this change has {}", count(blockers, "blocker")))
-                    .hint("Drop the confirmed and escalated errors or lower their severity, or choose another verdict."))
+                Err(Error::input(format!("APPROVE is refused: this change has {}", count(blockers, "blocker"))).hint(
+                    "Drop the confirmed and escalated errors or lower their severity, or choose another verdict.",
+                ))
             }
             _ => Ok(()),
         }
@@ -90,7 +92,8 @@ pub fn suggest(change: &Change, docket: &Docket, unfinished: Option<&str>) -> (V
     let undecided = errors.filter(|f| !f.state.is_decided() || (f.state == State::Dropped && f.code_changed)).count();
     // A reverted fix that cannot be judged still ran to its end, on top of tests that did.
     let mut runs = docket.current_runs(change).filter(|run| run.kind != Kind::RevertedFix);
-    let unfinished = runs.any(|run| run.outcome == Outcome::Inconclusive).then_some("a run was inconclusive").or(unfinished);
+    let unfinished =
+        runs.any(|run| run.outcome == Outcome::Inconclusive).then_some("a run was inconclusive").or(unfinished);
     match (blockers(docket), undecided, unfinished) {
         (blockers @ 1.., _, _) => (Verdict::RequestChanges, count(blockers, "blocker")),
         (_, 1.., _) => (Verdict::Comment, format!("{} undecided", count(undecided, "error"))),

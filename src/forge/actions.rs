@@ -34,7 +34,9 @@ impl Github {
     }
 
     pub fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
-        let login = percent_encoding::utf8_percent_encode(login, percent_encoding::NON_ALPHANUMERIC).to_string().replace("%2D", "-");
+        let login = percent_encoding::utf8_percent_encode(login, percent_encoding::NON_ALPHANUMERIC)
+            .to_string()
+            .replace("%2D", "-");
         match self.get::<Value>(&format!("/repos/{repo}/collaborators/{login}/permission")) {
             Ok(reply) => Ok(reply["permission"] == "admin" || reply["permission"] == "write"),
             Err(error) if error.kind == ErrorKind::Input => Ok(false),
@@ -44,7 +46,8 @@ impl Github {
 
     /// Newest first.
     pub fn artifacts_named(&self, repo: &RepoName, name: &str) -> Result<Vec<Artifact>> {
-        let mut artifacts: Vec<Artifact> = self.list(&format!("/repos/{repo}/actions/artifacts?name={name}"), Some("artifacts"))?;
+        let mut artifacts: Vec<Artifact> =
+            self.list(&format!("/repos/{repo}/actions/artifacts?name={name}"), Some("artifacts"))?;
         artifacts.retain(|artifact| !artifact.expired);
         artifacts.sort_by_key(|artifact| std::cmp::Reverse(artifact.id));
         Ok(artifacts)
@@ -63,6 +66,8 @@ impl Github {
 
     pub fn dispatch(&self, repo: &RepoName, workflow: &str, inputs: &Value) -> Result<()> {
         let request = json!({ "ref": self.default_branch(repo)?, "inputs": inputs });
-        Ok(self.write(&Method::POST, &format!("/repos/{repo}/actions/workflows/{workflow}/dispatches"), &request).map(drop)?)
+        Ok(self
+            .write(&Method::POST, &format!("/repos/{repo}/actions/workflows/{workflow}/dispatches"), &request)
+            .map(drop)?)
     }
 }

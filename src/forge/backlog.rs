@@ -39,25 +39,35 @@ impl Github {
     /// Hands over each page as it arrives. Returns what GitHub said of any rows that it left out.
     pub fn backlog(&self, query: &Query, mut each: impl FnMut(Vec<Row>)) -> Result<Vec<String>> {
         let (document, variables, pointer) = match query {
-            Query::Repository(RepoName { owner, name }) => {
-                (include_str!("queries/backlog.graphql"), json!({ "owner": owner, "name": name, "first": PAGE }), "/repository/pullRequests")
-            }
-            Query::Search(search) => {
-                (include_str!("queries/search.graphql"), json!({ "search": format!("is:pr is:open {search}"), "first": PAGE }), "/search")
-            }
+            Query::Repository(RepoName { owner, name }) => (
+                include_str!("queries/backlog.graphql"),
+                json!({ "owner": owner, "name": name, "first": PAGE }),
+                "/repository/pullRequests",
+            ),
+            Query::Search(search) => (
+                include_str!("queries/search.graphql"),
+                json!({ "search": format!("is:pr is:open {search}"), "first": PAGE }),
+                "/search",
+            ),
         };
         let mut gaps = Vec::new();
-        self.pages(&format!("{document}{}", include_str!("queries/row.fragment.graphql")), variables, pointer, |answer, nodes| {
-            gaps.extend(answer.errors.first().cloned());
-            each(nodes.iter().filter_map(|node| self.row(node, answer.errors.is_empty())).collect());
-            Ok(true)
-        })?;
+        self.pages(
+            &format!("{document}{}", include_str!("queries/row.fragment.graphql")),
+            variables,
+            pointer,
+            |answer, nodes| {
+                gaps.extend(answer.errors.first().cloned());
+                each(nodes.iter().filter_map(|node| self.row(node, answer.errors.is_empty())).collect());
+                Ok(true)
+            },
+        )?;
         gaps.dedup();
         Ok(gaps)
     }
 
     fn row(&self, node: &Value, is_whole: bool) -> Option<Row> {
-        let (repo, number) = (RepoName::parse(node["repository"]["nameWithOwner"].as_str()?)?, node["number"].as_u64()?);
+        let (repo, number) =
+            (RepoName::parse(node["repository"]["nameWithOwner"].as_str()?)?, node["number"].as_u64()?);
         let count = |field: &str| node[field].as_u64().unwrap_or_default() as usize;
         let review = Some(&node["viewerLatestReview"]).filter(|review| review["state"] != "PENDING");
         Some(Row {
@@ -74,7 +84,9 @@ impl Github {
             files: count("changedFiles"),
             checks: match node.pointer("/commits/nodes/0/commit/statusCheckRollup") {
                 Some(Value::Null) if is_whole => CheckState::None,
-                rollup => rollup.and_then(|rollup| rollup["state"].as_str()).map(CheckState::from_word).unwrap_or_default(),
+                rollup => {
+                    rollup.and_then(|rollup| rollup["state"].as_str()).map(CheckState::from_word).unwrap_or_default()
+                }
             },
             mergeable: match node["mergeable"].as_str() {
                 Some("MERGEABLE") => Mergeable::Clean,
@@ -98,7 +110,12 @@ impl Github {
                     number: node["number"].as_u64()?,
                     title: text(&node["title"]),
                     head: CommitId::new(node["headRefOid"].as_str()?),
-                    paths: node["files"]["nodes"].as_array().into_iter().flatten().map(|file| text(&file["path"])).collect(),
+                    paths: node["files"]["nodes"]
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .map(|file| text(&file["path"]))
+                        .collect(),
                     has_more: node["files"]["pageInfo"]["hasNextPage"] != false,
                 })
             }));

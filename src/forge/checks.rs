@@ -61,8 +61,11 @@ impl Github {
     /// The checks, and the annotations that they left on the code.
     pub fn checks_and_annotations(&self, repo: &RepoName, head: &CommitId) -> (Vec<Check>, Result<Vec<Remark>>) {
         let runs = self.check_runs(repo, head);
-        let annotated: Vec<&CheckRun> = runs.iter().flatten().filter(|run| run.output.annotations_count > Some(0)).collect();
-        let remarks = concurrently(4, &annotated, |run| self.annotations(repo, run, head)).into_iter().collect::<Result<Vec<_>>>();
+        let annotated: Vec<&CheckRun> =
+            runs.iter().flatten().filter(|run| run.output.annotations_count > Some(0)).collect();
+        let remarks = concurrently(4, &annotated, |run| self.annotations(repo, run, head))
+            .into_iter()
+            .collect::<Result<Vec<_>>>();
         (self.checks_of(repo, head, runs.as_deref()), remarks.map(|remarks| remarks.concat()))
     }
 
@@ -70,8 +73,15 @@ impl Github {
         self.list(&format!("/repos/{repo}/commits/{head}/check-runs"), Some("check_runs"))
     }
 
-    fn checks_of(&self, repo: &RepoName, head: &CommitId, runs: Result<&[CheckRun], &crate::error::Error>) -> Vec<Check> {
-        let unreadable = |name: &str, error: &dyn ToString| vec![Check { name: name.into(), state: CheckState::Unknown, job: None, summary: error.to_string() }];
+    fn checks_of(
+        &self,
+        repo: &RepoName,
+        head: &CommitId,
+        runs: Result<&[CheckRun], &crate::error::Error>,
+    ) -> Vec<Check> {
+        let unreadable = |name: &str, error: &dyn ToString| {
+            vec![Check { name: name.into(), state: CheckState::Unknown, job: None, summary: error.to_string() }]
+        };
         let of_run = |run: &CheckRun| Check {
             name: run.name.clone(),
             state: CheckState::from_word(run.conclusion.as_ref().unwrap_or(&run.status)),
@@ -85,8 +95,12 @@ impl Github {
             summary: status.description.unwrap_or_default(),
         };
         let statuses = self.list::<Status>(&format!("/repos/{repo}/commits/{head}/status"), Some("statuses"));
-        let mut checks = runs.map_or_else(|error| unreadable("check runs", error), |runs| runs.iter().map(of_run).collect());
-        checks.extend(statuses.map_or_else(|error| unreadable("statuses", &error), |all| all.into_iter().map(of_status).collect()));
+        let mut checks =
+            runs.map_or_else(|error| unreadable("check runs", error), |runs| runs.iter().map(of_run).collect());
+        checks.extend(
+            statuses
+                .map_or_else(|error| unreadable("statuses", &error), |all| all.into_iter().map(of_status).collect()),
+        );
         checks.sort_by_key(|check| std::cmp::Reverse(check.state));
         checks
     }
@@ -94,25 +108,30 @@ impl Github {
     fn annotations(&self, repo: &RepoName, run: &CheckRun, head: &CommitId) -> Result<Vec<Remark>> {
         let annotations = self.list::<Annotation>(&format!("/repos/{repo}/check-runs/{}/annotations", run.id), None)?;
         // Actions reports a step's exit code and its own notices against `.github`; those are not about the code.
-        let remarks = annotations.into_iter().filter(|annotation| annotation.path != ".github").filter_map(|annotation| {
-            let title = annotation.title.filter(|title| !title.is_empty());
-            Some(Remark {
-                source: run.name.clone(),
-                anchor: Anchor::new(Some(annotation.path), annotation.start_line, annotation.end_line),
-                severity: annotation.annotation_level.as_deref().and_then(Severity::from_word).unwrap_or_default(),
-                title: annotation.message.filter(|message| !message.trim().is_empty()).or(title.clone())?,
-                rule: title,
-                commit: Some(head.to_string()),
-                ..Remark::default()
-            })
-        });
+        let remarks =
+            annotations.into_iter().filter(|annotation| annotation.path != ".github").filter_map(|annotation| {
+                let title = annotation.title.filter(|title| !title.is_empty());
+                Some(Remark {
+                    source: run.name.clone(),
+                    anchor: Anchor::new(Some(annotation.path), annotation.start_line, annotation.end_line),
+                    severity: annotation.annotation_level.as_deref().and_then(Severity::from_word).unwrap_or_default(),
+                    title: annotation.message.filter(|message| !message.trim().is_empty()).or(title.clone())?,
+                    rule: title,
+                    commit: Some(head.to_string()),
+                    ..Remark::default()
+                })
+            });
         Ok(remarks.collect())
     }
 
     /// Open code-scanning alerts. A repository without code scanning, or a token without access, has none.
     pub fn alerts(&self, pull: &Pull) -> Result<Vec<Remark>> {
-        let alerts: Vec<serde_json::Value> = match self.list(&format!("/repos/{}/code-scanning/alerts?pr={}&state=open", pull.repo, pull.number), None) {
-            Err(error) if ["401", "403", "404"].iter().any(|status| error.message.contains(status)) => return Ok(Vec::new()),
+        let alerts: Vec<serde_json::Value> = match self
+            .list(&format!("/repos/{}/code-scanning/alerts?pr={}&state=open", pull.repo, pull.number), None)
+        {
+            Err(error) if ["401", "403", "404"].iter().any(|status| error.message.contains(status)) => {
+                return Ok(Vec::new());
+            }
             alerts => alerts?,
         };
         let remark = |alert: &serde_json::Value| {
@@ -122,7 +141,12 @@ impl Github {
             Some(Remark {
                 source: text("/tool/name").unwrap_or_else(|| "code scanning".into()),
                 anchor: Anchor::new(text("/most_recent_instance/location/path"), line("start_line"), line("end_line")),
-                severity: security.clone().or(text("/rule/severity")).as_deref().and_then(Severity::from_word).unwrap_or_default(),
+                severity: security
+                    .clone()
+                    .or(text("/rule/severity"))
+                    .as_deref()
+                    .and_then(Severity::from_word)
+                    .unwrap_or_default(),
                 title: text("/rule/description").or(text("/rule/id"))?,
                 body: text("/most_recent_instance/message/text").unwrap_or_default(),
                 rule: text("/rule/id"),

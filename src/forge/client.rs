@@ -19,7 +19,7 @@ use crate::domain::ids::digest;
 use crate::domain::text::{age, clip};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Credential;
-use crate::runtime::block_on;
+use crate::runtime::{block_on, http_client, root_cause};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// GitHub asks that writes be serial and a second apart.
@@ -84,38 +84,49 @@ impl Reply {
         let is_spent = number("x-ratelimit-remaining") == Some(0);
         let is_limit = match self.status.as_u16() {
             429 => true,
-            403 => is_spent || self.headers.contains_key(RETRY_AFTER) || self.message().to_lowercase().contains("rate limit"),
-            200 if is_spent || self.body.len() < 2_000 => self.json()["errors"][0]["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT")),
+            403 => {
+                is_spent
+                    || self.headers.contains_key(RETRY_AFTER)
+                    || self.message().to_lowercase().contains("rate limit")
+            }
+            200 if is_spent || self.body.len() < 2_000 => {
+                self.json()["errors"][0]["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
+            }
             _ => false,
         };
-        let reset = number("x-ratelimit-reset").filter(|_| is_spent).map(|at| at + 1 - jiff::Timestamp::now().as_second());
+        let reset =
+            number("x-ratelimit-reset").filter(|_| is_spent).map(|at| at + 1 - jiff::Timestamp::now().as_second());
         is_limit.then(|| Duration::from_secs(number("retry-after").or(reset).unwrap_or(60).max(1).unsigned_abs()))
     }
 
     /// GitHub's own words. Its `errors` are strings in some replies and objects in others.
     fn message(&self) -> String {
         let json = self.json();
-        let details = json["errors"].as_array().into_iter().flatten().map(|error| match error.as_str().or(error["message"].as_str()) {
-            Some(text) => text.to_owned(),
-            None => error.to_string(),
+        let details = json["errors"].as_array().into_iter().flatten().map(|error| {
+            match error.as_str().or(error["message"].as_str()) {
+                Some(text) => text.to_owned(),
+                None => error.to_string(),
+            }
         });
         let parts: Vec<String> = json["message"].as_str().map(String::from).into_iter().chain(details).collect();
-        if parts.is_empty() { self.status.canonical_reason().unwrap_or_default().into() } else { clip(&parts.join(": "), 500).into() }
+        if parts.is_empty() {
+            self.status.canonical_reason().unwrap_or_default().into()
+        } else {
+            clip(&parts.join(": "), 500).into()
+        }
     }
 }
 
 impl Github {
     pub fn connect(host: &str, settings: &file::Github, cache: &Path) -> Result<Self> {
         let endpoints = remote::endpoints(host)?;
-        let unusable = |error: &dyn std::error::Error| Error::unfinished(format!("no connection can be made: {}", causes(error)));
-        let mut http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).retry(reqwest::retry::never());
-        if !endpoints.rest.starts_with("https") {
-            // Loading the system's certificates is the slowest part of starting, and plain HTTP needs none.
-            http = http.tls_certs_only([]);
-        }
-        let http = http.connect_timeout(TIMEOUT / 3).read_timeout(TIMEOUT).build().map_err(|error| unusable(&error))?;
+        let unusable = |error: &dyn std::error::Error| {
+            Error::unfinished(format!("no connection can be made: {}", root_cause(error)))
+        };
+        let http = http_client(&endpoints.rest).read_timeout(TIMEOUT).build().map_err(|error| unusable(&error))?;
         // octocrab is built without its retries and redirects, and holds no token: `send` decides who gets that.
-        let octocrab = block_on(async { Octocrab::builder().build_with_reqwest(http) }).map_err(|error| unusable(&error))?;
+        let octocrab =
+            block_on(async { Octocrab::builder().build_with_reqwest(http) }).map_err(|error| unusable(&error))?;
         Ok(Self {
             host: host.into(),
             endpoints,
@@ -139,11 +150,14 @@ impl Github {
     }
 
     fn is_api(&self, url: &Url) -> bool {
-        [&self.endpoints.rest, &self.endpoints.graphql].iter().any(|api| Url::parse(api).is_ok_and(|api| api.origin() == url.origin()))
+        [&self.endpoints.rest, &self.endpoints.graphql]
+            .iter()
+            .any(|api| Url::parse(api).is_ok_and(|api| api.origin() == url.origin()))
     }
 
     fn send(&self, method: &Method, url: &Url, etag: Option<&str>, body: Option<&Value>) -> Result<Reply> {
-        let mut request = http::Request::builder().method(method).uri(url.as_str()).header(ACCEPT, "application/vnd.github+json");
+        let mut request =
+            http::Request::builder().method(method).uri(url.as_str()).header(ACCEPT, "application/vnd.github+json");
         if let Some(token) = self.token.as_ref().filter(|_| self.is_api(url)) {
             request = request.header(AUTHORIZATION, format!("Bearer {token}"));
         }
@@ -152,23 +166,41 @@ impl Github {
         }
         let reply: Result<Reply, Box<dyn std::error::Error + Send + Sync>> = block_on(async {
             let (parts, body) = self.octocrab.execute(self.octocrab.build_request(request, body)?).await?.into_parts();
-            Ok(Reply { status: parts.status, headers: parts.headers, body: Limited::new(body, REPLY_LIMIT).collect().await?.to_bytes().into() })
+            Ok(Reply {
+                status: parts.status,
+                headers: parts.headers,
+                body: Limited::new(body, REPLY_LIMIT).collect().await?.to_bytes().into(),
+            })
         });
         reply.map_err(|error| {
-            Error::new(ErrorKind::Offline, format!("{} did not answer: {}", self.host, causes(&*error))).hint("Check the network and any proxy.")
+            Error::new(ErrorKind::Offline, format!("{} did not answer: {}", self.host, root_cause(&*error)))
+                .hint("Check the network and any proxy.")
         })
     }
 
     /// Sends a request, and sits out short rate limits: a limited request was not carried out.
-    pub(super) fn exchange(&self, method: &Method, url: &Url, etag: Option<&str>, body: Option<&Value>) -> Result<Reply, Unsent> {
+    pub(super) fn exchange(
+        &self,
+        method: &Method,
+        url: &Url,
+        etag: Option<&str>,
+        body: Option<&Value>,
+    ) -> Result<Reply, Unsent> {
         for attempt in 1.. {
             let reply = self.send(method, url, etag, body).map_err(Unsent::Unknown)?;
             match reply.limited_for() {
                 None => return Ok(reply),
                 Some(wait) if wait <= LONGEST_WAIT && attempt < 4 => std::thread::sleep(wait),
                 Some(wait) => {
-                    let hint = if self.has_token() { format!("Try again in {}.", age(wait.as_secs().cast_signed())) } else { remote::sign_in_hint(&self.host) };
-                    return Err(Unsent::Refused(reply.status, Error::new(ErrorKind::Offline, "GitHub's rate limit is used up").hint(hint)));
+                    let hint = if self.has_token() {
+                        format!("Try again in {}.", age(wait.as_secs().cast_signed()))
+                    } else {
+                        remote::sign_in_hint(&self.host)
+                    };
+                    return Err(Unsent::Refused(
+                        reply.status,
+                        Error::new(ErrorKind::Offline, "GitHub's rate limit is used up").hint(hint),
+                    ));
                 }
             }
         }
@@ -186,7 +218,11 @@ impl Github {
         let mut failures = 0;
         for _ in 0..8 {
             let reply = self.exchange(&Method::GET, &url, etag, None)?;
-            match reply.header(LOCATION).and_then(|location| url.join(location).ok()).filter(|_| reply.status.is_redirection()) {
+            match reply
+                .header(LOCATION)
+                .and_then(|location| url.join(location).ok())
+                .filter(|_| reply.status.is_redirection())
+            {
                 Some(next) => url = next,
                 None if reply.status.is_server_error() && failures < 2 => {
                     failures += 1;
@@ -200,28 +236,37 @@ impl Github {
 
     pub(super) fn failure(&self, reply: &Reply) -> Error {
         let said = format!("GitHub answered {}: {}", reply.status.as_u16(), reply.message());
-        let needed = reply.header("x-accepted-github-permissions").map(|needed| format!("The token needs this permission: {needed}."));
+        let needed = reply
+            .header("x-accepted-github-permissions")
+            .map(|needed| format!("The token needs this permission: {needed}."));
         match reply.status.as_u16() {
             401 => Error::unfinished(said).hint(remote::sign_in_hint(&self.host)),
-            403 => Error::unfinished(said).hint(needed.unwrap_or_else(|| "Use a token with access to this repository.".into())),
-            404 if self.has_token() => Error::input(said).hint("Check the name and number; a private repository that the token cannot see gives this too."),
-            404 => Error::input(said).hint(format!("If the repository is private, it needs a token. {}", remote::sign_in_hint(&self.host))),
+            403 => Error::unfinished(said)
+                .hint(needed.unwrap_or_else(|| "Use a token with access to this repository.".into())),
+            404 if self.has_token() => Error::input(said)
+                .hint("Check the name and number; a private repository that the token cannot see gives this too."),
+            404 => Error::input(said)
+                .hint(format!("If the repository is private, it needs a token. {}", remote::sign_in_hint(&self.host))),
             500.. => Error::new(ErrorKind::Offline, said).hint("Try again shortly."),
             _ => Error::unfinished(said),
         }
     }
 
     fn page(&self, route: &str) -> Result<Page> {
-        let file = self.replies.join(digest([&self.url(route)?.to_string(), self.token.as_deref().unwrap_or_default()]));
+        let file =
+            self.replies.join(digest([&self.url(route)?.to_string(), self.token.as_deref().unwrap_or_default()]));
         let kept: Option<Page> = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let reply = self.fetch(route, kept.as_ref().and_then(|page| page.etag.as_deref()))?;
         match kept {
             // A full page keeps its tag when an item is added after it, and only its `Link` says so.
-            Some(page) if reply.status == StatusCode::NOT_MODIFIED => Ok(Page { next: next_link(&reply).or(page.next), ..page }),
+            Some(page) if reply.status == StatusCode::NOT_MODIFIED => {
+                Ok(Page { next: next_link(&reply).or(page.next), ..page })
+            }
             _ if reply.status.is_success() => {
                 let body: Value = serde_json::from_slice(&reply.body).map_err(unexpected)?;
                 let page = Page { etag: reply.header(ETAG).map(String::from), next: next_link(&reply), body };
-                let is_full_last_page = page.next.is_none() && page.body.as_array().is_some_and(|items| items.len() >= 100);
+                let is_full_last_page =
+                    page.next.is_none() && page.body.as_array().is_some_and(|items| items.len() >= 100);
                 if page.etag.is_some() && !is_full_last_page {
                     // Without the copy, the next read only costs a request.
                     let _ = crate::files::write_private(&file, &serde_json::to_vec(&page).unwrap_or_default());
@@ -242,7 +287,9 @@ impl Github {
         let mut route = format!("{route}{}per_page=100", if route.contains('?') { '&' } else { '?' });
         for _ in 0..PAGE_LIMIT {
             let Page { mut body, next, .. } = self.page(&route)?;
-            items.extend(decode::<Vec<T>>(field.and_then(|field| body.get_mut(field).map(Value::take)).unwrap_or(body))?);
+            items.extend(decode::<Vec<T>>(
+                field.and_then(|field| body.get_mut(field).map(Value::take)).unwrap_or(body),
+            )?);
             let Some(next) = next else { return Ok(items) };
             route = next;
         }
@@ -251,7 +298,10 @@ impl Github {
 
     pub(super) fn write(&self, method: &Method, route: &str, body: &impl Serialize) -> Result<Value, Unsent> {
         let refused = |error| Unsent::Refused(StatusCode::BAD_REQUEST, error);
-        let (url, body) = (self.url(route).map_err(refused)?, serde_json::to_value(body).map_err(|error| refused(unexpected(error)))?);
+        let (url, body) = (
+            self.url(route).map_err(refused)?,
+            serde_json::to_value(body).map_err(|error| refused(unexpected(error)))?,
+        );
         let mut last_write = self.last_write.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         std::thread::sleep(last_write.map_or(Duration::ZERO, |at| WRITE_GAP.saturating_sub(at.elapsed())));
         let reply = self.exchange(method, &url, None, Some(&body).filter(|body| !body.is_null()));
@@ -275,9 +325,4 @@ pub(super) fn decode<T: DeserializeOwned>(value: Value) -> Result<T> {
 
 fn unexpected(error: impl std::fmt::Display) -> Error {
     Error::unfinished(format!("GitHub's reply has an unexpected shape: {}", clip(&error.to_string(), 300)))
-}
-
-/// The innermost cause, which is the one that says what happened.
-fn causes(error: &dyn std::error::Error) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }

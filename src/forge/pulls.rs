@@ -87,7 +87,9 @@ impl Github {
         }
         let login = match self.get::<User>("/user") {
             // A workflow's token may not ask who it is.
-            Err(error) if error.message.contains("403") && variable("GITHUB_ACTIONS").is_some() => "github-actions[bot]".into(),
+            Err(error) if error.message.contains("403") && variable("GITHUB_ACTIONS").is_some() => {
+                "github-actions[bot]".into()
+            }
             user => user?.login,
         };
         Ok(self.viewer.get_or_init(|| login))
@@ -95,7 +97,10 @@ impl Github {
 
     pub fn pull(&self, repo: &RepoName, number: u64) -> Result<PullFacts> {
         let rest: RestPull = self.get(&format!("/repos/{repo}/pulls/{number}")).within(format!("{repo}#{number}"))?;
-        let home = rest.base.repo.ok_or_else(|| Error::unfinished("GitHub did not say which repository this pull request is in"))?;
+        let home = rest
+            .base
+            .repo
+            .ok_or_else(|| Error::unfinished("GitHub did not say which repository this pull request is in"))?;
         let state = match rest.state.as_str() {
             _ if rest.merged_at.is_some() => PullState::Merged,
             "closed" => PullState::Closed,
@@ -170,22 +175,33 @@ impl Github {
         struct Commit {
             author: Option<User>,
         }
-        Ok(self.list::<Commit>(&pull.route("/commits"), None)?.into_iter().filter_map(|commit| Some(commit.author?.login)).collect())
+        Ok(self
+            .list::<Commit>(&pull.route("/commits"), None)?
+            .into_iter()
+            .filter_map(|commit| Some(commit.author?.login))
+            .collect())
     }
 
     /// Each thread's state by the node id of its first comment, and the issues that the pull request closes.
     pub fn threads_and_issues(&self, pull: &Pull) -> Result<(HashMap<String, ThreadState>, Vec<LinkedIssue>)> {
-        let variables = json!({ "owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "first": 100 });
+        let variables =
+            json!({ "owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "first": 100 });
         let (mut threads, mut issues) = (HashMap::new(), Vec::new());
-        self.pages(include_str!("queries/threads.graphql"), variables, "/repository/pullRequest/reviewThreads", |answer, nodes| {
-            let linked = answer.data["repository"]["pullRequest"]["closingIssuesReferences"]["nodes"].as_array();
-            issues = linked.into_iter().flatten().filter_map(|issue| decode(issue.clone()).ok()).collect();
-            threads.extend(nodes.iter().filter_map(|node| {
-                let state = ThreadState { node_id: node["id"].as_str()?.into(), is_resolved: node["isResolved"] == true };
-                Some((node["comments"]["nodes"][0]["id"].as_str()?.to_owned(), state))
-            }));
-            Ok(true)
-        })?;
+        self.pages(
+            include_str!("queries/threads.graphql"),
+            variables,
+            "/repository/pullRequest/reviewThreads",
+            |answer, nodes| {
+                let linked = answer.data["repository"]["pullRequest"]["closingIssuesReferences"]["nodes"].as_array();
+                issues = linked.into_iter().flatten().filter_map(|issue| decode(issue.clone()).ok()).collect();
+                threads.extend(nodes.iter().filter_map(|node| {
+                    let state =
+                        ThreadState { node_id: node["id"].as_str()?.into(), is_resolved: node["isResolved"] == true };
+                    Some((node["comments"]["nodes"][0]["id"].as_str()?.to_owned(), state))
+                }));
+                Ok(true)
+            },
+        )?;
         Ok((threads, issues))
     }
 }

@@ -19,7 +19,8 @@ pub struct Remote {
 
 /// Those of a clone's remotes that are on a GitHub host.
 pub fn recognise(remotes: &[(String, String)], settings: &file::Github) -> Vec<Remote> {
-    let is_forge = |host: &str| host.contains("github") || is_trusted(host, settings) || variable("GITHUB_API_URL").is_some();
+    let is_forge =
+        |host: &str| host.contains("github") || is_trusted(host, settings) || variable("GITHUB_API_URL").is_some();
     let remote = |(name, url): &(String, String)| {
         let (host, repo) = parse(url).filter(|(host, _)| is_forge(host))?;
         Some(Remote { name: name.clone(), host, repo })
@@ -30,7 +31,9 @@ pub fn recognise(remotes: &[(String, String)], settings: &file::Github) -> Vec<R
 fn parse(remote: &str) -> Option<(String, RepoName)> {
     let url = match remote.split_once(':') {
         Some((_, rest)) if rest.starts_with("//") => Url::parse(remote),
-        Some((host, path)) if !host.contains('/') => Url::parse(&format!("ssh://{host}/{}", path.trim_start_matches('/'))),
+        Some((host, path)) if !host.contains('/') => {
+            Url::parse(&format!("ssh://{host}/{}", path.trim_start_matches('/')))
+        }
         _ => return None,
     };
     let url = url.ok()?;
@@ -43,7 +46,10 @@ fn parse(remote: &str) -> Option<(String, RepoName)> {
     }
     // An alias that SSH cannot explain, such as `github-work` or `github.com-work`, is taken at its word.
     let is_alias = host.starts_with("github.com-") || (host.starts_with("github") && !host.contains('.'));
-    Some((if is_alias || ["ssh.github.com", "www.github.com"].contains(&host.as_str()) { GITHUB.into() } else { host }, repo))
+    Some((
+        if is_alias || ["ssh.github.com", "www.github.com"].contains(&host.as_str()) { GITHUB.into() } else { host },
+        repo,
+    ))
 }
 
 fn behind_alias(alias: &str) -> Option<String> {
@@ -70,8 +76,13 @@ fn endpoint_variable(name: &str) -> Result<Option<Url>> {
 
 /// The host to use where a target or remote names `named`. `GITHUB_API_URL` overrides them all.
 pub fn host(named: Option<&str>) -> Result<String> {
-    let overridden = endpoint_variable("GITHUB_API_URL")?.and_then(|url| Some(url.host_str()?.trim_start_matches("api.").to_owned()));
-    Ok(overridden.or(named.map(String::from)).or_else(|| variable("GH_HOST")).unwrap_or_else(|| GITHUB.into()).to_lowercase())
+    let overridden = endpoint_variable("GITHUB_API_URL")?
+        .and_then(|url| Some(url.host_str()?.trim_start_matches("api.").to_owned()));
+    Ok(overridden
+        .or(named.map(String::from))
+        .or_else(|| variable("GH_HOST"))
+        .unwrap_or_else(|| GITHUB.into())
+        .to_lowercase())
 }
 
 pub struct Endpoints {
@@ -111,7 +122,8 @@ fn token_from_gh(host: &str) -> Option<String> {
         gh.env_remove(name);
     }
     let output = gh.args(["auth", "token", &format!("--hostname={host}")]).stdin(Stdio::null()).output().ok()?;
-    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned()).filter(|token| output.status.success() && !token.is_empty())
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        .filter(|token| output.status.success() && !token.is_empty())
 }
 
 /// How to give Tribunal a token for `host`.

@@ -55,11 +55,20 @@ impl Github {
     }
 
     pub fn reply(&self, pull: &Pull, thread: u64, body: &str) -> Result<Comment, Unsent> {
-        created(self.write(&Method::POST, &pull.route(&format!("/comments/{thread}/replies")), &json!({ "body": body }))?)
+        created(self.write(
+            &Method::POST,
+            &pull.route(&format!("/comments/{thread}/replies")),
+            &json!({ "body": body }),
+        )?)
     }
 
     pub fn resolve(&self, thread_node: &str) -> Result<(), Unsent> {
-        self.mutate(include_str!("queries/resolve.graphql"), &json!({ "threadId": thread_node }), "/resolveReviewThread/thread").map(drop)
+        self.mutate(
+            include_str!("queries/resolve.graphql"),
+            &json!({ "threadId": thread_node }),
+            "/resolveReviewThread/thread",
+        )
+        .map(drop)
     }
 
     pub fn create_issue(&self, repo: &RepoName, issue: &NewIssue) -> Result<Issue, Unsent> {
@@ -76,7 +85,9 @@ impl Github {
     /// The viewer's issues, open or closed, that changed since `since`.
     pub fn own_issues(&self, repo: &RepoName, since: &str) -> Result<Vec<Issue>> {
         let viewer = self.viewer()?;
-        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs([("state", "all"), ("creator", viewer), ("since", since)]).finish();
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs([("state", "all"), ("creator", viewer), ("since", since)])
+            .finish();
         let mut issues: Vec<Issue> = self.list(&format!("/repos/{repo}/issues?{query}"), None)?;
         issues.retain(|issue| issue.user.as_ref().is_some_and(|user| user.login.eq_ignore_ascii_case(viewer)));
         Ok(issues)
@@ -87,7 +98,11 @@ impl Github {
     }
 
     pub fn comment(&self, repo: &RepoName, number: u64, body: &str) -> Result<Comment, Unsent> {
-        created(self.write(&Method::POST, &format!("/repos/{repo}/issues/{number}/comments"), &json!({ "body": body }))?)
+        created(self.write(
+            &Method::POST,
+            &format!("/repos/{repo}/issues/{number}/comments"),
+            &json!({ "body": body }),
+        )?)
     }
 
     pub fn edit_comment(&self, repo: &RepoName, id: u64, body: &str) -> Result<Comment, Unsent> {
@@ -96,7 +111,8 @@ impl Github {
 
     /// Merges only if the head is still `head`.
     pub fn merge(&self, pull: &Pull, head: &CommitId, method: MergeMethod) -> Result<(), Unsent> {
-        self.write(&Method::PUT, &pull.route("/merge"), &json!({ "sha": head, "merge_method": method.to_string() })).map(drop)
+        self.write(&Method::PUT, &pull.route("/merge"), &json!({ "sha": head, "merge_method": method.to_string() }))
+            .map(drop)
     }
 
     /// Where the base branch has GitHub's merge queue: the pull request's node id, and whether it is in the queue.

@@ -46,7 +46,8 @@ impl Repo {
         let (old, new) = match (as_text(old_bytes), as_text(new_bytes)) {
             (Some(old), Some(new)) => (old, new),
             (old, new) => {
-                let what = if old_bytes.len().max(new_bytes.len()) > TEXT_LIMIT { "too large to show" } else { "binary file" };
+                let what =
+                    if old_bytes.len().max(new_bytes.len()) > TEXT_LIMIT { "too large to show" } else { "binary file" };
                 let sizes = [file.old.map(|_| bytes(old_bytes.len())), file.new.map(|_| bytes(new_bytes.len()))];
                 notes.push(format!("{what}, {}", sizes.into_iter().flatten().collect::<Vec<_>>().join(" → ")));
                 // Text that replaces a binary file is still shown.
@@ -136,7 +137,9 @@ fn text_notes(diff: &FileDiff, file: &FileChange) -> Vec<String> {
     }
     if diff.edits.is_empty() && diff.notes.is_empty() {
         match (file.old, file.new) {
-            (Some(old), Some(new)) if old.blob != new.blob => notes.push("only the encoding or byte-order mark changed".into()),
+            (Some(old), Some(new)) if old.blob != new.blob => {
+                notes.push("only the encoding or byte-order mark changed".into())
+            }
             (Some(_), Some(_)) if file.renamed_from.is_some() => notes.push("content unchanged".into()),
             (Some(_), Some(_)) => {}
             _ => notes.push("empty file".into()),

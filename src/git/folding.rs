@@ -9,8 +9,6 @@ use crate::domain::diff::FileChange;
 use crate::domain::ids::CommitId;
 use crate::domain::role::is_lock_file;
 
-
-
 /// Patterns as git reads them: one without a slash matches a name at any depth, and `dir/` all below it.
 pub fn path_patterns<'a>(patterns: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<GlobSet, globset::Error> {
     let mut set = GlobSetBuilder::new();
@@ -40,9 +38,12 @@ impl Folding {
             rules.extend(text.lines().filter_map(rule).map(|(pattern, generated)| (folder, pattern.into(), generated)));
         }
         rules.extend(configured.iter().map(|pattern| ("", pattern.clone(), true)));
-        rules.retain(|(folder, pattern, _)| globset::Glob::new(&format!("{}{pattern}", globset::escape(folder))).is_ok());
+        rules.retain(|(folder, pattern, _)| {
+            globset::Glob::new(&format!("{}{pattern}", globset::escape(folder))).is_ok()
+        });
         Self {
-            patterns: path_patterns(rules.iter().map(|(folder, pattern, _)| (*folder, pattern.as_str()))).unwrap_or_default(),
+            patterns: path_patterns(rules.iter().map(|(folder, pattern, _)| (*folder, pattern.as_str())))
+                .unwrap_or_default(),
             generated: rules.iter().map(|(.., generated)| *generated).collect(),
         }
     }

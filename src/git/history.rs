@@ -22,7 +22,8 @@ impl Repo {
         let (object, reference) = found.map_err(unknown)?;
         let commit = commit_id(object.peel_to_commit().map_err(unknown)?.id());
         let reference = reference.and_then(|reference| reference.resolve().ok());
-        let known_as = reference.as_ref().and_then(|reference| reference.shorthand().ok()).filter(|name| *name != "HEAD");
+        let known_as =
+            reference.as_ref().and_then(|reference| reference.shorthand().ok()).filter(|name| *name != "HEAD");
         Ok((known_as.unwrap_or(&commit.as_str()[..12]).into(), commit))
     }
 
@@ -122,7 +123,8 @@ impl Repo {
     /// Writes a commit that no branch points to.
     pub fn write_commit(&self, tree: &CommitId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
         let signature = self.git.signature().or_else(|_| git2::Signature::now("Tribunal", "tribunal@localhost"))?;
-        let parents = parents.iter().map(|parent| Ok(self.git.find_commit(oid(parent)?)?)).collect::<Result<Vec<_>>>()?;
+        let parents =
+            parents.iter().map(|parent| Ok(self.git.find_commit(oid(parent)?)?)).collect::<Result<Vec<_>>>()?;
         let parents: Vec<_> = parents.iter().collect();
         Ok(commit_id(self.git.commit(None, &signature, &signature, message, &self.tree(tree)?, &parents)?))
     }

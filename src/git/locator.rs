@@ -84,7 +84,8 @@ impl Locator {
         let mut anchor = pin.anchor.clone();
         let then = self.entry(repo, &pin.commit, path);
         let mut now = self.entry_on(repo, span, side, path);
-        if then.is_some() && now.is_none()
+        if then.is_some()
+            && now.is_none()
             && let Some(renamed) = self.renames(repo, &pin.commit, commit).get(path).cloned()
         {
             now = self.entry(repo, commit, &renamed);

@@ -39,7 +39,6 @@ pub unsafe fn trust_stored_objects() {
 impl Repo {
     /// The repository around `folder`, if there is one.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
-        
         match Repository::discover(folder) {
             Ok(git) => Ok(Some(Self { git })),
             Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
@@ -55,6 +54,25 @@ impl Repo {
     /// Opens the bare repository at `path`, creating it if need be.
     pub fn bare(path: &Path) -> Result<Self> {
         Ok(Self { git: Repository::open_bare(path).or_else(|_| Repository::init_bare(path)).within(path.display())? })
+    }
+
+    /// Maps `items` on every core, each thread with a handle of its own. The order is kept.
+    pub fn in_parallel<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&Self, &T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        use rayon::prelude::*;
+        const FEW: usize = 48;
+        if items.len() <= FEW {
+            return items.iter().map(|item| work(self, item)).collect();
+        }
+        let git_dir = self.git_dir();
+        let share = |items: &[T]| {
+            Self::open(git_dir).and_then(|repo| items.iter().map(|item| work(&repo, item)).collect::<Result<Vec<R>>>())
+        };
+        let shares = items.par_chunks(items.len().div_ceil(rayon::current_num_threads() * 4).max(FEW)).map(share);
+        Ok(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     pub fn git_dir(&self) -> &Path {

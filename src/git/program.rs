@@ -69,7 +69,14 @@ impl Repo {
     }
 
     /// Moves `branch` on `remote` from `from` to `to`, and fails if it is anywhere else by now.
-    pub fn push(&self, remote: &str, branch: &str, from: &CommitId, to: &CommitId, credential: Option<&Credential<'_>>) -> Result<()> {
+    pub fn push(
+        &self,
+        remote: &str,
+        branch: &str,
+        from: &CommitId,
+        to: &CommitId,
+        credential: Option<&Credential<'_>>,
+    ) -> Result<()> {
         if !self.is_within(from, to) {
             return Err(Error::unfinished(format!("{} does not follow from {}", to.short(), from.short())));
         }
@@ -89,7 +96,8 @@ impl Repo {
         let is_promisor = |name: &String| self.setting(&format!("remote.{name}.promisor")).is_some();
         let Some(remote) = self.remotes().into_iter().map(|(name, _)| name).find(is_promisor) else { return Ok(()) };
         let objects = self.git.odb()?;
-        let missing = blobs.into_iter().map(blob_oid).filter(|id| !objects.exists_ext(*id, git2::OdbLookupFlags::NO_REFRESH));
+        let missing =
+            blobs.into_iter().map(blob_oid).filter(|id| !objects.exists_ext(*id, git2::OdbLookupFlags::NO_REFRESH));
         let wanted: String = missing.map(|id| format!("{id}\n")).collect();
         if wanted.is_empty() {
             return Ok(());
@@ -97,7 +105,9 @@ impl Repo {
         let mut command = self.remote_command(None);
         command.args(["-c", "fetch.negotiationAlgorithm=noop", "fetch", "--filter=blob:none", "--stdin"]);
         finish(command.args(QUIET_FETCH).args(["--", &remote]), &wanted).map_err(|error| {
-            error.within("this partial clone lacks some files").hint("Make its remote reachable, or clone without `--filter`.")
+            error
+                .within("this partial clone lacks some files")
+                .hint("Make its remote reachable, or clone without `--filter`.")
         })?;
         Ok(objects.refresh()?)
     }

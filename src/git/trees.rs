@@ -54,7 +54,9 @@ impl Repo {
                 let path = format!("{folder}{}", String::from_utf8_lossy(item.name_bytes()));
                 match mode(item.filemode()) {
                     Some(mode) => files.push((path, Entry { blob: blob_id(item.id()), mode })),
-                    None if item.kind() == Some(ObjectType::Tree) => folders.push((path + "/", self.git.find_tree(item.id())?)),
+                    None if item.kind() == Some(ObjectType::Tree) => {
+                        folders.push((path + "/", self.git.find_tree(item.id())?))
+                    }
                     None => {}
                 }
             }

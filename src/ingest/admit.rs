@@ -44,7 +44,11 @@ impl Clerk<'_> {
         }
         let on_file: Vec<OnFile<'_>> = (self.docket.findings.iter())
             .flat_map(|finding| finding.claims.iter().map(move |claim| (claim, &finding.id)))
-            .map(|(claim, group)| OnFile { claim, group, now: self.locator.follow(self.repo, &claim.pin, &span).anchor })
+            .map(|(claim, group)| OnFile {
+                claim,
+                group,
+                now: self.locator.follow(self.repo, &claim.pin, &span).anchor,
+            })
             .collect();
         let fresh = without_repeats(placed, &on_file, self.docket);
 
@@ -62,14 +66,19 @@ impl Clerk<'_> {
         FindingId::new(&seed[..10])
     }
 
-    fn place(&mut self, Incoming { mut remark, replacements, is_outdated }: Incoming, paths: &mut Paths<'_>) -> (Remark, Pin) {
+    fn place(
+        &mut self,
+        Incoming { mut remark, replacements, is_outdated }: Incoming,
+        paths: &mut Paths<'_>,
+    ) -> (Remark, Pin) {
         if remark.origin == Origin::Outside && (remark.source == OWN_SOURCE || remark.source.starts_with("tribunal ")) {
             remark.source = format!("imported as {}", remark.source);
         }
         for text in [&mut remark.title, &mut remark.body].into_iter().filter(|text| text.contains('\r')) {
             *text = text.replace("\r\n", "\n");
         }
-        let mut resolved = |anchor: &Anchor| anchor.path().and_then(|path| paths.resolve(path)).map(|path| anchor.with_path(&path));
+        let mut resolved =
+            |anchor: &Anchor| anchor.path().and_then(|path| paths.resolve(path)).map(|path| anchor.with_path(&path));
         remark.related = remark.related.iter().filter_map(&mut resolved).collect();
         remark.anchor = resolved(&remark.anchor).unwrap_or(remark.anchor);
 
@@ -77,7 +86,9 @@ impl Clerk<'_> {
         let earlier = remark.commit.as_ref().map(CommitId::new).filter(|commit| *commit != span.head);
         match earlier.filter(|_| remark.anchor.path().is_some()) {
             Some(commit) if self.repo.has_commit(&commit) => span.head = commit,
-            _ if is_outdated => drop(remark.set_aside.get_or_insert("its code has changed since, and its line may have moved".into())),
+            _ if is_outdated => {
+                drop(remark.set_aside.get_or_insert("its code has changed since, and its line may have moved".into()))
+            }
             _ => {}
         }
         let (anchor, fault) = self.checked(&remark.anchor, &span);
@@ -135,21 +146,29 @@ fn without_repeats(mut placed: Vec<Placed>, on_file: &[OnFile<'_>], docket: &Doc
     let identities: HashSet<_> = on_file.iter().filter_map(|known| known.claim.remark.identity()).collect();
     placed.retain(|Placed { remark, .. }| {
         let exported = remark.exported_as.as_ref().and_then(|id| docket.get(&FindingId::new(id)));
-        !remark.identity().is_some_and(|id| identities.contains(&id)) && exported.is_none_or(|f| f.title() != remark.title)
+        !remark.identity().is_some_and(|id| identities.contains(&id))
+            && exported.is_none_or(|f| f.title() != remark.title)
     });
 
-    let as_written: HashMap<_, _> = on_file.iter().map(|known| (key(&known.claim.remark, &known.claim.remark.anchor), known)).collect();
+    let as_written: HashMap<_, _> =
+        on_file.iter().map(|known| (key(&known.claim.remark, &known.claim.remark.anchor), known)).collect();
     let is_comparable = |placed: &Placed| placed.remark.origin == Origin::Outside;
-    if placed.iter().all(|placed| is_comparable(placed) && as_written.contains_key(&key(&placed.remark, &placed.remark.anchor))) {
+    if placed
+        .iter()
+        .all(|placed| is_comparable(placed) && as_written.contains_key(&key(&placed.remark, &placed.remark.anchor)))
+    {
         return Vec::new();
     }
-    let as_moved: HashMap<_, _> = on_file.iter().map(|known| (key(&known.claim.remark, &known.now), &known.claim.id)).collect();
-    let repeated: HashSet<_> = placed.iter().filter_map(|placed| as_moved.get(&key(&placed.remark, &placed.now))).collect();
+    let as_moved: HashMap<_, _> =
+        on_file.iter().map(|known| (key(&known.claim.remark, &known.now), &known.claim.id)).collect();
+    let repeated: HashSet<_> =
+        placed.iter().filter_map(|placed| as_moved.get(&key(&placed.remark, &placed.now))).collect();
     let mut seen = HashSet::new();
     let fresh = placed.iter().map(|placed| {
         let here = key(&placed.remark, &placed.now);
         let written = as_written.get(&key(&placed.remark, &placed.remark.anchor));
-        let is_repeat = as_moved.contains_key(&here) || written.is_some_and(|known| !repeated.contains(&&known.claim.id));
+        let is_repeat =
+            as_moved.contains_key(&here) || written.is_some_and(|known| !repeated.contains(&&known.claim.id));
         placed.remark.origin == Origin::Maintainer || (!is_repeat && seen.insert(here))
     });
     let mut fresh = fresh.collect::<Vec<_>>().into_iter();
@@ -178,9 +197,11 @@ impl Member<'_> {
         if self.remark.source == other.remark.source {
             // What a source lists twice in one report is two problems, and so is what its rules find on other lines.
             let lines_differ = self.now.lines().zip(other.now.lines()).is_some_and(|(a, b)| a.distance(b) > 0);
-            let is_twin = self.remark.title == other.remark.title && self.remark.url != other.remark.url && !lines_differ;
+            let is_twin =
+                self.remark.title == other.remark.title && self.remark.url != other.remark.url && !lines_differ;
             let same_report = other.is_new && self.commit == other.commit && !is_twin;
-            let same_words_elsewhere = lines_differ && (self.remark.rule.is_some() || self.remark.title == other.remark.title);
+            let same_words_elsewhere =
+                lines_differ && (self.remark.rule.is_some() || self.remark.title == other.remark.title);
             if same_report || same_words_elsewhere || self.remark.rule != other.remark.rule {
                 return None;
             }
@@ -192,7 +213,14 @@ impl Member<'_> {
 
 /// For each fresh remark, the finding that it joins, or its own id.
 fn groups(fresh: &[Placed], ids: &[FindingId], on_file: &[OnFile<'_>]) -> Vec<FindingId> {
-    let member = |remark, now, commit, group: &FindingId, is_new| Member { remark, now, commit, group: group.clone(), is_new, wording: OnceCell::new() };
+    let member = |remark, now, commit, group: &FindingId, is_new| Member {
+        remark,
+        now,
+        commit,
+        group: group.clone(),
+        is_new,
+        wording: OnceCell::new(),
+    };
     let merges = |remark: &Remark| !matches!(remark.origin, Origin::Maintainer | Origin::Run(_));
     let mut nearby: BTreeMap<(Option<&str>, u32, usize), Member<'_>> = BTreeMap::new();
     for known in on_file.iter().filter(|known| merges(&known.claim.remark)) {
@@ -207,12 +235,15 @@ fn groups(fresh: &[Placed], ids: &[FindingId], on_file: &[OnFile<'_>]) -> Vec<Fi
         if !merges(remark) {
             return new.group;
         }
-        let (path, spot, end) = (now.path(), new.spot(), now.lines().map_or(u32::MAX, |lines| lines.end.saturating_add(NEAR)));
+        let (path, spot, end) =
+            (now.path(), new.spot(), now.lines().map_or(u32::MAX, |lines| lines.end.saturating_add(NEAR)));
         let above = nearby.range((path, spot.saturating_sub(REACH), 0)..(path, spot, 0)).rev().take(NEIGHBOURS);
         let below = nearby.range((path, spot, 0)..=(path, end, usize::MAX)).take(NEIGHBOURS);
         let whole_file = nearby.range((path, 0, 0)..(path, 1, 0)).take(if spot > REACH { NEIGHBOURS } else { 0 });
         let scored = below.chain(above).chain(whole_file).filter_map(|(_, other)| {
-            let is_taken = joined.get(&(other.group.clone(), remark.source.as_str(), &pin.commit)).is_some_and(|title| *title != remark.title);
+            let is_taken = joined
+                .get(&(other.group.clone(), remark.source.as_str(), &pin.commit))
+                .is_some_and(|title| *title != remark.title);
             let score = new.agreement(other).filter(|_| !is_taken)?;
             Some((score - f64::from(spot.abs_diff(other.spot())) / 100.0, &other.group))
         });

@@ -50,7 +50,8 @@ pub struct Reading {
 
 pub fn read(content: &[u8]) -> Result<Reading> {
     if content.len() > FILE_LIMIT {
-        return Err(Error::input(format!("this is over the limit of {}", bytes(FILE_LIMIT))).hint("Split it into several files."));
+        return Err(Error::input(format!("this is over the limit of {}", bytes(FILE_LIMIT)))
+            .hint("Split it into several files."));
     }
     let text = decode(content)?;
     let text = crate::config::redact(&text);
@@ -72,17 +73,20 @@ pub fn read(content: &[u8]) -> Result<Reading> {
             Some(Format::Prxref) => prxref::read(&document, &mut reading).map(|()| "prxref"),
             Some(Format::Codex) => codex::read(&document, &mut reading).map(|()| "Codex"),
             Some(Format::Comments) => document.list().map(|page| comments.extend(page)).map(|()| "GitHub comments"),
-            None => Err(Error::input(format!("line {}: this JSON is in no format of findings", document.first_line())).hint(FORMATS)),
+            None => Err(Error::input(format!("line {}: this JSON is in no format of findings", document.first_line()))
+                .hint(FORMATS)),
         }?;
     }
     bots::read(&comments, &mut reading);
     if reading.incoming.len() > FINDING_LIMIT {
-        return Err(Error::input(format!("this has more than {FINDING_LIMIT} findings")).hint("Run the tool on the changed files only."));
+        return Err(Error::input(format!("this has more than {FINDING_LIMIT} findings"))
+            .hint("Run the tool on the changed files only."));
     }
     Ok(reading)
 }
 
-const FORMATS: &str = "Tribunal reads its own JSON, SARIF, rdjson, rdjsonl, prxref's record, Codex's review and GitHub's comments.";
+const FORMATS: &str =
+    "Tribunal reads its own JSON, SARIF, rdjson, rdjsonl, prxref's record, Codex's review and GitHub's comments.";
 
 enum Format {
     Native,
@@ -101,7 +105,8 @@ fn recognise(value: &RawValue) -> Option<Format> {
         Fields::deserialize(&mut serde_json::Deserializer::from_str(list.get().strip_prefix('[')?)).ok()
     }
     let is_list = value.get().starts_with('[');
-    let fields = if is_list { first_item(value).unwrap_or_default() } else { serde_json::from_str(value.get()).ok()? };
+    let fields =
+        if is_list { first_item(value).unwrap_or_default() } else { serde_json::from_str(value.get()).ok()? };
     let finding = fields.get("findings").and_then(|findings| first_item(findings)).unwrap_or_default();
     let has = |fields: &Fields<'_>, names: &[&str]| names.iter().any(|name| fields.contains_key(*name));
     Some(match () {
@@ -109,10 +114,18 @@ fn recognise(value: &RawValue) -> Option<Format> {
         () if is_list => return (fields.is_empty() || has(&fields, &["title"])).then_some(Format::Native),
         () if has(&fields, &["schema"]) && !has(&fields, &["runs"]) => Format::Native,
         () if has(&fields, &["runs"]) && !has(&fields, &["schema"]) => Format::Sarif,
-        () if has(&fields, &["overall_correctness"]) || has(&finding, &["code_location", "confidence_score"]) => Format::Codex,
-        () if has(&fields, &["chunk_count"]) || (has(&finding, &["file", "drop_reason"]) && !has(&finding, &["path"])) => Format::Prxref,
+        () if has(&fields, &["overall_correctness"]) || has(&finding, &["code_location", "confidence_score"]) => {
+            Format::Codex
+        }
+        () if has(&fields, &["chunk_count"])
+            || (has(&finding, &["file", "drop_reason"]) && !has(&finding, &["path"])) =>
+        {
+            Format::Prxref
+        }
         () if has(&fields, &["findings", "title"]) => Format::Native,
-        () if has(&fields, &["message"]) && has(&fields, &["location", "severity", "source", "code"]) => Format::Rdjsonl,
+        () if has(&fields, &["message"]) && has(&fields, &["location", "severity", "source", "code"]) => {
+            Format::Rdjsonl
+        }
         () if has(&fields, &["diagnostics", "source"]) => Format::Rdjson,
         () => return None,
     })
@@ -138,7 +151,8 @@ impl<'a> Document<'a> {
                 let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
                 let line = self.first_line() + error.inner().line().saturating_sub(1);
                 let field = if path == "." { String::new() } else { format!(", at {path}") };
-                Error::input(format!("line {line}{field}: {}", clip(cause, 300))).hint("Correct it and import again; nothing was imported.")
+                Error::input(format!("line {line}{field}: {}", clip(cause, 300)))
+                    .hint("Correct it and import again; nothing was imported.")
             })
         })
     }
@@ -158,7 +172,11 @@ impl TryFrom<f64> for Fraction {
     type Error = String;
 
     fn try_from(value: f64) -> Result<Self, String> {
-        if (0.0..=1.0).contains(&value) { Ok(Self(value)) } else { Err(format!("the confidence {value} is not between 0 and 1")) }
+        if (0.0..=1.0).contains(&value) {
+            Ok(Self(value))
+        } else {
+            Err(format!("the confidence {value} is not between 0 and 1"))
+        }
     }
 }
 
@@ -170,7 +188,9 @@ impl TryFrom<String> for SeverityWord {
     type Error = String;
 
     fn try_from(word: String) -> Result<Self, String> {
-        Severity::from_word(&word).map(Self).ok_or_else(|| format!("`{word}` is not a severity; give error, warning or note"))
+        Severity::from_word(&word)
+            .map(Self)
+            .ok_or_else(|| format!("`{word}` is not a severity; give error, warning or note"))
     }
 }
 
@@ -193,7 +213,12 @@ pub fn title_and_body(message: &str) -> (String, String) {
     if first.chars().count() <= TITLE_LIMIT / 2 {
         return (first.trim().into(), rest.trim().into());
     }
-    let ends_sentence = |at: &usize| *at >= 20 && first[..*at].matches('`').count() % 2 == 0 && !first[..*at].ends_with(".g") && !first[..*at].ends_with("i.e");
+    let ends_sentence = |at: &usize| {
+        *at >= 20
+            && first[..*at].matches('`').count() % 2 == 0
+            && !first[..*at].ends_with(".g")
+            && !first[..*at].ends_with("i.e")
+    };
     match first.match_indices(". ").map(|(at, _)| at).find(ends_sentence).filter(|at| *at <= TITLE_LIMIT) {
         Some(at) => (first[..at].into(), message[at + 1..].trim().into()),
         None if first.chars().count() <= TITLE_LIMIT => (first.trim().into(), rest.trim().into()),

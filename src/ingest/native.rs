@@ -58,10 +58,13 @@ pub(super) fn read(document: &Document<'_>, reading: &mut Reading) -> Result<()>
         title: Option<serde::de::IgnoredAny>,
         findings: Option<serde::de::IgnoredAny>,
     }
-    let is_bare = document.part.starts_with('[') || matches!(document.parse()?, Shape { title: Some(_), findings: None });
-    let Envelope { schema, findings } = if is_bare { Envelope { schema: None, findings: document.list()? } } else { document.parse()? };
+    let is_bare =
+        document.part.starts_with('[') || matches!(document.parse()?, Shape { title: Some(_), findings: None });
+    let Envelope { schema, findings } =
+        if is_bare { Envelope { schema: None, findings: document.list()? } } else { document.parse()? };
     if let Some(schema) = schema.filter(|schema| *schema != 1) {
-        return Err(Error::input(format!("this has schema {schema}, and this version reads schema 1")).hint("Upgrade Tribunal."));
+        return Err(Error::input(format!("this has schema {schema}, and this version reads schema 1"))
+            .hint("Upgrade Tribunal."));
     }
     for finding in findings {
         reading.incoming.extend(remarks(finding).into_iter().map(Into::into));
@@ -70,7 +73,8 @@ pub(super) fn read(document: &Document<'_>, reading: &mut Reading) -> Result<()>
 }
 
 fn remarks(finding: Finding) -> Vec<Remark> {
-    let asserted = [finding.state.filter(|state| state != "open"), finding.evidence.filter(|evidence| evidence != "none")];
+    let asserted =
+        [finding.state.filter(|state| state != "open"), finding.evidence.filter(|evidence| evidence != "none")];
     let remark = Remark {
         source: "import".into(),
         anchor: Anchor::new(finding.path, finding.line, finding.end_line).on_side(finding.side.unwrap_or_default()),
@@ -82,7 +86,12 @@ fn remarks(finding: Finding) -> Vec<Remark> {
         suggestion: finding.suggestion,
         question: filled(finding.question),
         risk: finding.risk,
-        related: finding.related.into_iter().flatten().map(|at| Anchor::new(Some(at.path), at.line, at.end_line)).collect(),
+        related: finding
+            .related
+            .into_iter()
+            .flatten()
+            .map(|at| Anchor::new(Some(at.path), at.line, at.end_line))
+            .collect(),
         proof: finding.proof,
         set_aside: filled(finding.below_floor_reason).filter(|reason| !reason.contains(" under floor ")),
         asserts: filled(Some(asserted.into_iter().flatten().collect::<Vec<_>>().join(", ").replace('_', " "))),

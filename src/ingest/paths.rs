@@ -37,7 +37,8 @@ impl<'a> Paths<'a> {
             let files = self.repo.files(&self.change.base, &self.change.head).ok()?;
             return files.into_iter().map(|file| file.path).find(|path| hashed(path) == hash);
         }
-        let exists = |path: &String| [&self.change.head, &self.change.base].iter().any(|at| self.repo.entry(at, path).is_some());
+        let exists =
+            |path: &String| [&self.change.head, &self.change.base].iter().any(|at| self.repo.entry(at, path).is_some());
         let path = written.trim().replace('\\', "/");
         let is_absolute = path.starts_with('/') || path.get(1..3) == Some(":/");
         let relative = normalised(&path);

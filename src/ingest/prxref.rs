@@ -50,7 +50,12 @@ pub(super) fn read(document: &Document<'_>, reading: &mut Reading) -> Result<()>
             rule: finding.rule,
             confidence: finding.confidence.map(|fraction| fraction.0),
             suggestion: finding.suggestion,
-            related: finding.locations.into_iter().flatten().map(|at| Anchor::new(Some(at.file), at.line, None)).collect(),
+            related: finding
+                .locations
+                .into_iter()
+                .flatten()
+                .map(|at| Anchor::new(Some(at.file), at.line, None))
+                .collect(),
             set_aside: filled(finding.drop_reason).map(|reason| format!("dropped by prxref: {reason}")),
             ..Remark::default()
         }

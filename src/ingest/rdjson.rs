@@ -95,7 +95,11 @@ fn incoming(diagnostic: Diagnostic, defaults: &Results) -> Incoming {
     let remark = Remark {
         source: source.unwrap_or_else(|| "reviewdog".into()),
         anchor: anchor(diagnostic.location.unwrap_or_default()),
-        severity: [&diagnostic.severity, &defaults.severity].into_iter().flatten().find_map(severity).unwrap_or_default(),
+        severity: [&diagnostic.severity, &defaults.severity]
+            .into_iter()
+            .flatten()
+            .find_map(severity)
+            .unwrap_or_default(),
         title,
         body,
         rule: code.value,
@@ -115,6 +119,8 @@ fn anchor(location: Location) -> Anchor {
 fn severity(value: &Value) -> Option<Severity> {
     match value {
         Value::String(word) => Severity::from_word(word),
-        number => [Severity::Error, Severity::Warning, Severity::Note].get(number.as_u64()?.checked_sub(1)? as usize).copied(),
+        number => {
+            [Severity::Error, Severity::Warning, Severity::Note].get(number.as_u64()?.checked_sub(1)? as usize).copied()
+        }
     }
 }

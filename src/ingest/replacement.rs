@@ -25,7 +25,8 @@ pub fn apply(replacements: &[Replacement], text: &Text, lines: Lines) -> Option<
     }
     let offset = |(line, column): (u32, Option<u32>), whole_line: usize| {
         let column = column.map_or(whole_line, |column| column.saturating_sub(1) as usize);
-        let is_inside = (lines.contains(line) && column <= text.line(line).len()) || (line - 1 == lines.end && column == 0);
+        let is_inside =
+            (lines.contains(line) && column <= text.line(line).len()) || (line - 1 == lines.end && column == 0);
         is_inside.then(|| (lines.start..line).map(|before| text.line(before).len() + 1).sum::<usize>() + column)
     };
     let mut spans = (replacements.iter().filter(|r| r.start.0 > 0 && r.end.0 > 0))

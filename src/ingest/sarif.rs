@@ -79,14 +79,19 @@ pub(super) fn read(document: &Document<'_>, reading: &mut Reading) -> Result<()>
     }
     for (run_index, mut run) in log.runs.into_iter().flatten().enumerate() {
         let source = run.tool.driver.name.clone().unwrap_or_else(|| "sarif".into());
-        let failed = run.results.is_none() || run.invocations.iter().any(|call| call.execution_successful == Some(false));
+        let failed =
+            run.results.is_none() || run.invocations.iter().any(|call| call.execution_successful == Some(false));
         reading.reviewers.push((source.clone(), failed.then(|| "its run failed".into())));
         let results = run.results.take().into_iter().flatten();
         let components = [&run.tool.driver].into_iter().chain(&run.tool.extensions);
-        let rules = components.flat_map(|component| component.rules.iter().flatten()).map(|rule| (rule.id.as_str(), rule)).collect();
+        let rules = components
+            .flat_map(|component| component.rules.iter().flatten())
+            .map(|rule| (rule.id.as_str(), rule))
+            .collect();
         for (index, finding) in results.enumerate().filter(|(_, finding)| is_a_problem(finding)) {
             reading.incoming.push(incoming(finding, &source, &run, &rules).ok_or_else(|| {
-                Error::input(format!("runs[{run_index}].results[{index}] has no message")).hint("Correct it and import again; nothing was imported.")
+                Error::input(format!("runs[{run_index}].results[{index}] has no message"))
+                    .hint("Correct it and import again; nothing was imported.")
             })?);
         }
     }
@@ -94,7 +99,8 @@ pub(super) fn read(document: &Document<'_>, reading: &mut Reading) -> Result<()>
 }
 
 fn is_a_problem(finding: &Finding) -> bool {
-    !matches!(finding.kind.as_deref(), Some("pass" | "notApplicable")) && finding.baseline_state.as_deref() != Some("absent")
+    !matches!(finding.kind.as_deref(), Some("pass" | "notApplicable"))
+        && finding.baseline_state.as_deref() != Some("absent")
 }
 
 fn incoming(finding: Finding, source: &str, run: &Run, rules: &HashMap<&str, &Rule>) -> Option<Incoming> {
@@ -107,23 +113,30 @@ fn incoming(finding: Finding, source: &str, run: &Run, rules: &HashMap<&str, &Ru
     let mut places = finding.locations.iter().chain(&finding.related_locations).map(|location| anchor(location, run));
     let place = if finding.locations.is_empty() { Anchor::Change } else { places.next()? };
     let mut suppressions = finding.suppressions.into_iter().flatten();
-    let suppression = suppressions.find(|suppression| suppression.status.as_deref().is_none_or(|status| status == "accepted"));
+    let suppression =
+        suppressions.find(|suppression| suppression.status.as_deref().is_none_or(|status| status == "accepted"));
 
     let changes = finding.fixes.into_iter().next().map(|fix| fix.artifact_changes).unwrap_or_default();
     let stays_in_file = changes.iter().all(|change| path(&change.artifact_location, run).as_deref() == place.path());
-    let replacements = changes.into_iter().filter(|_| stays_in_file).flat_map(|change| change.replacements).map(replacement);
+    let replacements =
+        changes.into_iter().filter(|_| stays_in_file).flat_map(|change| change.replacements).map(replacement);
     let remark = Remark {
         source: source.into(),
         related: places.filter(|place| *place != Anchor::Change).collect(),
         anchor: place,
-        severity: level.and_then(Severity::from_word).unwrap_or(if is_failure { Severity::Warning } else { Severity::Note }),
+        severity: level.and_then(Severity::from_word).unwrap_or(if is_failure {
+            Severity::Warning
+        } else {
+            Severity::Note
+        }),
         title,
         body,
         rule: rule_id.or(rule.map(|rule| rule.id.clone())),
         url: rule.and_then(|rule| rule.help_uri.clone()),
         scenario: finding.code_flows.first().and_then(|flow| scenario(flow, run)),
         risk: rule.is_some_and(is_security_rule).then_some(Risk::Security),
-        set_aside: suppression.map(|found| format!("suppressed: {}", found.justification.as_deref().unwrap_or("no reason given"))),
+        set_aside: suppression
+            .map(|found| format!("suppressed: {}", found.justification.as_deref().unwrap_or("no reason given"))),
         ..Remark::default()
     };
     Some(Incoming { replacements: replacements.collect(), ..remark.into() })
@@ -139,7 +152,9 @@ fn message(message: Message, rule: Option<&Rule>) -> Option<String> {
     // Each placeholder is filled once, so that an argument which looks like one stays as it is.
     let mut filled = String::new();
     for (index, piece) in text.split('{').enumerate() {
-        let argument = piece.split_once('}').and_then(|(at, rest)| Some((message.arguments.get(at.parse::<usize>().ok()?)?, rest)));
+        let argument = piece
+            .split_once('}')
+            .and_then(|(at, rest)| Some((message.arguments.get(at.parse::<usize>().ok()?)?, rest)));
         match argument.filter(|_| index > 0) {
             Some((argument, rest)) => filled.extend([argument, rest]),
             None => filled.extend([if index > 0 { "{" } else { "" }, piece]),
@@ -150,7 +165,8 @@ fn message(message: Message, rule: Option<&Rule>) -> Option<String> {
 
 fn is_security_rule(rule: &Rule) -> bool {
     let tags = rule.properties.get("tags").and_then(Value::as_array).into_iter().flatten();
-    rule.properties.contains_key("security-severity") || tags.filter_map(Value::as_str).any(|tag| tag.eq_ignore_ascii_case("security"))
+    rule.properties.contains_key("security-severity")
+        || tags.filter_map(Value::as_str).any(|tag| tag.eq_ignore_ascii_case("security"))
 }
 
 fn path(location: &ArtifactLocation, run: &Run) -> Option<String> {

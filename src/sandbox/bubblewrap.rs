@@ -13,7 +13,12 @@ pub(super) fn command(launcher: &Path, job: &Job) -> Command {
     for path in &job.readable {
         command.arg("--ro-bind").args([path, path]);
     }
-    command.arg("--bind").args([&job.writable, &job.writable]).args(["--remount-ro", "/"]).arg("--chdir").arg(&job.folder);
+    command
+        .arg("--bind")
+        .args([&job.writable, &job.writable])
+        .args(["--remount-ro", "/"])
+        .arg("--chdir")
+        .arg(&job.folder);
     command.arg("--").args(&job.command);
     command
 }

@@ -3,9 +3,14 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 
-use landlock::{ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope, path_beneath_rules};
+use landlock::{
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
+    path_beneath_rules,
+};
 use rustix::thread::{CapabilitySet, CapabilitySets};
-use seccompiler::{BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
 
 use super::Job;
 use super::policy::DEVICES;
@@ -42,7 +47,9 @@ fn filter(network: bool) -> Result<BpfProgram, Box<dyn Error>> {
     let when = |argument, comparison, value: i32| {
         SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison, u64::from(value.cast_unsigned()))
     };
-    let not_internet = || SeccompRule::new(vec![when(0, SeccompCmpOp::Ne, libc::AF_INET)?, when(0, SeccompCmpOp::Ne, libc::AF_INET6)?]);
+    let not_internet = || {
+        SeccompRule::new(vec![when(0, SeccompCmpOp::Ne, libc::AF_INET)?, when(0, SeccompCmpOp::Ne, libc::AF_INET6)?])
+    };
     let of_type = |kind| SeccompRule::new(vec![when(1, SeccompCmpOp::MaskedEq(0xf), kind)?]);
     let mut denied = BTreeMap::from([
         (libc::SYS_socket, if network { vec![not_internet()?] } else { Vec::new() }),

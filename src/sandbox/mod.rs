@@ -117,10 +117,13 @@ impl Sandbox {
         let mut job = job.clone();
         job.readable = policy::readable(job.readable.iter().chain(&self.settings.readable), &self.hidden, job.network);
         job.env.extend(self.settings.env.clone());
-        let launcher = crate::files::program(if self.kind == SandboxKind::Bubblewrap { "bwrap" } else { "sandbox-exec" });
+        let launcher =
+            crate::files::program(if self.kind == SandboxKind::Bubblewrap { "bwrap" } else { "sandbox-exec" });
         let file::Sandbox { timeout_seconds, memory_mb, processes, output_mb, scratch_mb, .. } = self.settings;
         let order = Order { job, kind: self.kind, launcher, timeout_seconds, memory_mb, processes, scratch_mb };
-        let order = serde_json::to_string(&order).map_err(|error| Error::input(format!("a path is not UTF-8: {error}")))? + "\n";
+        let order = serde_json::to_string(&order)
+            .map_err(|error| Error::input(format!("a path is not UTF-8: {error}")))?
+            + "\n";
 
         let started = Instant::now();
         let end = block_on(async {

@@ -9,11 +9,12 @@ const KEPT_LINE: usize = 2_000;
 
 /// Without colour codes, and with any other control shown rather than obeyed.
 pub fn plain_text(line: &str) -> std::borrow::Cow<'_, str> {
-    
     if !line.contains('\x1b') {
         return crate::domain::text::visible(line);
     }
-    crate::domain::text::visible(&crate::domain::text::pattern!(r"\x1b\[[0-9;]*[mK]").replace_all(line, "")).into_owned().into()
+    crate::domain::text::visible(&crate::domain::text::pattern!(r"\x1b\[[0-9;]*[mK]").replace_all(line, ""))
+        .into_owned()
+        .into()
 }
 
 #[derive(Default)]

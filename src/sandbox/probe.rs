@@ -23,8 +23,20 @@ pub(super) fn check(sandbox: &Sandbox) -> Result<()> {
 
     let program = std::env::current_exe()?;
     let address = tcp.as_ref().map(|(address, _)| address.to_string()).unwrap_or_default();
-    let arguments = [program.display().to_string(), PROBE.into(), outside.display().to_string(), address, std::process::id().to_string()];
-    let job = Job { command: arguments.into(), folder: inside.clone(), readable: vec![program], writable: inside.clone(), ..Job::default() };
+    let arguments = [
+        program.display().to_string(),
+        PROBE.into(),
+        outside.display().to_string(),
+        address,
+        std::process::id().to_string(),
+    ];
+    let job = Job {
+        command: arguments.into(),
+        folder: inside.clone(),
+        readable: vec![program],
+        writable: inside.clone(),
+        ..Job::default()
+    };
     let mut said = Vec::new();
     let end = sandbox.run(&job, &Cancel::new(), |line| said.push(line.to_owned()))?.end;
     match end {

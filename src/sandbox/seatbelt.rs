@@ -24,7 +24,9 @@ pub(super) fn command(launcher: &Path, job: &Job) -> Command {
         let _ = write!(profile, r#"(allow file-read* file-write-data (literal "{device}"))"#);
     }
     if job.network {
-        profile.push_str(r#"(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder")) (allow system-socket)"#);
+        profile.push_str(
+            r#"(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder")) (allow system-socket)"#,
+        );
     }
     command.arg("-p").arg(profile).args(&job.command);
     command

@@ -97,7 +97,11 @@ fn start(order: &Order) -> Result<Child, Box<dyn std::error::Error>> {
 
 /// Every process below this one, with its resident memory.
 fn descendants(system: &mut System) -> Vec<(sysinfo::Pid, u64)> {
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing().without_tasks().with_memory());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::All,
+        true,
+        ProcessRefreshKind::nothing().without_tasks().with_memory(),
+    );
     let mut children: HashMap<sysinfo::Pid, Vec<_>> = HashMap::new();
     for (id, process) in system.processes() {
         children.entry(process.parent().unwrap_or(*id)).or_default().push((*id, process.memory()));

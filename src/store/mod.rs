@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::outcomes::Outcome;
 pub use self::slots::{Slot, Stored};
+use crate::domain::answer::Answer;
 use crate::domain::claim::Claim;
 use crate::domain::ids::{ChangeKey, digest};
 use crate::domain::log::Entry;
@@ -44,6 +45,10 @@ impl Appended for Entry {
     const TABLE: &str = "log";
 }
 
+impl Appended for Answer {
+    const TABLE: &str = "answers";
+}
+
 impl Appended for Run {
     const TABLE: &str = "runs";
 }
@@ -51,9 +56,13 @@ impl Appended for Run {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Error::unfinished("the disk is full, so nothing was saved").hint("Free some space and try again."),
+            Some(ErrorCode::DiskFull) => {
+                Error::unfinished("the disk is full, so nothing was saved").hint("Free some space and try again.")
+            }
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
-            Some(ErrorCode::DatabaseBusy) => Error::unfinished("another program has held the store for a minute").hint("Try again once it is done."),
+            Some(ErrorCode::DatabaseBusy) => {
+                Error::unfinished("another program has held the store for a minute").hint("Try again once it is done.")
+            }
             _ => Error::unfinished(format!("the store failed, and nothing was saved: {error}"))
                 .hint("Check that its disk has room and can be written to; `tribunal doctor` says where it is."),
         }
@@ -90,8 +99,11 @@ impl Store {
         store.db.busy_timeout(Duration::from_secs(60))?;
         let version: u32 = store.db.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version as usize > MIGRATIONS.len() {
-            return Err(Error::unfinished(format!("a newer Tribunal wrote this store (format {version}; this one reads up to {})", MIGRATIONS.len()))
-                .hint("It was left as it is. Upgrade Tribunal."));
+            return Err(Error::unfinished(format!(
+                "a newer Tribunal wrote this store (format {version}; this one reads up to {})",
+                MIGRATIONS.len()
+            ))
+            .hint("It was left as it is. Upgrade Tribunal."));
         }
         if (version as usize) < MIGRATIONS.len() {
             let _alone = store.lock("migration")?;
@@ -136,12 +148,15 @@ impl Store {
         work()
     }
 
-    
-
     /// Returns the cursor that lies just past the last item.
-    pub fn append<'a, T: Appended + 'a>(&self, change: &ChangeKey, items: impl IntoIterator<Item = &'a T>) -> Result<Option<i64>> {
+    pub fn append<'a, T: Appended + 'a>(
+        &self,
+        change: &ChangeKey,
+        items: impl IntoIterator<Item = &'a T>,
+    ) -> Result<Option<i64>> {
         self.transaction(|| {
-            let mut insert = self.db.prepare_cached(&format!("INSERT INTO {} (change, data) VALUES (?, ?)", T::TABLE))?;
+            let mut insert =
+                self.db.prepare_cached(&format!("INSERT INTO {} (change, data) VALUES (?, ?)", T::TABLE))?;
             items.into_iter().try_fold(None, |_, item| Ok(Some(insert.insert(params![change.as_str(), encode(item)])?)))
         })
     }

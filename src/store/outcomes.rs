@@ -28,7 +28,15 @@ impl Store {
         let mut insert = self.db.prepare_cached("INSERT OR IGNORE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)")?;
         for remark in finding.remarks().filter(|remark| remark.origin != Origin::Maintainer) {
             let (below_floor, confirmed) = (finding.was_set_aside, finding.state.is_upheld());
-            insert.execute(params![change.as_str(), id.as_str(), remark.source, remark.rule, remark.confidence, below_floor, confirmed])?;
+            insert.execute(params![
+                change.as_str(),
+                id.as_str(),
+                remark.source,
+                remark.rule,
+                remark.confidence,
+                below_floor,
+                confirmed
+            ])?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
--- Claims, the log and runs are only ever appended to. Their rows hold JSON.
+-- Claims, the log, runs and answers are only ever appended to. Their rows hold JSON.
 CREATE TABLE claims (seq INTEGER PRIMARY KEY, change TEXT NOT NULL, data TEXT NOT NULL) STRICT;
 CREATE INDEX claims_by_change ON claims (change);
 
@@ -12,6 +12,9 @@ CREATE INDEX log_by_change ON log (change);
 
 CREATE TABLE runs (seq INTEGER PRIMARY KEY, change TEXT NOT NULL, data TEXT NOT NULL) STRICT;
 CREATE INDEX runs_by_change ON runs (change);
+
+CREATE TABLE answers (seq INTEGER PRIMARY KEY, change TEXT NOT NULL, data TEXT NOT NULL) STRICT;
+CREATE INDEX answers_by_change ON answers (change);
 
 -- How each decided finding ended, by source: the maintainer's record across changes.
 CREATE TABLE outcomes (

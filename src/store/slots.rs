@@ -40,11 +40,19 @@ impl Store {
     pub fn put<T: Serialize>(&self, slot: &Slot<T>, scope: &str, name: &str, value: &T) -> Result<()> {
         let upsert = "INSERT INTO slots (kind, scope, name, data) VALUES (?, ?, ?, ?)
             ON CONFLICT DO UPDATE SET data = excluded.data, at = unixepoch()";
-        self.transaction(|| Ok(self.db.prepare_cached(upsert)?.execute(params![slot.kind, scope, name, encode(value)]).map(drop)?))
+        self.transaction(|| {
+            Ok(self.db.prepare_cached(upsert)?.execute(params![slot.kind, scope, name, encode(value)]).map(drop)?)
+        })
     }
 
     /// As `put`, but leaves the store alone if it has this value already.
-    pub fn set<T: Serialize + DeserializeOwned + PartialEq>(&self, slot: &Slot<T>, scope: &str, name: &str, value: &T) -> Result<()> {
+    pub fn set<T: Serialize + DeserializeOwned + PartialEq>(
+        &self,
+        slot: &Slot<T>,
+        scope: &str,
+        name: &str,
+        value: &T,
+    ) -> Result<()> {
         if self.get(slot, scope, name)?.as_ref() == Some(value) { Ok(()) } else { self.put(slot, scope, name, value) }
     }
 
@@ -77,7 +85,8 @@ impl Store {
     }
 
     fn select<T: DeserializeOwned>(&self, slot: &Slot<T>, filter: &str, values: &[&str]) -> Result<Vec<Stored<T>>> {
-        let mut select = self.db.prepare_cached(&format!("SELECT scope, name, data, at FROM slots WHERE kind = ? {filter}"))?;
+        let mut select =
+            self.db.prepare_cached(&format!("SELECT scope, name, data, at FROM slots WHERE kind = ? {filter}"))?;
         let mut rows = select.query(rusqlite::params_from_iter(values))?;
         let mut found = Vec::new();
         while let Some(row) = rows.next()? {

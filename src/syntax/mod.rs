@@ -1,6 +1,7 @@
 //! Parsing source with tree-sitter.
 
 pub mod rust_tests;
+pub mod symbols;
 
 use tree_sitter::{Node, Parser, Tree};
 

@@ -34,7 +34,18 @@ impl<'a> Bench<'a> {
     pub(super) fn new(site: &'a Site<'a>, repo: &'a Repo, trial: Trial<'a>, trusted: &'a Layout) -> Result<Self> {
         let workspace = site.scratch.workspace(if trial.side == Side::Old { "base" } else { "head" })?;
         let Trial { label, layout, .. } = trial;
-        Ok(Self { repo, layout, trusted, workspace, toolchain: Toolchain::default(), site, label, log: Output::default(), command: String::new(), duration_ms: 0 })
+        Ok(Self {
+            repo,
+            layout,
+            trusted,
+            workspace,
+            toolchain: Toolchain::default(),
+            site,
+            label,
+            log: Output::default(),
+            command: String::new(),
+            duration_ms: 0,
+        })
     }
 
     /// Runs the suite on a freshly laid tree, fetching its dependencies first if it lacks them and that is allowed.
@@ -84,9 +95,11 @@ impl<'a> Bench<'a> {
     fn without_host_paths(&self, text: &str) -> String {
         let mut text = crate::config::redact(text).replace(&format!("{}/", self.workspace.tree().display()), "");
         let home = self.site.private.first().map(PathBuf::as_path);
-        let names = [(Some(self.workspace.writable().as_path()), "$SCRATCH"), (self.repo.work_tree(), "$CLONE"), (home, "~")].map(|(path, name)| {
-            (path.map(|path| path.display().to_string().trim_end_matches('/').to_owned()), name)
-        });
+        let names =
+            [(Some(self.workspace.writable().as_path()), "$SCRATCH"), (self.repo.work_tree(), "$CLONE"), (home, "~")]
+                .map(|(path, name)| {
+                    (path.map(|path| path.display().to_string().trim_end_matches('/').to_owned()), name)
+                });
         for (path, name) in names {
             if let Some(path) = path.filter(|path| path.len() > 1) {
                 text = text.replace(&format!("{path}/"), &format!("{name}/"));
@@ -101,7 +114,11 @@ impl<'a> Bench<'a> {
         let mut difference = String::new();
         for (path, _) in after.iter().filter(|(path, content)| before.get(path) != Some(content)) {
             let (old, new) = (before.text(self.repo, path), after.text(self.repo, path));
-            let _ = write!(difference, "{}", similar::TextDiff::from_lines(&old, &new).unified_diff().context_radius(2).header(path, path));
+            let _ = write!(
+                difference,
+                "{}",
+                similar::TextDiff::from_lines(&old, &new).unified_diff().context_radius(2).header(path, path)
+            );
         }
         clip(&difference, 200_000).into()
     }
@@ -143,7 +160,10 @@ impl<'a> Bench<'a> {
         mut read: impl FnMut(&str) -> Option<String>,
     ) -> Result<End> {
         let words = shown.iter().map(|word| shlex::try_quote(word).unwrap_or_default()).collect::<Vec<_>>().join(" ");
-        self.command = format!("{}{name} {words}", if folder.is_empty() { String::new() } else { format!("cd {folder} && ") }).trim().into();
+        self.command =
+            format!("{}{name} {words}", if folder.is_empty() { String::new() } else { format!("cd {folder} && ") })
+                .trim()
+                .into();
         let job = Job {
             command: [program, plumbing, shown].concat(),
             folder: self.workspace.tree().join(folder),
@@ -169,7 +189,10 @@ pub fn environment(toolchain: &Toolchain, run: &Path) -> BTreeMap<String, String
     let folders = toolchain.path.iter().map(|folder| folder.display().to_string());
     let mut env = toolchain.env.clone();
     env.insert("PATH".into(), folders.chain(["/usr/local/bin:/usr/bin:/bin".into()]).collect::<Vec<_>>().join(":"));
-    env.extend([("HOME", "home"), ("TMPDIR", "tmp")].map(|(name, folder)| (name.into(), run.join(folder).display().to_string())));
+    env.extend(
+        [("HOME", "home"), ("TMPDIR", "tmp")]
+            .map(|(name, folder)| (name.into(), run.join(folder).display().to_string())),
+    );
     env.insert("LANG".into(), "C.UTF-8".into());
     env
 }

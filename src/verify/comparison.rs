@@ -19,7 +19,9 @@ impl Lane<'_> {
             self.suites()
         });
         site.sandbox()?;
-        if suites.iter().all(|suite| suite.runner.kind() != Kind::Tests) && (suites.is_empty() || !self.setting.options.everything) {
+        if suites.iter().all(|suite| suite.runner.kind() != Kind::Tests)
+            && (suites.is_empty() || !self.setting.options.everything)
+        {
             let summary = "no tests were found for the files that it changes; a command for them can be set under [[verify.tests]]";
             each(Run { summary: summary.into(), ..self.blank(Kind::Tests, "tests".into(), None, &[]) })?;
         }
@@ -54,7 +56,8 @@ impl Lane<'_> {
 
     /// The head with the base's test set-up, and the files that this puts back. `None` if the change edits none.
     pub(super) fn with_base_set_up(&self, head: &Layout) -> Option<(Layout, String)> {
-        let set_ups: Vec<&str> = self.files.iter().map(|file| file.path.as_str()).filter(|path| Role::of(path) == Role::TestSetUp).collect();
+        let set_ups: Vec<&str> =
+            self.files.iter().map(|file| file.path.as_str()).filter(|path| Role::of(path) == Role::TestSetUp).collect();
         let mut layout = (!set_ups.is_empty()).then(|| head.clone())?;
         for path in &set_ups {
             layout.set(path, self.base.get(path).cloned());
@@ -64,13 +67,23 @@ impl Lane<'_> {
 
     /// Finds old tests that pass only because the change also edits their set-up.
     fn unmask(&self, suite: &Suite, base: &Report, run: &mut Run) -> Result<Option<Report>> {
-        let Some((layout, set_ups)) = self.with_base_set_up(&self.head).filter(|_| base.ran() && suite.runner.kind() == Kind::Tests) else { return Ok(None) };
-        let report = self.report(suite, Trial { label: "head with the base's set-up", side: Side::New, layout: &layout })?;
+        let Some((layout, set_ups)) =
+            self.with_base_set_up(&self.head).filter(|_| base.ran() && suite.runner.kind() == Kind::Tests)
+        else {
+            return Ok(None);
+        };
+        let report =
+            self.report(suite, Trial { label: "head with the base's set-up", side: Side::New, layout: &layout })?;
         let is_edited = |name: &str| self.files.iter().any(|file| super::report::is_within(name, &file.path));
-        for test in run.tests.iter_mut().filter(|test| test.base == Status::Pass && test.class != Class::Regression && !is_edited(&test.name)) {
+        for test in run
+            .tests
+            .iter_mut()
+            .filter(|test| test.base == Status::Pass && test.class != Class::Regression && !is_edited(&test.name))
+        {
             if let Some(case) = report.cases.get(&test.name).filter(|case| case.status == Status::Fail) {
                 (test.class, test.head) = (Class::Regression, Status::Fail);
-                test.detail = format!("{}\nIt passes only with the change's own {set_ups}.", judge::deciding_lines(&case.detail));
+                test.detail =
+                    format!("{}\nIt passes only with the change's own {set_ups}.", judge::deciding_lines(&case.detail));
             }
         }
         let how = if report.ran() { "also ran" } else { "could not be run" };

@@ -29,13 +29,19 @@ pub fn compare(base: &Report, head: &Report) -> Vec<TestResult> {
     let is_gone = |name: &&String| base.status(name) != Status::Broken && !head.cases.contains_key(*name);
     let names: BTreeSet<&String> = head.cases.keys().chain(base.cases.keys().filter(is_gone)).collect();
     let base_ran = base.ran();
-    let was_cut_off = |report: &Report, name: &str| !report.cases.contains_key(name) && report.was_cut_short.iter().any(|unit| is_within(name, unit));
+    let was_cut_off = |report: &Report, name: &str| {
+        !report.cases.contains_key(name) && report.was_cut_short.iter().any(|unit| is_within(name, unit))
+    };
     let result = |name: &String| {
         let own = head.cases.get(name);
         let was = if base.unready.is_some() || was_cut_off(base, name) { Status::Broken } else { base.status(name) };
         let is = own.map_or(Status::Absent, |case| case.status);
         let detail = match (was, is) {
-            (_, Status::Absent) if head.unready.is_some() || head.status(name) == Status::Broken || was_cut_off(head, name) => "the head broke before it ran",
+            (_, Status::Absent)
+                if head.unready.is_some() || head.status(name) == Status::Broken || was_cut_off(head, name) =>
+            {
+                "the head broke before it ran"
+            }
             (_, Status::Absent) => "deleted or renamed by the change",
             (Status::Pass | Status::Fail, Status::Skip) => "skipped by the change",
             (_, Status::Skip) => "skipped",
@@ -50,7 +56,9 @@ pub fn compare(base: &Report, head: &Report) -> Vec<TestResult> {
 
 /// Tests that ran on the base, and that the change deleted or skipped.
 pub fn silenced(tests: &[TestResult]) -> Vec<&str> {
-    let is_silenced = |test: &&TestResult| test.class == Class::NotRun && test.detail.ends_with("by the change") && test.base != Status::Skip;
+    let is_silenced = |test: &&TestResult| {
+        test.class == Class::NotRun && test.detail.ends_with("by the change") && test.base != Status::Skip
+    };
     tests.iter().filter(is_silenced).map(|test| test.name.as_str()).collect()
 }
 
@@ -68,7 +76,15 @@ pub fn conclude(run: &mut Run, unready: Option<&str>) {
         _ if has_passes => Outcome::Pass,
         _ => Outcome::Inconclusive,
     };
-    let classes = [Class::Regression, Class::Inconclusive, Class::Flaky, Class::PreExisting, Class::Fixed, Class::Pass, Class::NotRun];
+    let classes = [
+        Class::Regression,
+        Class::Inconclusive,
+        Class::Flaky,
+        Class::PreExisting,
+        Class::Fixed,
+        Class::Pass,
+        Class::NotRun,
+    ];
     let counts = classes.into_iter().filter(|class| run.count(*class) > 0).map(|class| match class {
         Class::Regression => count(run.count(class), "regression"),
         _ => format!("{} {class}", run.count(class)),
@@ -76,28 +92,50 @@ pub fn conclude(run: &mut Run, unready: Option<&str>) {
     run.summary = match (unready, run.tests.first()) {
         (Some(why), _) if run.outcome == Outcome::Inconclusive => why.into(),
         (_, None) => "no test ran".into(),
-        (_, Some(test)) if test.name == WHOLE && test.class == Class::Regression => "it runs on the base, and breaks on the head".into(),
-        (_, Some(test)) if test.name == WHOLE && test.class == Class::Inconclusive => "it could not finish on either side".into(),
+        (_, Some(test)) if test.name == WHOLE && test.class == Class::Regression => {
+            "it runs on the base, and breaks on the head".into()
+        }
+        (_, Some(test)) if test.name == WHOLE && test.class == Class::Inconclusive => {
+            "it could not finish on either side".into()
+        }
         _ => counts.collect::<Vec<_>>().join(", "),
     };
     let silenced = silenced(&run.tests);
     if !silenced.is_empty() {
-        run.notes.push(format!("The change deleted or skipped {}: {}.", count(silenced.len(), "test"), some_of(&silenced)));
+        run.notes.push(format!(
+            "The change deleted or skipped {}: {}.",
+            count(silenced.len(), "test"),
+            some_of(&silenced)
+        ));
     }
-    run.excerpt = excerpt(run.tests.iter().filter(|test| test.class < Class::NotRun).map(|test| (test.name.as_str(), test.detail.as_str())));
+    run.excerpt = excerpt(
+        run.tests
+            .iter()
+            .filter(|test| test.class < Class::NotRun)
+            .map(|test| (test.name.as_str(), test.detail.as_str())),
+    );
 }
 
 /// The first few failures, each with the lines that say what went wrong.
 pub fn excerpt<'a>(failures: impl Iterator<Item = (&'a str, &'a str)>) -> String {
-    failures.take(3).map(|(name, detail)| format!("{name}\n{}", deciding_lines(detail)).trim_end().to_owned()).collect::<Vec<_>>().join("\n\n")
+    failures
+        .take(3)
+        .map(|(name, detail)| format!("{name}\n{}", deciding_lines(detail)).trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 pub fn deciding_lines(detail: &str) -> String {
-    let is_noise = |line: &str| line.trim().is_empty() || line.trim_start().starts_with("at ") || line.contains("RUST_BACKTRACE");
+    let is_noise =
+        |line: &str| line.trim().is_empty() || line.trim_start().starts_with("at ") || line.contains("RUST_BACKTRACE");
     let lines: Vec<&str> = detail.lines().filter(|line| !is_noise(line)).collect();
     let telling = pattern!(r"^[>E] |panicked at|^error|Error\b|^the runner|^panic:");
     let from = lines.iter().position(|line| telling.is_match(line)).unwrap_or(0);
     let is_only_a_heading = lines.get(from).is_some_and(|line| line.starts_with("the runner"));
-    let shown = lines.iter().skip(from).enumerate().filter(|(at, _)| *at == 0 || !is_only_a_heading || at + EXCERPT_LINES > lines.len());
+    let shown = lines
+        .iter()
+        .skip(from)
+        .enumerate()
+        .filter(|(at, _)| *at == 0 || !is_only_a_heading || at + EXCERPT_LINES > lines.len());
     shown.take(EXCERPT_LINES).map(|(_, line)| clip(line, 200)).collect::<Vec<_>>().join("\n")
 }

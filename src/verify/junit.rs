@@ -26,10 +26,19 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<TestCase>, String> {
 
 fn test_case(node: Node<'_, '_>) -> TestCase {
     let attribute = |node: Node<'_, '_>, name: &str| node.attribute(name).unwrap_or_default().to_owned();
-    let kinds = [("failure", Status::Fail), ("error", Status::Fail), ("flakyFailure", Status::Flaky), ("flakyError", Status::Flaky), ("skipped", Status::Skip)];
-    let result = kinds.into_iter().find_map(|(tag, status)| Some((node.children().find(|child| child.has_tag_name(tag))?, status)));
+    let kinds = [
+        ("failure", Status::Fail),
+        ("error", Status::Fail),
+        ("flakyFailure", Status::Flaky),
+        ("flakyError", Status::Flaky),
+        ("skipped", Status::Skip),
+    ];
+    let result = kinds
+        .into_iter()
+        .find_map(|(tag, status)| Some((node.children().find(|child| child.has_tag_name(tag))?, status)));
     let was_not_run = matches!(node.attribute("status"), Some("notrun" | "disabled" | "skipped"));
-    let mut suites: Vec<String> = node.ancestors().filter(|node| node.has_tag_name("testsuite")).map(|suite| attribute(suite, "name")).collect();
+    let mut suites: Vec<String> =
+        node.ancestors().filter(|node| node.has_tag_name("testsuite")).map(|suite| attribute(suite, "name")).collect();
     suites.reverse();
     let message = result.map(|(result, _)| attribute(result, "message")).unwrap_or_default();
     TestCase {
@@ -37,7 +46,10 @@ fn test_case(node: Node<'_, '_>) -> TestCase {
         class: attribute(node, "classname"),
         name: attribute(node, "name"),
         status: result.map_or(if was_not_run { Status::Skip } else { Status::Pass }, |(_, status)| status),
-        detail: result.and_then(|(result, _)| result.text()).filter(|text| !text.trim().is_empty()).map_or_else(|| message.clone(), String::from),
+        detail: result
+            .and_then(|(result, _)| result.text())
+            .filter(|text| !text.trim().is_empty())
+            .map_or_else(|| message.clone(), String::from),
         message,
     }
 }

@@ -56,7 +56,10 @@ impl Layout {
     /// The paths at any depth below `folder`.
     pub fn paths_in(&self, folder: &str) -> impl Iterator<Item = &str> + use<'_> {
         let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        self.files.range(prefix.clone()..).map(|(path, _)| path.as_str()).take_while(move |path| path.starts_with(&prefix))
+        self.files
+            .range(prefix.clone()..)
+            .map(|(path, _)| path.as_str())
+            .take_while(move |path| path.starts_with(&prefix))
     }
 
     /// Replaces, adds or removes one file.
@@ -77,13 +80,22 @@ impl Layout {
     pub fn text(&self, repo: &Repo, path: &str) -> String {
         match self.get(path) {
             Some(Content::Written(text)) => text.to_string(),
-            Some(Content::Stored(entry)) if entry.mode != Mode::Symlink => repo.text(*entry).map(|text| text.content().into()).unwrap_or_default(),
+            Some(Content::Stored(entry)) if entry.mode != Mode::Symlink => {
+                repo.text(*entry).map(|text| text.content().into()).unwrap_or_default()
+            }
             _ => String::new(),
         }
     }
 
     pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Self {
-        Self { files: self.files.iter().filter(|(path, _)| keep(path)).map(|(path, content)| (path.clone(), content.clone())).collect() }
+        Self {
+            files: self
+                .files
+                .iter()
+                .filter(|(path, _)| keep(path))
+                .map(|(path, content)| (path.clone(), content.clone()))
+                .collect(),
+        }
     }
 
     pub fn identity(&self) -> String {

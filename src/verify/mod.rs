@@ -23,9 +23,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use self::bench::Bench;
+pub use self::judge::deciding_lines;
 use self::layout::Layout;
 pub use self::proof::Proof;
-pub use self::judge::deciding_lines;
 use self::report::Report;
 pub use self::report::WHOLE;
 pub use self::reverted::Halves;
@@ -71,7 +71,11 @@ pub struct Suite {
 
 impl Suite {
     pub fn title(&self) -> String {
-        if self.root.is_empty() { self.runner.name().into() } else { format!("{} in {}", self.runner.name(), self.root) }
+        if self.root.is_empty() {
+            self.runner.name().into()
+        } else {
+            format!("{} in {}", self.runner.name(), self.root)
+        }
     }
 }
 
@@ -166,12 +170,17 @@ impl<'a> Lane<'a> {
     /// The suites that the change touches, or all of them.
     pub fn suites(&self) -> Vec<Suite> {
         let changed: Vec<&str> = self.files.iter().map(|file| file.path.as_str()).collect();
-        runners::suites(&self.project(), self.setting.rules, Some(changed.as_slice()).filter(|_| !self.setting.options.everything))
+        runners::suites(
+            &self.project(),
+            self.setting.rules,
+            Some(changed.as_slice()).filter(|_| !self.setting.options.everything),
+        )
     }
 
     /// A run with everything but its result filled in.
     fn blank(&self, kind: Kind, subject: String, suite: Option<&Suite>, layouts: &[&Layout]) -> Run {
-        let given = suite.iter().map(|suite| self.identity(suite)).chain(layouts.iter().map(|layout| layout.identity()));
+        let given =
+            suite.iter().map(|suite| self.identity(suite)).chain(layouts.iter().map(|layout| layout.identity()));
         Run {
             kind,
             fingerprint: digest(given.chain([subject.clone()])),
@@ -187,15 +196,23 @@ impl<'a> Lane<'a> {
     /// All that decides a suite's result on a given layout.
     fn identity(&self, suite: &Suite) -> String {
         let tools = suite.runner.toolchain(&self.site.tools, &suite.root).map(|toolchain| toolchain.identity());
-        let setting = format!("{:?} {:?} {:?} {}", self.setting.limits, suite.only, tools.ok(), suite.runner.identity());
+        let setting =
+            format!("{:?} {:?} {:?} {}", self.setting.limits, suite.only, tools.ok(), suite.runner.identity());
         digest([&suite.root, &setting].into_iter().chain(&suite.targets))
     }
 
     /// An earlier run of the very same thing, if it settled the question.
     fn reusable(&self, blank: &Run) -> Option<Run> {
-        let is_settled = |run: &&Arc<Run>| !matches!(run.outcome, Outcome::Inconclusive | Outcome::Flaky) && run.ci.is_none();
-        let earlier = self.setting.earlier.iter().rev().find(|run| run.fingerprint == blank.fingerprint).filter(is_settled)?;
-        let run = Run { base: blank.base.clone(), head: blank.head.clone(), finding: blank.finding.clone(), ..Run::clone(earlier) };
+        let is_settled =
+            |run: &&Arc<Run>| !matches!(run.outcome, Outcome::Inconclusive | Outcome::Flaky) && run.ci.is_none();
+        let earlier =
+            self.setting.earlier.iter().rev().find(|run| run.fingerprint == blank.fingerprint).filter(is_settled)?;
+        let run = Run {
+            base: blank.base.clone(),
+            head: blank.head.clone(),
+            finding: blank.finding.clone(),
+            ..Run::clone(earlier)
+        };
         (!self.setting.options.again).then_some(run)
     }
 
@@ -221,7 +238,8 @@ impl<'a> Lane<'a> {
             return Ok((Report { duration_ms: 0, ..kept }, self.report(suite, head)?));
         }
         let (site, trusted) = (&self.site, &self.base);
-        let mut reports = crate::runtime::concurrently(site.limits.jobs, &[base, head], |trial| site.report(suite, *trial, trusted));
+        let mut reports =
+            crate::runtime::concurrently(site.limits.jobs, &[base, head], |trial| site.report(suite, *trial, trusted));
         let (head, base) = (reports.remove(1)?, reports.remove(0)?);
         if base.ran() && base.with(Status::Broken).chain(base.with(Status::Flaky)).next().is_none() {
             store.expire(&REPORTS, 30)?;
@@ -234,7 +252,12 @@ impl<'a> Lane<'a> {
     fn sign(&self, run: &mut Run, reports: &[&Report]) {
         run.sandbox = self.site.sandbox().map(|sandbox| sandbox.kind.to_string()).unwrap_or_default();
         run.duration_ms = reports.iter().map(|report| report.duration_ms).max().unwrap_or_default();
-        run.command = reports.iter().rev().map(|report| report.command.clone()).find(|command| !command.is_empty()).unwrap_or_default();
+        run.command = reports
+            .iter()
+            .rev()
+            .map(|report| report.command.clone())
+            .find(|command| !command.is_empty())
+            .unwrap_or_default();
         run.log = reports.iter().map(|report| report.log.as_str()).collect::<Vec<_>>().join("\n");
         run.wants_fetch = reports.iter().find_map(|report| report.wants_fetch.clone());
     }

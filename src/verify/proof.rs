@@ -47,22 +47,28 @@ impl Lane<'_> {
         let (path, base, head) = match proof {
             Proof::Existing(name) => {
                 let path = runners::file_of(&project, name).ok_or_else(|| {
-                    Error::input(format!("the head has no test `{name}`")).hint("Give a name as `tribunal verify --format json` prints it.")
+                    Error::input(format!("the head has no test `{name}`"))
+                        .hint("Give a name as `tribunal verify --format json` prints it.")
                 })?;
                 (path, Halves::of(self.setting.repo, &self.files).revert(&self.head), self.head.clone())
             }
             Proof::File { file, is_placed } => {
                 let place = || {
-                    let near = near.into_iter().chain(self.files.iter().map(|file| file.path.as_str())).chain([file.path.as_str()]);
+                    let near = near
+                        .into_iter()
+                        .chain(self.files.iter().map(|file| file.path.as_str()))
+                        .chain([file.path.as_str()]);
                     let mut owners = near.filter_map(|near| Some((runners::owner(&project, near)?, near)));
                     let ((runner, root), near) = owners.find(|((runner, _), _)| runner.claims(&file.path))?;
                     Some(runner.place_proof(&project, &root, near, Some(file)))
                 };
-                let is_runnable = *is_placed && runners::owner(&project, &file.path).is_none_or(|(runner, _)| runner.runs_in_place(&file.path));
+                let is_runnable = *is_placed
+                    && runners::owner(&project, &file.path).is_none_or(|(runner, _)| runner.runs_in_place(&file.path));
                 let path = if is_runnable { file.path.clone() } else { place().unwrap_or_else(|| file.path.clone()) };
                 let replaces_product = (self.head.has(&path) || self.base.has(&path)) && Role::of(&path) != Role::Test;
                 if !crate::files::is_inside_checkout(&path) || replaces_product {
-                    return Err(Error::input(format!("a proof cannot be laid at {path}")).hint("Make it a test file of its own, inside the repository."));
+                    return Err(Error::input(format!("a proof cannot be laid at {path}"))
+                        .hint("Make it a test file of its own, inside the repository."));
                 }
                 (path.clone(), self.base.with(&path, &file.content), self.head.with(&path, &file.content))
             }
@@ -80,7 +86,8 @@ impl Lane<'_> {
 
     pub fn prove(&self, finding: &FindingId, near: Option<&str>, proof: &Proof) -> Result<Run> {
         let plan = self.plan_proof(proof, near)?;
-        let mut run = self.blank(Kind::Proof, format!("proof: {finding}"), Some(&plan.suite), &[&plan.base, &plan.head]);
+        let mut run =
+            self.blank(Kind::Proof, format!("proof: {finding}"), Some(&plan.suite), &[&plan.base, &plan.head]);
         run.finding = Some(finding.clone());
         run.fingerprint = crate::domain::ids::digest(plan.units.iter().chain([&run.fingerprint]));
         if let Some(earlier) = self.reusable(&run) {
@@ -95,9 +102,13 @@ impl Lane<'_> {
         let (base, mut head, mut layout) = (narrowed(base), narrowed(head), plan.head.clone());
         let fails = |report: &Report| report.with(Status::Fail).next().is_some();
         if let Some((unmasked, set_ups)) = self.with_base_set_up(&plan.head).filter(|_| !fails(&head)) {
-            let report = narrowed(self.report(&plan.suite, Trial { label: "head with the base's set-up", side: Side::New, layout: &unmasked })?);
+            let report = narrowed(self.report(
+                &plan.suite,
+                Trial { label: "head with the base's set-up", side: Side::New, layout: &unmasked },
+            )?);
             if fails(&report) {
-                run.notes.push(format!("It fails with the base's test set-up; the change's own {set_ups} silences it."));
+                run.notes
+                    .push(format!("It fails with the base's test set-up; the change's own {set_ups} silences it."));
                 (head, layout) = (report, unmasked);
             }
         }
@@ -119,7 +130,9 @@ impl Lane<'_> {
             let on_base = base.case(name);
             let (outcome, said) = match (on_base.map_or(Status::Absent, |case| case.status), case.status) {
                 (_, Status::Flaky) | (Status::Flaky, _) => (Outcome::Inconclusive, "is flaky"),
-                (Status::Pass | Status::Absent, Status::Broken) if case.crashed && base.ran() && base.with(Status::Fail).next().is_none() => {
+                (Status::Pass | Status::Absent, Status::Broken)
+                    if case.crashed && base.ran() && base.with(Status::Fail).next().is_none() =>
+                {
                     (Outcome::Reproduces, "base passes, head crashes or hangs")
                 }
                 (_, Status::Broken) => (Outcome::Inconclusive, "does not build, load or finish on the head"),
@@ -133,7 +146,8 @@ impl Lane<'_> {
             (outcome, format!("{name}, {said}"), (name, case))
         };
         let failures = head.cases.iter().filter(|(_, case)| case.status > Status::Pass).map(verdict);
-        let decided = failures.min_by_key(|(outcome, ..)| (*outcome != Outcome::Reproduces, *outcome != Outcome::PreExisting));
+        let decided =
+            failures.min_by_key(|(outcome, ..)| (*outcome != Outcome::Reproduces, *outcome != Outcome::PreExisting));
         let passed = head.with(Status::Pass).next().filter(|_| head.with(Status::Skip).next().is_none());
         (run.outcome, run.summary) = match (&decided, &head.unready, passed) {
             (_, Some(why), _) => (Outcome::Inconclusive, why.clone()),
@@ -154,14 +168,22 @@ impl Lane<'_> {
         if on_base.status < Status::Fail || !missing.is_match(&on_base.detail) {
             return false;
         }
-        let complaints: Vec<&str> = on_base.detail.lines().filter(|line| missing.is_match(line) && !on_head.detail.contains(line)).collect();
+        let complaints: Vec<&str> =
+            on_base.detail.lines().filter(|line| missing.is_match(line) && !on_head.detail.contains(line)).collect();
         let wanted: HashSet<&str> = complaints.iter().flat_map(|line| identifiers(line)).collect();
         let does_not_build = on_base.status == Status::Broken && !on_base.crashed;
-        !complaints.is_empty() && (does_not_build || self.files.iter().any(|file| {
-            let diff = self.setting.repo.diff(file).unwrap_or_default();
-            let added = diff.changed_lines().filter(|(side, ..)| *side == Side::New).flat_map(|(.., line)| identifiers(line));
-            added.chain(identifiers(&file.path).filter(|_| file.old.is_none())).any(|name| name.len() > 2 && wanted.contains(name))
-        }))
+        !complaints.is_empty()
+            && (does_not_build
+                || self.files.iter().any(|file| {
+                    let diff = self.setting.repo.diff(file).unwrap_or_default();
+                    let added = diff
+                        .changed_lines()
+                        .filter(|(side, ..)| *side == Side::New)
+                        .flat_map(|(.., line)| identifiers(line));
+                    added
+                        .chain(identifiers(&file.path).filter(|_| file.old.is_none()))
+                        .any(|name| name.len() > 2 && wanted.contains(name))
+                }))
     }
 
     /// Inverts the failing assertion. If that fails in the same place too, the proof fails whatever the code does.
@@ -173,13 +195,21 @@ impl Lane<'_> {
                 let layout = layout.with(&plan.path, &mutant.source);
                 let report = self.report(&plan.suite, Trial { label: "mutant", side: Side::New, layout: &layout })?;
                 match report.case(name) {
-                    Some(case) if case.status == Status::Pass => "Mutation check: with its assertion inverted, the proof passes.".into(),
-                    Some(case) if case.status == Status::Fail && mutation::failing_line(&plan.path, &case.detail) == Some(mutant.line) && !mutant.is_repeated => {
+                    Some(case) if case.status == Status::Pass => {
+                        "Mutation check: with its assertion inverted, the proof passes.".into()
+                    }
+                    Some(case)
+                        if case.status == Status::Fail
+                            && mutation::failing_line(&plan.path, &case.detail) == Some(mutant.line)
+                            && !mutant.is_repeated =>
+                    {
                         run.outcome = Outcome::Inconclusive;
                         run.summary = format!("{name} fails even with its assertion inverted");
                         "Mutation check: it fails either way, so not for the reason that it claims.".into()
                     }
-                    Some(case) if case.status == Status::Fail => "Mutation check: with its assertion inverted, the proof gets past it.".into(),
+                    Some(case) if case.status == Status::Fail => {
+                        "Mutation check: with its assertion inverted, the proof gets past it.".into()
+                    }
                     _ => "No mutation check: the mutant did not run.".to_owned(),
                 }
             }

@@ -55,7 +55,10 @@ impl Report {
         let lines: Vec<&str> = detail.trim_matches(['\n', '\r']).lines().collect();
         let (first, last) = lines.split_at(lines.len().min(DETAIL_LINES / 2));
         let kept = first.iter().chain(&last[last.len().saturating_sub(DETAIL_LINES / 2)..]);
-        let detail = kept.map(|line| crate::sandbox::plain_text(&crate::domain::text::clip(line, 400)).into_owned()).collect::<Vec<_>>().join("\n");
+        let detail = kept
+            .map(|line| crate::sandbox::plain_text(&crate::domain::text::clip(line, 400)).into_owned())
+            .collect::<Vec<_>>()
+            .join("\n");
         if self.cases.get(&name).is_none_or(|known| known.status < status) {
             self.cases.insert(name, Case { status, detail, crashed: false });
         }
@@ -85,13 +88,16 @@ impl Report {
 
     /// Whether at least one test ran to a result.
     pub fn ran(&self) -> bool {
-        self.unready.is_none() && self.cases.values().any(|case| matches!(case.status, Status::Pass | Status::Fail | Status::Flaky))
+        self.unready.is_none()
+            && self.cases.values().any(|case| matches!(case.status, Status::Pass | Status::Fail | Status::Flaky))
     }
 
     /// A test's case, or that of the broken unit which it is in.
     pub fn case(&self, name: &str) -> Option<&Case> {
         let units = name.match_indices("::").map(|(at, _)| &name[..at]).chain([WHOLE]);
-        self.cases.get(name).or_else(|| units.filter_map(|unit| self.cases.get(unit)).find(|case| case.status == Status::Broken))
+        self.cases
+            .get(name)
+            .or_else(|| units.filter_map(|unit| self.cases.get(unit)).find(|case| case.status == Status::Broken))
     }
 
     pub fn status(&self, name: &str) -> Status {
@@ -106,10 +112,13 @@ impl Report {
     pub fn allow_for(&mut self, second: Self) {
         let second_broke = second.with(Status::Broken).any(|(_, case)| case.crashed) || second.unready.is_some();
         for (name, case) in &mut self.cases {
-            let recovered = if case.crashed { !second_broke && second.ran() } else { second.status(name) == Status::Pass };
+            let recovered =
+                if case.crashed { !second_broke && second.ran() } else { second.status(name) == Status::Pass };
             if recovered && (case.status == Status::Fail || case.crashed) {
                 case.status = Status::Flaky;
-            } else if let Some(later) = second.cases.get(name).filter(|later| case.status == Status::Pass && later.status == Status::Fail) {
+            } else if let Some(later) =
+                second.cases.get(name).filter(|later| case.status == Status::Pass && later.status == Status::Fail)
+            {
                 *case = Case { status: Status::Flaky, ..later.clone() };
             }
         }

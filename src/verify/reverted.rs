@@ -31,12 +31,18 @@ impl Halves {
                 Role::Test if file.new.is_some() => found.tests.push(path),
                 Role::Source | Role::Other => {
                     if extension(&path) == "rs" {
-                        let [old, new] = [file.old, file.new].map(|entry| entry.and_then(|entry| repo.text(entry).ok()).map(|text| halves(text.content())).unwrap_or_default());
+                        let [old, new] = [file.old, file.new].map(|entry| {
+                            entry
+                                .and_then(|entry| repo.text(entry).ok())
+                                .map(|text| halves(text.content()))
+                                .unwrap_or_default()
+                        });
                         found.tests.extend((old.tests != new.tests && !new.tests.is_empty()).then(|| path.clone()));
                         if old.product.split_whitespace().eq(new.product.split_whitespace()) {
                             continue;
                         }
-                        reverted = reverted.map(|_| Content::Written(format!("{}\n\n{}", old.product, new.tests).into()));
+                        reverted =
+                            reverted.map(|_| Content::Written(format!("{}\n\n{}", old.product, new.tests).into()));
                     }
                     found.product.push(path.clone());
                     found.reverted.push((path, reverted));
@@ -65,7 +71,12 @@ pub(super) struct Plan {
 impl Lane<'_> {
     pub(super) fn plan_reverted(&self, suite: &Suite, run: &Run) -> Option<Plan> {
         let halves = Halves::of(self.setting.repo, &self.files);
-        let tests: Vec<String> = halves.tests.iter().filter(|path| below(&suite.root, path).is_some() && suite.runner.claims(path)).cloned().collect();
+        let tests: Vec<String> = halves
+            .tests
+            .iter()
+            .filter(|path| below(&suite.root, path).is_some() && suite.runner.claims(path))
+            .cloned()
+            .collect();
         let has_code = halves.product.iter().any(|path| Role::of(path) == Role::Source);
         if run.kind != Kind::Tests || tests.is_empty() || !has_code {
             return None;
@@ -80,34 +91,60 @@ impl Lane<'_> {
 
     /// `tested` is the run of the same suite on the head.
     pub(super) fn reverted_fix(&self, plan: &Plan, tested: &Run) -> Result<Run> {
-        let mut run = self.blank(Kind::RevertedFix, format!("reverted: {}", plan.suite.title()), Some(&plan.suite), &[&plan.layout, &self.head]);
+        let mut run = self.blank(
+            Kind::RevertedFix,
+            format!("reverted: {}", plan.suite.title()),
+            Some(&plan.suite),
+            &[&plan.layout, &self.head],
+        );
         if let Some(earlier) = self.reusable(&run) {
             return Ok(earlier);
         }
         if !tested.tests.iter().any(|test| test.head == Status::Pass) {
-            return Ok(Run { summary: "none of its tests passes on the head, so there is nothing to revert against".into(), ..run });
+            return Ok(Run {
+                summary: "none of its tests passes on the head, so there is nothing to revert against".into(),
+                ..run
+            });
         }
         self.begin()?;
         let report = self.report(&plan.suite, Trial { label: "reverted", side: Side::Old, layout: &plan.layout })?;
-        let is_selected = |name: &str| plan.suite.targets != plan.tests.iter().cloned().collect() || plan.tests.iter().any(|file| is_within(name, file));
+        let is_selected = |name: &str| {
+            plan.suite.targets != plan.tests.iter().cloned().collect()
+                || plan.tests.iter().any(|file| is_within(name, file))
+        };
         let results = tested.tests.iter().filter(|test| test.head != Status::Absent && is_selected(&test.name));
-        let (is_new, mut results): (Vec<bool>, Vec<TestResult>) = results.map(|test| (test.base == Status::Absent, result(test, &report))).unzip();
+        let (is_new, mut results): (Vec<bool>, Vec<TestResult>) =
+            results.map(|test| (test.base == Status::Absent, result(test, &report))).unzip();
         let has_doubt = results.iter().zip(is_new).any(|(test, is_new)| match test.class {
             Class::NotRun | Class::PreExisting => is_new,
             class => class != Class::Pass,
         });
         results.sort_by_key(|test| (test.class != Class::Fixed, test.class));
         run.tests = results;
-        let caught: Vec<&str> = run.tests.iter().filter(|test| test.class == Class::Fixed).map(|test| test.name.as_str()).collect();
-        let loads = report.with(Status::Broken).next().is_none() && !run.tests.iter().any(|test| test.base == Status::Broken);
+        let caught: Vec<&str> =
+            run.tests.iter().filter(|test| test.class == Class::Fixed).map(|test| test.name.as_str()).collect();
+        let loads =
+            report.with(Status::Broken).next().is_none() && !run.tests.iter().any(|test| test.base == Status::Broken);
         (run.outcome, run.summary) = match &report.unready {
-            _ if !caught.is_empty() => (Outcome::Caught, format!("without the fix, {} failed: {}", count(caught.len(), "test"), some_of(&caught))),
+            _ if !caught.is_empty() => (
+                Outcome::Caught,
+                format!("without the fix, {} failed: {}", count(caught.len(), "test"), some_of(&caught)),
+            ),
             Some(why) => (Outcome::Inconclusive, why.clone()),
-            None if !loads => (Outcome::Inconclusive, "without the change its tests do not compile or import, which proves little".into()),
-            None if has_doubt || run.count(Class::Pass) == 0 => (Outcome::Inconclusive, "some of its tests were skipped, flaky or failing on the head".into()),
+            None if !loads => (
+                Outcome::Inconclusive,
+                "without the change its tests do not compile or import, which proves little".into(),
+            ),
+            None if has_doubt || run.count(Class::Pass) == 0 => {
+                (Outcome::Inconclusive, "some of its tests were skipped, flaky or failing on the head".into())
+            }
             None => (Outcome::NotCaught, "its tests still pass with the product code reverted".into()),
         };
-        let failures = run.tests.iter().filter(|test| test.base >= Status::Fail).take(if caught.is_empty() { 1 } else { caught.len() });
+        let failures = run.tests.iter().filter(|test| test.base >= Status::Fail).take(if caught.is_empty() {
+            1
+        } else {
+            caught.len()
+        });
         run.excerpt = judge::excerpt(failures.map(|test| (test.name.as_str(), test.detail.as_str())));
         self.sign(&mut run, &[&report]);
         Ok(run)
@@ -116,9 +153,12 @@ impl Lane<'_> {
 
 fn result(on_head: &TestResult, reverted: &Report) -> TestResult {
     let case = reverted.case(&on_head.name);
-    let only_fails_to_import = |detail: &str| pattern!(r"(?m)^E\s+(ImportError|ModuleNotFoundError)|Cannot find module").is_match(detail);
+    let only_fails_to_import =
+        |detail: &str| pattern!(r"(?m)^E\s+(ImportError|ModuleNotFoundError)|Cannot find module").is_match(detail);
     let base = match case {
-        Some(case) if case.crashed && case.status == Status::Broken && !only_fails_to_import(&case.detail) => Status::Fail,
+        Some(case) if case.crashed && case.status == Status::Broken && !only_fails_to_import(&case.detail) => {
+            Status::Fail
+        }
         Some(case) if case.status == Status::Fail && only_fails_to_import(&case.detail) => Status::Broken,
         case => case.map_or(Status::Absent, |case| case.status),
     };
@@ -126,5 +166,11 @@ fn result(on_head: &TestResult, reverted: &Report) -> TestResult {
         (Status::Broken | Status::Flaky | Status::Absent | Status::Skip, Status::Pass) => Class::Inconclusive,
         (base, head) => judge::class(base, head, true),
     };
-    TestResult { name: on_head.name.clone(), class, base, head: on_head.head, detail: case.map(|case| case.detail.clone()).unwrap_or_default() }
+    TestResult {
+        name: on_head.name.clone(),
+        class,
+        base,
+        head: on_head.head,
+        detail: case.map(|case| case.detail.clone()).unwrap_or_default(),
+    }
 }

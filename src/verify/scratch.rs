@@ -11,8 +11,6 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use rayon::prelude::*;
-
 use super::layout::{Content, Layout};
 use crate::domain::diff::Mode;
 use crate::domain::ids::digest;
@@ -40,7 +38,8 @@ impl Scratch {
         crate::files::private_folder(&root).within(root.display())?;
         let found = fs::symlink_metadata(&root)?;
         if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
-            return Err(Error::unfinished(format!("{} is not a folder of yours alone", root.display())).hint("Remove it, or set TMPDIR to another folder."));
+            return Err(Error::unfinished(format!("{} is not a folder of yours alone", root.display()))
+                .hint("Remove it, or set TMPDIR to another folder."));
         }
         Ok(Self { root, change: digest([change]), limit: limit_mb << 20 })
     }
@@ -144,11 +143,13 @@ impl Workspace {
             fs::create_dir_all(folder)?;
         }
         let ledger_file = self.folder.join("ledger");
-        let old: Ledger = fs::read(&ledger_file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let old: Ledger =
+            fs::read(&ledger_file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         let folders: BTreeSet<&str> = layout.iter().flat_map(|(path, _)| folders_above(path)).collect();
         let mut ledger = self.prune(layout, &folders, &old)?;
 
-        let missing: Vec<_> = layout.iter().filter(|(path, _)| !ledger.contains_key(*path) && !folders.contains(path)).collect();
+        let missing: Vec<_> =
+            layout.iter().filter(|(path, _)| !ledger.contains_key(*path) && !folders.contains(path)).collect();
         let tree = self.tree();
         for folder in missing.iter().map(|(path, _)| folder_of(path)).collect::<HashSet<_>>() {
             fs::create_dir_all(tree.join(folder))?;
@@ -160,13 +161,9 @@ impl Workspace {
             _ => None,
         });
         repo.fetch_blobs(stored)?;
-        let git_dir = repo.git_dir();
-        let written = missing.par_chunks(missing.len().div_ceil(4).max(64)).map(|files| {
-            let repo = Repo::open(git_dir)?;
-            let write = |(path, content): &(&str, &Content)| Ok(((*path).to_owned(), write(&repo, &tree.join(path), content).within(path)?));
-            files.iter().map(write).collect::<Result<Vec<_>>>()
-        });
-        ledger.extend(written.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        ledger.extend(repo.in_parallel(&missing, |repo, (path, content)| {
+            Ok(((*path).to_owned(), write(repo, &tree.join(path), content).within(path)?))
+        })?);
         if ledger != old {
             fs::write(ledger_file, serde_json::to_vec(&ledger).unwrap_or_default())?;
         }
@@ -208,7 +205,9 @@ impl Workspace {
             return Err(format!("its report is larger than {} MB", REPORT_LIMIT / 1_000_000));
         }
         let mut bytes = Vec::new();
-        File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|error| format!("its report cannot be read: {error}"))?;
+        File::open(path)
+            .and_then(|mut file| file.read_to_end(&mut bytes))
+            .map_err(|error| format!("its report cannot be read: {error}"))?;
         Ok(bytes)
     }
 }
@@ -223,13 +222,16 @@ impl Drop for Workspace {
 }
 
 fn write(repo: &Repo, path: &Path, content: &Content) -> Result<String> {
-    let create = |mode, bytes: &[u8]| File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(bytes);
+    let create =
+        |mode, bytes: &[u8]| File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(bytes);
     match content {
         Content::Written(text) => create(0o644, text.as_bytes())?,
         Content::Stored(entry) => match entry.mode {
             Mode::File => create(0o644, repo.blob(entry.blob)?.content())?,
             Mode::Executable => create(0o755, repo.blob(entry.blob)?.content())?,
-            Mode::Symlink => std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(repo.blob(entry.blob)?.content()), path)?,
+            Mode::Symlink => {
+                std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(repo.blob(entry.blob)?.content()), path)?
+            }
             Mode::Submodule => fs::create_dir(path)?,
         },
     }

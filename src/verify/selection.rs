@@ -22,20 +22,31 @@ pub struct Selection {
 pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: fn(&str) -> bool) -> Selection {
     let everything = |why: &str| Selection { tests: BTreeSet::new(), reason: format!("all tests, since {why}") };
     let (changed_tests, others): (Vec<&str>, Vec<&str>) = changed.iter().partition(|path| is_test(path));
-    let is_module = |path: &&str| files.iter().any(|file| extension(file) == extension(path)) && Role::of(path) != Role::TestSetUp;
-    if let Some(path) = others.iter().find(|path| !is_module(path) && (Role::of(path) != Role::Test || changed_tests.is_empty())) {
+    let is_module =
+        |path: &&str| files.iter().any(|file| extension(file) == extension(path)) && Role::of(path) != Role::TestSetUp;
+    if let Some(path) =
+        others.iter().find(|path| !is_module(path) && (Role::of(path) != Role::Test || changed_tests.is_empty()))
+    {
         return everything(&format!("{path} changed"));
     }
     let modules: Vec<&str> = others.into_iter().filter(is_module).collect();
-    let importers = importers(project, files.iter().copied().filter(|path| files.len() <= GRAPH_LIMIT || Role::of(path).is_test()));
+    let importers =
+        importers(project, files.iter().copied().filter(|path| files.len() <= GRAPH_LIMIT || Role::of(path).is_test()));
 
     let mut tests: BTreeSet<&str> = changed_tests.iter().copied().collect();
     for module in &modules {
         let mut reached = BTreeSet::from([*module]);
-        let mut found: BTreeSet<&str> = files.iter().copied().filter(|file| is_test(file) && is_named_after(file, module)).collect();
+        let mut found: BTreeSet<&str> =
+            files.iter().copied().filter(|file| is_test(file) && is_named_after(file, module)).collect();
         let mut frontier = vec![*module];
         for distance in 0.. {
-            frontier = frontier.iter().filter_map(|path| importers.get(module_name(path))).flatten().copied().filter(|path| reached.insert(path)).collect();
+            frontier = frontier
+                .iter()
+                .filter_map(|path| importers.get(module_name(path)))
+                .flatten()
+                .copied()
+                .filter(|path| reached.insert(path))
+                .collect();
             let set_ups = frontier.iter().filter(|path| Role::of(path) == Role::TestSetUp).map(|path| folder_of(path));
             let governed = set_ups.flat_map(|folder| files.iter().filter(move |file| file.starts_with(folder)));
             let next: Vec<&str> = frontier.iter().chain(governed).copied().filter(|path| is_test(path)).collect();
@@ -54,9 +65,14 @@ pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: 
     }
     let reasons = [
         (!changed_tests.is_empty()).then(|| format!("{} changed", count(changed_tests.len(), "test file"))),
-        (tests.len() > changed_tests.len()).then(|| format!("{} tied to {}", count(tests.len() - changed_tests.len(), "test file"), some_of(&modules))),
+        (tests.len() > changed_tests.len()).then(|| {
+            format!("{} tied to {}", count(tests.len() - changed_tests.len(), "test file"), some_of(&modules))
+        }),
     ];
-    Selection { tests: tests.into_iter().map(String::from).collect(), reason: reasons.into_iter().flatten().collect::<Vec<_>>().join("; ") }
+    Selection {
+        tests: tests.into_iter().map(String::from).collect(),
+        reason: reasons.into_iter().flatten().collect::<Vec<_>>().join("; "),
+    }
 }
 
 /// The name that a file is imported by.
@@ -86,7 +102,8 @@ fn importers<'a>(project: &Project<'_>, files: impl Iterator<Item = &'a str>) ->
 
 pub fn imported_names(path: &str, text: &str) -> BTreeSet<String> {
     if extension(path) == "py" {
-        let statements = pattern!(r"(?m-u)^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]+(?:\([\w\s,#]*|[\w., ]+)").find_iter(text);
+        let statements =
+            pattern!(r"(?m-u)^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]+(?:\([\w\s,#]*|[\w., ]+)").find_iter(text);
         let dotted = statements.flat_map(|statement| statement.as_str().split([' ', '\t', '\n', ',', '(']));
         return dotted.filter_map(|name| identifiers(name).last()).map(String::from).collect();
     }

@@ -36,7 +36,9 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn identity(&self) -> String {
-        let modified = |path: &PathBuf| format!("{} {:?}", path.display(), path.metadata().and_then(|found| found.modified()).ok());
+        let modified = |path: &PathBuf| {
+            format!("{} {:?}", path.display(), path.metadata().and_then(|found| found.modified()).ok())
+        };
         digest(self.watched.iter().chain([&self.program]).map(modified))
     }
 
@@ -94,7 +96,9 @@ fn installed(name: &str) -> Result<PathBuf, String> {
 
 impl Tools {
     pub fn new(repo: Option<&Repo>, base: &Layout, head: &Layout) -> Self {
-        let pin = repo.map(|repo| base.text(repo, "rust-toolchain.toml") + &base.text(repo, "rust-toolchain")).unwrap_or_default();
+        let pin = repo
+            .map(|repo| base.text(repo, "rust-toolchain.toml") + &base.text(repo, "rust-toolchain"))
+            .unwrap_or_default();
         let channel = || pattern!(r#"(?m)^\s*(?:channel\s*=\s*["'])?(\w[\w.-]*)["']?\s*$"#).captures(&pin);
         let paths = base.iter().chain(head.iter()).map(|(path, _)| path);
         let mut committed: Vec<String> = paths.filter_map(|path| Some(path[..path.find("venv")? + 4].into())).collect();
@@ -115,15 +119,21 @@ impl Tools {
             let rustc = installed("rustc")?;
             let sysroot = |channel: Option<&String>| {
                 let mut command = outside_any_checkout(&rustc);
-                ask(command.args(["--print", "sysroot"]).env("RUSTUP_AUTO_INSTALL", "0").envs(channel.map(|name| ("RUSTUP_TOOLCHAIN", name))))
+                ask(command
+                    .args(["--print", "sysroot"])
+                    .env("RUSTUP_AUTO_INSTALL", "0")
+                    .envs(channel.map(|name| ("RUSTUP_TOOLCHAIN", name))))
             };
             let sysroot = sysroot(self.channel.as_ref()).or_else(|_| sysroot(None));
             let sysroot = PathBuf::from(sysroot.map_err(|error| format!("rustc does not work: {error}"))?);
-            let cargo = Some(sysroot.join("bin/cargo")).filter(|cargo| cargo.exists()).map_or_else(|| installed("cargo"), Ok)?;
+            let cargo = Some(sysroot.join("bin/cargo"))
+                .filter(|cargo| cargo.exists())
+                .map_or_else(|| installed("cargo"), Ok)?;
             let home = cargo_home();
             let mut toolchain = Toolchain { path: vec![sysroot.join("bin"), home.join("bin")], ..Toolchain::default() };
             // The cargo home also holds registry tokens, so only these parts of it are opened.
-            toolchain.readable = vec![cargo.clone(), sysroot, home.join("bin"), home.join("registry"), home.join("git")];
+            toolchain.readable =
+                vec![cargo.clone(), sysroot, home.join("bin"), home.join("registry"), home.join("git")];
             toolchain.readable.extend(program("cargo-nextest"));
             toolchain.program = cargo;
             Ok(toolchain)
@@ -133,11 +143,17 @@ impl Tools {
 
     pub fn go(&self) -> Found {
         let find = || {
-            let said = ask(outside_any_checkout(&installed("go")?).args(["env", "GOROOT", "GOMODCACHE"]).env("GOTOOLCHAIN", "local"));
+            let said = ask(outside_any_checkout(&installed("go")?)
+                .args(["env", "GOROOT", "GOMODCACHE"])
+                .env("GOTOOLCHAIN", "local"));
             let said = said.map_err(|error| format!("go does not work: {error}"))?;
-            let (root, modules) = said.split_once('\n').map(|(root, modules)| (PathBuf::from(root), PathBuf::from(modules))).ok_or("go names no module cache")?;
+            let (root, modules) = said
+                .split_once('\n')
+                .map(|(root, modules)| (PathBuf::from(root), PathBuf::from(modules)))
+                .ok_or("go names no module cache")?;
             let go = Some(root.join("bin/go")).filter(|go| go.exists()).map_or_else(|| installed("go"), Ok)?;
-            let mut toolchain = Toolchain { path: go.parent().into_iter().map(Into::into).collect(), ..Toolchain::default() };
+            let mut toolchain =
+                Toolchain { path: go.parent().into_iter().map(Into::into).collect(), ..Toolchain::default() };
             toolchain.set("GOROOT", &root);
             toolchain.set("GOMODCACHE", &modules);
             toolchain.readable = vec![go.clone(), root, modules];
@@ -152,13 +168,22 @@ impl Tools {
             let mut node = installed("node")?.canonicalize().map_err(|error| error.to_string())?;
             if !node.ends_with("bin/node") {
                 // A version manager's shim stands in for the real program.
-                node = ask(outside_any_checkout(&installed("node")?).args(["-p", "process.execPath"])).map_err(|error| format!("node does not work: {error}"))?.into();
+                node = ask(outside_any_checkout(&installed("node")?).args(["-p", "process.execPath"]))
+                    .map_err(|error| format!("node does not work: {error}"))?
+                    .into();
             }
             let bin = node.parent().map(Path::to_owned).unwrap_or_default();
             let prefix = bin.parent().map(Path::to_owned).unwrap_or_default();
-            Ok(Toolchain { readable: vec![bin.clone(), prefix.join("lib")], path: vec![bin], program: node, ..Toolchain::default() })
+            Ok(Toolchain {
+                readable: vec![bin.clone(), prefix.join("lib")],
+                path: vec![bin],
+                program: node,
+                ..Toolchain::default()
+            })
         };
-        let installed = folders_above(&join(root, "x")).filter_map(|folder| Some(self.work_tree.as_ref()?.join(folder).join("node_modules"))).collect();
+        let installed = folders_above(&join(root, "x"))
+            .filter_map(|folder| Some(self.work_tree.as_ref()?.join(folder).join("node_modules")))
+            .collect();
         self.node.get_or_init(find).clone().map(|toolchain| Toolchain { watched: installed, ..toolchain })
     }
 
@@ -172,13 +197,18 @@ impl Tools {
         let find = || {
             let inside = join(root, "x");
             let venvs = folders_above(&inside).flat_map(|folder| [".venv", "venv"].map(|name| join(folder, name)));
-            let venvs = venvs.filter(|venv| !self.committed.contains(venv)).filter_map(|venv| Some(self.work_tree.as_ref()?.join(venv)));
-            let beside_pytest = program("pytest").and_then(|pytest| Some(pytest.canonicalize().ok()?.parent()?.parent()?.to_owned()));
+            let venvs = venvs
+                .filter(|venv| !self.committed.contains(venv))
+                .filter_map(|venv| Some(self.work_tree.as_ref()?.join(venv)));
+            let beside_pytest =
+                program("pytest").and_then(|pytest| Some(pytest.canonicalize().ok()?.parent()?.parent()?.to_owned()));
             let prefixes = venvs.chain(variable("VIRTUAL_ENV").map(PathBuf::from)).chain(beside_pytest);
-            let candidates = prefixes.map(|prefix| prefix.join("bin/python")).chain(program("python3")).chain(program("python"));
-            let mut working = candidates.filter(|python| python.exists()).filter_map(|python| self.describe_python(&python));
+            let candidates =
+                prefixes.map(|prefix| prefix.join("bin/python")).chain(program("python3")).chain(program("python"));
+            let mut working =
+                candidates.filter(|python| python.exists()).filter_map(|python| self.describe_python(&python));
             let first = working.next().ok_or("no Python was found; install one")?;
-            
+
             Ok(if has_pytest(&first) { first } else { working.find(has_pytest).unwrap_or(first) })
         };
         self.python.lock().unwrap_or_else(PoisonError::into_inner).entry(root.into()).or_insert_with(find).clone()
@@ -203,8 +233,12 @@ impl Tools {
         toolchain.readable.extend(facts.prefixes.iter().flat_map(|prefix| parts.map(|part| prefix.join(part))));
         for folder in facts.path {
             match self.work_tree.as_ref().and_then(|root| folder.strip_prefix(root).ok()) {
-                _ if folder.ends_with("site-packages") || folder.ends_with("dist-packages") => toolchain.watched.push(folder),
-                Some(inside) if !facts.prefixes.iter().any(|prefix| folder.starts_with(prefix)) => toolchain.editable.push(inside.display().to_string()),
+                _ if folder.ends_with("site-packages") || folder.ends_with("dist-packages") => {
+                    toolchain.watched.push(folder)
+                }
+                Some(inside) if !facts.prefixes.iter().any(|prefix| folder.starts_with(prefix)) => {
+                    toolchain.editable.push(inside.display().to_string())
+                }
                 _ => {}
             }
         }

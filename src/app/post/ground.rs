@@ -73,16 +73,37 @@ pub struct Check {
 
 impl Ground {
     pub fn checks(&self) -> Vec<Check> {
-        let check = |name, found: Option<String>, clear: &str| Check { name, is_clear: found.is_none(), text: found.unwrap_or_else(|| clear.into()) };
+        let check = |name, found: Option<String>, clear: &str| Check {
+            name,
+            is_clear: found.is_none(),
+            text: found.unwrap_or_else(|| clear.into()),
+        };
         let consequence = if self.change.pull.is_some() { ", so the review is a comment" } else { "" };
-        let superseded = self.superseded_by.as_ref().map(|by| format!("the base already has this change, in {} ({})", by.id.short(), by.subject));
+        let superseded = self
+            .superseded_by
+            .as_ref()
+            .map(|by| format!("the base already has this change, in {} ({})", by.id.short(), by.subject));
         let overlap = match &self.overlap {
-            Ok(others) => (!others.is_empty()).then(|| others.iter().map(|other| format!("{} {}", other.name, other.description())).collect::<Vec<_>>().join("; ")),
+            Ok(others) => (!others.is_empty()).then(|| {
+                others
+                    .iter()
+                    .map(|other| format!("{} {}", other.name, other.description()))
+                    .collect::<Vec<_>>()
+                    .join("; ")
+            }),
             Err(error) => Some(format!("unknown: {}", error.message)),
         };
         let mut checks = vec![
-            check("independence", self.involvement.map(|how| format!("you {how}{consequence}")), "you did not open it or write its commits"),
-            check("freshness", (!self.changed.is_empty()).then(|| self.changed.join("; ")), "nothing has changed since you looked"),
+            check(
+                "independence",
+                self.involvement.map(|how| format!("you {how}{consequence}")),
+                "you did not open it or write its commits",
+            ),
+            check(
+                "freshness",
+                (!self.changed.is_empty()).then(|| self.changed.join("; ")),
+                "nothing has changed since you looked",
+            ),
             check("supersession", superseded, "the base has no equivalent change"),
             check("overlap", overlap, "no other open change touches these files"),
         ];
@@ -98,7 +119,12 @@ impl Case {
 
     pub fn keep_draft(&self, draft: &Draft) -> Result<()> {
         let redacted = |text: &Option<String>| text.as_deref().map(|text| crate::config::redact(text).into_owned());
-        self.store.set(&DRAFT, self.key(), "", &Draft { summary: redacted(&draft.summary), guidance: redacted(&draft.guidance), ..draft.clone() })
+        self.store.set(
+            &DRAFT,
+            self.key(),
+            "",
+            &Draft { summary: redacted(&draft.summary), guidance: redacted(&draft.guidance), ..draft.clone() },
+        )
     }
 
     /// Stops if `head` is not the one that the maintainer last viewed or decided on.
@@ -107,8 +133,15 @@ impl Case {
         if seen.head == *head {
             return Ok(seen);
         }
-        Err(Error::unfinished(format!("the head moved from {} to {} since you last looked, so nothing was posted", seen.head.short(), head.short()))
-            .hint(format!("Your decisions are kept. Look at the new head in the console, or accept it with `--head {}`.", head.short())))
+        Err(Error::unfinished(format!(
+            "the head moved from {} to {} since you last looked, so nothing was posted",
+            seen.head.short(),
+            head.short()
+        ))
+        .hint(format!(
+            "Your decisions are kept. Look at the new head in the console, or accept it with `--head {}`.",
+            head.short()
+        )))
     }
 
     pub fn gather(&mut self) -> Result<Ground> {
@@ -117,6 +150,8 @@ impl Case {
             Some(_) => self.app.open_pull(&target, true).map(|(opened, facts)| (opened, Some(facts)))?,
             None => (self.app.open_fresh(&target)?, None),
         };
+        // Another console may have looked at a newer head than this one shows.
+        self.insist_on_seen(&self.change.head)?;
         let seen = self.insist_on_seen(&fresh.change.head)?;
         (self.change, self.rules.always_comment) = (fresh.change, fresh.rules.always_comment);
         let mut ground = Ground {
@@ -142,7 +177,11 @@ impl Case {
             self.gather_from_forge(&mut ground)?;
         } else {
             let email = self.repo.setting("user.email");
-            ground.involvement = self.commits()?.iter().any(|commit| Some(&commit.email) == email.as_ref()).then_some("wrote some of its commits");
+            ground.involvement = self
+                .commits()?
+                .iter()
+                .any(|commit| Some(&commit.email) == email.as_ref())
+                .then_some("wrote some of its commits");
             ground.docket = self.docket()?;
         }
         ground.unfinished = self.unfinished()?;
@@ -156,16 +195,20 @@ impl Case {
             return Err(Error::input("posting needs a GitHub token").hint(remote::sign_in_hint(&pull.host)));
         }
         let (channels, commentable, authors) = std::thread::scope(|scope| {
-            let (commentable, authors) = (scope.spawn(|| github.commentable(&pull)), scope.spawn(|| github.commit_authors(&pull)));
+            let (commentable, authors) =
+                (scope.spawn(|| github.commentable(&pull)), scope.spawn(|| github.commit_authors(&pull)));
             (self.read_forge(), joined(commentable), joined(authors))
         });
         let (channels, viewer) = (channels?, github.viewer()?);
         ground.involvement = match () {
             () if self.change.author.eq_ignore_ascii_case(viewer) => Some("opened this pull request"),
-            () if authors?.iter().any(|author| author.eq_ignore_ascii_case(viewer)) => Some("wrote some of its commits"),
+            () if authors?.iter().any(|author| author.eq_ignore_ascii_case(viewer)) => {
+                Some("wrote some of its commits")
+            }
             () => None,
         };
-        let (pending, submitted): (Vec<Comment>, Vec<Comment>) = channels.reviews.into_iter().filter(|review| review.is_by(viewer)).partition(Comment::is_pending);
+        let (pending, submitted): (Vec<Comment>, Vec<Comment>) =
+            channels.reviews.into_iter().filter(|review| review.is_by(viewer)).partition(Comment::is_pending);
         let mut inline = channels.inline;
         if let Some(Comment { id: Some(id), node_id: Some(node_id), body, .. }) = pending.into_iter().next() {
             let comments = github.comments_of_review(&pull, id)?;
@@ -173,11 +216,14 @@ impl Case {
             inline.extend(comments);
         }
         let own = inline.iter().filter(|comment| comment.is_by(viewer));
-        ground.already_inline = own.filter_map(|comment| marked(comment.text(), "finding").map(FindingId::new)).collect();
-        ground.earlier_reviews = submitted.into_iter().filter(|review| marked(review.text(), "review").is_some()).collect();
+        ground.already_inline =
+            own.filter_map(|comment| marked(comment.text(), "finding").map(FindingId::new)).collect();
+        ground.earlier_reviews =
+            submitted.into_iter().filter(|review| marked(review.text(), "review").is_some()).collect();
         (ground.viewer, ground.commentable) = (viewer.into(), commentable?);
         (ground.docket, ground.threads) = (self.docket()?, self.conversation()?.threads);
-        let escalated: Vec<&Finding> = ground.docket.findings.iter().filter(|finding| finding.state == State::Escalated).collect();
+        let escalated: Vec<&Finding> =
+            ground.docket.findings.iter().filter(|finding| finding.state == State::Escalated).collect();
         ground.issues = self.filed_issues(&github, &escalated)?;
         Ok(())
     }
@@ -189,7 +235,10 @@ impl Case {
         let mut filed = HashMap::new();
         for finding in escalated {
             let key = issue::key(&self.change, finding);
-            let found = listed.iter().find(|issue| marked(issue.body.as_deref().unwrap_or_default(), "issue") == Some(&key)).cloned();
+            let found = listed
+                .iter()
+                .find(|issue| marked(issue.body.as_deref().unwrap_or_default(), "issue") == Some(&key))
+                .cloned();
             let found = match (found, self.store.get(&SENDING, self.key(), &marker("issue", &key))?) {
                 (None, Some(Sending::Landed { number: Some(number), .. })) => Some(github.issue(&pull.repo, number)?),
                 (found, _) => found,
@@ -197,7 +246,9 @@ impl Case {
             let Some(found) = found else { continue };
             let has_evidence = match issue::evidence_key(finding).map(|key| marker("evidence", &key)) {
                 Some(mark) if !found.body.unwrap_or_default().contains(&mark) => {
-                    github.issue_comments(&pull.repo, found.number)?.iter().any(|comment| github.viewer().is_ok_and(|me| comment.is_by(me)) && comment.text().trim_end().ends_with(&mark))
+                    github.issue_comments(&pull.repo, found.number)?.iter().any(|comment| {
+                        github.viewer().is_ok_and(|me| comment.is_by(me)) && comment.text().trim_end().ends_with(&mark)
+                    })
                 }
                 _ => true,
             };
@@ -211,11 +262,15 @@ fn differences(then: &Seen, now: &Seen) -> Vec<String> {
     let contexts = then.context.as_ref().zip(now.context.as_ref());
     let is_over = matches!(now.state, Some(PullState::Closed | PullState::Merged));
     let found = [
-        (then.base_name != now.base_name).then(|| format!("the base branch is now {}, not {}", now.base_name, then.base_name)),
-        (then.base_tip != now.base_tip).then(|| format!("the base moved from {} to {}", then.base_tip.short(), now.base_tip.short())),
+        (then.base_name != now.base_name)
+            .then(|| format!("the base branch is now {}, not {}", now.base_name, then.base_name)),
+        (then.base_tip != now.base_tip)
+            .then(|| format!("the base moved from {} to {}", then.base_tip.short(), now.base_tip.short())),
         now.state.filter(|_| then.state != now.state || is_over).map(|state| format!("its state is now {state}")),
         (then.description != now.description).then(|| "its title or description was edited".into()),
-        contexts.filter(|(then, now)| then.0 != now.0).map(|(then, now)| format!("its checks went from {} to {}", then.0, now.0)),
+        contexts
+            .filter(|(then, now)| then.0 != now.0)
+            .map(|(then, now)| format!("its checks went from {} to {}", then.0, now.0)),
         contexts.filter(|(then, now)| then.1 != now.1).map(|_| "its linked issues changed".into()),
     ];
     found.into_iter().flatten().collect()

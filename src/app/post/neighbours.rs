@@ -45,14 +45,23 @@ impl Case {
     pub(super) fn superseding_commit(&self) -> Result<Option<Commit>> {
         let (repo, change) = (&self.repo, &self.change);
         let paths = if change.base == change.base_tip { BTreeSet::new() } else { self.paths_of(&change.head)? };
-        let differs = |one: &CommitId, other: &CommitId| paths.iter().any(|path| repo.entry(one, path) != repo.entry(other, path));
-        let adds_nothing_to = |commit: &CommitId| Ok::<_, crate::error::Error>(repo.merge(commit, &change.head)?.ok().map(|tree| repo.tree_id(commit).is_ok_and(|own| own == tree)));
+        let differs = |one: &CommitId, other: &CommitId| {
+            paths.iter().any(|path| repo.entry(one, path) != repo.entry(other, path))
+        };
+        let adds_nothing_to = |commit: &CommitId| {
+            Ok::<_, crate::error::Error>(
+                repo.merge(commit, &change.head)?.ok().map(|tree| repo.tree_id(commit).is_ok_and(|own| own == tree)),
+            )
+        };
         // A conflict at the tip can mean that the base took the change and then built on it.
         if !differs(&change.base, &change.base_tip) || adds_nothing_to(&change.base_tip)? == Some(false) {
             return Ok(None);
         }
         let commits = repo.commits(Some(&change.base), &change.base_tip, COMMIT_LIMIT)?.into_iter().rev();
-        for commit in commits.filter(|commit| commit.parent.as_ref().is_some_and(|parent| differs(parent, &commit.id))).take(TRIED * 4) {
+        for commit in commits
+            .filter(|commit| commit.parent.as_ref().is_some_and(|parent| differs(parent, &commit.id)))
+            .take(TRIED * 4)
+        {
             if repo.is_within(&change.base, &commit.id) && adds_nothing_to(&commit.id)? == Some(true) {
                 return Ok(Some(commit));
             }
@@ -66,9 +75,15 @@ impl Case {
         let others = match facts {
             Some(facts) => self.open_pulls_touching(facts, &ours)?,
             None => {
-                let is_apart = |head: &CommitId| !repo.is_within(head, &change.base_tip) && !repo.is_within(head, &change.head) && !repo.is_within(&change.head, head);
+                let is_apart = |head: &CommitId| {
+                    !repo.is_within(head, &change.base_tip)
+                        && !repo.is_within(head, &change.head)
+                        && !repo.is_within(&change.head, head)
+                };
                 let branches = repo.branches()?.into_iter().filter(|(_, head)| is_apart(head));
-                branches.map(|(name, head)| Ok((name, repo.commit(&head)?.subject, head, Vec::new()))).collect::<Result<_>>()?
+                branches
+                    .map(|(name, head)| Ok((name, repo.commit(&head)?.subject, head, Vec::new())))
+                    .collect::<Result<_>>()?
             }
         };
         let mut overlaps = Vec::new();
@@ -77,24 +92,40 @@ impl Case {
             let paths: Vec<String> = ours.intersection(&theirs).cloned().collect();
             if !paths.is_empty() {
                 let merged = (overlaps.len() < TRIED).then(|| repo.merge(&change.head, &head).ok()).flatten();
-                let conflicts = merged.map(|merged| merged.err().into_iter().flatten().filter(|path| paths.contains(path)).collect());
+                let conflicts = merged
+                    .map(|merged| merged.err().into_iter().flatten().filter(|path| paths.contains(path)).collect());
                 overlaps.push(Overlap { name, title, paths, conflicts });
             }
         }
         Ok(overlaps)
     }
 
-    fn open_pulls_touching(&self, facts: &PullFacts, paths: &BTreeSet<String>) -> Result<Vec<(String, String, CommitId, Vec<String>)>> {
+    fn open_pulls_touching(
+        &self,
+        facts: &PullFacts,
+        paths: &BTreeSet<String>,
+    ) -> Result<Vec<(String, String, CommitId, Vec<String>)>> {
         let (github, pull) = self.forge()?;
         let mut others = github.open_changes(&pull.repo, &self.change.base_name)?;
-        others.retain(|other| other.number != pull.number && (other.has_more || other.paths.iter().any(|path| paths.contains(path))));
-        let wanted: Vec<_> = others.iter().take(TRIED).filter(|other| !self.repo.has_commit(&other.head)).map(|other| pull_ref(facts, other.number)).collect();
+        others.retain(|other| {
+            other.number != pull.number && (other.has_more || other.paths.iter().any(|path| paths.contains(path)))
+        });
+        let wanted: Vec<_> = others
+            .iter()
+            .take(TRIED)
+            .filter(|other| !self.repo.has_commit(&other.head))
+            .map(|other| pull_ref(facts, other.number))
+            .collect();
         if !wanted.is_empty() {
             let (_, source) = self.app.repository_for(self.app.locate(&self.change.target())?, facts)?;
-            let refs: Vec<(&str, &str)> = wanted.iter().map(|(theirs, ours)| (theirs.as_str(), ours.as_str())).collect();
+            let refs: Vec<(&str, &str)> =
+                wanted.iter().map(|(theirs, ours)| (theirs.as_str(), ours.as_str())).collect();
             // What cannot be fetched is reported as an overlap whose conflicts are unknown.
             let _ = self.repo.fetch(&source, &refs, github.credential(&facts.clone_url).as_ref());
         }
-        Ok(others.into_iter().map(|other| (format!("#{}", other.number), other.title, other.head, other.paths)).collect())
+        Ok(others
+            .into_iter()
+            .map(|other| (format!("#{}", other.number), other.title, other.head, other.paths))
+            .collect())
     }
 }

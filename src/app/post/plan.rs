@@ -52,6 +52,8 @@ pub struct Plan {
     pub switches: Vec<Switch>,
     /// Why this plan may not be sent.
     pub refusal: Option<Error>,
+    /// The same, where the cause is the verdict itself.
+    pub verdict_refusal: Option<Error>,
 }
 
 impl Switch {
@@ -81,8 +83,12 @@ impl Switch {
         match self {
             Self::Issue(id) => format!("file an issue: {}", title(id)),
             Self::Publish(id) => format!("publish this security finding on a public repository: {}", title(id)),
-            Self::AnswerDropped(threads) => format!("answer and resolve {} of dropped findings", count(*threads, "thread")),
-            Self::JoinPending(comments) => format!("join your pending review, keeping its {}", count(*comments, "comment")),
+            Self::AnswerDropped(threads) => {
+                format!("answer and resolve {} of dropped findings", count(*threads, "thread"))
+            }
+            Self::JoinPending(comments) => {
+                format!("join your pending review, keeping its {}", count(*comments, "comment"))
+            }
         }
     }
 }
@@ -115,7 +121,10 @@ impl Write {
     }
 
     pub fn resolve(thread: &Thread) -> Option<Self> {
-        Some(Self::Resolve { thread_node: thread.node_id.clone().filter(|_| !thread.is_resolved)?, place: thread.anchor.to_string() })
+        Some(Self::Resolve {
+            thread_node: thread.node_id.clone().filter(|_| !thread.is_resolved)?,
+            place: thread.anchor.to_string(),
+        })
     }
 }
 
@@ -123,24 +132,36 @@ impl Plan {
     pub fn new(ground: &Ground, draft: &Draft) -> Result<Self> {
         let Ground { change, docket, .. } = ground;
         let (suggested, reason) = match &ground.superseded_by {
-            Some(commit) => (Verdict::Superseded, format!("the base already has this change, in {}", commit.id.short())),
+            Some(commit) => {
+                (Verdict::Superseded, format!("the base already has this change, in {}", commit.id.short()))
+            }
             None => suggest(change, docket, ground.unfinished.first().map(String::as_str)),
         };
         let wanted = draft.verdict.unwrap_or(suggested);
         let involvement = ground.involvement.filter(|_| change.pull.is_some());
         let verdict = if involvement.is_some() { Verdict::Comment } else { wanted };
         let mut disclosures: Vec<String> = Vec::new();
-        disclosures.extend(involvement.map(|how| format!("I {how}, so this review is not independent, and is a comment.")));
+        disclosures
+            .extend(involvement.map(|how| format!("I {how}, so this review is not independent, and is a comment.")));
         let superseding = ground.superseded_by.as_ref().filter(|_| wanted == Verdict::Superseded);
-        disclosures.extend(superseding.map(|commit| format!("The base already has an equivalent change: {} ({}).", commit.id, one_line(&commit.subject))));
+        disclosures.extend(superseding.map(|commit| {
+            format!("The base already has an equivalent change: {} ({}).", commit.id, one_line(&commit.subject))
+        }));
 
         let findings: Vec<&Finding> = docket.findings.iter().filter(|finding| finding.state.is_upheld()).collect();
         let is_public = change.pull.as_ref().is_some_and(|pull| pull.is_public);
-        let sensitive: Vec<&FindingId> = findings.iter().filter(|finding| is_public && finding.is_security()).map(|finding| &finding.id).collect();
-        let withheld: HashSet<FindingId> = sensitive.iter().filter(|id| !draft.publish.contains(id)).map(|id| (*id).clone()).collect();
+        let sensitive: Vec<&FindingId> =
+            findings.iter().filter(|finding| is_public && finding.is_security()).map(|finding| &finding.id).collect();
+        let withheld: HashSet<FindingId> =
+            sensitive.iter().filter(|id| !draft.publish.contains(id)).map(|id| (*id).clone()).collect();
         let drafted = ground.drafted.as_ref().filter(|_| withheld.is_empty());
-        let summary = draft.summary.clone().or(drafted.map(|(summary, _)| defuse::foreign(summary))).unwrap_or_else(|| plain_summary(ground, &findings));
-        let guidance = draft.guidance.clone().or(drafted.map(|(_, guidance)| defuse::foreign(guidance))).unwrap_or_default();
+        let summary = draft
+            .summary
+            .clone()
+            .or(drafted.map(|(summary, _)| defuse::foreign(summary)))
+            .unwrap_or_else(|| plain_summary(ground, &findings));
+        let guidance =
+            draft.guidance.clone().or(drafted.map(|(_, guidance)| defuse::foreign(guidance))).unwrap_or_default();
         let runs: Vec<&Run> = docket.current_runs(change).collect();
         let brief = Brief {
             verdict,
@@ -155,11 +176,24 @@ impl Plan {
             already_inline: &ground.already_inline,
             withheld: &withheld,
         };
-        let (review, decisions) = (brief.write()?, digest([change.key.as_str(), change.head.as_str(), &brief.decisions()]));
+        let (review, decisions) =
+            (brief.write()?, digest([change.key.as_str(), change.head.as_str(), &brief.decisions()]));
 
         let switches = sensitive.into_iter().cloned().map(Switch::Publish).collect();
         let refusal = wanted.check(docket).err();
-        let mut plan = Self { verdict, suggested, reason, summary, guidance, review, already_posted: None, writes: Vec::new(), switches, refusal };
+        let mut plan = Self {
+            verdict,
+            suggested,
+            reason,
+            summary,
+            guidance,
+            review,
+            already_posted: None,
+            writes: Vec::new(),
+            switches,
+            verdict_refusal: refusal.clone(),
+            refusal,
+        };
         if change.pull.is_some() {
             plan.add_review(ground, draft, &decisions);
             plan.add_issues(ground, draft, findings.into_iter().filter(|finding| !withheld.contains(&finding.id)));
@@ -169,9 +203,13 @@ impl Plan {
     }
 
     fn add_review(&mut self, ground: &Ground, draft: &Draft, decisions: &str) {
-        let last = ground.earlier_reviews.last().filter(|last| marked(last.text(), "review").is_some_and(|key| key.starts_with(decisions)));
+        let last = ground
+            .earlier_reviews
+            .last()
+            .filter(|last| marked(last.text(), "review").is_some_and(|key| key.starts_with(decisions)));
         let heading = format!("VERDICT: {}", self.verdict);
-        if let Some(same) = last.filter(|last| draft.verdict.is_none() || last.text().lines().next() == Some(&heading)) {
+        if let Some(same) = last.filter(|last| draft.verdict.is_none() || last.text().lines().next() == Some(&heading))
+        {
             self.already_posted = Some(same.html_url.clone().unwrap_or_default());
             return;
         }
@@ -179,8 +217,10 @@ impl Plan {
         if let Some(pending) = &ground.pending {
             self.switches.push(Switch::JoinPending(pending.comments));
             if !draft.join_pending {
-                let refusal = Error::input("you have a pending review on this pull request, and GitHub allows only one")
-                    .hint("Join it, which keeps both sets of comments (`--join-pending`), or finish it in the browser.");
+                let refusal = Error::input(
+                    "you have a pending review on this pull request, and GitHub allows only one",
+                )
+                .hint("Join it, which keeps both sets of comments (`--join-pending`), or finish it in the browser.");
                 self.refusal.get_or_insert(refusal);
             } else if !pending.body.trim().is_empty() {
                 body = format!("{body}\n{}\n", defuse::own(pending.body.trim()));
@@ -200,12 +240,18 @@ impl Plan {
         for finding in findings.filter(|finding| finding.state == State::Escalated) {
             match ground.issues.get(&finding.id) {
                 Some(filed) if filed.has_evidence => {}
-                Some(filed) => self.writes.extend(issue::evidence_comment(finding).map(|body| Write::Evidence { issue: filed.number, body })),
+                Some(filed) => self
+                    .writes
+                    .extend(issue::evidence_comment(finding).map(|body| Write::Evidence { issue: filed.number, body })),
                 None => {
                     self.switches.push(Switch::Issue(finding.id.clone()));
                     if !draft.no_issue.contains(&finding.id) {
                         let risk = ground.risks.of(finding);
-                        self.writes.push(Write::Issue(issue::write(&ground.change, finding, risk.as_ref().map_or("high risk, unclassed", |risk| risk.label()))));
+                        self.writes.push(Write::Issue(issue::write(
+                            &ground.change,
+                            finding,
+                            risk.as_ref().map_or("high risk, unclassed", |risk| risk.label()),
+                        )));
                     }
                 }
             }
@@ -218,10 +264,20 @@ impl Plan {
             let ids: Vec<u64> = finding.remarks().filter_map(|remark| remark.thread).collect();
             for thread in ground.threads.iter().filter(|thread| ids.contains(&thread.id()) && !thread.is_resolved) {
                 let mark = marker("reply", &format!("dropped-{}", thread.id()));
-                let is_answered = thread.comments.iter().any(|comment| comment.is_by(&ground.viewer) && comment.text().trim_end().ends_with(&mark));
-                let said = finding.drop_reason().map_or_else(|| "Not acting on this.".into(), |reason| format!("Not acting on this: {reason}"));
-                let reply = Write::Reply { thread: thread.id(), place: thread.anchor.to_string(), body: format!("{}\n\n{mark}", defuse::own(&said)) };
-                let writes: Vec<Write> = (!is_answered).then_some(reply).into_iter().chain(Write::resolve(thread)).collect();
+                let is_answered = thread
+                    .comments
+                    .iter()
+                    .any(|comment| comment.is_by(&ground.viewer) && comment.text().trim_end().ends_with(&mark));
+                let said = finding
+                    .drop_reason()
+                    .map_or_else(|| "Not acting on this.".into(), |reason| format!("Not acting on this: {reason}"));
+                let reply = Write::Reply {
+                    thread: thread.id(),
+                    place: thread.anchor.to_string(),
+                    body: format!("{}\n\n{mark}", defuse::own(&said)),
+                };
+                let writes: Vec<Write> =
+                    (!is_answered).then_some(reply).into_iter().chain(Write::resolve(thread)).collect();
                 threads += usize::from(!writes.is_empty());
                 self.writes.extend(writes.into_iter().filter(|_| draft.answer_dropped));
             }
@@ -232,18 +288,21 @@ impl Plan {
     /// A sentence for each finding whose text does not go inline, on where it goes.
     pub fn placement_notes(&self, ground: &Ground) -> Vec<String> {
         use crate::domain::review::Placement;
-        let notes = self.review.placements.iter().filter(|_| ground.change.pull.is_some()).filter_map(|(id, placement)| {
-            let finding = ground.docket.get(id)?;
-            let fate = match placement {
-                Placement::Inline if !finding.code_changed => return None,
-                Placement::Inline => "goes inline, though its code has changed since you decided",
-                Placement::Body => "is outside the diff, so it goes into the body",
-                Placement::AlreadyInline => "has its inline comment already, which is not repeated",
-                Placement::Thread(_) => "has a bot's thread, which is linked and not repeated",
-                Placement::Withheld => "is a security finding on a public repository, and is kept out until you publish it",
-            };
-            Some(format!("{} {fate}", finding.anchor))
-        });
+        let notes =
+            self.review.placements.iter().filter(|_| ground.change.pull.is_some()).filter_map(|(id, placement)| {
+                let finding = ground.docket.get(id)?;
+                let fate = match placement {
+                    Placement::Inline if !finding.code_changed => return None,
+                    Placement::Inline => "goes inline, though its code has changed since you decided",
+                    Placement::Body => "is outside the diff, so it goes into the body",
+                    Placement::AlreadyInline => "has its inline comment already, which is not repeated",
+                    Placement::Thread(_) => "has a bot's thread, which is linked and not repeated",
+                    Placement::Withheld => {
+                        "is a security finding on a public repository, and is kept out until you publish it"
+                    }
+                };
+                Some(format!("{} {fate}", finding.anchor))
+            });
         notes.collect()
     }
 }
@@ -255,7 +314,9 @@ fn plain_summary(ground: &Ground, findings: &[&Finding]) -> String {
         (0, 0) => "No finding was confirmed.".into(),
         (0, others) => format!("{} confirmed, none of them blocking.", count(others, "finding")),
         (blockers, 0) => format!("{} confirmed.", count(blockers, "blocker")),
-        (blockers, others) => format!("{} and {} confirmed.", count(blockers, "blocker"), count(others, "other finding")),
+        (blockers, others) => {
+            format!("{} and {} confirmed.", count(blockers, "blocker"), count(others, "other finding"))
+        }
     };
     let title = defuse::foreign(&format!("Review of “{}”", one_line(&ground.change.title)));
     format!("{title} at {}. {found}", ground.change.head.short())
@@ -265,7 +326,11 @@ fn overlap_lines(ground: &Ground) -> Vec<String> {
     let Ok(others) = &ground.overlap else { return vec!["unknown: the other open changes could not be read".into()] };
     // A pull request's number is meant as a link. A branch's name is someone's text.
     let name = |name: &str| if ground.change.pull.is_some() { name.into() } else { defuse::foreign(name) };
-    let mut lines: Vec<String> = others.iter().take(OVERLAPS_NAMED).map(|other| format!("{} {}", name(&other.name), defuse::foreign(&one_line(&other.description())))).collect();
+    let mut lines: Vec<String> = others
+        .iter()
+        .take(OVERLAPS_NAMED)
+        .map(|other| format!("{} {}", name(&other.name), defuse::foreign(&one_line(&other.description()))))
+        .collect();
     lines.extend(others.len().checked_sub(OVERLAPS_NAMED + 1).map(|more| format!("and {} more", more + 1)));
     lines
 }

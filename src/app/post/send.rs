@@ -61,7 +61,7 @@ impl Case {
         let _alone = self.store.lock(&format!("post {}", self.key()))?;
         let ground = self.gather()?;
         let plan = Plan::new(&ground, draft)?;
-        if let Some(refusal) = plan.refusal.clone().filter(|_| plan.already_posted.is_none()) {
+        if let Some(refusal) = plan.refusal.clone() {
             return Err(refusal);
         }
         if !accept(&ground, &plan)? {
@@ -69,7 +69,12 @@ impl Case {
         }
         self.keep_draft(draft)?;
         let receipts = self.send(&plan.writes)?;
-        self.store.set(&REVIEWED, self.key(), "", &Reviewed { base: Some(self.change.base.clone()), head: self.change.head.clone() })?;
+        self.store.set(
+            &REVIEWED,
+            self.key(),
+            "",
+            &Reviewed { base: Some(self.change.base.clone()), head: self.change.head.clone() },
+        )?;
         // The next review is about something else, and starts from its own words.
         self.keep_draft(&Draft { summary: None, guidance: None, ..draft.clone() })?;
         Ok(Posted { ground, plan, receipts: Some(receipts) })
@@ -81,7 +86,9 @@ impl Case {
         for write in writes {
             let (github, pull) = self.forge()?;
             receipts.push(self.send_one(&github, &pull, write).map_err(|error| match receipts.first() {
-                Some(Receipt { kind, url, .. }) => error.within(format!("the {kind} was posted ({url}), but not all that follows it")),
+                Some(Receipt { kind, url, .. }) => {
+                    error.within(format!("the {kind} was posted ({url}), but not all that follows it"))
+                }
                 None => error,
             })?);
         }
@@ -91,7 +98,9 @@ impl Case {
     fn send_one(&self, github: &Github, pull: &Pull, write: &Write) -> Result<Receipt> {
         let viewer = github.viewer()?;
         let among = |comments: Vec<Comment>, body: &str| {
-            let is_it = |comment: &Comment| comment.is_by(viewer) && !comment.is_pending() && last_line(comment.text()) == last_line(body);
+            let is_it = |comment: &Comment| {
+                comment.is_by(viewer) && !comment.is_pending() && last_line(comment.text()) == last_line(body)
+            };
             comments.into_iter().find(is_it).map(Landing::from)
         };
         match write {
@@ -112,11 +121,20 @@ impl Case {
                 || github.reply(pull, *thread, body).map(Landing::from),
             ),
             // Resolving twice is the same as resolving once.
-            Write::Resolve { thread_node, .. } => Ok(github.resolve(thread_node).map(|()| Receipt { kind: "resolution", url: pull.url.clone(), was_there: false })?),
+            Write::Resolve { thread_node, .. } => Ok(github.resolve(thread_node).map(|()| Receipt {
+                kind: "resolution",
+                url: pull.url.clone(),
+                was_there: false,
+            })?),
         }
     }
 
-    pub(in crate::app) fn file_issue(&self, github: &Github, pull: &Pull, issue: &crate::domain::issue::NewIssue) -> Result<Receipt> {
+    pub(in crate::app) fn file_issue(
+        &self,
+        github: &Github,
+        pull: &Pull,
+        issue: &crate::domain::issue::NewIssue,
+    ) -> Result<Receipt> {
         let is_it = |filed: &Issue| last_line(filed.body.as_deref().unwrap_or_default()) == last_line(&issue.body);
         self.once(
             ("issue", last_line(&issue.body)),
@@ -125,12 +143,25 @@ impl Case {
         )
     }
 
-    fn send_review(&self, github: &Github, pull: &Pull, review: &NewReview, joins: Option<&Pending>) -> Result<Comment, Unsent> {
+    fn send_review(
+        &self,
+        github: &Github,
+        pull: &Pull,
+        review: &NewReview,
+        joins: Option<&Pending>,
+    ) -> Result<Comment, Unsent> {
         // GitHub accepts a review of an old commit, so the head is read at the last moment.
-        let still_seen = github.pull(&pull.repo, pull.number).and_then(|facts| self.insist_on_seen(&facts.head).map(|seen| seen.head));
+        let still_seen = github
+            .pull(&pull.repo, pull.number)
+            .and_then(|facts| self.insist_on_seen(&facts.head).map(|seen| seen.head));
         match still_seen {
             Ok(head) if head == review.commit_id => {}
-            Ok(_) => return Err(Unsent::Refused(http::StatusCode::CONFLICT, Error::unfinished("the head moved, so nothing was posted"))),
+            Ok(_) => {
+                return Err(Unsent::Refused(
+                    http::StatusCode::CONFLICT,
+                    Error::unfinished("the head moved, so nothing was posted"),
+                ));
+            }
             Err(error) => return Err(Unsent::Refused(http::StatusCode::CONFLICT, error)),
         }
         let Some(pending) = joins else { return github.create_review(pull, review) };
@@ -161,7 +192,9 @@ impl Case {
         let earlier = self.store.stored(&SENDING, self.key(), name)?;
         let found = match earlier.map(|earlier| (earlier.value, earlier.at.min(now()) + SETTLES_IN)) {
             // A list can lag behind a write for a moment, so a recent landing is believed without a look.
-            Some((Sending::Landed { url, number }, settled)) if now() < settled + 60 => look()?.or(Some(Landing(url, number))),
+            Some((Sending::Landed { url, number }, settled)) if now() < settled + 60 => {
+                look()?.or(Some(Landing(url, number)))
+            }
             Some((Sending::Begun, settled)) => watch_until(settled)?,
             _ => look()?,
         };
@@ -173,7 +206,10 @@ impl Case {
             Ok(landing) => landed(landing, false),
             Err(Unsent::Refused(_, error)) => {
                 self.store.remove(&SENDING, self.key(), name)?;
-                let hint = format!("{} Your decisions and text are kept.", error.hint.as_deref().unwrap_or("Mend that and post again."));
+                let hint = format!(
+                    "{} Your decisions and text are kept.",
+                    error.hint.as_deref().unwrap_or("Mend that and post again.")
+                );
                 Err(error.within(format!("the {kind} was not posted")).hint(hint))
             }
             Err(Unsent::Unknown(error)) => match watch_until(now() + WATCHED_FOR).ok().flatten() {

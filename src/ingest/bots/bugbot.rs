@@ -12,7 +12,8 @@ fn inline(text: &str) -> Option<Remark> {
     let severity = rating.captures(text).and_then(|rating| Severity::from_word(&rating[1])).unwrap_or_default();
     let hidden = pattern!(r"(?s)LOCATIONS START(.*?)LOCATIONS END").captures(text).map(|list| list[1].to_owned());
     let located = pattern!(r"(?m)^(.+?)#L(\d+)(?:-L(\d+))?$");
-    let related: Vec<Anchor> = located.captures_iter(&hidden.unwrap_or_default()).map(|at| place(&at[1], &at, 2)).collect();
+    let related: Vec<Anchor> =
+        located.captures_iter(&hidden.unwrap_or_default()).map(|at| place(&at[1], &at, 2)).collect();
     let remark = plain(&rating.replace(text, ""))?;
     let title = remark.title.trim_start_matches("Bug: ").into();
     Some(Remark { title, severity, anchor: related.first().cloned().unwrap_or_default(), related, ..remark })

@@ -11,7 +11,10 @@ pub(super) fn wrote(text: &str) -> bool {
 }
 
 fn inline(text: &str) -> Option<Remark> {
-    let label = pattern!(r"\A\s*(🔴|🟡|🟣)? *(?:\*\*(Important|Nit|Pre-existing):?\*\*:?|(Important|Nit|Pre-existing):)?[ —–-]*").captures(text)?;
+    let label = pattern!(
+        r"\A\s*(🔴|🟡|🟣)? *(?:\*\*(Important|Nit|Pre-existing):?\*\*:?|(Important|Nit|Pre-existing):)?[ —–-]*"
+    )
+    .captures(text)?;
     let by_colour = label.get(1).map(|colour| if colour.as_str() == "🔴" { Severity::Error } else { Severity::Note });
     let by_word = label.get(2).or(label.get(3)).and_then(|word| Severity::from_word(word.as_str()));
     Some(Remark { severity: by_word.or(by_colour).unwrap_or_default(), ..plain(&text[label[0].len()..])? })

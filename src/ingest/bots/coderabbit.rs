@@ -44,12 +44,20 @@ fn folded(text: &str) -> Vec<Remark> {
         for file in folds(&unquoted(section.body)) {
             let path = pattern!(r"(-\d+-\d+)? \(\d+\)\s*\z").replace(file.summary.trim(), "");
             let start = pattern!(r"(?m)^(?:Line range hint )?`L?(\d+)(?:-L?(\d+))?`: *");
-            for (lines, entry) in entries(file.body, start).into_iter().filter(|(_, entry)| !needs_labels || labels(entry).is_some()) {
-                let also = pattern!(r"Also applies to: (.+)").captures(entry).map(|also| also[1].to_owned()).unwrap_or_default();
+            for (lines, entry) in
+                entries(file.body, start).into_iter().filter(|(_, entry)| !needs_labels || labels(entry).is_some())
+            {
+                let also = pattern!(r"Also applies to: (.+)")
+                    .captures(entry)
+                    .map(|also| also[1].to_owned())
+                    .unwrap_or_default();
                 let remark = finding(entry, by_section);
                 remarks.push(Remark {
                     anchor: place(&path, &lines, 1),
-                    related: pattern!(r"(\d+)(?:-(\d+))?").captures_iter(&also).map(|lines| place(&path, &lines, 1)).collect(),
+                    related: pattern!(r"(\d+)(?:-(\d+))?")
+                        .captures_iter(&also)
+                        .map(|lines| place(&path, &lines, 1))
+                        .collect(),
                     rule: remark.rule.clone().or(name.contains("nitpick").then(|| "nitpick".into())),
                     set_aside: name.contains("unverified").then(|| "CodeRabbit could not verify it".into()),
                     raw: Some(format!("{}{entry}", &lines[0])),

@@ -15,7 +15,8 @@ fn inline(text: &str) -> Option<Remark> {
 
 fn folded(text: &str) -> Vec<Remark> {
     let sections = folds(text).into_iter().filter(|fold| fold.summary.to_lowercase().contains("suppressed"));
-    let by_place = sections.flat_map(|section| entries(section.body, pattern!(r"(?m)^\*\*(.+?):(\d+)(?:-(\d+))?\*\*\s*$")));
+    let by_place =
+        sections.flat_map(|section| entries(section.body, pattern!(r"(?m)^\*\*(.+?):(\d+)(?:-(\d+))?\*\*\s*$")));
     let remarks = by_place.flat_map(|(at, under)| {
         // Several comments on one line share its heading, a bullet each.
         let bullets: Vec<&str> = entries(under, pattern!(r"(?m)^\* ")).into_iter().map(|(_, bullet)| bullet).collect();

@@ -13,7 +13,8 @@ pub(super) fn wrote(text: &str) -> bool {
 
 fn folded(text: &str) -> Vec<Remark> {
     let sections = entries(text, pattern!(r"(?m)^(?:#+ +(\w+).*|---\s*)$")).into_iter();
-    let rated = sections.filter_map(|(heading, section)| Some((Severity::from_word(heading.get(1)?.as_str())?, section)));
+    let rated =
+        sections.filter_map(|(heading, section)| Some((Severity::from_word(heading.get(1)?.as_str())?, section)));
     let remarks = rated.flat_map(|(severity, section)| {
         let bullets = entries(section, pattern!(r"(?m)^- \*\*(.+?)\*\*(?: \((.+?)\))? +[—–-] +")).into_iter();
         bullets.filter_map(move |(start, entry)| {

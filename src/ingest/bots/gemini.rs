@@ -19,5 +19,8 @@ fn folded(text: &str) -> Vec<Remark> {
         let at = start.captures(&super::markup::words(fold.summary)).map(|at| place(&at[1], &at, 2))?;
         Some((at, fold.body))
     });
-    by_heading.chain(by_fold).filter_map(|(anchor, entry)| Some(Remark { anchor, raw: Some(entry.trim().into()), ..inline(entry)? })).collect()
+    by_heading
+        .chain(by_fold)
+        .filter_map(|(anchor, entry)| Some(Remark { anchor, raw: Some(entry.trim().into()), ..inline(entry)? }))
+        .collect()
 }

@@ -19,7 +19,8 @@ fn fences(text: &str) -> Vec<(Range<usize>, &str)> {
     let mut found = Vec::new();
     let mut open: Option<(usize, usize, &str)> = None;
     for fence in pattern!(r"(?m)^[> \t]*(`{3,})([^`\n]*)$").captures_iter(text) {
-        let (line, length, language) = (fence.get_match(), fence[1].len(), fence.get(2).map_or("", |m| m.as_str().trim()));
+        let (line, length, language) =
+            (fence.get_match(), fence[1].len(), fence.get(2).map_or("", |m| m.as_str().trim()));
         match open {
             None => open = Some((line.start(), length, language)),
             Some((start, opened_with, of)) if length >= opened_with && language.is_empty() => {
@@ -59,7 +60,11 @@ pub fn entries<'a>(text: &'a str, start: &Regex) -> Vec<(Captures<'a>, &'a str)>
     let masked = masked(text, false);
     let starts: Vec<Range<usize>> = start.find_iter(&masked).map(|found| found.range()).collect();
     let ends = starts.iter().skip(1).map(|next| next.start).chain([text.len()]);
-    starts.iter().zip(ends).filter_map(|(at, end)| Some((start.captures_at(text, at.start)?, &text[at.end..end]))).collect()
+    starts
+        .iter()
+        .zip(ends)
+        .filter_map(|(at, end)| Some((start.captures_at(text, at.start)?, &text[at.end..end])))
+        .collect()
 }
 
 /// A `<details>` element.
@@ -75,7 +80,8 @@ pub fn folds(text: &str) -> Vec<Fold<'_>> {
     let (mut found, mut depth, mut opening) = (Vec::new(), 0_usize, 0..0);
     let mut close = |opening: &Range<usize>, inner_end: usize, end: usize| {
         let summary = pattern!(r"(?s)\A[>\s]*<summary>(.*?)</summary>").captures(&masked[opening.end..inner_end]);
-        let (summary, body_start) = summary.and_then(|s| Some((s.get(1)?.range(), s.get_match().end()))).unwrap_or_default();
+        let (summary, body_start) =
+            summary.and_then(|s| Some((s.get(1)?.range(), s.get_match().end()))).unwrap_or_default();
         let inner = &text[opening.end..inner_end];
         found.push(Fold { summary: &inner[summary], body: &inner[body_start..], at: opening.start..end });
     };
@@ -105,9 +111,13 @@ pub fn unquoted(text: &str) -> String {
 /// A bot's text without its furniture: prompts for agents, hidden comments, badges, footers and HTML.
 pub fn readable(text: &str) -> String {
     let text = replace(&unfolded(text, DEPTH_LIMIT), pattern!(r"(?s)<!--.*?-->"), |_| String::new());
-    let furniture = pattern!(r"(?s)<picture>.*?</picture>|<sup>.*?</sup>|<sub>[^<]{12,}</sub>|<img [^>]*>|!\[[^\]]*\]\([^)]*\)|Useful\? React with .{1,12}\.");
+    let furniture = pattern!(
+        r"(?s)<picture>.*?</picture>|<sup>.*?</sup>|<sub>[^<]{12,}</sub>|<img [^>]*>|!\[[^\]]*\]\([^)]*\)|Useful\? React with .{1,12}\."
+    );
     let text = replace(&text, furniture, |_| String::new());
-    let tags = pattern!(r"</?(a|b|i|s|p|em|br|hr|h\d|ul|li|td|tr|div|pre|sub|code|strong|table|tbody|thead|details|summary|blockquote)(\s[^>]*)?/?>");
+    let tags = pattern!(
+        r"</?(a|b|i|s|p|em|br|hr|h\d|ul|li|td|tr|div|pre|sub|code|strong|table|tbody|thead|details|summary|blockquote)(\s[^>]*)?/?>"
+    );
     let text = replace(&text, tags, |tag| match &tag[1] {
         "code" => "`".into(),
         "br" => " ".into(),
@@ -119,7 +129,9 @@ pub fn readable(text: &str) -> String {
 }
 
 fn unfolded(text: &str, depth: usize) -> String {
-    let noise = pattern!(r"(?i)prompt|analysis chain|committable suggestion|\btools\b|learnings|about codex|relevance|suggestion importance");
+    let noise = pattern!(
+        r"(?i)prompt|analysis chain|committable suggestion|\btools\b|learnings|about codex|relevance|suggestion importance"
+    );
     let (mut result, mut done) = (String::new(), 0);
     for fold in folds(text).into_iter().filter(|_| depth > 0) {
         result.push_str(&text[done..fold.at.start]);
@@ -137,14 +149,19 @@ pub fn words(text: &str) -> String {
     one_line(&html_escape::decode_html_entities(text.trim_start_matches(['#', ' ']).trim_matches(['*', ' '])))
 }
 
-/// A remark from a title and the text under it, whose first suggestion block becomes the suggestion.
+/// `text` less its first suggestion block, and that block's code.
+pub fn without_suggestion(text: &str) -> (String, Option<String>) {
+    let Some((block, _)) = fences(text).into_iter().find(|(_, language)| language.starts_with("suggestion")) else {
+        return (text.into(), None);
+    };
+    let lines: Vec<&str> = text[block.clone()].lines().collect();
+    (format!("{}{}", &text[..block.start], &text[block.end..]), Some(lines[1..lines.len() - 1].join("\n")))
+}
+
+/// A remark from a title and the text under it.
 pub fn titled(title: &str, text: &str, severity: Severity) -> Remark {
-    let blocks: Vec<_> = fences(text).into_iter().filter(|(_, language)| language.starts_with("suggestion")).collect();
-    let suggestion = blocks.first().map(|(block, _)| {
-        let lines: Vec<&str> = text[block.clone()].lines().collect();
-        lines[1..lines.len() - 1].join("\n")
-    });
-    let body = readable(&blocks.first().map_or_else(|| text.into(), |(block, _)| format!("{}{}", &text[..block.start], &text[block.end..])));
+    let (text, suggestion) = without_suggestion(text);
+    let body = readable(&text);
     let (title, body) = match words(title) {
         title if title.is_empty() => headline(&body),
         title => (title, body),
@@ -175,13 +192,20 @@ pub fn plain(text: &str) -> Option<Remark> {
 pub fn badge(text: &str) -> Option<Severity> {
     let first_line = text.trim_start().lines().next()?;
     let alts = pattern!(r#"!\[([^\]]+)\]\(|<img [^>]*?alt="([^"]+)""#).captures_iter(first_line);
-    alts.filter_map(|alt| alt.get(1).or(alt.get(2))).flat_map(|alt| alt.as_str().split([' ', '-'])).find_map(Severity::from_word)
+    alts.filter_map(|alt| alt.get(1).or(alt.get(2)))
+        .flat_map(|alt| alt.as_str().split([' ', '-']))
+        .find_map(Severity::from_word)
 }
 
 /// The places in a text's permalinks, each with its commit.
 pub fn permalinks(text: &str) -> Vec<(Anchor, String)> {
-    let links = pattern!(r"/blob/([0-9a-f]{7,40})/([^\s#?)]+?)/?(?:\?[^\s#]*)?#L(\d+)(?:C\d+)?(?:-L(\d+))?").captures_iter(text);
-    links.map(|link| (place(&percent_encoding::percent_decode_str(&link[2]).decode_utf8_lossy(), &link, 3), link[1].into())).collect()
+    let links = pattern!(r"/blob/([0-9a-f]{7,40})/([^\s#?)]+?)/?(?:\?[^\s#]*)?#L(\d+)(?:C\d+)?(?:-L(\d+))?")
+        .captures_iter(text);
+    links
+        .map(|link| {
+            (place(&percent_encoding::percent_decode_str(&link[2]).decode_utf8_lossy(), &link, 3), link[1].into())
+        })
+        .collect()
 }
 
 /// A place whose first and last line are the groups `first` and `first + 1`.
@@ -192,7 +216,6 @@ pub fn place(path: &str, found: &Captures<'_>, first: usize) -> Anchor {
 
 /// Why a bot says that it did not review.
 pub fn excuse(text: &str) -> Option<&'static str> {
-    
     if pattern!(r"(?i)skip review by|## review skipped|wasn't able to review|unable to review").is_match(text) {
         return Some("it skipped this change");
     }

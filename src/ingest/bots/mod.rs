@@ -11,7 +11,7 @@ mod greptile;
 mod markup;
 mod qodo;
 
-pub use self::markup::readable;
+pub use self::markup::{readable, without_suggestion};
 use super::{Incoming, Reading};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::Remark;
@@ -28,8 +28,17 @@ struct Bot {
     folded: fn(&str) -> Vec<Remark>,
 }
 
-const BOTS: [&Bot; 9] =
-    [&coderabbit::BOT, &copilot::BOT, &bugbot::BOT, &greptile::BOT, &gemini::BOT, &codex::BOT, &qodo::BOT, &claude::BOT, &gate::BOT];
+const BOTS: [&Bot; 9] = [
+    &coderabbit::BOT,
+    &copilot::BOT,
+    &bugbot::BOT,
+    &greptile::BOT,
+    &gemini::BOT,
+    &codex::BOT,
+    &qodo::BOT,
+    &claude::BOT,
+    &gate::BOT,
+];
 
 const UNKNOWN: Bot = Bot { name: "", logins: &[], inline: markup::plain, folded: |_| Vec::new() };
 

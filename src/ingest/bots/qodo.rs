@@ -41,7 +41,11 @@ fn finding(fold: &Fold<'_>, text: &str) -> Option<Remark> {
         anchor,
         set_aside: is_struck.then(|| "Qodo struck it through as resolved or dismissed".into()),
         raw: Some(whole.into()),
-        ..titled(&number.replace(&words(&untagged.replace("~~", "")), ""), &format!("{more}\n{}", inner(fold.body)), severity)
+        ..titled(
+            &number.replace(&words(&untagged.replace("~~", "")), ""),
+            &format!("{more}\n{}", inner(fold.body)),
+            severity,
+        )
     })
 }
 

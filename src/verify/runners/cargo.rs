@@ -34,11 +34,19 @@ fn package_name(manifest: &toml::Table) -> Option<String> {
 /// Whether a workspace's manifest takes in the package at `folder`, which is given from the workspace's root.
 fn is_member(workspace: &toml::Table, folder: &str) -> bool {
     let listed = |key: &str| {
-        let patterns = workspace.get("workspace").and_then(|table| table.get(key)?.as_array()).into_iter().flatten().filter_map(toml::Value::as_str);
-        patterns.filter_map(|pattern| globset::Glob::new(pattern.trim_start_matches("./").trim_end_matches('/')).ok()).any(|glob| glob.compile_matcher().is_match(folder))
+        let patterns = workspace
+            .get("workspace")
+            .and_then(|table| table.get(key)?.as_array())
+            .into_iter()
+            .flatten()
+            .filter_map(toml::Value::as_str);
+        patterns
+            .filter_map(|pattern| globset::Glob::new(pattern.trim_start_matches("./").trim_end_matches('/')).ok())
+            .any(|glob| glob.compile_matcher().is_match(folder))
     };
     let is_path_dependency = || workspace.to_string().contains(&format!("{folder}\""));
-    workspace.contains_key("workspace") && (folder.is_empty() || (!listed("exclude") && (listed("members") || is_path_dependency())))
+    workspace.contains_key("workspace")
+        && (folder.is_empty() || (!listed("exclude") && (listed("members") || is_path_dependency())))
 }
 
 pub(super) fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
@@ -68,7 +76,9 @@ pub(super) fn ready(toolchain: &mut Toolchain, workspace: &Workspace) -> Result<
     std::fs::write(ours.join("config.toml"), settings.to_string())?;
     toolchain.set("CARGO_HOME", ours);
     toolchain.set("CARGO_TARGET_DIR", workspace.build().join("cargo"));
-    for (name, value) in [("NET_OFFLINE", "true"), ("TERM_QUIET", "false"), ("TERM_VERBOSE", "false"), ("TERM_COLOR", "never")] {
+    for (name, value) in
+        [("NET_OFFLINE", "true"), ("TERM_QUIET", "false"), ("TERM_VERBOSE", "false"), ("TERM_COLOR", "never")]
+    {
         toolchain.set(&format!("CARGO_{name}"), value);
     }
     Ok(())
@@ -97,37 +107,58 @@ impl Runner for Cargo {
         let workspace = read(root);
         let touched: BTreeSet<&str> = changed.iter().map(|path| package_of(project, path)).collect();
         let names: Option<Vec<String>> = touched.iter().map(|folder| package_name(&read(folder))).collect();
-        let is_listed = |folder: &str| folder == root || below(root, folder).is_some_and(|folder| is_member(&workspace, folder));
+        let is_listed =
+            |folder: &str| folder == root || below(root, folder).is_some_and(|folder| is_member(&workspace, folder));
         let Some(names) = names.filter(|_| touched.iter().all(|folder| is_listed(folder))) else {
             return (Vec::new(), "all packages, since a file of the workspace itself changed".into());
         };
         let members = project.head.paths_in(root).filter(|path| file_name(path) == MANIFEST).map(folder_of);
         let uses_touched = |folder: &&str| {
             let manifest = read(folder);
-            let tables = ["dependencies", "dev-dependencies"].into_iter().filter_map(|key| manifest.get(key)?.as_table());
+            let tables =
+                ["dependencies", "dev-dependencies"].into_iter().filter_map(|key| manifest.get(key)?.as_table());
             manifest.contains_key("package") && tables.flat_map(toml::Table::keys).any(|name| names.contains(name))
         };
-        let users: Vec<&str> = members.filter(|folder| !touched.contains(folder) && is_listed(folder)).filter(uses_touched).collect();
-        let also = if users.is_empty() { String::new() } else { format!(", and those that use them ({})", some_of(&users)) };
-        (touched.into_iter().chain(users).map(String::from).collect(), format!("the touched packages ({}){also}", some_of(&names)))
+        let users: Vec<&str> =
+            members.filter(|folder| !touched.contains(folder) && is_listed(folder)).filter(uses_touched).collect();
+        let also =
+            if users.is_empty() { String::new() } else { format!(", and those that use them ({})", some_of(&users)) };
+        (
+            touched.into_iter().chain(users).map(String::from).collect(),
+            format!("the touched packages ({}){also}", some_of(&names)),
+        )
     }
 
     fn run(&self, bench: &mut Bench<'_>, suite: &Suite) -> Result<Report> {
         let manifests = suite.targets.iter().map(|folder| join(folder, MANIFEST)).filter(|path| bench.layout.has(path));
-        let manifests: Vec<toml::Table> = manifests.map(|path| manifest(&bench.layout.text(bench.repo, &path))).collect();
+        let manifests: Vec<toml::Table> =
+            manifests.map(|path| manifest(&bench.layout.text(bench.repo, &path))).collect();
         if !bench.layout.has(&join(&suite.root, MANIFEST)) || (manifests.is_empty() && !suite.targets.is_empty()) {
             return Ok(Report::default());
         }
         // A package can share its name with one of its dependencies, so a lone one is not named.
-        let names = manifests.iter().filter_map(package_name).filter(|_| suite.targets.iter().any(|folder| *folder != suite.root));
+        let names = manifests
+            .iter()
+            .filter_map(package_name)
+            .filter(|_| suite.targets.iter().any(|folder| *folder != suite.root));
         let mut chosen: Vec<String> = names.map(|name| format!("--package={name}")).collect();
         chosen.extend(suite.targets.is_empty().then(|| "--workspace".into()));
-        chosen.extend(suite.only.as_deref().filter(|path| self.runs_in_place(path)).map(|path| format!("--test={}", stem(path))));
+        chosen.extend(
+            suite.only.as_deref().filter(|path| self.runs_in_place(path)).map(|path| format!("--test={}", stem(path))),
+        );
         ready(&mut bench.toolchain, &bench.workspace)?;
-        let report = if self.uses_nextest { nextest(bench, suite, &chosen)? } else { cargo_test(bench, suite, &chosen)? };
+        let report =
+            if self.uses_nextest { nextest(bench, suite, &chosen)? } else { cargo_test(bench, suite, &chosen)? };
         let tail = bench.tail();
-        let is_offline = ["offline mode", "--offline was specified", "failed to download", "failed to open `", "failed to unpack"].iter().any(|sign| tail.contains(sign));
-        Ok(if is_offline && !report.ran() { Report::lacking_dependencies("some of its dependencies are not downloaded") } else { report })
+        let is_offline =
+            ["offline mode", "--offline was specified", "failed to download", "failed to open `", "failed to unpack"]
+                .iter()
+                .any(|sign| tail.contains(sign));
+        Ok(if is_offline && !report.ran() {
+            Report::lacking_dependencies("some of its dependencies are not downloaded")
+        } else {
+            report
+        })
     }
 
     fn fetch(&self, bench: &Bench<'_>, suite: &Suite) -> Result<()> {
@@ -139,7 +170,8 @@ impl Runner for Cargo {
         let folder = bench.fetch_folder(&layout)?;
         let rustc = bench.toolchain.path.first().map(|bin| bin.join("rustc")).filter(|rustc| rustc.exists());
         let mut command = Command::new(&bench.toolchain.program);
-        ask(command.arg("fetch").current_dir(folder.tree().join(&suite.root)).envs(rustc.map(|rustc| ("RUSTC", rustc)))).map(drop)
+        ask(command.arg("fetch").current_dir(folder.tree().join(&suite.root)).envs(rustc.map(|rustc| ("RUSTC", rustc))))
+            .map(drop)
     }
 
     fn runs_in_place(&self, path: &str) -> bool {
@@ -147,7 +179,8 @@ impl Runner for Cargo {
     }
 
     fn place_proof(&self, project: &Project<'_>, _root: &str, near: &str, proof: Option<&ProofFile>) -> String {
-        let name = proof.map_or("finding", |proof| stem(&proof.path)).replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let name =
+            proof.map_or("finding", |proof| stem(&proof.path)).replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         join(package_of(project, near), &format!("tests/proof_{}.rs", name.trim_start_matches("proof_")))
     }
 
@@ -161,7 +194,9 @@ fn cargo_test(bench: &mut Bench<'_>, suite: &Suite, chosen: &[String]) -> Result
     let mut transcript = Transcript::new(bench.workspace.tree(), &suite.root);
     let plumbing = words(["--no-fail-fast", "--message-format=json-render-diagnostics"]);
     let program = bench.toolchain.command(&["test"]);
-    let end = bench.execute(("cargo test", &program), &suite.root, [chosen, &plumbing], |line| transcript.read(line).then(|| line.into()))?;
+    let end = bench.execute(("cargo test", &program), &suite.root, [chosen, &plumbing], |line| {
+        transcript.read(line).then(|| line.into())
+    })?;
     let mut report = transcript.finish(matches!(end, crate::sandbox::End::Exit(_)));
     report.account_for(&end, &[0], &bench.tail());
     Ok(report)
@@ -169,13 +204,24 @@ fn cargo_test(bench: &mut Bench<'_>, suite: &Suite, chosen: &[String]) -> Result
 
 fn nextest(bench: &mut Bench<'_>, suite: &Suite, chosen: &[String]) -> Result<Report> {
     let (settings, file) = (bench.file_in_run("nextest.toml"), bench.file_in_run("nextest.xml"));
-    std::fs::write(&settings, format!("[profile.tribunal.junit]\npath = {}\n", toml::Value::from(file.display().to_string())))?;
-    let plumbing = words(["--profile=tribunal", "--retries=0", "--no-fail-fast", &format!("--tool-config-file=tribunal:{}", settings.display())]);
+    std::fs::write(
+        &settings,
+        format!("[profile.tribunal.junit]\npath = {}\n", toml::Value::from(file.display().to_string())),
+    )?;
+    let plumbing = words([
+        "--profile=tribunal",
+        "--retries=0",
+        "--no-fail-fast",
+        &format!("--tool-config-file=tribunal:{}", settings.display()),
+    ]);
     let program = [program("cargo-nextest").unwrap_or_default().display().to_string(), "nextest".into(), "run".into()];
-    let end = bench.execute(("cargo nextest run", &program), &suite.root, [chosen, &plumbing], |line| Some(line.into()))?;
+    let end =
+        bench.execute(("cargo nextest run", &program), &suite.root, [chosen, &plumbing], |line| Some(line.into()))?;
     let mut report = Report::default();
     match bench.workspace.read(&file).and_then(|bytes| junit::parse(&bytes)) {
-        Ok(cases) => cases.into_iter().for_each(|case| report.add(format!("{}::{}", case.class, case.name), case.status, &case.detail)),
+        Ok(cases) => cases
+            .into_iter()
+            .for_each(|case| report.add(format!("{}::{}", case.class, case.name), case.status, &case.detail)),
         Err(_) if end == crate::sandbox::End::Exit(101) => report.add(WHOLE.into(), Status::Broken, &bench.tail()),
         Err(_) => {}
     }

@@ -24,7 +24,13 @@ struct Configured {
 
 fn suite(name: &str, command: &str, junit: Option<&str>) -> Suite {
     let runner = Configured { name: name.into(), command: command.into(), junit: junit.map(String::from) };
-    Suite { runner: Arc::new(runner), root: String::new(), targets: [].into(), only: None, reason: "a command from the settings".into() }
+    Suite {
+        runner: Arc::new(runner),
+        root: String::new(),
+        targets: [].into(),
+        only: None,
+        reason: "a command from the settings".into(),
+    }
 }
 
 /// A command that must simply succeed.
@@ -79,7 +85,12 @@ impl Runner for Configured {
     fn toolchain(&self, tools: &Tools, _root: &str) -> Found {
         let mut toolchain = any_toolchain(tools);
         // A program of the user's own, outside the system's folders, is opened by itself.
-        for program in shlex::split(&self.command).into_iter().flatten().filter(|word| !word.contains('/')).filter_map(|word| crate::files::program(&word)) {
+        for program in shlex::split(&self.command)
+            .into_iter()
+            .flatten()
+            .filter(|word| !word.contains('/'))
+            .filter_map(|word| crate::files::program(&word))
+        {
             toolchain.path.extend(program.parent().map(Into::into));
             toolchain.readable.push(program);
         }
@@ -93,17 +104,24 @@ impl Runner for Configured {
         if let Some(committed) = file.as_ref().filter(|file| bench.workspace.read(file).is_ok()) {
             std::fs::remove_file(committed)?;
         }
-        let end = bench.execute(("", &words(["/bin/sh", "-c", &self.command])), "", [&[], &[]], |line| Some(line.into()))?;
+        let end =
+            bench.execute(("", &words(["/bin/sh", "-c", &self.command])), "", [&[], &[]], |line| Some(line.into()))?;
         bench.report_as(&self.command);
         let mut report = Report::default();
         match (file.map(|file| bench.workspace.read(&file).and_then(|bytes| junit::parse(&bytes))), &end) {
             (Some(Ok(cases)), _) => {
                 for case in cases {
                     let scope = if case.class.is_empty() { case.suites.join("::") } else { case.class };
-                    report.add(if scope.is_empty() { case.name } else { format!("{scope}::{}", case.name) }, case.status, &case.detail);
+                    report.add(
+                        if scope.is_empty() { case.name } else { format!("{scope}::{}", case.name) },
+                        case.status,
+                        &case.detail,
+                    );
                 }
             }
-            (Some(Err(why)), End::Exit(_)) => report.add_crash(WHOLE, &format!("the runner {end}, and {why}\n{}", bench.tail())),
+            (Some(Err(why)), End::Exit(_)) => {
+                report.add_crash(WHOLE, &format!("the runner {end}, and {why}\n{}", bench.tail()))
+            }
             (None, End::Exit(0)) => report.add(self.name.clone(), Status::Pass, ""),
             // The shell's own codes for a command that it cannot find or start.
             (None, End::Exit(126 | 127)) => report.add(self.name.clone(), Status::Broken, &bench.tail()),

@@ -72,8 +72,11 @@ impl Runner for Go {
 
     /// Targets are the folders of packages.
     fn select(&self, project: &Project<'_>, _root: &str, changed: &[&str]) -> (Vec<String>, String) {
-        let has = |folder: &str, ending| has_file(project.head, folder, ending) || has_file(project.base, folder, ending);
-        let package = |path: &&str| folders_above(path).find(|folder| !folder.contains("testdata") && has(folder, ".go")).map(String::from);
+        let has =
+            |folder: &str, ending| has_file(project.head, folder, ending) || has_file(project.base, folder, ending);
+        let package = |path: &&str| {
+            folders_above(path).find(|folder| !folder.contains("testdata") && has(folder, ".go")).map(String::from)
+        };
         let packages: BTreeSet<String> = changed.iter().filter_map(package).collect();
         if packages.is_empty() || changed.iter().any(|path| self.is_manifest(path)) {
             return (Vec::new(), "all packages, since a file of the module itself changed".into());
@@ -81,7 +84,10 @@ impl Runner for Go {
         match packages.iter().find(|folder| !has(folder, "_test.go")) {
             Some(folder) => (Vec::new(), format!("all packages, since {} has no tests of its own", unit(folder))),
             None => {
-                let reason = format!("the touched packages ({})", some_of(&packages.iter().map(|folder| unit(folder)).collect::<Vec<_>>()));
+                let reason = format!(
+                    "the touched packages ({})",
+                    some_of(&packages.iter().map(|folder| unit(folder)).collect::<Vec<_>>())
+                );
                 (packages.into_iter().collect(), reason)
             }
         }
@@ -89,10 +95,14 @@ impl Runner for Go {
 
     fn run(&self, bench: &mut Bench<'_>, suite: &Suite) -> Result<Report> {
         let present = suite.targets.iter().filter(|folder| has_file(bench.layout, folder, ".go"));
-        let mut shown: Vec<String> = present.map(|folder| format!("./{}", below(&suite.root, folder).unwrap_or_default())).collect();
+        let mut shown: Vec<String> =
+            present.map(|folder| format!("./{}", below(&suite.root, folder).unwrap_or_default())).collect();
         shown.extend(suite.targets.is_empty().then(|| "./...".into()));
         let module = bench.layout.text(bench.repo, &join(&suite.root, "go.mod"));
-        let Some(module) = pattern!(r#"(?m)^module\s+"?([^\s"]+)"#).captures(&module).filter(|_| !shown.is_empty()) else { return Ok(Report::default()) };
+        let Some(module) = pattern!(r#"(?m)^module\s+"?([^\s"]+)"#).captures(&module).filter(|_| !shown.is_empty())
+        else {
+            return Ok(Report::default());
+        };
         if let Some(proof) = &suite.only {
             shown.insert(0, format!("-run=^({})$", tests_in(&bench.layout.text(bench.repo, proof)).join("|")));
         }
@@ -102,21 +112,23 @@ impl Runner for Go {
         let mut seen: BTreeMap<(String, Option<String>), (String, String)> = BTreeMap::new();
         let mut build_errors = String::new();
         let program = bench.toolchain.command(&["test"]);
-        let end = bench.execute(("go test", &program), &suite.root, [&shown, &words(["-json", "-count=1"])], |line| {
-            let event = serde_json::from_str(line).unwrap_or_else(|_| Event { output: Some(format!("{line}\n")), ..Event::default() });
-            let printed = event.output.as_deref().unwrap_or_default();
-            let text = if event.package.is_empty() {
-                &mut build_errors
-            } else {
-                let (action, output) = seen.entry((event.package, event.test)).or_default();
-                if event.action != "output" {
-                    *action = event.action;
-                }
-                output
-            };
-            text.push_str(if text.len() < 20_000 && !printed.starts_with("=== ") { printed } else { "" });
-            event.output.map(|output| crate::sandbox::plain_text(output.trim_end()).into_owned())
-        })?;
+        let end =
+            bench.execute(("go test", &program), &suite.root, [&shown, &words(["-json", "-count=1"])], |line| {
+                let event = serde_json::from_str(line)
+                    .unwrap_or_else(|_| Event { output: Some(format!("{line}\n")), ..Event::default() });
+                let printed = event.output.as_deref().unwrap_or_default();
+                let text = if event.package.is_empty() {
+                    &mut build_errors
+                } else {
+                    let (action, output) = seen.entry((event.package, event.test)).or_default();
+                    if event.action != "output" {
+                        *action = event.action;
+                    }
+                    output
+                };
+                text.push_str(if text.len() < 20_000 && !printed.starts_with("=== ") { printed } else { "" });
+                event.output.map(|output| crate::sandbox::plain_text(output.trim_end()).into_owned())
+            })?;
         if build_errors.contains("GOPROXY=off") {
             return Ok(Report::lacking_dependencies("some of its modules are not downloaded"));
         }
@@ -125,7 +137,8 @@ impl Runner for Go {
         for ((package, test), (action, output)) in &seen {
             let folder = join(&suite.root, package.strip_prefix(&module[1]).unwrap_or(package).trim_start_matches('/'));
             let unit = unit(&folder);
-            let has_failure = || seen.iter().any(|((of, test), (action, _))| of == package && test.is_some() && action == "fail");
+            let has_failure =
+                || seen.iter().any(|((of, test), (action, _))| of == package && test.is_some() && action == "fail");
             match (test, action.as_str()) {
                 (Some(test), "pass") => report.add(format!("{unit}::{test}"), Status::Pass, ""),
                 (Some(test), "skip") => report.add(format!("{unit}::{test}"), Status::Skip, output),
@@ -135,7 +148,9 @@ impl Runner for Go {
                     report.was_cut_short.extend(output.contains("\npanic: ").then(|| unit.to_owned()));
                 }
                 (Some(test), _) => report.add_crash(unit, &format!("the runner ended during {test}\n{output}")),
-                (None, "fail") if output.contains("[build failed]") || output.contains("[setup failed]") => report.add(unit.into(), Status::Broken, &build_errors),
+                (None, "fail") if output.contains("[build failed]") || output.contains("[setup failed]") => {
+                    report.add(unit.into(), Status::Broken, &build_errors)
+                }
                 (None, "fail") if !has_failure() => report.add_crash(unit, output),
                 (None, _) => {}
             }
@@ -150,7 +165,8 @@ impl Runner for Go {
     fn fetch(&self, bench: &Bench<'_>, suite: &Suite) -> Result<()> {
         let folder = bench.fetch_folder(&bench.layout.filtered(|path| self.is_manifest(path)))?;
         let mut command = Command::new(&bench.toolchain.program);
-        ask(command.args(["mod", "download"]).env("GOTOOLCHAIN", "local").current_dir(folder.tree().join(&suite.root))).map(drop)
+        ask(command.args(["mod", "download"]).env("GOTOOLCHAIN", "local").current_dir(folder.tree().join(&suite.root)))
+            .map(drop)
     }
 
     fn runs_in_place(&self, path: &str) -> bool {

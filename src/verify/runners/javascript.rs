@@ -25,13 +25,16 @@ enum JavaScript {
 }
 
 fn is_script(path: &str) -> bool {
-    matches!(extension(path), "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts") && !path.ends_with(".d.ts") && !path.contains("node_modules/")
+    matches!(extension(path), "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts")
+        && !path.ends_with(".d.ts")
+        && !path.contains("node_modules/")
 }
 
 /// Named as a test, as vitest and jest want.
 fn is_marked_test(path: &str) -> bool {
     let name = file_name(path);
-    is_script(path) && (name.contains(".test.") || name.contains(".spec.") || stem(path) == "test" || path.contains("__tests__/"))
+    is_script(path)
+        && (name.contains(".test.") || name.contains(".spec.") || stem(path) == "test" || path.contains("__tests__/"))
 }
 
 /// Node also takes whatever is in a `test` folder.
@@ -124,7 +127,8 @@ impl Runner for JavaScript {
 
     fn place_proof(&self, project: &Project<'_>, root: &str, near: &str, proof: Option<&ProofFile>) -> String {
         let folder = super::test_folder(project, root, self.is_test()).unwrap_or_else(|| root.into());
-        let (name, extension) = proof.map_or(("finding", extension(near)), |proof| (stem(&proof.path), extension(&proof.path)));
+        let (name, extension) =
+            proof.map_or(("finding", extension(near)), |proof| (stem(&proof.path), extension(&proof.path)));
         let mark = if project.head.paths_in(&folder).any(|path| path.contains(".spec.")) { "spec" } else { "test" };
         join(&folder, &format!("{name}-proof.{mark}.{extension}"))
     }
@@ -163,13 +167,44 @@ fn with_json_report(runner: JavaScript, bench: &mut Bench<'_>, suite: &Suite, fi
     let (tree, file) = (bench.workspace.tree(), bench.file_in_run("report.json"));
     let (entry, name, plumbing) = if runner == JavaScript::Vitest {
         let output = format!("--outputFile.json={}", file.display());
-        ("vitest/vitest.mjs", "vitest run", words(["run", "--retry=0", "--bail=0", "--passWithNoTests", "--coverage.enabled=false", "--reporter=default", "--reporter=json", &output]))
+        (
+            "vitest/vitest.mjs",
+            "vitest run",
+            words([
+                "run",
+                "--retry=0",
+                "--bail=0",
+                "--passWithNoTests",
+                "--coverage.enabled=false",
+                "--reporter=default",
+                "--reporter=json",
+                &output,
+            ]),
+        )
     } else {
         let by_path = if files.is_empty() { "--no-watchman" } else { "--runTestsByPath" };
-        ("jest/bin/jest.js", "jest", words(["--ci", "--bail=0", "--passWithNoTests", "--coverage=false", "--json", &format!("--outputFile={}", file.display()), by_path]))
+        (
+            "jest/bin/jest.js",
+            "jest",
+            words([
+                "--ci",
+                "--bail=0",
+                "--passWithNoTests",
+                "--coverage=false",
+                "--json",
+                &format!("--outputFile={}", file.display()),
+                by_path,
+            ]),
+        )
     };
-    let Some(entry) = folders_above(&join(&suite.root, "x")).map(|folder| tree.join(folder).join("node_modules").join(entry)).find(|entry| entry.exists()) else {
-        return Ok(Report::unready(format!("{} is not in node_modules; install the project's packages", runner.name())));
+    let Some(entry) = folders_above(&join(&suite.root, "x"))
+        .map(|folder| tree.join(folder).join("node_modules").join(entry))
+        .find(|entry| entry.exists())
+    else {
+        return Ok(Report::unready(format!(
+            "{} is not in node_modules; install the project's packages",
+            runner.name()
+        )));
     };
     let script = bench.layout.text(bench.repo, &join(&suite.root, "package.json"));
     let modules = script.contains("--experimental-vm-modules").then_some("--experimental-vm-modules");
@@ -177,10 +212,14 @@ fn with_json_report(runner: JavaScript, bench: &mut Bench<'_>, suite: &Suite, fi
     let end = bench.execute((name, &program), &suite.root, [files, &plumbing], |line| Some(line.into()))?;
 
     let mut report = Report::default();
-    let parse = |bytes: Vec<u8>| serde_json::from_slice::<Results>(&bytes).map_err(|error| format!("its report cannot be read: {error}"));
+    let parse = |bytes: Vec<u8>| {
+        serde_json::from_slice::<Results>(&bytes).map_err(|error| format!("its report cannot be read: {error}"))
+    };
     match bench.workspace.read(&file).and_then(parse) {
         Ok(results) => results.test_results.into_iter().for_each(|result| record(&mut report, result, &tree)),
-        Err(why) if matches!(end, End::Exit(_)) => report.add_crash(WHOLE, &format!("the runner {end}, and {why}\n{}", bench.tail())),
+        Err(why) if matches!(end, End::Exit(_)) => {
+            report.add_crash(WHOLE, &format!("the runner {end}, and {why}\n{}", bench.tail()))
+        }
         Err(_) => {}
     }
     report.account_for(&end, &[0], &bench.tail());
@@ -188,7 +227,9 @@ fn with_json_report(runner: JavaScript, bench: &mut Bench<'_>, suite: &Suite, fi
 }
 
 fn record(report: &mut Report, result: FileResult, tree: &Path) {
-    let file = Path::new(&result.name).strip_prefix(tree).map_or_else(|_| result.name.clone(), |path| path.display().to_string());
+    let file = Path::new(&result.name)
+        .strip_prefix(tree)
+        .map_or_else(|_| result.name.clone(), |path| path.display().to_string());
     if result.status == "failed" && result.assertion_results.iter().all(|test| test.status != "failed") {
         report.add(file.clone(), Status::Broken, &result.message.unwrap_or_default());
     }
@@ -201,7 +242,8 @@ fn record(report: &mut Report, result: FileResult, tree: &Path) {
             "failed" => Status::Fail,
             _ => Status::Skip,
         };
-        let titles: Vec<String> = test.ancestor_titles.into_iter().chain([test.title]).filter(|title| !title.is_empty()).collect();
+        let titles: Vec<String> =
+            test.ancestor_titles.into_iter().chain([test.title]).filter(|title| !title.is_empty()).collect();
         report.add(format!("{file}::{}", titles.join(" > ")), status, &failures);
     }
 }
@@ -209,21 +251,37 @@ fn record(report: &mut Report, result: FileResult, tree: &Path) {
 /// Node's report does not say which file a test is in, so each file is run by itself.
 fn node_test(bench: &mut Bench<'_>, suite: &Suite, mut files: Vec<String>) -> Result<Report> {
     if suite.targets.is_empty() {
-        files = bench.layout.paths_in(&suite.root).filter(|path| is_node_test(path)).filter_map(|path| Some(format!("./{}", below(&suite.root, path)?))).collect();
+        files = bench
+            .layout
+            .paths_in(&suite.root)
+            .filter(|path| is_node_test(path))
+            .filter_map(|path| Some(format!("./{}", below(&suite.root, path)?)))
+            .collect();
     }
     let (mut report, program) = (Report::default(), bench.toolchain.command(&["--test"]));
     for (index, relative) in files.iter().enumerate() {
-        let (path, file) = (join(&suite.root, relative.trim_start_matches("./")), bench.file_in_run(&format!("node-{index}.xml")));
+        let (path, file) =
+            (join(&suite.root, relative.trim_start_matches("./")), bench.file_in_run(&format!("node-{index}.xml")));
         let junit = format!("--test-reporter-destination={}", file.display());
-        let plumbing = words(["--test-reporter=spec", "--test-reporter-destination=stdout", "--test-reporter=junit", &junit]);
-        let end = bench.execute(("node --test", &program), &suite.root, [std::slice::from_ref(relative), &plumbing], |line| Some(line.into()))?;
+        let plumbing =
+            words(["--test-reporter=spec", "--test-reporter-destination=stdout", "--test-reporter=junit", &junit]);
+        let end = bench.execute(
+            ("node --test", &program),
+            &suite.root,
+            [std::slice::from_ref(relative), &plumbing],
+            |line| Some(line.into()),
+        )?;
         let mut of_file = Report::default();
         for case in bench.workspace.read(&file).and_then(|bytes| junit::parse(&bytes)).unwrap_or_default() {
             // A file that has no tests, or fails outside them, is reported as a test named after it.
             match (case.name.ends_with(file_name(&path)) && case.suites.is_empty(), case.status) {
                 (true, Status::Fail) => of_file.add(path.clone(), Status::Broken, &bench.tail()),
                 (true, _) => {}
-                (false, status) => of_file.add(format!("{path}::{}", [case.suites, vec![case.name]].concat().join(" > ")), status, &case.detail),
+                (false, status) => of_file.add(
+                    format!("{path}::{}", [case.suites, vec![case.name]].concat().join(" > ")),
+                    status,
+                    &case.detail,
+                ),
             }
         }
         of_file.account_for(&end, &[0], &bench.tail());

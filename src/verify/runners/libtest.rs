@@ -51,7 +51,15 @@ fn keep(lines: &mut Vec<String>, line: &str) {
 
 impl Transcript {
     pub(super) fn new(tree: PathBuf, root: &str) -> Self {
-        Self { tree, root: root.into(), sources: HashMap::new(), is_built: false, build_errors: Vec::new(), unit: None, report: Report::default() }
+        Self {
+            tree,
+            root: root.into(),
+            sources: HashMap::new(),
+            is_built: false,
+            build_errors: Vec::new(),
+            unit: None,
+            report: Report::default(),
+        }
     }
 
     /// Returns whether the line is one for people.
@@ -75,14 +83,18 @@ impl Transcript {
     }
 
     fn read_build(&mut self, line: &str) -> bool {
-        let Some(message) = line.starts_with("{\"reason\"").then(|| serde_json::from_str::<Value>(line).ok()).flatten() else {
+        let Some(message) = line.starts_with("{\"reason\"").then(|| serde_json::from_str::<Value>(line).ok()).flatten()
+        else {
             if line.starts_with("error") || !self.build_errors.is_empty() {
                 keep(&mut self.build_errors, line);
             }
             return true;
         };
-        if let (Some(program), Some(source)) = (message["executable"].as_str(), message["target"]["src_path"].as_str()) {
-            let source = Path::new(source).strip_prefix(&self.tree).map_or_else(|_| source.into(), |path| path.display().to_string());
+        if let (Some(program), Some(source)) = (message["executable"].as_str(), message["target"]["src_path"].as_str())
+        {
+            let source = Path::new(source)
+                .strip_prefix(&self.tree)
+                .map_or_else(|_| source.into(), |path| path.display().to_string());
             self.sources.insert(file_name(program).into(), source);
         }
         self.is_built = message["reason"] == "build-finished" && message["success"] == true;
@@ -95,10 +107,17 @@ impl Transcript {
         if is_cut_short {
             unit.tests.retain(|(_, status)| status.is_some());
             unit.close_block(&mut self.report);
-            self.report.add_crash(&unit.name, &format!("the runner ended before its tests did\n{}", unit.other_lines.join("\n")));
+            self.report.add_crash(
+                &unit.name,
+                &format!("the runner ended before its tests did\n{}", unit.other_lines.join("\n")),
+            );
         } else if !unit.has_harness && has_ended {
             // A program with a harness of its own is one test, which passes unless cargo says that it failed.
-            let (status, detail) = if unit.has_failed { (Status::Fail, unit.other_lines.join("\n")) } else { (Status::Pass, String::new()) };
+            let (status, detail) = if unit.has_failed {
+                (Status::Fail, unit.other_lines.join("\n"))
+            } else {
+                (Status::Pass, String::new())
+            };
             self.report.add(unit.name.clone(), status, &detail);
         }
         unit.examples.sort();
@@ -121,15 +140,19 @@ impl Transcript {
 
 impl Unit {
     fn read(&mut self, line: &str, report: &mut Report) {
-        self.has_failed |= line.starts_with("error: test failed, to rerun") || line.starts_with("error: doctest failed");
+        self.has_failed |=
+            line.starts_with("error: test failed, to rerun") || line.starts_with("error: doctest failed");
         let Some(expected) = self.expected else {
             self.expected = line.strip_prefix("running ").and_then(|rest| rest.split_once(" test")?.0.parse().ok());
             self.has_harness |= self.expected.is_some();
             return keep(&mut self.other_lines, line);
         };
         // A test can print a summary of its own, so only one that adds up ends the block.
-        let summary = pattern!(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured").captures(line);
-        if summary.is_some_and(|counts| (1..=4).filter_map(|at| counts[at].parse::<usize>().ok()).sum::<usize>() == expected) {
+        let summary =
+            pattern!(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured").captures(line);
+        if summary
+            .is_some_and(|counts| (1..=4).filter_map(|at| counts[at].parse::<usize>().ok()).sum::<usize>() == expected)
+        {
             self.expected = None;
             return self.close_block(report);
         }
@@ -141,7 +164,8 @@ impl Unit {
         } else if let Some(name) = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----")) {
             self.outputs.push((name.into(), Vec::new()));
         } else {
-            self.listed_failures.extend(line.strip_prefix("    ").filter(|_| self.listed_failures.len() < expected).map(String::from));
+            self.listed_failures
+                .extend(line.strip_prefix("    ").filter(|_| self.listed_failures.len() < expected).map(String::from));
             if let Some((_, output)) = self.outputs.last_mut() {
                 keep(output, line);
             }
@@ -149,7 +173,10 @@ impl Unit {
     }
 
     fn read_result(&mut self, line: &str) {
-        let Some(found) = pattern!(r"test (\S.*?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok$|FAILED$|ignored)?").captures(line) else {
+        let Some(found) =
+            pattern!(r"test (\S.*?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok$|FAILED$|ignored)?")
+                .captures(line)
+        else {
             return keep(&mut self.other_lines, line);
         };
         let status = found.get(2).map(|word| match word.as_str() {
@@ -161,16 +188,26 @@ impl Unit {
     }
 
     fn close_block(&mut self, report: &mut Report) {
-        let mut statuses: HashMap<String, Status> = self.tests.drain(..).map(|(name, status)| (name, status.unwrap_or(Status::Pass))).collect();
+        let mut statuses: HashMap<String, Status> =
+            self.tests.drain(..).map(|(name, status)| (name, status.unwrap_or(Status::Pass))).collect();
         let listed = std::mem::take(&mut self.listed_failures);
         statuses.extend(listed.iter().map(|name| (name.clone(), Status::Fail)));
         let outputs: HashMap<String, Vec<String>> = self.outputs.drain(..).collect();
         for (name, status) in statuses {
-            let output = outputs.get(&name).into_iter().flatten().filter(|line| !listed.iter().any(|name| line.strip_prefix("    ") == Some(name)));
+            let output = outputs
+                .get(&name)
+                .into_iter()
+                .flatten()
+                .filter(|line| !listed.iter().any(|name| line.strip_prefix("    ") == Some(name)));
             let detail = output.map(String::as_str).collect::<Vec<_>>().join("\n");
             self.explained |= status == Status::Fail;
             match pattern!(r"^(.+?) - (.*?) ?\(line (\d+)\)").captures(&name) {
-                Some(example) => self.examples.push((format!("{}::{}", &example[1], &example[2]), example[3].parse().unwrap_or(0), status, detail)),
+                Some(example) => self.examples.push((
+                    format!("{}::{}", &example[1], &example[2]),
+                    example[3].parse().unwrap_or(0),
+                    status,
+                    detail,
+                )),
                 None => report.add(format!("{}::{name}", self.name), status, &detail),
             }
         }

@@ -105,7 +105,9 @@ type Owner = (Arc<dyn Runner>, String);
 
 /// The runner whose project holds `path`, and that project's root. A file in no language goes to the nearest project.
 pub fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
-    let owners = [cargo::owner, go::owner, javascript::owner, pytest::owner].into_iter().filter_map(|owner| owner(project, path));
+    let owners = [cargo::owner, go::owner, javascript::owner, pytest::owner]
+        .into_iter()
+        .filter_map(|owner| owner(project, path));
     let is_foreign = |runner: &dyn Runner| !runner.claims(path) && !runner.is_manifest(path);
     owners.min_by_key(|(runner, root)| (is_foreign(runner.as_ref()), std::cmp::Reverse(root.len())))
 }
@@ -118,19 +120,33 @@ pub fn suites(project: &Project<'_>, rules: &Rules, changed: Option<&[&str]>) ->
 }
 
 fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
-    let is_sample = |path: &str| path.split('/').any(|folder| matches!(folder, "fixtures" | "testdata" | "examples" | "vendor" | "node_modules" | "fuzz"));
-    let every_project = project.head.iter().map(|(path, _)| path).filter(|path| matches!(Role::of(path), Role::Manifest | Role::Test) && !is_sample(path));
+    let is_sample = |path: &str| {
+        path.split('/')
+            .any(|folder| matches!(folder, "fixtures" | "testdata" | "examples" | "vendor" | "node_modules" | "fuzz"))
+    };
+    let every_project = project
+        .head
+        .iter()
+        .map(|(path, _)| path)
+        .filter(|path| matches!(Role::of(path), Role::Manifest | Role::Test) && !is_sample(path));
     let paths = changed.map_or_else(|| every_project.collect(), <[&str]>::to_vec);
     let mut owners: BTreeMap<(&str, &str), Option<Owner>> = BTreeMap::new();
     let mut projects: BTreeMap<(String, String), (Arc<dyn Runner>, Vec<&str>)> = BTreeMap::new();
     for path in paths.into_iter().filter(|path| Role::of(path) != Role::Document) {
         let kind = if Role::of(path) == Role::Manifest { path } else { crate::domain::text::extension(path) };
-        if let Some((runner, root)) = owners.entry((crate::domain::text::folder_of(path), kind)).or_insert_with(|| owner(project, path)) {
-            projects.entry((root.clone(), runner.name().into())).or_insert_with(|| (runner.clone(), Vec::new())).1.push(path);
+        if let Some((runner, root)) =
+            owners.entry((crate::domain::text::folder_of(path), kind)).or_insert_with(|| owner(project, path))
+        {
+            projects
+                .entry((root.clone(), runner.name().into()))
+                .or_insert_with(|| (runner.clone(), Vec::new()))
+                .1
+                .push(path);
         }
     }
     let suite = |((root, _), (runner, paths)): ((String, String), (Arc<dyn Runner>, Vec<&str>))| {
-        let (targets, reason) = if changed.is_some() { runner.select(project, &root, &paths) } else { (Vec::new(), "all tests".into()) };
+        let (targets, reason) =
+            if changed.is_some() { runner.select(project, &root, &paths) } else { (Vec::new(), "all tests".into()) };
         Suite { runner, root, targets: targets.into_iter().collect(), only: None, reason }
     };
     projects.into_iter().map(suite).collect()
@@ -154,12 +170,25 @@ fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
 
 /// The suite for a proof, for a runner that is given files.
 fn file_suite(runner: Arc<dyn Runner>, root: String, path: &str) -> (Suite, Vec<String>) {
-    (Suite { runner, root, targets: [path.to_owned()].into(), only: Some(path.into()), reason: format!("the proof {path}") }, vec![path.into()])
+    (
+        Suite {
+            runner,
+            root,
+            targets: [path.to_owned()].into(),
+            only: Some(path.into()),
+            reason: format!("the proof {path}"),
+        },
+        vec![path.into()],
+    )
 }
 
 /// A suite's test files that this side has, from its root. A leading `./` keeps a name from reading as an option.
 fn files_present(bench: &Bench<'_>, suite: &Suite) -> Vec<String> {
-    let present = suite.targets.iter().filter(|path| bench.layout.has(path)).filter_map(|path| crate::domain::text::below(&suite.root, path));
+    let present = suite
+        .targets
+        .iter()
+        .filter(|path| bench.layout.has(path))
+        .filter_map(|path| crate::domain::text::below(&suite.root, path));
     present.map(|path| if path.starts_with(['-', '@']) { format!("./{path}") } else { path.into() }).collect()
 }
 

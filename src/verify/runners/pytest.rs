@@ -26,7 +26,8 @@ struct Pytest;
 
 fn is_test(path: &str) -> bool {
     let name = file_name(path);
-    name.ends_with(".py") && (name.starts_with("test_") || name.ends_with("_test.py") || matches!(name, "tests.py" | "test.py"))
+    name.ends_with(".py")
+        && (name.starts_with("test_") || name.ends_with("_test.py") || matches!(name, "tests.py" | "test.py"))
 }
 
 pub(super) fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
@@ -36,15 +37,24 @@ pub(super) fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
 }
 
 /// Puts the scratch tree first on the import path, ahead of any editable install of the maintainer's checkout.
-pub(super) fn ready(toolchain: &mut Toolchain, workspace: &Workspace, layout: &Layout, root: &str, fetched: Option<PathBuf>) {
-    let is_project = |path: &&str| PROJECT_FILES[..3].contains(&file_name(path)) && !Role::of(path).is_test() && !path.contains("examples/");
+pub(super) fn ready(
+    toolchain: &mut Toolchain,
+    workspace: &Workspace,
+    layout: &Layout,
+    root: &str,
+    fetched: Option<PathBuf>,
+) {
+    let is_project = |path: &&str| {
+        PROJECT_FILES[..3].contains(&file_name(path)) && !Role::of(path).is_test() && !path.contains("examples/")
+    };
     let projects: BTreeSet<&str> = layout.iter().map(|(path, _)| path).filter(is_project).map(folder_of).collect();
     let folders = [root].into_iter().chain(projects).flat_map(|project| {
         let is_package = layout.has(&join(project, "src/__init__.py"));
         [(!is_package).then(|| join(project, "src")), Some(project.into())].into_iter().flatten()
     });
     let folders = folders.chain(toolchain.editable.clone()).filter(|folder| layout.paths_in(folder).next().is_some());
-    let path = std::env::join_paths(folders.map(|folder| workspace.tree().join(folder)).chain(fetched.clone())).unwrap_or_default();
+    let path = std::env::join_paths(folders.map(|folder| workspace.tree().join(folder)).chain(fetched.clone()))
+        .unwrap_or_default();
     toolchain.set("PYTHONPATH", path);
     toolchain.readable.extend(fetched);
 }
@@ -52,15 +62,22 @@ pub(super) fn ready(toolchain: &mut Toolchain, workspace: &Workspace, layout: &L
 /// The requirements that a side's lock and requirement files add to the base's.
 fn added_requirements(bench: &Bench<'_>) -> Layout {
     let requirements = |layout: &Layout| -> BTreeSet<String> {
-        let files = layout.iter().map(|(path, _)| path).filter(|path| Pytest.is_manifest(path) && !path.contains("doc"));
-        let locked = pattern!(r#"\[\[package\]\]\r?\nname = "([\w.-]+)"\r?\nversion = "([\w.+!-]+)"\r?\n(source = \{ (?:editable|virtual))?"#);
+        let files =
+            layout.iter().map(|(path, _)| path).filter(|path| Pytest.is_manifest(path) && !path.contains("doc"));
+        let locked = pattern!(
+            r#"\[\[package\]\]\r?\nname = "([\w.-]+)"\r?\nversion = "([\w.+!-]+)"\r?\n(source = \{ (?:editable|virtual))?"#
+        );
         let listed = pattern!(r"(?m)^(\w[\w.-]*(?:\[[\w,-]+\])?) *((?:[=<>~!]=?[\w.*+!-]+,? *)*)(?:$|[;#\\\r])");
         let of_file = |path: &str| -> Vec<String> {
             let text = layout.text(bench.repo, path);
             if extension(path) == "txt" {
                 return listed.captures_iter(&text).map(|found| format!("{}{}", &found[1], found[2].trim())).collect();
             }
-            locked.captures_iter(&text).filter(|found| found.get(3).is_none()).map(|found| format!("{}=={}", &found[1], &found[2])).collect()
+            locked
+                .captures_iter(&text)
+                .filter(|found| found.get(3).is_none())
+                .map(|found| format!("{}=={}", &found[1], &found[2]))
+                .collect()
         };
         files.flat_map(of_file).collect()
     };
@@ -68,7 +85,8 @@ fn added_requirements(bench: &Bench<'_>) -> Layout {
     if bench.layout.iter().all(is_same) {
         return Layout::default();
     }
-    let added: String = requirements(bench.layout).difference(&requirements(bench.trusted)).flat_map(|line| [line, "\n"]).collect();
+    let added: String =
+        requirements(bench.layout).difference(&requirements(bench.trusted)).flat_map(|line| [line, "\n"]).collect();
     if added.is_empty() { Layout::default() } else { Layout::default().with("requirements.txt", &added) }
 }
 
@@ -86,7 +104,8 @@ impl Runner for Pytest {
     }
 
     fn is_manifest(&self, path: &str) -> bool {
-        matches!(file_name(path), "uv.lock" | "poetry.lock" | "pdm.lock" | "pyproject.toml") || (extension(path) == "txt" && Role::of(path) == Role::Manifest)
+        matches!(file_name(path), "uv.lock" | "poetry.lock" | "pdm.lock" | "pyproject.toml")
+            || (extension(path) == "txt" && Role::of(path) == Role::Manifest)
     }
 
     fn toolchain(&self, tools: &Tools, root: &str) -> Found {
@@ -109,10 +128,22 @@ impl Runner for Pytest {
         if added.iter().next().is_some() && fetched.is_none() {
             return Ok(Report::lacking_dependencies("the requirements that it adds are not installed"));
         }
-        ready(&mut bench.toolchain, &bench.workspace, bench.layout, &suite.root, fetched.map(|folder| folder.join("site")));
+        ready(
+            &mut bench.toolchain,
+            &bench.workspace,
+            bench.layout,
+            &suite.root,
+            fetched.map(|folder| folder.join("site")),
+        );
         let file = bench.file_in_run("pytest.xml");
         // These override a project's `-x`, and keep one broken file from hiding the others.
-        let mut plumbing = words(["--rootdir=.", "--maxfail=0", "--continue-on-collection-errors", "--junit-prefix=", &format!("--junitxml={}", file.display())]);
+        let mut plumbing = words([
+            "--rootdir=.",
+            "--maxfail=0",
+            "--continue-on-collection-errors",
+            "--junit-prefix=",
+            &format!("--junitxml={}", file.display()),
+        ]);
         for plugin in &bench.toolchain.modules {
             plumbing.extend((plugin == "pytest_rerunfailures").then(|| "--reruns=0".into()));
             plumbing.extend((plugin == "flaky").then(|| "-pno:flaky".into()));
@@ -125,7 +156,9 @@ impl Runner for Pytest {
             Ok(cases) => cases.into_iter().for_each(|case| record(&mut report, case, bench.layout, &suite.root)),
             // A `conftest.py` that cannot be imported ends it with 4, before any report.
             Err(_) if end == End::Exit(4) => report.add(WHOLE.into(), Status::Broken, &bench.tail()),
-            Err(why) if matches!(end, End::Exit(_)) => report.add_crash(WHOLE, &format!("the runner {end}, and {why}\n{}", bench.tail())),
+            Err(why) if matches!(end, End::Exit(_)) => {
+                report.add_crash(WHOLE, &format!("the runner {end}, and {why}\n{}", bench.tail()))
+            }
             Err(_) => {}
         }
         // 2 and 3 mean that it was interrupted, whatever it had found by then; 5, that there were no tests.
@@ -139,13 +172,24 @@ impl Runner for Pytest {
     fn fetch(&self, bench: &Bench<'_>, _suite: &Suite) -> Result<()> {
         let folder = bench.fetch_folder(&added_requirements(bench))?;
         // Only wheels, since building a source package runs its code.
-        let pip = ["-m", "pip", "install", "--quiet", "--only-binary=:all:", "--no-compile", "--target=site", "-r", "requirements.txt"];
+        let pip = [
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--only-binary=:all:",
+            "--no-compile",
+            "--target=site",
+            "-r",
+            "requirements.txt",
+        ];
         ask(Command::new(&bench.toolchain.program).args(pip).current_dir(folder.tree()))?;
         Ok(std::fs::write(folder.tree().join(FETCHED), "")?)
     }
 
     fn place_proof(&self, project: &Project<'_>, root: &str, _near: &str, proof: Option<&ProofFile>) -> String {
-        let name = proof.map_or("finding", |proof| stem(&proof.path)).replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let name =
+            proof.map_or("finding", |proof| stem(&proof.path)).replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let folder = super::test_folder(project, root, is_test).unwrap_or_else(|| root.into());
         let path = join(&folder, &format!("test_{}.py", name.trim_start_matches("test_")));
         if project.has(&path) { path.replace(".py", "_proof.py") } else { path }
@@ -159,11 +203,13 @@ impl Runner for Pytest {
 /// pytest's report names a test by dotted module and class. Its id has the file's path instead.
 fn record(report: &mut Report, case: TestCase, layout: &Layout, root: &str) {
     let is_whole_file = case.class.is_empty();
-    let dotted = if is_whole_file { case.name.clone() } else { format!("{}.{}", case.class, case.name.replace('.', "\0")) };
+    let dotted =
+        if is_whole_file { case.name.clone() } else { format!("{}.{}", case.class, case.name.replace('.', "\0")) };
     let cuts = dotted.rmatch_indices('.').map(|(at, _)| at);
     let id = [dotted.len()].into_iter().chain(cuts).find_map(|at| {
         let file = join(root, &format!("{}.py", dotted[..at].replace('.', "/")));
-        (layout.has(&file) && (is_whole_file || at < dotted.len())).then(|| format!("{file}{}", dotted[at..].replace('.', "::")))
+        (layout.has(&file) && (is_whole_file || at < dotted.len()))
+            .then(|| format!("{file}{}", dotted[at..].replace('.', "::")))
     });
     let name = id.unwrap_or_else(|| join(root, &dotted.replace('.', "::"))).replace('\0', ".");
     let is_broken = case.status == Status::Fail && (is_whole_file || case.message == "collection failure");

@@ -1,0 +1,274 @@
+//! The command line's grammar. `docs/commands.md` is a snapshot of its help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::domain::filter::{Filter, Order};
+use crate::domain::log::Decision;
+use crate::domain::target::Target;
+use crate::domain::verdict::Verdict;
+
+const EXAMPLES: &str = "\
+Examples:
+  tribunal demo                         try it; needs no account, network or model
+  tribunal                              the backlog of this repository
+  tribunal 128                          a pull request; also owner/repo#128, or its URL
+  tribunal main...topic                 a local change; also a branch alone
+  tribunal import 128 ruff.sarif        add a tool's findings
+  tribunal verify 128                   run its tests on both sides, sandboxed
+  tribunal post 128 --dry-run           show what would be posted
+
+Exit codes: 0 done, whatever was found; 1 a gate did not pass; 2 bad usage or input; 3 could not finish.";
+
+/// A terminal review console: the diff, machine findings and real verification runs, side by side.
+#[derive(Parser)]
+#[command(name = "tribunal", version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Cli {
+    /// The change to open in the console; with none, the backlog
+    pub target: Option<Target>,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// How results are printed
+    #[arg(long, global = true, default_value = "text", ignore_case = true)]
+    pub format: Format,
+    /// Findings whose stated confidence is under this are below the floor [default: 0.6]
+    #[arg(long, global = true, env = "TRIBUNAL_FLOOR", hide_env_values = true)]
+    pub floor: Option<f64>,
+    /// auto, terminal, dark, light, colour-blind, colour-blind-light, or one of your own
+    #[arg(long, global = true, env = "TRIBUNAL_THEME", hide_env_values = true, hide_short_help = true)]
+    pub theme: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the backlog: open pull requests, else local branches
+    #[command(
+        after_help = "Examples:\n  tribunal list --filter is:moved\n  tribunal list --search 'org:acme review-requested:@me' --console"
+    )]
+    List(List),
+    /// Open the console on a built-in repository, with sample findings and real runs
+    Demo {
+        /// Only build the demo repository, in this new folder, to try commands in
+        #[arg(long, value_name = "FOLDER")]
+        into: Option<PathBuf>,
+    },
+    /// Add findings: Tribunal JSON, SARIF, rdjson, rdjsonl, prxref, Codex, or GitHub comments
+    #[command(
+        after_help = "Examples:\n  ruff check --output-format sarif | tribunal import topic -\n  tribunal import 128 eslint.sarif review.json"
+    )]
+    Import {
+        target: Target,
+        /// `-` is standard input
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Print every finding, in all states
+    #[command(after_help = "Example:\n  tribunal findings 128 --filter 'state:open severity:error' --format json")]
+    Findings(Findings),
+    /// Confirm, drop, escalate or reopen a finding
+    #[command(
+        after_help = "Examples:\n  tribunal decide 128 3f9c2a71d0 confirm\n  tribunal decide 128 3f9c,77ab drop --reason intended"
+    )]
+    Decide(Decide),
+    /// Undo the last decision, comment or edit
+    Undo {
+        target: Target,
+        /// Redo it instead
+        #[arg(long)]
+        redo: bool,
+    },
+    /// Split a merged finding into its claims
+    Split { target: Target, id: String },
+    /// Join other findings to the first
+    Join {
+        target: Target,
+        #[arg(required = true, num_args = 2..)]
+        ids: Vec<String>,
+    },
+    /// Run Tribunal's own review: its checks, and the model if you have chosen one
+    #[command(after_help = "Example:\n  TRIBUNAL_MODEL=ollama:qwen3-coder tribunal review topic --deep")]
+    Review {
+        target: Target,
+        /// Add three more lenses
+        #[arg(long)]
+        deep: bool,
+        /// Have the model write proofs for the high-risk findings, and run them
+        #[arg(long)]
+        verify: bool,
+    },
+    /// Print the unchanged code that a change affects, or that a finding names
+    Context {
+        target: Target,
+        /// Only for this place, as path or path:line
+        #[arg(long, value_name = "PLACE")]
+        at: Option<String>,
+        /// Look up what this finding could not see; a model, if chosen, then settles it
+        #[arg(long, value_name = "ID", conflicts_with = "at")]
+        finding: Option<String>,
+    },
+    /// Run the change's tests on its base and its head, or one finding's proof
+    #[command(
+        after_help = "Examples:\n  tribunal verify topic\n  tribunal verify 128 --finding 3f9c2a71d0 --proof tests/test_window.py"
+    )]
+    Verify(Verify),
+    /// Post the review; for a local change, print it as Markdown
+    #[command(after_help = "Examples:\n  tribunal post 128 --dry-run\n  tribunal post 128 --verdict APPROVE --yes")]
+    Post(Post),
+    /// Chart how often you confirmed each source and rule
+    Stats,
+    /// Say whether the verification lane is worth running on this repository
+    Assess,
+    /// Check git, the store, the token, the sandbox, the runners and the model
+    Doctor,
+    /// Print a settings file with every key
+    Config,
+    /// Print every key of the console, with your remappings
+    Keys,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
+}
+
+#[derive(Args)]
+pub struct List {
+    /// A repository, as owner/name; may be repeated
+    #[arg(long)]
+    pub repo: Vec<String>,
+    /// A GitHub search
+    #[arg(long)]
+    pub search: Option<String>,
+    /// Local branches, even where there is a GitHub remote
+    #[arg(long, conflicts_with_all = ["repo", "search"])]
+    pub local: bool,
+    /// Words, author:NAME, or is:moved, is:draft, is:failing and the like
+    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    pub filter: String,
+    /// Print what was last read, without the network
+    #[arg(long)]
+    pub cached: bool,
+    /// Open it in the console instead
+    #[arg(long)]
+    pub console: bool,
+}
+
+#[derive(Args)]
+pub struct Findings {
+    pub target: Target,
+    #[arg(long, allow_hyphen_values = true, help = crate::domain::filter::SYNTAX)]
+    pub filter: Option<Filter>,
+    /// severity, confidence, file, source or state
+    #[arg(long, default_value = "severity")]
+    pub sort: Order,
+    /// Print the confirmed ones as a brief for a coding agent
+    #[arg(long)]
+    pub brief: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Ruling {
+    Confirm,
+    Drop,
+    Escalate,
+    Reopen,
+}
+
+impl From<Ruling> for Decision {
+    fn from(ruling: Ruling) -> Self {
+        match ruling {
+            Ruling::Confirm => Self::Confirm,
+            Ruling::Drop => Self::Drop,
+            Ruling::Escalate => Self::Escalate,
+            Ruling::Reopen => Self::Reopen,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Decide {
+    pub target: Target,
+    /// Its id or the start of it; several, joined by commas, are one step
+    pub id: String,
+    #[arg(ignore_case = true)]
+    pub decision: Ruling,
+    /// Why it is dropped
+    #[arg(long)]
+    pub reason: Option<String>,
+    /// The GitHub login to assign its issue to
+    #[arg(long)]
+    pub owner: Option<String>,
+    /// Its risk class, such as security or data_path
+    #[arg(long)]
+    pub risk: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    pub target: Target,
+    /// Run this finding's proof
+    #[arg(long, value_name = "ID")]
+    pub finding: Option<String>,
+    /// A test file that should pass on the base and fail on the head
+    #[arg(long, value_name = "FILE", requires = "finding")]
+    pub proof: Option<PathBuf>,
+    /// An existing test as the proof, named as runs name it
+    #[arg(long, value_name = "NAME", requires = "finding", conflicts_with = "proof")]
+    pub test: Option<String>,
+    /// Verify only the high-risk findings
+    #[arg(long, conflicts_with = "finding")]
+    pub high_risk: bool,
+    /// Run every test, not only those that the change touches
+    #[arg(long)]
+    pub all: bool,
+    /// Run again what could be reused
+    #[arg(long)]
+    pub again: bool,
+    /// Agree to fetch the dependencies that the change adds
+    #[arg(long)]
+    pub fetch: bool,
+    /// Print the tests' output as they run
+    #[arg(long)]
+    pub log: bool,
+}
+
+#[derive(Args)]
+pub struct Post {
+    pub target: Target,
+    /// APPROVE, REQUEST-CHANGES, COMMENT, superseded or wrong-approach [default: the suggested one]
+    #[arg(long)]
+    pub verdict: Option<Verdict>,
+    /// Show what would be sent, and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask first. It approves only with --verdict APPROVE
+    #[arg(long, short)]
+    pub yes: bool,
+    /// What the change does, and whether it does it
+    #[arg(long)]
+    pub summary: Option<String>,
+    /// What should hold beyond this change
+    #[arg(long)]
+    pub guidance: Option<String>,
+    /// Accept this commit as the head that you have reviewed
+    #[arg(long, value_name = "COMMIT")]
+    pub head: Option<String>,
+    /// File no issue for this escalated finding
+    #[arg(long, value_name = "ID")]
+    pub no_issue: Vec<String>,
+    /// Publish this security finding, though the repository is public
+    #[arg(long, value_name = "ID")]
+    pub publish: Vec<String>,
+    /// Answer and resolve the bots' threads of dropped findings
+    #[arg(long)]
+    pub answer_dropped: bool,
+    /// Add to the review that you began in the browser, and submit both
+    #[arg(long)]
+    pub join_pending: bool,
+}

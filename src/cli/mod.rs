@@ -1,0 +1,179 @@
+//! The command line. Each command calls one use case, and prints its result as text or JSON.
+
+mod arguments;
+mod changes;
+mod json;
+mod output;
+mod post;
+mod reports;
+mod verify;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{CommandFactory, Parser};
+
+pub use self::arguments::Cli;
+use self::arguments::Command;
+use self::output::Output;
+use crate::app::backlog::Choice;
+use crate::app::{App, Case};
+use crate::config::Overrides;
+use crate::domain::target::Target;
+use crate::error::{ErrorKind, Result};
+use crate::progress::while_waiting;
+use crate::sandbox;
+use crate::tui::{self, Start};
+
+/// How a command that did not fail ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Done = 0,
+    GateFailed = 1,
+    Unfinished = 3,
+}
+
+/// What every command is given.
+struct Context {
+    app: Arc<App>,
+    output: Output,
+}
+
+impl Context {
+    fn open(&self, target: &Target) -> Result<Case> {
+        let opened = while_waiting(matches!(target, Target::Pull { .. }), &format!("reading {target}"), || {
+            self.app.open(target)
+        })?;
+        opened.staleness().iter().for_each(|warning| self.output.note(warning));
+        Case::new(&self.app, &opened)
+    }
+
+    /// Opens a change and takes in what its bots have found, if the forge can be reached.
+    fn open_with_bots(&self, target: &Target) -> Result<Case> {
+        let mut case = self.open(target)?;
+        if case.change.pull.is_some() && !case.is_offline {
+            match while_waiting(true, "reading its conversation", || case.sync()) {
+                Ok(conversation) => conversation.gaps.iter().for_each(|gap| self.output.note(gap)),
+                Err(error) => self.output.note(&format!("its bots' comments could not be read: {error}")),
+            }
+        }
+        Ok(case)
+    }
+
+    fn console(&self, app: &Arc<App>, start: &Start) -> Result<Ending> {
+        self.output.text(&tui::run(app, start)?)
+    }
+}
+
+pub fn main() -> ExitCode {
+    match std::env::args_os().nth(1).as_deref().and_then(std::ffi::OsStr::to_str) {
+        Some(sandbox::SUPERVISE) => sandbox::supervisor::main(),
+        Some(sandbox::PROBE) => sandbox::probe::main(&std::env::args().skip(2).collect::<Vec<_>>()),
+        _ => return finish(Cli::parse()),
+    }
+    ExitCode::SUCCESS
+}
+
+/// The one place that picks an exit code.
+fn finish(cli: Cli) -> ExitCode {
+    let output = Output::new(cli.format);
+    ExitCode::from(match run(cli, output) {
+        Ok(ending) => ending as u8,
+        Err(error) => {
+            output.error(&error);
+            if error.kind == ErrorKind::Input { 2 } else { Ending::Unfinished as u8 }
+        }
+    })
+}
+
+fn run(cli: Cli, output: Output) -> Result<Ending> {
+    let mut printed = Vec::new();
+    match (&cli.target, &cli.command) {
+        (Some(target), Some(_)) => {
+            return Err(crate::error::Error::input(format!("`{target}` comes before the command"))
+                .hint("Write the command first, as in `tribunal findings 128`."));
+        }
+        // These work even when the settings are broken.
+        (_, Some(Command::Config)) => return output.text(include_str!("../../docs/config.toml")),
+        (_, Some(Command::Completions { shell })) => {
+            clap_complete::generate(*shell, &mut Cli::command(), "tribunal", &mut printed)
+        }
+        (_, Some(Command::Man)) => clap_mangen::Man::new(Cli::command()).render(&mut printed)?,
+        _ => {
+            return dispatch(
+                &Context { app: App::start(Overrides { floor: cli.floor, theme: cli.theme })?, output },
+                cli.target,
+                cli.command,
+            );
+        }
+    }
+    output.text(&String::from_utf8_lossy(&printed))
+}
+
+fn dispatch(context: &Context, target: Option<Target>, command: Option<Command>) -> Result<Ending> {
+    let Some(command) = command else {
+        return match target {
+            Some(target) => context.console(&context.app, &Start::Change(target)),
+            None if tui::is_available() && !context.output.is_json() => {
+                context.console(&context.app, &Start::Backlog(Choice::default()))
+            }
+            None => reports::backlog(context, &Choice::default(), "", false),
+        };
+    };
+    match command {
+        Command::List(list) => {
+            let choice = Choice { repos: list.repo, search: list.search, local: list.local };
+            if list.console {
+                context.console(&context.app, &Start::Backlog(choice))
+            } else {
+                reports::backlog(context, &choice, &list.filter, list.cached)
+            }
+        }
+        Command::Demo { into } => demo(context, into.as_deref()),
+        Command::Import { target, files } => changes::import(context, &target, &files),
+        Command::Findings(arguments) => changes::findings(context, &arguments),
+        Command::Decide(arguments) => changes::decide(context, arguments),
+        Command::Undo { target, redo } => changes::record(context, &target, |_| {
+            Ok(if redo { crate::domain::log::Entry::Redo } else { crate::domain::log::Entry::Undo })
+        }),
+        Command::Split { target, id } => {
+            changes::record(context, &target, |docket| crate::app::triage::split(docket.find(&id)?))
+        }
+        Command::Join { target, ids } => changes::record(context, &target, |docket| {
+            let findings = ids.iter().map(|id| docket.find(id)).collect::<Result<Vec<_>>>()?;
+            Ok(crate::app::triage::join(findings[0], findings.iter().copied()))
+        }),
+        Command::Review { target, deep, verify } => {
+            verify::review(context, &target, crate::app::review::Depth { deep, verify })
+        }
+        Command::Context { target, at, finding } => {
+            verify::context(context, &target, at.as_deref(), finding.as_deref())
+        }
+        Command::Verify(arguments) => verify::verify(context, &arguments),
+        Command::Post(arguments) => post::post(context, arguments),
+        Command::Stats => context.app.stats().and_then(|stats| context.output.either(&stats, || stats.chart())),
+        Command::Assess => reports::assess(context),
+        Command::Doctor => reports::doctor(context),
+        Command::Keys => context.output.text(&tui::Keymap::new(&context.app.settings.keys)?.reference()),
+        Command::Config | Command::Completions { .. } | Command::Man => {
+            unreachable!("these need no settings, and have been run")
+        }
+    }
+}
+
+fn demo(context: &Context, into: Option<&std::path::Path>) -> Result<Ending> {
+    let main_change = Target::Range { base: Some("main".into()), head: crate::app::demo::MAIN_CHANGE.into() };
+    if let Some(folder) = into {
+        context.app.demo(folder, None)?;
+        return context
+            .output
+            .either(&serde_json::json!({ "folder": folder, "target": main_change.to_string() }), || {
+                format!("Built. Go into {} and try `tribunal {main_change}`.\n", folder.display())
+            });
+    }
+    let folder = tempfile::Builder::new().prefix("tribunal-demo-").tempdir()?;
+    context.console(
+        &context.app.demo(&folder.path().join("engine"), Some(&folder.path().join("store")))?,
+        &Start::Demo(main_change),
+    )
+}

@@ -1,0 +1,124 @@
+//! Verifying and reviewing.
+
+use std::fmt::Write;
+
+use serde_json::json;
+
+use super::{Context, Ending, arguments, changes, json};
+use crate::app::review::Depth;
+use crate::app::verify::{Options, Proof, Request, Verified};
+use crate::domain::anchor::Anchor;
+use crate::domain::ids::FindingId;
+use crate::domain::run::{Class, Run};
+use crate::domain::target::Target;
+use crate::domain::text::clip;
+use crate::error::Result;
+
+const TESTS_NAMED: usize = 30;
+
+pub fn describe(runs: &[Run]) -> String {
+    let mut text = String::new();
+    for run in runs {
+        let _ = writeln!(text, "{}: {} — {}", run.kind, run.outcome, run.summary);
+        let notable = run
+            .tests
+            .iter()
+            .filter(|test| test.class != Class::Pass && run.kind != crate::domain::run::Kind::Proof)
+            .take(TESTS_NAMED);
+        let chosen = (!run.selection.is_empty()).then(|| format!("chosen: {}", run.selection));
+        let command = (!run.command.is_empty()).then(|| format!("$ {}", clip(&run.command, 300)));
+        let lines = notable
+            .map(|test| format!("{:13}{}", test.class, test.name))
+            .chain(run.notes.clone())
+            .chain(chosen)
+            .chain(command)
+            .chain([run.circumstances()]);
+        lines
+            .chain(run.excerpt.lines().map(|line| format!("| {line}")))
+            .for_each(|line| _ = writeln!(text, "  {line}"));
+    }
+    text
+}
+
+pub fn verify(context: &Context, arguments: &arguments::Verify) -> Result<Ending> {
+    let (mut case, output) = (context.open(&arguments.target)?, context.output);
+    let given = arguments
+        .proof
+        .as_deref()
+        .map(|file| case.proof_from(file))
+        .transpose()?
+        .or(arguments.test.clone().map(Proof::Existing));
+    let mut options = Options { again: arguments.again, fetch: arguments.fetch, everything: arguments.all };
+    let mut run = |options| {
+        output.watch(arguments.log, |watch| {
+            let request = match arguments.finding.as_ref().map(FindingId::new) {
+                Some(id) if given.is_none() => case.proof_request(&id, watch)?.unwrap_or(Request::Finding(id, None)),
+                Some(id) => Request::Finding(id, given.clone()),
+                None if arguments.high_risk => Request::HighRisk,
+                None => Request::Change,
+            };
+            case.verify(&request, options, watch)
+        })
+    };
+    let mut verified = run(options)?;
+    if let Some(difference) = verified.runs.iter().find_map(|run| run.wants_fetch.as_ref()) {
+        output.note(difference);
+        options.fetch = output.confirm("The change alters its dependencies. Fetch them?")? == Some(true);
+        if options.fetch {
+            verified = run(options)?;
+        }
+    }
+    let Verified { runs, skipped } = verified;
+    let passed_over: Vec<_> =
+        skipped.iter().map(|(finding, reason)| json!({ "finding": finding, "reason": reason })).collect();
+    output.either(&json!({ "runs": runs.iter().map(json::run).collect::<Vec<_>>(), "skipped": passed_over }), || {
+        let text = skipped
+            .iter()
+            .fold(describe(&runs), |text, (finding, reason)| format!("{text}skipped {finding}: {reason}\n"));
+        if text.is_empty() { "There is no finding to verify.\n".into() } else { text }
+    })
+}
+
+pub fn review(context: &Context, target: &Target, depth: Depth) -> Result<Ending> {
+    let mut case = context.open_with_bots(target)?;
+    let reviewed = context.output.watch(false, |watch| case.review(depth, watch))?;
+    let docket = case.docket()?;
+    let left_out = if reviewed.left_out.is_empty() {
+        String::new()
+    } else {
+        format!("Not shown to the model: {}.\n", crate::domain::text::some_of(&reviewed.left_out))
+    };
+    if context.output.is_json() {
+        context.output.note(&reviewed.summary());
+    }
+    let more = json!({ "review": reviewed, "runs": reviewed.runs.iter().map(json::run).collect::<Vec<_>>() });
+    changes::print(
+        context,
+        &case,
+        &docket.findings.iter().collect::<Vec<_>>(),
+        more,
+        &format!("{}{left_out}{}\n", describe(&reviewed.runs), reviewed.summary()),
+    )?;
+    Ok(if reviewed.complete { Ending::Done } else { Ending::Unfinished })
+}
+
+pub fn context(context: &Context, target: &Target, at: Option<&str>, finding: Option<&str>) -> Result<Ending> {
+    let mut case = context.open(target)?;
+    let excerpts = match finding.map(FindingId::new) {
+        Some(id) => context.output.watch(false, |watch| case.look_up(&id, watch))?,
+        None => case.affected(&at.map(Anchor::parse).unwrap_or_default())?,
+    };
+    let docket = case.docket()?;
+    let answer = finding.and_then(|id| docket.find(id).ok()?.answer());
+    let listed = excerpts.iter().map(|excerpt| json!({ "path": excerpt.path, "line": excerpt.lines.start, "end_line": excerpt.lines.end, "reason": excerpt.reason, "text": excerpt.text }));
+    context.output.either(&json!({ "excerpts": listed.collect::<Vec<_>>(), "answer": answer }), || {
+        let code: String = excerpts
+            .iter()
+            .map(|excerpt| {
+                format!("{}  {}\n{}\n\n", excerpt.anchor(), excerpt.reason, textwrap::indent(&excerpt.text, "    "))
+            })
+            .collect();
+        (if code.is_empty() { "No such code was found.\n".into() } else { code })
+            + &answer.map(|answer| format!("{answer}\n")).unwrap_or_default()
+    })
+}

@@ -1,0 +1,5 @@
+//! The landing queue.
+
+use crate::tui::console::Ui;
+
+pub fn show(_ui: &mut Ui) {}
