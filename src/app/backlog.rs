@@ -152,14 +152,7 @@ impl App {
             let Ok(super::Opened { change, .. }) = self.open_range(repo, Some(&base), &name) else { continue };
             let (last, files) = (repo.commit(&head)?, repo.files(&change.base, &head)?);
             let same = known.iter().find(|row| row.key == change.key && row.head == head && row.files == files.len());
-            let measure = || {
-                Ok::<_, Error>(
-                    repo.files_with_renames(&change.base, &head)?
-                        .iter()
-                        .filter_map(|file| Some(repo.diff(file).ok()?.size()))
-                        .sum(),
-                )
-            };
+            let measure = || repo.sizes(&change.base, &head).map(|sizes| sizes.into_iter().map(|(_, size)| size).sum());
             let merges = change.base == tip || repo.merge(&tip, &head)?.is_ok();
             rows.push(Row {
                 target: change.target(),

@@ -104,6 +104,7 @@ impl Case {
                 None => Ok(()),
             }
         })?;
+        self.take_up_result(&conversation.comments)?;
         Ok(Channels { inline, reviews })
     }
 

@@ -6,6 +6,7 @@
 pub mod assess;
 pub mod backlog;
 mod case;
+pub mod ci;
 mod conversation;
 pub mod demo;
 pub mod doctor;

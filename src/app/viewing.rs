@@ -9,7 +9,7 @@ use super::slots::{REVIEWED, TYPING, VIEWED};
 use super::{Case, Opened};
 use crate::domain::anchor::{Anchor, Pin};
 use crate::domain::change::Commit;
-use crate::domain::diff::{FileChange, FileDiff};
+use crate::domain::diff::{FileChange, FileDiff, Size};
 use crate::domain::docket::Docket;
 use crate::domain::ids::FindingId;
 use crate::error::{Error, Result};
@@ -63,6 +63,10 @@ impl Reader {
 
     pub fn diff(&self, file: &FileChange) -> Result<FileDiff> {
         self.repo.diff(file)
+    }
+
+    pub fn sizes(&self, span: &Span) -> Result<Vec<(String, Size)>> {
+        self.repo.sizes(&span.base, &span.head)
     }
 
     /// A file that the change does not touch, as a diff with no edits.

@@ -121,6 +121,9 @@ pub enum Command {
     /// Post the review; for a local change, print it as Markdown
     #[command(after_help = "Examples:\n  tribunal post 128 --dry-run\n  tribunal post 128 --verdict APPROVE --yes")]
     Post(Post),
+    /// Unattended review on GitHub Actions
+    #[command(subcommand)]
+    Ci(super::ci::Ci),
     /// Chart how often you confirmed each source and rule
     Stats,
     /// Say whether the verification lane is worth running on this repository

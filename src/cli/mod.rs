@@ -2,6 +2,7 @@
 
 mod arguments;
 mod changes;
+mod ci;
 mod json;
 mod output;
 mod post;
@@ -151,6 +152,7 @@ fn dispatch(context: &Context, target: Option<Target>, command: Option<Command>)
         }
         Command::Verify(arguments) => verify::verify(context, &arguments),
         Command::Post(arguments) => post::post(context, arguments),
+        Command::Ci(command) => ci::run(context, command),
         Command::Stats => context.app.stats().and_then(|stats| context.output.either(&stats, || stats.chart())),
         Command::Assess => reports::assess(context),
         Command::Doctor => reports::doctor(context),

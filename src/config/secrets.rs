@@ -27,7 +27,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     if starts.iter().any(|start| memchr::memmem::find(text.as_bytes(), start.as_bytes()).is_some()) {
         let shaped = pattern!(concat!(
-            r"(?-u)\b(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|sk-(ant-|proj-)[\w-]{20,}|sk-[A-Za-z0-9]{32,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|xox[abps]-[\w-]{20,})",
+            r"\b(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|sk-(ant-|proj-)[\w-]{20,}|sk-[A-Za-z0-9]{32,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|xox[abps]-[\w-]{20,})",
             r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s+/=-]|\\[rn])*?-----END [A-Z ]*PRIVATE KEY-----",
         ));
         if let Cow::Owned(cleaned) = shaped.replace_all(&text, REDACTED) {

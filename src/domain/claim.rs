@@ -93,6 +93,8 @@ pub struct Remark {
     /// The source's own name for this statement, which tells a repeat from a new one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub external_id: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_from_ci: bool,
     /// The id that it had in Tribunal's own output, so that importing that output adds nothing.
     #[serde(skip)]
     pub exported_as: Option<String>,

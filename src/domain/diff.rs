@@ -36,9 +36,7 @@ impl Text {
 
     /// Line `number`, from 1, with its line ending. Empty past the end.
     pub fn raw_line(&self, number: u32) -> &str {
-        let Some(index) = (number as usize).checked_sub(1).filter(|index| *index < self.ends.len()) else { return "" };
-        let start = if index == 0 { 0 } else { self.ends[index - 1] };
-        &self.content[start as usize..self.ends[index] as usize]
+        &self.content[self.offset_of(number)..self.offset_of(number.saturating_add(1))]
     }
 
     pub fn line(&self, number: u32) -> &str {
@@ -48,6 +46,11 @@ impl Text {
 
     pub fn lines(&self, lines: Lines) -> impl Iterator<Item = &str> {
         (lines.start..=lines.end.min(self.len())).map(|number| self.line(number))
+    }
+
+    /// Where line `number` starts, or past the last line, where the text ends.
+    pub fn offset_of(&self, number: u32) -> usize {
+        (number as usize).min(self.ends.len() + 1).checked_sub(2).map_or(0, |index| self.ends[index] as usize)
     }
 
     /// The number of the line that holds byte `offset`.

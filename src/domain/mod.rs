@@ -26,4 +26,5 @@ pub mod role;
 pub mod run;
 pub mod target;
 pub mod text;
+pub mod unattended;
 pub mod verdict;

@@ -15,7 +15,7 @@ use super::verdict::Verdict;
 use crate::error::{Error, Result};
 
 /// GitHub refuses more than 65,536 characters; the rest is room for a marker.
-pub const BODY_LIMIT: usize = 65_000;
+pub const BODY_LIMIT: usize = 64_500;
 
 /// The hidden line that ends whatever Tribunal posts, so that it can be found again.
 pub fn marker(kind: &str, key: &str) -> String {

@@ -64,7 +64,7 @@ impl Risk {
 /// Whether a remark speaks of a vulnerability, whatever class its source gave it.
 pub fn reads_as_security(remark: &Remark) -> bool {
     let words = pattern!(concat!(
-        r"(?i-u)\b(security|vulnerab\w+|(sql|command|shell|code|header|template|prompt) injection|xss|csrf|ssrf|rce|xxe",
+        r"(?i)\b(security|vulnerab\w+|(sql|command|shell|code|header|template|prompt) injection|xss|csrf|ssrf|rce|xxe",
         r"|(path|directory) traversal|remote code|privilege escalation|auth\w* bypass|cwe-\d+|cve-\d+",
         r"|(leak\w*|hard-?coded|expos\w+) (\w+ ){0,2}(secret|token|password|credential)s?)\b",
     ));
@@ -79,13 +79,13 @@ pub fn classify(finding: &Finding, by_path: Option<&str>, is_untested: bool) -> 
     let path = finding.anchor.path().unwrap_or_default();
     let text = format!("{} {} {}", finding.title(), finding.body(), finding.scenario().unwrap_or_default());
     let structural = pattern!(
-        r"(?i-u)\b(typo|spelling|naming|rename|formatting|whitespace|indentation|docstring|readability|unused|unsorted|line too long|dead code|duplicat\w+ code)\b"
+        r"(?i)\b(typo|spelling|naming|rename|formatting|whitespace|indentation|docstring|readability|unused|unsorted|line too long|dead code|duplicat\w+ code)\b"
     );
     let configuration = pattern!(
-        r"(?i-u)(\b|_)(config\w*|settings?|toggles?|feature flags?|env(ironment)? var\w*|rout(e|es|er|ing)|endpoints?|middleware)(\b|_)"
+        r"(?i)(\b|_)(config\w*|settings?|toggles?|feature flags?|env(ironment)? var\w*|rout(e|es|er|ing)|endpoints?|middleware)(\b|_)"
     );
     let data = pattern!(
-        r"(?i-u)(\b|_)(migrations?|schema|databases?|sql|quer(y|ies)|tables?|rows?|seriali[sz]\w+|persist\w*|data loss|corrupt\w*|transactions?|storage)(\b|_)"
+        r"(?i)(\b|_)(migrations?|schema|databases?|sql|quer(y|ies)|tables?|rows?|seriali[sz]\w+|persist\w*|data loss|corrupt\w*|transactions?|storage)(\b|_)"
     );
     match () {
         () if finding.is_security() => Some(Risk::Security),

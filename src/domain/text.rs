@@ -10,11 +10,24 @@ use crate::error::{Error, Result};
 macro_rules! pattern {
     ($text:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a valid pattern"));
+            std::sync::LazyLock::new(|| $crate::domain::text::compile($text));
         &*PATTERN
     }};
 }
 pub(crate) use pattern;
+
+/// Compiles with `\w`, `\d`, `\s` and `\b` meaning ASCII, which takes a fraction of the time and memory.
+pub fn compile(pattern: &str) -> regex::Regex {
+    let classes = [
+        (r"\w", "[[:word:]]"),
+        (r"\d", "[0-9]"),
+        (r"\s", "[[:space:]]"),
+        (r"\S", "[[:^space:]]"),
+        (r"\b", r"(?-u:\b)"),
+    ];
+    let narrowed = |part: &str| classes.iter().fold(part.to_owned(), |part, (class, ascii)| part.replace(class, ascii));
+    regex::Regex::new(&pattern.split(r"\\").map(narrowed).collect::<Vec<_>>().join(r"\\")).expect("a valid pattern")
+}
 
 /// The names in a line of code.
 pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {

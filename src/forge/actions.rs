@@ -1,7 +1,7 @@
-//! What the unattended review needs: statuses, permissions, artifacts and workflow runs.
+//! What the unattended review needs: statuses, permissions and workflow runs.
 
 use http::Method;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::client::{Github, Unsent};
@@ -14,18 +14,6 @@ pub struct CommitStatus {
     pub context: &'static str,
     pub state: &'static str,
     pub description: String,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Artifact {
-    pub id: u64,
-    pub expired: bool,
-    pub workflow_run: Option<ArtifactRun>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct ArtifactRun {
-    pub id: u64,
 }
 
 impl Github {
@@ -42,26 +30,6 @@ impl Github {
             Err(error) if error.kind == ErrorKind::Input => Ok(false),
             Err(error) => Err(error),
         }
-    }
-
-    /// Newest first.
-    pub fn artifacts_named(&self, repo: &RepoName, name: &str) -> Result<Vec<Artifact>> {
-        let mut artifacts: Vec<Artifact> =
-            self.list(&format!("/repos/{repo}/actions/artifacts?name={name}"), Some("artifacts"))?;
-        artifacts.retain(|artifact| !artifact.expired);
-        artifacts.sort_by_key(|artifact| std::cmp::Reverse(artifact.id));
-        Ok(artifacts)
-    }
-
-    /// The event that started a workflow run, and the path of its workflow.
-    pub fn run_origin(&self, repo: &RepoName, run: u64) -> Result<(String, String)> {
-        let run: Value = self.get(&format!("/repos/{repo}/actions/runs/{run}"))?;
-        let text = |field: &str| run[field].as_str().unwrap_or_default().to_owned();
-        Ok((text("event"), text("path")))
-    }
-
-    pub fn artifact_zip(&self, repo: &RepoName, artifact: u64) -> Result<Vec<u8>> {
-        self.download(&format!("/repos/{repo}/actions/artifacts/{artifact}/zip"))
     }
 
     pub fn dispatch(&self, repo: &RepoName, workflow: &str, inputs: &Value) -> Result<()> {

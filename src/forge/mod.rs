@@ -10,7 +10,7 @@ mod pulls;
 pub mod remote;
 mod writes;
 
-pub use self::actions::{Artifact, CommitStatus};
+pub use self::actions::CommitStatus;
 pub use self::backlog::{OpenChange, Query};
 pub use self::client::{Github, Unsent};
 pub use self::pulls::{PullFacts, ThreadState};

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::{Repo, blob_oid};
-use crate::domain::diff::{FileChange, Mode};
+use crate::domain::diff::{FileChange, Mode, Size};
 use crate::domain::ids::{BlobId, CommitId};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -84,6 +84,27 @@ impl Repo {
         // A pre-push hook would run in the user's work tree, on code other than what is pushed.
         command.args(["push", "--quiet", "--no-verify", &format!("--force-with-lease=refs/heads/{branch}:{from}")]);
         finish(command.args(["--", remote, &format!("{to}:refs/heads/{branch}")]), "").map(drop)
+    }
+
+    /// The lines added and removed in each file, by its new path. git counts them without holding any file here.
+    pub fn sizes(&self, base: &CommitId, head: &CommitId) -> Result<Vec<(String, Size)>> {
+        let counted = git(
+            self.git_dir(),
+            &["diff-tree", "-r", "-z", "-M", "--numstat", "--no-textconv", base.as_str(), head.as_str()],
+        )?;
+        let mut fields = counted.split('\0');
+        let sizes = std::iter::from_fn(|| {
+            let [added, removed, path] = fields.next()?.splitn(3, '\t').collect::<Vec<_>>()[..] else { return None };
+            // A renamed file's two paths follow as fields of their own.
+            let path = if path.is_empty() { fields.nth(1)? } else { path };
+            Some((path.to_owned(), Size { added: added.parse().unwrap_or(0), removed: removed.parse().unwrap_or(0) }))
+        });
+        Ok(sizes.collect())
+    }
+
+    /// The patch from one commit to another, as `git apply` reads it.
+    pub fn patch(&self, from: &CommitId, to: &CommitId) -> Result<String> {
+        git(self.git_dir(), &["diff-tree", "-r", "--patch", "--binary", "--no-textconv", from.as_str(), to.as_str()])
     }
 
     pub fn fetch_blobs_of(&self, files: &[FileChange]) -> Result<()> {

@@ -87,7 +87,7 @@ impl Clerk<'_> {
         match earlier.filter(|_| remark.anchor.path().is_some()) {
             Some(commit) if self.repo.has_commit(&commit) => span.head = commit,
             _ if is_outdated => {
-                drop(remark.set_aside.get_or_insert("its code has changed since, and its line may have moved".into()))
+                _ = remark.set_aside.get_or_insert("its code has changed since, and its line may have moved".into())
             }
             _ => {}
         }

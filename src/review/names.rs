@@ -82,7 +82,7 @@ pub fn is_writer(name: &str) -> bool {
 /// The maps, fields, tables and keys that `lines` write to. `scope` is the code in which their aliases are bound.
 pub fn written_state<'a>(lines: &[&'a str], scope: &[&'a str]) -> HashSet<&'a str> {
     let writes = pattern!(concat!(
-        r"(?-u)(\w+)(?:\(\))?\s*\[[^\]\n[:^ascii:]]*\]\s*(?:[-+|]?=[ \w\x22'{\[(]|\.(?:append|push|add))",
+        r"(\w+)(?:\(\))?\s*\[[^\]\n]*\]\s*(?:[-+|]?=[ \w\x22'{\[(]|\.(?:append|push|add))",
         r"|[.>@](\w+)\s*(?:[-+|]|\|\|)?= |(\w+)(?:\(\))?[?!]?(?:\.|->)(\w+)\(|(\w+) << ",
         r"|(?i:insert\s+into|update|delete\s+from)\s+[\x22`]?(\w+)|append\((?:\w+\.)*(\w+),|(?:setattr|Object\.assign)\((?:\w+\.)*(\w+),",
     ));

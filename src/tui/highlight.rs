@@ -142,8 +142,10 @@ impl Painter<'_> {
             states: BTreeMap::new(),
             guessed: Vec::new(),
         });
-        let lines =
-            lines.iter().map(|line| (*line, self.line(&mut progress, *line, definition_above(text, *line)))).collect();
+        let lines = lines
+            .iter()
+            .map(|line| (*line, self.line(&mut progress, *line, definition_above(path, text, *line))))
+            .collect();
         self.texts.insert(0, progress);
         self.texts.truncate(TEXTS_KEPT);
         Coloured { text: text.clone(), lines }
@@ -225,33 +227,43 @@ impl Painter<'_> {
 }
 
 /// A line from which parsing is likely to start outside any string or comment.
-fn definition_above(text: &Text, line: u32) -> u32 {
-    let starts = [
-        "def ",
-        "class ",
-        "async ",
-        "fn ",
-        "pub ",
-        "impl",
-        "func ",
-        "function ",
-        "export ",
-        "import ",
-        "static ",
-        "public ",
-        "private ",
-        "/**",
-    ];
+fn definition_above(path: &str, text: &Text, line: u32) -> u32 {
+    let is_python = matches!(extension(path), "py" | "pyi");
+    let starts: &[&str] = if is_python {
+        &["def ", "class ", "async def "]
+    } else {
+        &[
+            "def ",
+            "class ",
+            "fn ",
+            "pub ",
+            "impl",
+            "func ",
+            "function ",
+            "export ",
+            "import ",
+            "static ",
+            "public ",
+            "private ",
+        ]
+    };
     let is_definition = |at: &u32| starts.iter().any(|start| text.line(*at).trim_start().starts_with(start));
     let from = line.saturating_sub(LOOK_BACK).max(1);
-    (from..=line).rev().find(is_definition).unwrap_or(if from == 1 { 1 } else { line })
+    let start = (from..=line).rev().find(is_definition).unwrap_or(if from == 1 { 1 } else { line });
+    // A long string or comment that is still open there is started from its beginning.
+    let before = &text.content().as_bytes()[..text.offset_of(start)];
+    let last = |mark: &str| memchr::memmem::rfind(before, mark.as_bytes());
+    let opened = match is_python {
+        true => last("\"\"\"").filter(|_| memchr::memmem::find_iter(before, "\"\"\"").count() % 2 == 1),
+        false => last("/*").filter(|opened| Some(*opened) > last("*/")),
+    };
+    opened.map(|offset| text.line_at(offset)).filter(|opened| start - opened <= 10 * LOOK_BACK).unwrap_or(start)
 }
 
 /// syntect's grammar for Markdown can take 80 ms for one line.
 fn markdown(text: &Text, lines: &[u32]) -> Vec<(u32, Roles)> {
     let content = text.content();
-    let offset = |line: &str| (line.as_ptr() as usize).saturating_sub(content.as_ptr() as usize);
-    let end = lines.last().map_or(0, |last| offset(text.raw_line(*last)) + text.raw_line(*last).len());
+    let end = lines.last().map_or(0, |last| text.offset_of(last + 1));
     let marked =
         Parser::new(content.get(..end).unwrap_or_default()).into_offset_iter().filter_map(
             |(event, range)| match event {
@@ -266,7 +278,7 @@ fn markdown(text: &Text, lines: &[u32]) -> Vec<(u32, Roles)> {
     let mut marked: Vec<_> = marked.collect();
     marked.dedup_by(|inner, outer| inner.0.start < outer.0.end);
     let of_line = |number: &u32| {
-        let start = offset(text.raw_line(*number));
+        let start = text.offset_of(*number);
         let touching = marked[marked.partition_point(|(range, _)| range.end <= start)..]
             .iter()
             .take_while(|(range, _)| range.start < start + text.line(*number).len());

@@ -12,6 +12,9 @@ use crate::app::viewing::Reader;
 use crate::app::{App, Case, Opened};
 use crate::error::Result;
 
+/// How long work that nobody waits for leaves every core to the first screen.
+pub const AFTER_FIRST_COLOURS: std::time::Duration = std::time::Duration::from_millis(60);
+
 pub type Callback<T> = Box<dyn FnOnce(&mut Console, T) + Send>;
 pub type CaseWork = Box<dyn FnOnce(&mut Case, &Outbox) -> Result<()> + Send>;
 pub type ReaderWork = Box<dyn FnOnce(&Reader, &Outbox) -> Result<()> + Send>;

@@ -103,7 +103,7 @@ fn importers<'a>(project: &Project<'_>, files: impl Iterator<Item = &'a str>) ->
 pub fn imported_names(path: &str, text: &str) -> BTreeSet<String> {
     if extension(path) == "py" {
         let statements =
-            pattern!(r"(?m-u)^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]+(?:\([\w\s,#]*|[\w., ]+)").find_iter(text);
+            pattern!(r"(?m)^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]+(?:\([\w\s,#]*|[\w., ]+)").find_iter(text);
         let dotted = statements.flat_map(|statement| statement.as_str().split([' ', '\t', '\n', ',', '(']));
         return dotted.filter_map(|name| identifiers(name).last()).map(String::from).collect();
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::reviews::{BODY_LIMIT, check_comment, refusal};
-use super::shapes::{LONG_AGO, now, with};
+use super::shapes::{now, with};
 use super::state::{NAME, Pull};
 use super::{Reply, Request, State};
 
@@ -16,13 +16,6 @@ pub fn answer(state: &mut State, request: &Request) -> Option<Reply> {
             return Some(Reply {
                 status: 200,
                 body: format!("2024-01-01T00:00:00.0000000Z \x1b[31mjob {job} failed\x1b[0m\n").into(),
-                ..Reply::default()
-            });
-        }
-        ["download", "artifact", id] => {
-            return Some(Reply {
-                status: 200,
-                body: state.artifacts.get(id.parse::<usize>().ok()? - 1)?.2.clone(),
                 ..Reply::default()
             });
         }
@@ -285,41 +278,6 @@ fn automation(state: &mut State, request: &Request, route: &[&str]) -> Option<Re
             Reply::json(200, &json!({ "permission": permission, "role_name": permission, "user": null }))
         }
         ("GET", ["actions", "jobs", job, "logs"]) => elsewhere(format!("log/{job}")),
-        ("GET", ["actions", "artifacts", id, "zip"]) => elsewhere(format!("artifact/{id}")),
-        ("GET", ["actions", "artifacts"]) => {
-            let named = state
-                .artifacts
-                .iter()
-                .zip(1..)
-                .filter(|((name, ..), _)| request.parameter("name").is_none_or(|wanted| wanted == name));
-            let artifact = |((name, _, zip), id): (&(String, String, Vec<u8>), u64)| {
-                let value = json!({ "id": id, "node_id": "AR_1", "name": name, "size_in_bytes": zip.len(), "url": state.url, "expired": false, "workflow_run": { "id": id } });
-                with(state.linked(value, "archive_download"), "created_at updated_at expires_at", LONG_AGO)
-            };
-            wrapped(
-                state,
-                request,
-                named.map(artifact).collect(),
-                |page, total| json!({ "total_count": total, "artifacts": page }),
-            )
-        }
-        ("GET", ["actions", "runs", id]) => {
-            let (_, event, _) = state.artifacts.get(id.parse::<usize>().ok()? - 1)?;
-            let run = json!({ "id": id.parse::<u64>().ok()?, "node_id": "WR_1", "event": event, "path": ".github/workflows/tribunal-report.yml", "url": state.url, "pull_requests": [], "repository": state.repository(), "head_repository": state.repository() });
-            let run = with(
-                state.linked(run, "html jobs logs check_suite cancel rerun artifacts workflow"),
-                "head_branch status conclusion head_commit",
-                Value::Null,
-            );
-            Reply::json(
-                200,
-                &with(
-                    with(with(run, "run_number workflow_id", 1), "head_sha display_title", ""),
-                    "created_at updated_at",
-                    LONG_AGO,
-                ),
-            )
-        }
         ("POST", ["actions", "workflows", workflow, "dispatches"]) => {
             state.dispatches.push(with(request.body.clone(), "workflow", *workflow));
             Reply { status: 204, ..Reply::default() }

@@ -52,8 +52,7 @@ pub struct State {
     pub check_runs: Vec<(String, String, Option<String>, Vec<Value>)>,
     pub statuses: Vec<(String, Value)>,
     pub alerts: Option<Vec<Value>>,
-    /// A name, the event of the run that made it, and its zip.
-    pub artifacts: Vec<(String, String, Vec<u8>)>,
+
     pub dispatches: Vec<Value>,
     pub permissions: BTreeMap<String, String>,
     pub is_private: bool,

@@ -7,6 +7,7 @@
 mod ground;
 mod neighbours;
 mod plan;
+mod postbag;
 mod send;
 
 use std::collections::BTreeSet;
@@ -15,7 +16,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::ground::{Check, Ground};
 pub use self::plan::{Plan, Switch, Write};
-pub use self::send::{Posted, Receipt};
+pub use self::postbag::Receipt;
+pub(super) use self::postbag::{Landing, Postbag};
+pub use self::send::Posted;
 use crate::domain::ids::FindingId;
 use crate::domain::verdict::Verdict;
 

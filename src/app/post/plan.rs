@@ -13,6 +13,7 @@ use crate::domain::issue::{self, NewIssue};
 use crate::domain::review::{Brief, Review, marked, marker};
 use crate::domain::run::Run;
 use crate::domain::text::{count, one_line};
+use crate::domain::unattended::decisions_marker;
 use crate::domain::verdict::{Verdict, suggest};
 use crate::error::{Error, Result};
 use crate::forge::NewReview;
@@ -230,7 +231,11 @@ impl Plan {
         let review = NewReview {
             commit_id: ground.change.head.clone(),
             event: if ground.always_comment { Verdict::Comment } else { self.verdict }.event(),
-            body: format!("{body}\n{}", marker("review", &key)),
+            body: [Some(body), decisions_marker(ground.docket.findings.iter()), Some(marker("review", &key))]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("\n"),
             comments: self.review.comments.clone(),
         };
         self.writes.push(Write::Review { review, joins: ground.pending.clone() });

@@ -1,7 +1,7 @@
 //! Reading and colouring what is on screen and just past it, and forgetting what is far away.
 
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use super::file::Content;
 use super::{DiffView, Position};
@@ -10,13 +10,11 @@ use crate::domain::anchor::{Anchor, Side};
 use crate::domain::diff::{FileChange, Size};
 use crate::tui::console::Ui;
 use crate::tui::highlight::{Coloured, Wanted};
-use crate::tui::message::{Effect, Outbox};
+use crate::tui::message::{AFTER_FIRST_COLOURS, Effect, Outbox};
 
 const SCREENS_AHEAD: usize = 3;
 const FILES_AROUND: usize = 3;
 const FILES_KEPT: usize = 40;
-/// The survey reports in batches, so that it causes few frames.
-const REPORT_EVERY: Duration = Duration::from_secs(2);
 
 /// Applies `change` to the diff, unless it has gone on to another part of the change.
 pub(super) fn reply(outbox: &Outbox, span: &Span, change: impl FnOnce(&mut DiffView) + Send + 'static) {
@@ -150,26 +148,17 @@ impl DiffView {
     pub fn survey(&self, ui: &mut Ui) {
         let span = self.span.clone();
         ui.effect(Effect::Survey(Box::new(move |reader, outbox| {
+            std::thread::sleep(AFTER_FIRST_COLOURS);
             let listed = reader.list(&span, true)?.files;
-            let files: Vec<FileChange> = listed.iter().map(|listed| listed.file.clone()).collect();
-            if files.iter().any(|file| file.renamed_from.is_some()) {
+            if listed.iter().any(|listed| listed.file.renamed_from.is_some()) {
                 reply(outbox, &span, |diff| diff.set_listing(listed));
             }
-            let (mut sizes, mut reported): (Vec<(String, Size)>, _) = (Vec::new(), Instant::now());
-            for (at, file) in files.iter().enumerate().take_while(|_| !outbox.closed.is_cancelled()) {
-                sizes.extend(reader.diff(file).map(|diff| (file.path.clone(), diff.size())));
-                if at + 1 == files.len() || reported.elapsed() > REPORT_EVERY {
-                    let sizes = std::mem::take(&mut sizes);
-                    reply(outbox, &span, |diff| {
-                        for (index, size) in
-                            sizes.into_iter().filter_map(|(path, size)| Some((diff.by_path.get(&path)?, size)))
-                        {
-                            diff.files[*index].size = Some(size);
-                        }
-                    });
-                    reported = Instant::now();
+            let sizes: HashMap<String, Size> = reader.sizes(&span)?.into_iter().collect();
+            reply(outbox, &span, move |diff| {
+                for file in diff.files.iter_mut().filter(|file| file.size.is_none()) {
+                    file.size = Some(sizes.get(&file.change.path).copied().unwrap_or_default());
                 }
-            }
+            });
             Ok(())
         })));
     }

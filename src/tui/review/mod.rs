@@ -29,6 +29,8 @@ use crate::domain::ids::{CommitId, FindingId};
 use crate::error::Result;
 
 const WHEEL: usize = 3;
+/// The checks hold a whole change in memory, so on a larger one they run only when asked.
+const CHECKED_UNASKED: usize = 500;
 
 /// A change with enough of its diff to fill the screen once.
 pub struct FirstScreen {
@@ -128,7 +130,17 @@ impl Review {
         });
         self.diff.survey(ui);
         let is_offline = self.opened.offline.is_some();
+        let is_huge = self.diff.files.len() > CHECKED_UNASKED;
+        if is_huge {
+            ui.say(format!(
+                "with over {CHECKED_UNASKED} files, the checks wait until you ask: {} runs them",
+                ui.keymap.key(Action::Review)
+            ));
+        }
         ui.effect(Effect::Background(Box::new(move |case, outbox| {
+            if case.change.pull.is_none() {
+                std::thread::sleep(super::message::AFTER_FIRST_COLOURS);
+            }
             let take = |conversation: Conversation| outbox.review(|review, _| review.take_conversation(conversation));
             take(case.conversation()?);
             if case.change.pull.is_some() && !is_offline {
@@ -146,9 +158,12 @@ impl Review {
                     case.mark_seen()?;
                 }
             }
-            let risks = case.risks()?;
-            outbox.review(|review, _| review.risks = risks);
-            case.check().map(drop)
+            if !is_huge {
+                let risks = case.risks()?;
+                outbox.review(|review, _| review.risks = risks);
+                case.check()?;
+            }
+            Ok(())
         })));
     }
 

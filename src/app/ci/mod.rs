@@ -1,0 +1,356 @@
+//! Unattended review: making a result, and taking one up from a pull request.
+
+mod publish;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::review::Depth;
+use super::verify::{Options, Proof, Request, Watch};
+use super::{App, Case};
+use crate::config::variable;
+use crate::domain::claim::{Origin, Remark, Severity};
+use crate::domain::conversation::Comment;
+use crate::domain::finding::{Finding, State};
+use crate::domain::ids::FindingId;
+use crate::domain::risk::reads_as_security;
+use crate::domain::run::{Kind, Run};
+use crate::domain::unattended::{Record, Reported, Sticky};
+use crate::error::{Error, ErrorKind, Result, Within};
+use crate::forge::Github;
+use crate::ingest::Reading;
+
+pub const RECORD_LIMIT: usize = 64_000_000;
+const VERIFY_WORKFLOW: &str = "tribunal-verify.yml";
+const WORKFLOWS: [(&str, &str); 2] = [
+    (VERIFY_WORKFLOW, include_str!("tribunal-verify.yml")),
+    ("tribunal-report.yml", include_str!("tribunal-report.yml")),
+];
+const WORKFLOW_ACCOUNT: &str = "github-actions[bot]";
+/// GitHub's limit on the inputs of a manual run.
+const INPUT_LIMIT: usize = 60_000;
+
+/// Which halves of the work a job does.
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub verifies: bool,
+    /// The result of the job that ran the code, for a job that runs none.
+    pub earlier: Option<Record>,
+    /// A finding that a console sent, as JSON.
+    pub request: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sent {
+    id: FindingId,
+    remark: Remark,
+    proof: Proof,
+}
+
+/// The payload of the event that started this workflow run.
+fn event() -> Result<Value> {
+    let Some(path) = variable("GITHUB_EVENT_PATH") else { return Ok(Value::Null) };
+    let bytes = std::fs::read(&path).within(&path)?;
+    serde_json::from_str(&crate::domain::text::decode(&bytes)?)
+        .map_err(|error| Error::input(format!("{path} is not an event: {error}")))
+}
+
+/// Reads a result file, which may have been written by a pull request's own code.
+pub fn read_record(bytes: &[u8]) -> Result<Record> {
+    let bad = |why: String| Error::input(format!("this is not a result of `tribunal ci run`: {why}"));
+    let text = if bytes.len() > RECORD_LIMIT {
+        Err(bad("it is too large".into()))
+    } else {
+        crate::domain::text::decode(bytes)
+    }?;
+    let mut record: Record = serde_json::from_str(&crate::config::redact(&text))
+        .map_err(|error| bad(crate::domain::text::clip(&error.to_string(), 200).into()))?;
+    if record.schema != 1 {
+        return Err(bad(format!("its schema is {}", record.schema)));
+    }
+    // A pull request can edit the workflow that it runs, and so could write a result in another's name.
+    let trigger = event()?["workflow_run"].take();
+    if trigger["event"] == "pull_request" && trigger["head_sha"] != record.head.as_str() {
+        return Err(bad("it is for another commit than the run that made it".into()));
+    }
+    record.runs.retain(|run| run.head == record.head);
+    Ok(record)
+}
+
+/// The sticky comment: the last one that the workflow, or someone with write access, wrote.
+fn find_sticky<'a>(
+    github: &Github,
+    pull: &crate::domain::change::Pull,
+    comments: &'a [Comment],
+) -> Option<(&'a Comment, Sticky)> {
+    let is_trusted = |comment: &Comment| {
+        comment.is_by(WORKFLOW_ACCOUNT)
+            || github.viewer().is_ok_and(|me| comment.is_by(me))
+            || github.can_write(&pull.repo, comment.author()).unwrap_or(false)
+    };
+    comments
+        .iter()
+        .rev()
+        .filter_map(|comment| Some((comment, Sticky::read(comment.text())?)))
+        .find(|(comment, _)| is_trusted(comment))
+}
+
+impl App {
+    /// Writes the workflows into this clone, and returns their paths.
+    pub fn write_workflows(&self, source: Option<&str>, may_replace: bool) -> Result<Vec<PathBuf>> {
+        let repo = self.clone_here()?;
+        let folder = repo
+            .work_tree()
+            .ok_or_else(|| Error::input("a bare repository has no place for workflows"))?
+            .join(".github/workflows");
+        let source = source
+            .map(|url| {
+                url::Url::parse(url)
+                    .ok()
+                    .filter(|url| !url.as_str().contains(['$', '\'', '{']))
+                    .ok_or_else(|| Error::input(format!("`{url}` is not a git URL")))
+            })
+            .transpose()?;
+        let files = WORKFLOWS.map(|(name, text)| {
+            (
+                folder.join(name),
+                source.as_ref().map_or_else(
+                    || text.into(),
+                    |url| text.replace("${{ vars.TRIBUNAL_SOURCE }}", &format!("'{url}'")),
+                ),
+            )
+        });
+        if let Some((path, _)) = files
+            .iter()
+            .find(|(path, text)| !may_replace && std::fs::read_to_string(path).is_ok_and(|there| there != *text))
+        {
+            return Err(
+                Error::input(format!("{} exists, and differs", path.display())).hint("Add --force to replace it.")
+            );
+        }
+        std::fs::create_dir_all(&folder)?;
+        files
+            .into_iter()
+            .map(|(path, text)| std::fs::write(&path, text).within(path.display()).map(|()| path))
+            .collect()
+    }
+}
+
+fn reported(finding: &Finding) -> Reported {
+    let remark = Remark {
+        anchor: finding.anchor.clone(),
+        related: finding.related.clone(),
+        severity: finding.severity,
+        commit: None,
+        raw: None,
+        ..finding.lead().clone()
+    };
+    Reported {
+        id: finding.id.clone(),
+        evidence: finding.evidence,
+        below_floor: finding.below_floor.clone(),
+        is_security: finding.remarks().any(reads_as_security) && !matches!(remark.origin, Origin::Run(_)),
+        remark,
+    }
+}
+
+impl Case {
+    /// Reviews and verifies. What cannot finish is recorded in the result, and does not lose the rest.
+    pub fn run_unattended(&mut self, job: Job, watch: Watch<'_>) -> Result<Record> {
+        let mut incomplete = Vec::new();
+        let mut attempt = |what: &str, result: Result<Vec<String>>| match result {
+            Err(error) if error.kind == ErrorKind::Input => Err(error),
+            result => Ok(incomplete
+                .extend(result.unwrap_or_else(|error| vec![format!("{what} did not finish: {}", error.message)]))),
+        };
+        attempt("reading the pull request", self.sync().map(|_| Vec::new()))?;
+        attempt(
+            "the review",
+            self.review(Depth { deep: false, verify: job.verifies && self.app.settings.model.name.is_some() }, watch)
+                .map(|reviewed| reviewed.incomplete),
+        )?;
+        if job.verifies {
+            attempt(
+                "verification",
+                self.verify(&Request::Change, Options::default(), watch)
+                    .and_then(|_| self.verify(&Request::HighRisk, Options::default(), watch))
+                    .map(|_| Vec::new()),
+            )?;
+        }
+        let mut sent_as = None;
+        if let Some(request) = job.request.filter(|request| job.verifies && !request.trim().is_empty()) {
+            let Sent { id, remark, proof } = serde_json::from_str(&request)
+                .map_err(|error| Error::input(format!("the request is not a finding: {error}")))?;
+            let title = remark.title.clone();
+            self.import(vec![Reading { incoming: vec![from_ci(remark).into()], ..Reading::default() }])?;
+            let own = self
+                .docket()?
+                .findings
+                .iter()
+                .find(|finding| finding.remarks().any(|remark| remark.title == title))
+                .map(|finding| finding.id.clone())
+                .unwrap_or_default();
+            attempt(
+                "the proof",
+                self.verify(&Request::Finding(own.clone(), Some(proof)), Options::default(), watch).map(|_| Vec::new()),
+            )?;
+            sent_as = Some((own, id));
+        }
+
+        let (docket, change) = (self.docket()?, &self.change);
+        let known_as =
+            |id: &FindingId| sent_as.as_ref().filter(|(own, _)| own == id).map_or(id, |(_, theirs)| theirs).clone();
+        // The bots' findings are on the pull request already, and a run of an earlier job is that job's to report.
+        let is_ours = |finding: &&Finding| {
+            finding.state != State::Dropped
+                && !finding.is_own()
+                && (finding.lead().external_id.is_none() || finding.current_run().is_some())
+        };
+        let run = |run: &Run| match run.finding.as_ref().map(known_as) {
+            Some(id) => Run { subject: format!("proof: {id}"), finding: Some(id), ..run.clone() },
+            None => run.clone(),
+        };
+        let mut record = Record {
+            schema: 1,
+            target: change.pull.as_ref().map_or_else(|| change.target().to_string(), |pull| pull.url.clone()),
+            base: change.base.clone(),
+            head: change.head.clone(),
+            findings: docket
+                .findings
+                .iter()
+                .filter(is_ours)
+                .filter(|finding| job.verifies || !matches!(finding.lead().origin, Origin::Run(_)))
+                .map(|finding| Reported { id: known_as(&finding.id), ..reported(finding) })
+                .collect(),
+            runs: docket.current_runs(change).filter(|run| job.verifies && run.ci.is_none()).map(run).collect(),
+            incomplete,
+        };
+        if let Some(mut earlier) = job.earlier.filter(|earlier| earlier.head == record.head) {
+            earlier.incomplete.append(&mut record.incomplete);
+            (earlier.target, earlier.base) = (record.target.clone(), record.base.clone());
+            earlier.absorb(record);
+            record = earlier;
+        }
+        // Results and job summaries are as public as the repository.
+        if change.pull.as_ref().is_some_and(|pull| pull.is_public) {
+            record.withhold_security();
+        }
+        Ok(record)
+    }
+
+    /// Takes up the result for this head from the sticky comment, if there is one.
+    pub(super) fn take_up_result(&mut self, comments: &[Comment]) -> Result<()> {
+        let (github, pull) = self.forge()?;
+        let found = find_sticky(&github, &pull, comments)
+            .and_then(|(comment, sticky)| Some((comment.html_url.clone().unwrap_or_default(), sticky.record?)));
+        let Some((url, record)) = found.filter(|(_, record)| record.head == self.change.head) else { return Ok(()) };
+        let docket = self.docket()?;
+        let is_new =
+            |finding: &&Reported| !matches!(finding.remark.origin, Origin::Run(_)) && docket.get(&finding.id).is_none();
+        let incoming = record.findings.iter().filter(is_new).map(|finding| {
+            from_ci(Remark {
+                set_aside: finding.below_floor.clone().filter(|why| !why.contains(" under floor ")),
+                ..finding.remark.clone()
+            })
+            .into()
+        });
+        let reviewers = vec![("the review in CI".into(), record.incomplete.first().cloned())];
+        self.import(vec![Reading { incoming: incoming.collect(), reviewers, ..Reading::default() }])?;
+        for run in record.runs.into_iter().filter(|run| run.head == record.head) {
+            let run = Run { ci: Some(url.clone()), wants_fetch: None, ..run };
+            // What was run on this machine is the better evidence, and is not replaced.
+            let is_known = |known: &std::sync::Arc<Run>| {
+                **known == run
+                    || (known.subject == run.subject
+                        && known.is_for(&self.change)
+                        && known.ci.is_none()
+                        && known.outcome != crate::domain::run::Outcome::Inconclusive)
+            };
+            if !self.read.runs.iter().any(is_known) && (run.kind == Kind::Proof) == run.finding.is_some() {
+                self.keep(run)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The inputs of the workflow run that would verify a finding, or with `None` the change.
+    pub fn ci_inputs(&mut self, id: Option<&FindingId>) -> Result<Value> {
+        let (_, pull) = self.forge()?;
+        let docket = self.docket()?;
+        let mut request = String::new();
+        if let Some(finding) = id.map(|id| docket.find(id.as_str())).transpose()? {
+            let Reported { id, remark, is_security, .. } = reported(finding);
+            if pull.is_public && (is_security || finding.is_security()) {
+                return Err(Error::input(
+                    "this is a security finding, and a public repository's workflow runs are public",
+                )
+                .hint("Run it here instead."));
+            }
+            request = self
+                .proof_of(finding)?
+                .and_then(|proof| {
+                    serde_json::to_string(&Sent { id, remark: Remark { proof: None, ..remark }, proof }).ok()
+                })
+                .unwrap_or_default();
+        }
+        if request.len() > INPUT_LIMIT {
+            return Err(Error::input("the finding and its proof are larger than a workflow's input may be")
+                .hint("Run it here instead."));
+        }
+        Ok(json!({ "pull": pull.number.to_string(), "request": request }))
+    }
+
+    pub fn send_to_ci(&self, inputs: &Value) -> Result<()> {
+        let (github, pull) = self.forge()?;
+        github
+            .dispatch(&pull.repo, VERIFY_WORKFLOW, inputs)
+            .map_err(|error| error.hint("`tribunal ci init` writes the workflows; they must be on the default branch."))
+    }
+}
+
+/// A remark from a result can be a reviewer's, and never the maintainer's, a run's or a thread's.
+fn from_ci(remark: Remark) -> Remark {
+    let origin = if remark.origin == Origin::Review { Origin::Review } else { Origin::Outside };
+    Remark {
+        origin,
+        is_from_ci: true,
+        thread: None,
+        external_id: None,
+        commit: None,
+        confidence: remark.confidence.map(|stated| stated.clamp(0.0, 1.0)),
+        ..remark
+    }
+}
+
+/// The findings as SARIF 2.1, for code scanning.
+pub fn sarif(record: &Record) -> Value {
+    let result = |finding: &Reported| {
+        let Remark { anchor, severity, title, body, rule, source, .. } = &finding.remark;
+        let region = anchor.lines().map_or_else(
+            || json!({ "startLine": 1 }),
+            |lines| json!({ "startLine": lines.start, "endLine": lines.end }),
+        );
+        let uri = anchor.path().map(|path| {
+            path.split('/')
+                .map(|part| {
+                    url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>().replace('+', "%20")
+                })
+                .collect::<Vec<_>>()
+                .join("/")
+        });
+        let level = [(Severity::Error, "error"), (Severity::Warning, "warning")]
+            .into_iter()
+            .find(|(known, _)| known == severity)
+            .map_or("note", |(_, level)| level);
+        json!({
+            "ruleId": rule.as_ref().unwrap_or(source), "level": level, "message": { "text": format!("{title}\n\n{body}").trim() },
+            "locations": uri.iter().map(|uri| json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } })).collect::<Vec<_>>(),
+            "suppressions": finding.below_floor.iter().map(|why| json!({ "kind": "external", "justification": why })).collect::<Vec<_>>(),
+            "partialFingerprints": { "tribunal/v1": crate::domain::unattended::fingerprint(&finding.remark) }, "properties": { "evidence": finding.evidence },
+        })
+    };
+    let tool = json!({ "driver": { "name": "Tribunal", "version": env!("CARGO_PKG_VERSION") } });
+    json!({ "version": "2.1.0", "runs": [{ "tool": tool, "invocations": [{ "executionSuccessful": record.incomplete.is_empty() }], "results": record.findings.iter().map(result).collect::<Vec<_>>() }] })
+}
