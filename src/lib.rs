@@ -9,6 +9,7 @@ mod files;
 pub mod forge;
 pub mod git;
 pub mod ingest;
+pub mod land;
 pub mod llm;
 mod progress;
 pub mod review;

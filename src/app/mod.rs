@@ -10,6 +10,8 @@ pub mod ci;
 mod conversation;
 pub mod demo;
 pub mod doctor;
+pub mod fix;
+pub mod land;
 mod open;
 pub mod post;
 pub mod review;

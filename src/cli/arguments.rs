@@ -121,6 +121,12 @@ pub enum Command {
     /// Post the review; for a local change, print it as Markdown
     #[command(after_help = "Examples:\n  tribunal post 128 --dry-run\n  tribunal post 128 --verdict APPROVE --yes")]
     Post(Post),
+    /// Fix the confirmed findings in a scratch checkout, behind a strict gate
+    #[command(after_help = "Examples:\n  tribunal fix 128\n  tribunal fix apply 4b825dc.json")]
+    Fix(super::land::Fix),
+    /// A queue that tests changes together and lands them
+    #[command(subcommand, after_help = "Example:\n  tribunal land add 128 131 && tribunal land run")]
+    Land(super::land::Land),
     /// Unattended review on GitHub Actions
     #[command(subcommand)]
     Ci(super::ci::Ci),

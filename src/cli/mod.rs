@@ -4,6 +4,7 @@ mod arguments;
 mod changes;
 mod ci;
 mod json;
+mod land;
 mod output;
 mod post;
 mod reports;
@@ -153,6 +154,8 @@ fn dispatch(context: &Context, target: Option<Target>, command: Option<Command>)
         Command::Verify(arguments) => verify::verify(context, &arguments),
         Command::Post(arguments) => post::post(context, arguments),
         Command::Ci(command) => ci::run(context, command),
+        Command::Fix(arguments) => land::fix(context, arguments),
+        Command::Land(command) => land::land(context, command),
         Command::Stats => context.app.stats().and_then(|stats| context.output.either(&stats, || stats.chart())),
         Command::Assess => reports::assess(context),
         Command::Doctor => reports::doctor(context),

@@ -103,6 +103,16 @@ impl Output {
         }
     }
 
+    /// Runs long work that may ask questions, naming each stage on a line.
+    pub fn narrate<T>(self, work: impl FnOnce(Watch<'_>) -> Result<T>) -> Result<T> {
+        let listener = |progress| {
+            if let Progress::Stage(stage) = progress {
+                self.note(&stage);
+            }
+        };
+        work(Watch { cancel: &Cancel::new(), listener: &listener })
+    }
+
     /// Runs long work behind a spinner. `with_log` also prints its output as it comes.
     pub fn watch<T>(self, with_log: bool, work: impl FnOnce(Watch<'_>) -> Result<T>) -> Result<T> {
         let spinner = crate::progress::spinner("starting");

@@ -119,13 +119,4 @@ impl Repo {
         let entries = index.conflicts()?.flatten().filter_map(|conflict| conflict.our.or(conflict.their));
         Ok(Err(entries.map(|entry| String::from_utf8_lossy(&entry.path).into_owned()).collect()))
     }
-
-    /// Writes a commit that no branch points to.
-    pub fn write_commit(&self, tree: &CommitId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
-        let signature = self.git.signature().or_else(|_| git2::Signature::now("Tribunal", "tribunal@localhost"))?;
-        let parents =
-            parents.iter().map(|parent| Ok(self.git.find_commit(oid(parent)?)?)).collect::<Result<Vec<_>>>()?;
-        let parents: Vec<_> = parents.iter().collect();
-        Ok(commit_id(self.git.commit(None, &signature, &signature, message, &self.tree(tree)?, &parents)?))
-    }
 }

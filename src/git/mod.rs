@@ -8,6 +8,7 @@ mod history;
 pub mod locator;
 mod program;
 mod trees;
+mod writing;
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,7 @@ use git2::{Oid, Repository};
 
 pub use self::content::diff_texts;
 pub use self::program::{Credential, git};
+pub use self::writing::Edits;
 use crate::domain::ids::{BlobId, CommitId};
 use crate::error::{Error, Result, Within};
 

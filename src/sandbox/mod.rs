@@ -112,6 +112,11 @@ impl Sandbox {
         ))
     }
 
+    /// The same sandbox, with more that it keeps out of reach.
+    pub fn hiding(&self, more: &[PathBuf]) -> Self {
+        Self { hidden: [&self.hidden, more].concat(), ..self.clone() }
+    }
+
     /// Runs `job` to its end, and hands over each line that it prints.
     pub fn run(&self, job: &Job, cancel: &Cancel, mut each_line: impl FnMut(&str)) -> Result<Finished> {
         let mut job = job.clone();

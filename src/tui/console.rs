@@ -105,6 +105,12 @@ impl Ui {
         self.overlays.push(Box::new(overlay));
     }
 
+    /// For what arrives unasked: it waits under whatever is open, so that it takes no key meant for that.
+    pub fn show_behind(&mut self, mut overlay: impl overlay::Layer + 'static) {
+        overlay.fit(self);
+        self.overlays.insert(0, Box::new(overlay));
+    }
+
     pub fn copy(&mut self, what: &str, text: String) {
         self.say(format!("copied {what}"));
         self.effect(Effect::Copy(text));

@@ -3,6 +3,7 @@
 //! A [`runners::Runner`] picks a [`Suite`] and turns its output into a [`report::Report`]. The [`Lane`] lays a
 //! [`layout::Layout`] out in a [`scratch::Workspace`] for each side, and [`judge`] compares the two reports.
 
+mod agent;
 mod bench;
 mod comparison;
 mod judge;
@@ -23,7 +24,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use self::bench::Bench;
-pub use self::judge::deciding_lines;
+pub use self::judge::{deciding_lines, silenced};
 use self::layout::Layout;
 pub use self::proof::Proof;
 use self::report::Report;

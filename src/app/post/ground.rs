@@ -128,7 +128,7 @@ impl Case {
     }
 
     /// Stops if `head` is not the one that the maintainer last viewed or decided on.
-    pub(super) fn insist_on_seen(&self, head: &crate::domain::ids::CommitId) -> Result<Seen> {
+    pub(in crate::app) fn insist_on_seen(&self, head: &crate::domain::ids::CommitId) -> Result<Seen> {
         let seen = self.seen()?.map_or_else(|| self.sight(), Ok)?;
         if seen.head == *head {
             return Ok(seen);

@@ -4,17 +4,18 @@ use ratatui::text::Span;
 
 use super::Review;
 use crate::app::Case;
+use crate::app::fix::Leave;
 use crate::app::review::{Depth, Excerpt};
 use crate::app::verify::{Options, Proof, Request, Verified, Watch};
 use crate::domain::claim::ProofFile;
 use crate::domain::ids::FindingId;
 use crate::domain::run::Kind;
 use crate::domain::text::count;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::tui::action::Action;
 use crate::tui::console::Ui;
 use crate::tui::message::Outbox;
-use crate::tui::overlay::{Editor, Item, Picker, Reader, conversation};
+use crate::tui::overlay::{Editor, Item, Picker, Reader, conversation, queue};
 use crate::tui::theme::Role;
 
 impl Review {
@@ -40,6 +41,13 @@ impl Review {
                     Ok(())
                 });
             }
+            Action::RunInCi => self.run_in_ci(ui),
+            Action::Fix => self.runs.start("fixing".into(), ui, fix),
+            Action::Pick => ui.desk(|case, outbox| {
+                case.pick().map(|_| {
+                    outbox.review(|_, ui| ui.say(format!("picked; {} shows the queue", ui.keymap.key(Action::Queue))))
+                })
+            }),
             Action::Affected => {
                 let anchor = self.diff.selection();
                 ui.say("searching…");
@@ -86,6 +94,26 @@ impl Review {
             _ => "verifying".into(),
         };
         self.runs.start(label, ui, move |case, watch, outbox| verify(case, request, options, watch, outbox));
+    }
+
+    fn run_in_ci(&self, ui: &mut Ui) {
+        let finding = self.findings.selected.clone();
+        ui.desk(move |case, outbox| {
+            let inputs = case.ci_inputs(finding.as_ref())?;
+            outbox.review(|_, ui| {
+                let send = Reader::plain("Start the verify workflow with these inputs?", format!("{inputs:#}"));
+                ui.show(send.asking("start it", |console| {
+                    console.ui.task(move |case, outbox| {
+                        case.send_to_ci(&inputs).map(|()| {
+                            outbox.review(|_, ui| {
+                                ui.say(format!("started; {} picks the result up", ui.keymap.key(Action::Refresh)))
+                            })
+                        })
+                    });
+                }));
+            });
+            Ok(())
+        });
     }
 
     fn choose_proof(&mut self, ui: &mut Ui) {
@@ -148,6 +176,27 @@ impl Review {
     }
 }
 
+fn fix(case: &mut Case, watch: Watch<'_>, outbox: &Outbox) -> Result<()> {
+    let (mended, _) = case.fix(Leave::default(), watch)?;
+    if !mended.passed {
+        return Err(Error::unfinished(format!("the fix stopped: {}", mended.reason))
+            .hint(format!("What there is of it is commit {}.", mended.commit.short())));
+    }
+    let handback = case.handback(&mended.commit)?;
+    let pushed = if queue::consent(outbox, &handback) {
+        case.push_fix(&mended.commit)
+    } else {
+        Err(Error::unfinished("you declined it"))
+    };
+    if let Err(error) = pushed {
+        return Err(error
+            .within("the fix was not pushed")
+            .hint(format!("`tribunal fix apply {}` makes the commit.", case.keep_handback(&handback)?.display())));
+    }
+    outbox.review(|_, ui| ui.say(format!("✓ pushed; {} opens the new head", ui.keymap.key(Action::Refresh))));
+    Ok(())
+}
+
 fn show_excerpts(title: &str, excerpts: Vec<Excerpt>, ui: &mut Ui) {
     if excerpts.is_empty() || !ui.overlays.is_empty() {
         return ui.say(format!("{title}: {} found", count(excerpts.len(), "place")));
@@ -175,13 +224,10 @@ fn verify(case: &mut Case, request: Request, options: Options, watch: Watch<'_>,
             let fetch = move |console: &mut crate::tui::console::Console| {
                 console.with_review(|review, ui| review.verify(request, Options { fetch: true, ..options }, ui))
             };
-            // A question that took the keys unasked could be answered by a key meant for something else.
-            if ui.overlays.is_empty() {
-                ui.show(
-                    Reader::patch("The change alters its dependencies. Fetch them?", difference)
-                        .asking("fetch them and run", fetch),
-                );
-            }
+            ui.show_behind(
+                Reader::patch("The change alters its dependencies. Fetch them?", difference)
+                    .asking("fetch them and run", fetch),
+            );
         } else if !skipped.is_empty() && ui.overlays.is_empty() {
             let reasons = skipped.iter().map(|(id, why)| format!("{id}  {why}\n")).collect();
             ui.show(Reader::plain(

@@ -1,0 +1,189 @@
+//! Fixing and landing.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::changes::read_file;
+use super::{Context, Ending};
+use crate::app::fix::{Handback, Leave};
+use crate::app::land::Queue;
+use crate::domain::target::Target;
+use crate::error::{Error, Result, Within};
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+pub struct Fix {
+    #[arg(required = true)]
+    target: Option<Target>,
+    #[command(subcommand)]
+    command: Option<Apply>,
+    #[command(flatten)]
+    permissions: Permissions,
+    /// Push nothing, and hand the commit back
+    #[arg(long)]
+    no_push: bool,
+}
+
+#[derive(Subcommand)]
+enum Apply {
+    /// Make a handed-back commit on its branch in this clone, unless a parent has moved
+    Apply { file: PathBuf },
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Permissions {
+    /// Do not ask before a push or a merge
+    #[arg(long, short)]
+    yes: bool,
+    /// Let a fix edit workflows, Tribunal's settings and agent instructions
+    #[arg(long)]
+    allow_protected: bool,
+    /// Agree to fetch the dependencies that a change adds
+    #[arg(long)]
+    fetch: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Land {
+    /// Pick changes, each at the head that you reviewed
+    Add {
+        #[arg(required = true)]
+        targets: Vec<Target>,
+        /// Accept this commit as the head that you have reviewed
+        #[arg(long, value_name = "COMMIT")]
+        head: Option<String>,
+    },
+    /// Take a pick out of the queue
+    Remove { target: Target },
+    /// Print the queue
+    Status,
+    /// Test the picks merged together onto the base, and land them
+    Run(Permissions),
+    /// Apply and push a handed-back commit, and queue its pick again
+    Apply { file: PathBuf },
+    /// Let a quarantined test block the queue again
+    Release { test: String },
+}
+
+impl From<Permissions> for Leave {
+    fn from(permissions: Permissions) -> Self {
+        Self { edit_protected: permissions.allow_protected, fetch: permissions.fetch }
+    }
+}
+
+fn read_handback(file: &Path) -> Result<Handback> {
+    Handback::read(&read_file(file, crate::ingest::FILE_LIMIT)?).within(file.display())
+}
+
+pub(super) fn fix(context: &Context, arguments: Fix) -> Result<Ending> {
+    let output = context.output;
+    if let Some(Apply::Apply { file }) = &arguments.command {
+        let handback = read_handback(file)?;
+        let commit = context.app.apply(&handback)?;
+        return output.either(&json!({ "commit": commit, "branch": handback.branch }), || {
+            format!("{} is now at {}. Nothing was pushed.\n", handback.branch, commit.short())
+        });
+    }
+    let mut case = context.open(&arguments.target.ok_or_else(|| Error::input("name the change to fix"))?)?;
+    let (mended, left) = output.watch(false, |watch| case.fix(arguments.permissions.into(), watch))?;
+    let handback = case.handback(&mended.commit)?;
+    let rounds: String =
+        mended.rounds.iter().zip(1..).map(|(outcome, round)| format!("round {round}: {outcome}\n")).collect();
+    output.note(&format!("{}\n{rounds}{}", handback.patch, mended.evidence));
+    let pushed = match () {
+        () if !mended.passed => Err(Error::unfinished(mended.reason.clone())),
+        () if arguments.no_push => Err(Error::unfinished("you asked for no push")),
+        () => output
+            .insist(arguments.permissions.yes, &format!("Push this to {}?", handback.branch))
+            .and_then(|()| case.push_fix(&mended.commit)),
+    };
+    let file = (pushed.is_err() && mended.passed).then(|| case.keep_handback(&handback)).transpose()?;
+    let value = json!({ "fix": mended, "pushed": pushed.is_ok(), "left": left, "patch": handback.patch, "handback_file": file, "handback": file.as_ref().map(|_| &handback) });
+    output.either(&value, || {
+        let outcome = match (&pushed, &file) {
+            (Ok(()), _) => format!("Pushed {} to {}.", mended.commit.short(), handback.branch),
+            (Err(error), Some(file)) => format!(
+                "The fix passes, and was not pushed: {error}\nOn its branch, `tribunal fix apply {}` makes the commit.",
+                file.display()
+            ),
+            (Err(error), None) => format!(
+                "The fix stopped: {error}\nNothing was pushed. What there is of it is kept as commit {}.",
+                mended.commit
+            ),
+        };
+        left.iter().fold(outcome + "\n", |text, id| {
+            format!("{text}{id} has no suggestion and no agent is set, so it is left.\n")
+        })
+    })?;
+    Ok(if mended.passed {
+        Ending::Done
+    } else if mended.is_unjudged {
+        Ending::Unfinished
+    } else {
+        Ending::GateFailed
+    })
+}
+
+pub(super) fn land(context: &Context, command: Land) -> Result<Ending> {
+    let (app, output) = (&context.app, context.output);
+    match command {
+        Land::Add { targets, head } => targets.iter().try_for_each(|target| {
+            let mut case = context.open(target)?;
+            head.iter().try_for_each(|head| case.accept_head(head))?;
+            case.pick().map(drop).within(target)
+        })?,
+        Land::Remove { target } => context.open(&target)?.unpick()?,
+        Land::Release { test } => app.release(&test)?,
+        Land::Apply { file } => drop(app.apply_to_pick(&read_handback(&file)?)?),
+        Land::Status => {}
+        Land::Run(permissions) => {
+            let waiting: Vec<String> = app
+                .queue()?
+                .picks
+                .iter()
+                .filter(|pick| pick.is_active())
+                .map(|pick| format!("{} at {}", pick.target, pick.head.short()))
+                .collect();
+            if !waiting.is_empty() {
+                output.insist(
+                    permissions.yes,
+                    &format!("{}\nTest these, and merge those that pass?", waiting.join("\n")),
+                )?;
+                let consent = |handback: &Handback| {
+                    output.note(&handback.patch);
+                    output.insist(permissions.yes, &format!("Push this fix to {}?", handback.branch)).is_ok()
+                };
+                let land = |watch: crate::app::verify::Watch<'_>| app.land(permissions.into(), &consent, watch);
+                // A spinner would draw over a question.
+                if permissions.yes {
+                    output.watch(false, land)?
+                } else {
+                    output.narrate(land)?
+                };
+            }
+        }
+    }
+    status(context, &app.queue()?)
+}
+
+fn status(context: &Context, queue: &Queue) -> Result<Ending> {
+    let picks = queue.picks.iter().map(|pick| json!({ "target": pick.target.to_string(), "state": pick.state, "reason": pick.reason, "head": pick.head, "evidence": pick.evidence, "attempts": pick.attempts }));
+    context.output.either(&json!({ "picks": picks.collect::<Vec<_>>(), "quarantined": queue.quarantined }), || {
+        let picks = queue
+            .picks
+            .iter()
+            .map(|pick| format!("{:12}{} at {}  {}\n", pick.state, pick.target, pick.head.short(), pick.reason));
+        let tests = queue.quarantined.iter().map(|test| {
+            format!(
+                "quarantined {}{}\n",
+                test.test,
+                test.issue.map(|number| format!(" (#{number})")).unwrap_or_default()
+            )
+        });
+        Some(picks.chain(tests).collect::<String>())
+            .filter(|text| !text.is_empty())
+            .unwrap_or_else(|| "The queue is empty. `tribunal land add TARGET` picks a change.\n".into())
+    })
+}

@@ -1,0 +1,177 @@
+//! Bots' comments, written anew in each bot's markup.
+
+use serde_json::{Value, json};
+
+use crate::support::{PULL, World, has, lacks, list, text};
+
+fn by(login: &str, body: &str) -> Value {
+    json!({ "user": { "login": format!("{login}[bot]"), "type": "Bot" }, "body": body })
+}
+
+fn read(mut comment: Value, is_inline: bool) -> Vec<String> {
+    if is_inline {
+        (comment["path"], comment["line"]) = ("app.py".into(), 13.into());
+    }
+    let reading = tribunal::ingest::read(json!([comment]).to_string().as_bytes()).unwrap();
+    let remarks = reading.incoming.into_iter().map(|incoming| incoming.remark);
+    remarks
+        .map(|remark| {
+            format!(
+                "{} {} {}{}",
+                remark.severity,
+                remark.anchor,
+                remark.title,
+                if remark.set_aside.is_some() { " (below)" } else { "" }
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn inline_comments_give_a_severity_and_a_title() {
+    let cases = [
+        (
+            "coderabbitai",
+            "_⚠️ Potential issue_ | _🟠 Major_\n\n<details>\n<summary>🧩 Analysis chain</summary>\n\n**Not this**\n</details>\n\n**Close the file.**\n\nIt leaks.",
+            "error app.py:13 Close the file.",
+        ),
+        (
+            "cursor",
+            "### Bug: Lock is held twice\n\n<!-- **Low Severity** -->\n\nText.",
+            "note app.py:13 Lock is held twice",
+        ),
+        (
+            "greptile-apps",
+            "<a href=\"#\"><img alt=\"P1\" src=\"x\"></a> **Index is off by one**\n\nText.",
+            "error app.py:13 Index is off by one",
+        ),
+        ("greptile-apps", "**style:** Shorter name", "note app.py:13 Shorter name"),
+        (
+            "gemini-code-assist",
+            "![medium](https://example.invalid/m.svg)\n\nThe cache grows.",
+            "warning app.py:13 The cache grows.",
+        ),
+        (
+            "chatgpt-codex-connector",
+            "**<sub><sub>![P1 Badge](https://example.invalid/p)</sub></sub>  Keep the offset**\n\nText.",
+            "error app.py:13 Keep the offset",
+        ),
+        ("claude", "🟡 **Nit:** Spell it out", "note app.py:13 Spell it out"),
+        ("somebody", "Plain words", "warning app.py:13 Plain words"),
+    ];
+    for (login, body, expected) in cases {
+        assert_eq!(read(by(login, body), true), [expected]);
+    }
+    assert!(read(json!({ "user": { "login": "claude", "type": "User" }, "body": "I am a person" }), true).is_empty());
+}
+
+#[test]
+fn folded_findings_are_found_and_nothing_else_is() {
+    let section = |name: &str, entries: &str| {
+        format!(
+            "<details>\n<summary>{name}</summary><blockquote>\n\n<details>\n<summary>app.py (2)</summary><blockquote>\n\n{entries}\n\n</blockquote></details>\n\n</blockquote></details>\n"
+        )
+    };
+    let two = "`3-4`: **First.**\n\n```html\n</details>\n`9-9`: **In code.**\n```\n\n---\n\n`7-7`: **Second.** More.";
+    let quoted: String =
+        section("⚠️ Outside diff range comments (2)", two).lines().map(|line| format!("> {line}\n")).collect();
+    let rabbit = quoted
+        + &section(
+            "🔇 Additional comments (2)",
+            "`1-1`: **LGTM!**\n\n---\n\n`2-2`: _⚠️ Potential issue_ | _🔴 Critical_\n\n**Marked.**",
+        )
+        + &section("Unverified comments (1)", "`5-5`: **Maybe.**");
+    let link = format!("https://example.invalid/a/b/blob/{}/app.py#L8-L9", "a".repeat(40));
+    let cases: [(Value, &[&str]); 8] = [
+        (
+            by("coderabbitai", &rabbit),
+            &[
+                "warning app.py:3-4 First.",
+                "warning app.py:7 Second.",
+                "error app.py:2 Marked.",
+                "warning app.py:5 Maybe. (below)",
+            ],
+        ),
+        (
+            by(
+                "copilot-pull-request-reviewer",
+                "Fine.\n<details>\n<summary>Comments suppressed due to low confidence (2)</summary>\n\n**app.py:4**\n* One\n* [nitpick] Two\n</details>",
+            ),
+            &["warning app.py:4 One (below)", "note app.py:4 Two (below)"],
+        ),
+        (
+            by(
+                "greptile-apps",
+                "<details>\n<summary>Additional Comments (1)</summary>\n\n**`app.py`**\nlogic: Wrong sign\n\n<details><summary>Prompt To Fix With AI</summary>\n\n`````markdown\nLine: 6:8\n`````\n</details>\n</details>",
+            ),
+            &["warning app.py:6-8 Wrong sign"],
+        ),
+        (
+            by(
+                "qodo-code-review",
+                "## PR Code Suggestions\n<details><summary>✅ <s>Guard it</s></summary>\n\n[app.py [5-6]](x)\n<details><summary>Suggestion importance[1-10]: 9</summary>Why</details></details>",
+            ),
+            &["error app.py:5-6 Guard it (below)"],
+        ),
+        (
+            by("claude", &format!("### Code review\n\nFound 1 issue:\n\n1. Never closed\n\n{link}\n")),
+            &["warning app.py:8-9 Never closed"],
+        ),
+        (
+            by(
+                "github-actions",
+                "## Gate Review ❌\n\n### Errors\n\n- **app.py:3** (confirmed by test) — Crashes\n\n### Resolved\n\n- ~~**app.py** — Old~~",
+            ),
+            &["error app.py:3 Crashes"],
+        ),
+        (by("gemini-code-assist", "## Code Review\n\nThis is excellent work."), &[]),
+        (by("somebody", "Coverage is 90%."), &[]),
+    ];
+    for (comment, expected) in cases {
+        assert_eq!(read(comment, false), expected);
+    }
+}
+
+#[test]
+fn a_pull_requests_bots_become_findings_whose_threads_are_linked_or_answered() {
+    let mut world = World::plain();
+    let server = world.serve();
+    let inline = |login: &str, line: u32, body: &str| {
+        server.call(login, "POST", "pulls/1/comments", json!({ "path": "app.py", "line": line, "body": body }))
+    };
+    inline("cursor[bot]", 13, "### Result is ignored\n\n**High Severity**\n\nText.");
+    let noise = inline("somebody[bot]", 11, "Consider a comment");
+    inline("contributor", 12, "A person's question");
+    server.call(
+        "chatgpt-codex-connector[bot]",
+        "POST",
+        "issues/1/comments",
+        json!({ "body": "You have reached your Codex usage limits." }),
+    );
+    let annotation = json!({ "path": "app.py", "start_line": 30, "end_line": 30, "annotation_level": "failure", "title": "E1", "message": "Undefined name" });
+    server.state().check_runs.push((
+        world.git("rev-parse topic"),
+        "lint".into(),
+        Some("failure".into()),
+        vec![annotation],
+    ));
+    server.state().alerts = Some(vec![
+        json!({ "number": 1, "tool": { "name": "scanner" }, "rule": { "id": "r", "description": "Tainted path", "security_severity_level": "high" }, "most_recent_instance": { "location": { "path": "app.py", "start_line": 50 } } }),
+    ]);
+
+    let listed = world.json(&format!("findings {PULL}"));
+    assert_eq!(list(&listed["findings"]).len(), 4);
+    has(text(&listed["unfinished"][0]), "Codex did not finish: it was rate limited");
+    world.decide(PULL, "ignored", "confirm");
+    world.decide(PULL, "Consider", "drop --reason intended");
+
+    server.fault("Resolve", 1, |_, _| crate::github::Reply::error(502, "Bad Gateway"));
+    has(&world.fails(3, &format!("post {PULL} --yes --answer-dropped")), "the review was posted");
+    world.ok(&format!("post {PULL} --yes --answer-dropped"));
+    let (reviews, inline) = (server.bodies(|state| &state.reviews), server.bodies(|state| &state.inline));
+    assert_eq!((reviews.len(), inline.len()), (1, 4));
+    has(&reviews[0], "[thread](");
+    lacks(&reviews[0], "Consider");
+    has(&inline[3], "Not acting on this: intended");
+    assert!(server.state().resolved.contains(&noise["id"].as_u64().unwrap()));
+}

@@ -1,0 +1,112 @@
+//! The round trip through Actions, with the payloads and variables that it documents.
+
+use serde_json::{Value, json};
+
+use crate::github::Server;
+use crate::support::{PULL, World, has, lacks, list, text};
+use crate::verify::{ADDS, BAD, GOOD};
+
+fn status(server: &Server) -> String {
+    text(&server.state().statuses.last().unwrap().1["state"]).into()
+}
+
+#[test]
+fn the_workflows_pass_actionlint_and_the_one_that_runs_code_has_no_secrets() {
+    let world = World::plain();
+    world.ok("ci init --source https://example.invalid/tribunal.git");
+    let linted = world.command("actionlint").output().unwrap();
+    assert!(linted.status.success(), "{}", String::from_utf8_lossy(&linted.stdout));
+    let verify = std::fs::read_to_string(world.repo.join(".github/workflows/tribunal-verify.yml")).unwrap();
+    ["secrets.", ": write", "pull_request_target"].iter().for_each(|power| lacks(&verify, power));
+    has(&world.fails(2, "ci init"), "--force");
+}
+
+#[test]
+fn a_local_range_gives_a_result_a_summary_and_sarif() {
+    let mut world = World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[("calc.py", BAD)]);
+    let summary = world.write("../summary.md", "");
+    world.set("GITHUB_STEP_SUMMARY", &summary);
+    world.fails(1, "ci run main...topic --output ../result.json --sarif ../out.sarif");
+    has(&std::fs::read_to_string(summary).unwrap(), "Regression: test_calc.py::test_adds fails");
+    assert_eq!(world.elsewhere().json("import topic ../out.sarif")["added"], 2);
+    world.commit("Mend it", &[("calc.py", &format!("{GOOD}\n"))]);
+    world.ok("ci run main...topic --output ../result.json");
+    world.set("TRIBUNAL_SANDBOX", "sandbox-exec");
+    world.elsewhere().fails(3, "ci run main...topic --output ../result.json");
+}
+
+#[test]
+fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
+    let mut world = World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[("calc.py", BAD)]);
+    let server = world.serve();
+    let job = |event: Value| {
+        let mut job = world.elsewhere();
+        [("GH_TOKEN", "as:github-actions[bot]"), ("GITHUB_ACTIONS", "true"), ("GITHUB_REPOSITORY", "acme/project")]
+            .into_iter()
+            .for_each(|(name, value)| job.set(name, value));
+        job.set("GITHUB_EVENT_PATH", job.write("../event.json", event.to_string()));
+        job
+    };
+    let review = |name: &str| {
+        job(Value::Null).fails(1, &format!("ci run 1 --output ../verified-{name}"));
+        let report =
+            job(json!({ "workflow_run": { "event": "pull_request", "head_sha": world.git("rev-parse topic") } }));
+        report.fails(1, &format!("ci run 1 --verified ../verified-{name} --output ../{name}"));
+        report.ok(&format!("ci report ../{name}"));
+    };
+    let say = |id: u32, login: &str, body: &str| {
+        let event = json!({ "action": "created", "repository": { "full_name": "acme/project" }, "issue": { "number": 1, "pull_request": {} }, "comment": { "id": id, "body": body, "user": { "login": login } } });
+        job(event).ok("ci command")
+    };
+    let sticky = || {
+        server
+            .state()
+            .comments
+            .iter()
+            .filter(|(_, comment)| comment["user"]["type"] == "Bot" && text(&comment["body"]).contains("tribunal:ci"))
+            .map(|(_, comment)| text(&comment["body"]).to_owned())
+            .collect::<Vec<_>>()
+    };
+
+    review("first");
+    ["Tribunal: blocked", "test_adds", "1 finding below the floor", "/tribunal skip", "Written by a machine"]
+        .iter()
+        .for_each(|part| has(&sticky()[0], part));
+    has(&say(1, "stranger", "/tribunal skip trust me"), "no write access");
+    say(2, "maintainer", "/tribunal bypass no link");
+    assert_eq!(status(&server), "failure");
+    say(3, "maintainer", "/tribunal skip urgent");
+    has(&sticky()[0], "skip by maintainer");
+    assert_eq!(status(&server), "success");
+
+    server.call("stranger", "POST", "issues/1/comments", json!({ "body": sticky()[0] }));
+    world.commit("Again", &[("calc.py", &format!("{BAD}\n"))]);
+    review("second");
+    let current = sticky();
+    assert_eq!((current.len(), status(&server)), (1, "failure".into()), "a skip covers one head");
+    say(3, "maintainer", "/tribunal skip urgent");
+    job(Value::Null).ok("ci report ../first");
+    has(
+        &job(json!({ "workflow_run": { "event": "pull_request", "head_sha": "another" } }))
+            .fails(2, "ci report ../second"),
+        "another commit",
+    );
+    assert_eq!((sticky(), status(&server)), (current, "failure".into()));
+
+    let regression = world.finding(PULL, "Regression");
+    assert_eq!(regression["evidence"], "reproduced");
+    has(&world.ok(&format!("post {PULL} --dry-run")), "run in CI");
+    say(4, "maintainer", &format!("/tribunal explain {}", text(&regression["id"])));
+    has(server.bodies(|state| &state.comments).last().unwrap(), "assert 1 == 3");
+    say(5, "maintainer", "/tribunal rerun");
+    assert_eq!(server.state().dispatches[0]["inputs"]["pull"], "1");
+
+    world.decide(PULL, "Regression", "drop");
+    world.ok(&format!("post {PULL} --yes --verdict comment"));
+    job(Value::Null).ok("ci report ../second");
+    assert_eq!(status(&server), "success", "a maintainer's drop is respected");
+    let label = json!({ "action": "labeled", "label": { "name": "tribunal-no-fix" }, "sender": { "login": "maintainer" }, "repository": { "full_name": "acme/project" }, "pull_request": { "number": 1, "head": { "sha": world.git("rev-parse topic") } } });
+    job(label).ok("ci command");
+    has(&sticky()[0], "no-fix by maintainer");
+    assert_eq!(list(&json!(server.state().reviews)).len(), 1, "a machine posts no review");
+}

@@ -1,0 +1,152 @@
+//! Fixing and landing, with real remotes, the stand-in and a scripted agent.
+
+use serde_json::json;
+
+use crate::github::Reply;
+use crate::support::{PULL, World, has, lacks, list, text};
+use crate::verify::{ADDS, BAD, GOOD};
+
+const GATE: (&str, &str) =
+    (".tribunal.toml", "[fix]\npre_push = [\"! grep -rq BROKEN --include=*.txt . && ! test -e left -a -e right\"]\n");
+
+fn with_origin(world: &World) {
+    world.git("clone -q --bare . ../origin.git");
+    world.git("remote add origin ../origin.git");
+    world.git("fetch -q origin");
+}
+
+fn agent(world: &World, script: &str) {
+    world.settings(&format!(
+        "[agent]\ncommand = [\"sh\", \"{}\"]\nenv = [\"GH_TOKEN\", \"MODEL_KEY\"]\n",
+        world.write("../agent.sh", script)
+    ));
+}
+
+fn states(world: &World, command: &str) -> Vec<String> {
+    list(&world.json(command)["picks"])
+        .iter()
+        .map(|pick| format!("{} {}", text(&pick["target"]).trim_start_matches("main..."), text(&pick["state"])))
+        .collect()
+}
+
+fn with_a_finding(finding: serde_json::Value) -> World {
+    let world =
+        World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[("extra.py", "def double(a):\n    return a\n")]);
+    world.import("topic", &json!([crate::support::with(finding, "title", &json!("Does not double"))]));
+    world.decide("topic", "double", "confirm");
+    world
+}
+
+#[test]
+fn a_regression_goes_back_to_the_agent_which_keeps_its_partial_fix_and_never_sees_the_token() {
+    let mut world = with_a_finding(
+        json!({ "path": "extra.py", "line": 2, "proof": { "path": "test_proof.py", "content": "from extra import double\ndef test_it(): assert double(2) == 4\n" } }),
+    );
+    with_origin(&world);
+    world.set("GH_TOKEN", "a-forge-token");
+    world.set("MODEL_KEY", "granted");
+    let key = world.write("../home/.ssh/id", "key");
+    let guard = format!("test -z \"$GH_TOKEN\" -a \"$MODEL_KEY\" = granted && ! cat {key} || exit 1");
+    agent(
+        &world,
+        &format!(
+            "{guard}\nif grep -q 'assert 1 == 3'; then printf '{GOOD}' > calc.py; else sed -i 's/return a/return 2 * a/' extra.py; printf '{BAD}' > calc.py; fi\n"
+        ),
+    );
+    let fixed = world.json("fix topic --yes");
+    assert_eq!((list(&fixed["fix"]["rounds"]).len(), &fixed["pushed"]), (2, &json!(true)), "{fixed:#}");
+    assert_eq!(world.git("-C ../origin.git diff --name-only topic~ topic"), "extra.py");
+    assert_eq!(world.git("log -1 --format=%s topic") + &world.git("status --porcelain"), "Change it");
+}
+
+#[test]
+fn the_gate_stops_protected_edits_weakened_tests_and_old_failures() {
+    let world = with_a_finding(json!({}));
+    agent(&world, "echo 'floor = 1.0' > .tribunal.toml");
+    has(&world.fails(1, "fix topic --yes"), "protected paths (.tribunal.toml)");
+    agent(&world, "rm -f test_calc.py");
+    has(&world.fails(1, "fix topic --yes"), "test deleted");
+    world.commit("Break it", &[("calc.py", BAD)]);
+    world.decide("topic", "double", "confirm");
+    agent(&world, "echo >> extra.py");
+    let said = world.fails(1, "fix topic --yes");
+    has(&said, "fix that by hand");
+    lacks(&said, "round 2");
+}
+
+#[test]
+fn a_refused_push_is_handed_back_and_applies_only_to_its_parent() {
+    let world = with_a_finding(json!({ "path": "extra.py", "line": 2, "suggestion": "    return 2 * a" }));
+    with_origin(&world);
+    world.git("-C ../origin.git branch -f topic main");
+    let fixed = world.json("fix topic --yes");
+    assert_eq!(
+        (&fixed["pushed"], world.git("-C ../origin.git rev-parse topic")),
+        (&json!(false), world.git("rev-parse main"))
+    );
+    let apply = format!("fix apply {}", text(&fixed["handback_file"]));
+    world.ok(&apply);
+    assert_eq!(world.git("rev-parse topic^{tree}"), text(&fixed["handback"]["tree"]));
+    has(&std::fs::read_to_string(world.repo.join("extra.py")).unwrap(), "2 * a");
+    has(&world.fails(2, &apply), "the fix was made on");
+}
+
+#[test]
+fn a_culprit_a_conflict_and_a_later_push_are_parked_while_the_rest_lands() {
+    let world = World::new(&[GATE, ("a.txt", "one\n")], &[("a.txt", "two\n")]);
+    [("bad", "b.txt", "BROKEN"), ("clash", "a.txt", "three\n"), ("good", "c.txt", "fine"), ("moved", "d.txt", "fine")]
+        .iter()
+        .for_each(|(branch, path, content)| world.commit_on(branch, branch, &[(path, content)]));
+    with_origin(&world);
+    world.ok("land add topic bad clash good moved");
+    world.commit_on("moved", "Sneak", &[("d.txt", "unreviewed")]);
+    has(&world.fails(2, "land run"), "--yes");
+    assert_eq!(
+        states(&world, "land run --yes"),
+        ["topic landed", "bad parked", "clash parked", "good landed", "moved parked"]
+    );
+    assert_eq!(world.git("-C ../origin.git ls-tree --name-only main"), ".tribunal.toml\na.txt\nc.txt");
+
+    agent(&world, "if grep -q '<<<' a.txt; then echo both > a.txt; else echo mended > b.txt; fi");
+    assert_eq!(
+        states(&world, "land run --yes"),
+        ["topic landed", "bad landed", "clash landed", "good landed", "moved parked"]
+    );
+    let picks = world.json("land status")["picks"].clone();
+    assert_eq!((&picks[1]["attempts"], &picks[2]["attempts"]), (&json!(["fixed"]), &json!(["merged"])));
+}
+
+#[test]
+fn picks_that_fail_only_together_are_all_parked_and_a_red_base_blames_nobody() {
+    let world = World::new(&[GATE], &[("left", "")]);
+    world.commit_on("other", "Other", &[("right", "")]);
+    with_origin(&world);
+    world.ok("land add topic other");
+    assert_eq!(states(&world, "land run --yes"), ["topic parked", "other parked"]);
+    world.commit_on("main", "Go red", &[("x.txt", "BROKEN")]);
+    world.git("push -q origin main");
+    assert_eq!(states(&world, "land run --yes"), ["topic queued", "other queued"]);
+    has(&world.ok("land status"), "the base itself is red");
+}
+
+#[test]
+fn on_github_checks_wait_a_flaky_test_is_quarantined_and_a_lost_reply_merges_once() {
+    let flaky = "import os\ndef test_flaky():\n    was = os.path.exists('../build/seen')\n    open('../build/seen', 'w')\n    assert was\n";
+    let mut world = World::new(&[("test_flaky.py", flaky)], &[("a.txt", "")]);
+    let server = world.serve();
+    server.state().check_runs.push((world.git("rev-parse topic"), "build".into(), None, Vec::new()));
+    world.ok(&format!("land add {PULL}"));
+    has(&world.ok("land run --yes"), "its checks are pending");
+
+    server.state().check_runs[0].2 = Some("success".into());
+    server.fault("PUT pulls/1/merge", 1, |state, request| Reply { status: 502, ..state.answer(request) });
+    assert_eq!(states(&world, "land run --yes"), [format!("{PULL} landed")]);
+    assert_eq!(server.state().exchanges.iter().filter(|(request, _)| request.method == "PUT").count(), 1);
+    assert_eq!(world.json("land status")["quarantined"], json!([{ "test": "test_flaky.py::test_flaky", "issue": 2 }]));
+
+    server.call("maintainer", "PATCH", "issues/2", json!({ "state": "closed" }));
+    world.commit_on("next", "Next", &[("test_flaky.py", "def test_flaky(): pass\n")]);
+    world.ok("land add acme/project#3");
+    server.state().check_runs.push((world.git("rev-parse next"), "build".into(), None, Vec::new()));
+    assert_eq!(world.json("land run --yes")["quarantined"], json!([]));
+}

@@ -1,0 +1,20 @@
+//! Behaviour, through the real binary, real git, real test runners and a real terminal. `.ci/test` installs those.
+
+#[path = "../../examples/fake-github/github/mod.rs"]
+mod github;
+mod support;
+
+mod backlog;
+mod bots;
+mod ci;
+mod console;
+mod contract;
+mod import;
+mod landing;
+mod manual;
+mod posting;
+mod properties;
+mod review;
+mod sandbox;
+mod store;
+mod verify;

@@ -1,0 +1,156 @@
+//! Both Linux sandboxes face the same canaries, as this user and, where this user is root, as an ordinary one too.
+
+use std::os::unix::process::CommandExt;
+
+use serde_json::Value;
+
+use crate::support::{BINARY, World, has, list, text};
+
+const SANDBOXES: [&str; 2] = ["bubblewrap", "landlock"];
+const NOBODY: u32 = 65_534;
+
+/// A world whose checks are these shell commands.
+fn with_checks(checks: &[(&str, String)], limits: &str) -> World {
+    let mut world = World::plain();
+    world.set("PATH", "/usr/local/bin:/usr/bin:/bin");
+    set_checks(&world, checks, limits);
+    world
+}
+
+fn set_checks(world: &World, checks: &[(&str, String)], limits: &str) {
+    let checks: String = checks
+        .iter()
+        .map(|(name, command)| {
+            format!("{name} = {}\n", toml::Value::from(format!("bash -c {}", shlex::try_quote(command).unwrap())))
+        })
+        .collect();
+    world.settings(&format!("[sandbox]\n{limits}\n[verify.checks]\n{checks}"));
+}
+
+fn is_running(mark: &str) -> bool {
+    let command_lines = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
+    command_lines.into_iter().any(|line| line == format!("sleep\0{mark}\0").as_bytes())
+}
+
+fn eventually(what: &str, holds: impl Fn() -> bool) {
+    assert!(
+        (0..3_000).any(|_| holds()
+            || !{
+                std::thread::sleep(std::time::Duration::from_millis(20));
+                true
+            }),
+        "{what}"
+    );
+}
+
+#[test]
+fn nothing_outside_the_scratch_folder_can_be_reached() {
+    let users = if rustix::process::getuid().is_root() { vec![None, Some(NOBODY)] } else { vec![None] };
+    for (sandbox, user) in SANDBOXES.into_iter().flat_map(|sandbox| users.iter().map(move |user| (sandbox, *user))) {
+        let mut world = with_checks(&[], "");
+        let (secret, repo) = (world.write("../home/secret", "canary"), world.repo.display().to_string());
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let checks = [
+            ("control", "echo works > here && grep works here > /dev/null && touch $TMPDIR/x $HOME/x && test -z \"$NO_COLOR\" && test ! -e .git".into()),
+            ("home", format!("! cat {secret}")),
+            ("work_tree", format!("! cat {repo}/app.py && ! cat {repo}/.git/HEAD")),
+            ("shadow", "! cat /etc/shadow".into()),
+            ("writes", format!("touch {repo}/escaped {secret}.escaped; ! touch /usr/escaped")),
+            ("environment", "! env | grep canary-value && ! cat /proc/[0-9]*/environ 2>/dev/null | grep -a canary-[v]alue".replace("canary-value", "canary-[v]alue")),
+            ("descriptor", "! cat <&7".into()),
+            ("network", format!("! echo > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port())),
+            ("capabilities", "grep 'CapEff:.0000000000000000' /proc/self/status".into()),
+            ("terminal", "! echo > /dev/tty".into()),
+            ("daemon", "setsid sleep 98765 > /dev/null 2>&1 & true".into()),
+        ];
+        set_checks(&world, &checks, "");
+        world.set("TRIBUNAL_SANDBOX", sandbox);
+        world.set("SOME_SECRET", "canary-value");
+        let binary = world.root.path().join("tribunal");
+        std::fs::hard_link(BINARY, &binary).or_else(|_| std::fs::copy(BINARY, &binary).map(drop)).unwrap();
+        let mut command = world.command("sh");
+        command.args(["-c", &format!("exec {} verify topic --format json 7< {secret}", binary.display())]);
+        if let Some(user) = user {
+            assert!(
+                world
+                    .command("chown")
+                    .args(["-R", &format!("{user}:{user}"), "../repo", "../home", "../tmp"])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+            std::fs::set_permissions(world.root.path(), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+            command.uid(user).gid(user);
+        }
+        let output = command.output().unwrap();
+        let verified: Value = serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|_| panic!("{sandbox} {user:?}: {}", String::from_utf8_lossy(&output.stderr)));
+        let runs: Vec<&Value> = list(&verified["runs"]).iter().filter(|run| run["kind"] == "check").collect();
+        assert_eq!(runs.len(), checks.len());
+        runs.iter().for_each(|run| {
+            assert_eq!((text(&run["outcome"]), text(&run["sandbox"])), ("pass", sandbox), "{user:?}: {run:#}")
+        });
+        assert!(
+            !world.repo.join("escaped").exists()
+                && !std::path::Path::new(&format!("{secret}.escaped")).exists()
+                && !is_running("98765")
+        );
+    }
+}
+
+#[test]
+fn each_limit_stops_the_whole_tree() {
+    let limits = [
+        ("timeout_seconds = 1", "sleep 87654", "time limit"),
+        ("processes = 20", "for i in $(seq 60); do sleep 87654 & done; wait", "20 processes"),
+        (
+            "memory_mb = 100",
+            "for i in 1 2 3 4; do (x=$(head -c 40000000 /dev/zero | tr '\\0' a); sleep 87654; true) & done; wait",
+            "memory limit",
+        ),
+        ("output_mb = 1", "yes", "output limit"),
+    ];
+    for (sandbox, (limit, command, said)) in
+        SANDBOXES.into_iter().flat_map(|sandbox| limits.map(|limit| (sandbox, limit)))
+    {
+        let mut world = with_checks(&[("greedy", command.into())], limit);
+        world.set("TRIBUNAL_SANDBOX", sandbox);
+        let run = world.json("verify topic")["runs"][1].clone();
+        assert_eq!(run["outcome"], "inconclusive");
+        has(text(&run["excerpt"]), said);
+        assert!(!is_running("87654"));
+    }
+}
+
+#[test]
+fn killing_tribunal_ends_the_run_and_the_next_one_cleans_up() {
+    for sandbox in SANDBOXES {
+        let mut world = with_checks(&[("slow", "touch left-behind; setsid sleep 76543 & sleep 76543".into())], "");
+        world.set("TRIBUNAL_SANDBOX", sandbox);
+        let mut verifying = world.tribunal("verify topic").spawn().unwrap();
+        eventually("it starts", || is_running("76543"));
+        verifying.kill().and_then(|()| verifying.wait()).unwrap();
+        eventually("it ends", || !is_running("76543"));
+        set_checks(&world, &[], "");
+        world.ok("verify main...main");
+        assert_eq!(world.command("find").args(["../tmp", "-name", "left-behind"]).output().unwrap().stdout, b"");
+    }
+}
+
+#[test]
+fn with_no_working_sandbox_nothing_runs() {
+    let mut world = with_checks(&[], "");
+    let mark = world.root.path().join("ran");
+    set_checks(&world, &[("mark", format!("touch {}", mark.display()))], "kind = \"bubblewrap\"");
+    // This one starts its command, and confines nothing.
+    let fake = world.write("../bin/bwrap", "#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done\nshift\nexec \"$@\"\n");
+    std::fs::set_permissions(&fake, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    world.set("PATH", format!("{}:/usr/bin:/bin", fake.trim_end_matches("/bwrap")));
+    let said = world.fails(3, "verify topic");
+    ["no sandbox works here", "outside its folder", "apt install bubblewrap"].iter().for_each(|part| has(&said, part));
+    assert!(!mark.exists());
+    has(&world.ok("post topic"), "VERDICT: COMMENT");
+}
