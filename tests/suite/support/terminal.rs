@@ -36,7 +36,7 @@ impl World {
         command.args(words.split_whitespace());
         command.cwd(&self.repo);
         let seen = Arc::new((
-            Mutex::new(Seen { parser: vt100::Parser::new(rows, cols, 0), raw: Vec::new(), is_closed: false }),
+            Mutex::new(Seen { parser: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0), raw: Vec::new(), is_closed: false }),
             Condvar::new(),
         ));
         let (child, mut reader, shared) =
@@ -59,7 +59,7 @@ impl World {
 impl Seen {
     pub fn text(&self) -> String {
         let screen = self.parser.screen();
-        screen.rows(0, screen.size().1).map(|row| format!("{}\n", row.trim_end())).collect()
+        screen.rows(0, screen.size().1.get()).map(|row| format!("{}\n", row.trim_end())).collect()
     }
 }
 
@@ -105,7 +105,7 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.seen.0.lock().unwrap().parser.screen_mut().set_size(rows, cols);
+        self.seen.0.lock().unwrap().parser.screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         self
     }
