@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::layout::Layout;
@@ -15,6 +16,9 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::sandbox::{End, Job, Output};
 
+/// Marks a fetch folder as complete.
+const FETCHED: &str = ".fetched";
+
 pub struct Bench<'a> {
     pub repo: &'a Repo,
     pub layout: &'a Layout,
@@ -25,6 +29,8 @@ pub struct Bench<'a> {
     pub toolchain: Toolchain,
     site: &'a Site<'a>,
     label: &'a str,
+    /// Locks on the fetch folders that this side reads.
+    borrowed: Vec<File>,
     log: Output,
     command: String,
     duration_ms: u64,
@@ -42,6 +48,7 @@ impl<'a> Bench<'a> {
             toolchain: Toolchain::default(),
             site,
             label,
+            borrowed: Vec::new(),
             log: Output::default(),
             command: String::new(),
             duration_ms: 0,
@@ -56,14 +63,24 @@ impl<'a> Bench<'a> {
         }
         let difference = self.manifest_difference(suite);
         if !difference.is_empty() && !self.site.may_fetch {
+            if suite.runner.base_dependencies_may_do(self) && self.fetch(suite, self.trusted).is_ok() {
+                let report = self.run(suite)?;
+                if !report.lacks_dependencies {
+                    return Ok(report);
+                }
+            }
             let why = "the change alters its dependencies, and they were not fetched; read the difference, then verify with --fetch";
             return Ok(Report { wants_fetch: Some(difference), ..Report::unready(why) });
         }
-        (self.site.listener)(Progress::Stage(format!("fetching the dependencies of {}", suite.title())));
-        match suite.runner.fetch(self, suite) {
+        match self.fetch(suite, self.layout) {
             Ok(()) => self.run(suite),
             Err(error) => Ok(Report::unready(format!("its dependencies could not be fetched: {}", error.message))),
         }
+    }
+
+    fn fetch(&self, suite: &Suite, layout: &Layout) -> Result<()> {
+        (self.site.listener)(Progress::Stage(format!("fetching the dependencies of {}", suite.title())));
+        suite.runner.fetch(self, suite, layout)
     }
 
     fn run(&mut self, suite: &Suite) -> Result<Report> {
@@ -125,15 +142,28 @@ impl<'a> Bench<'a> {
 
     /// A folder that holds `layout` alone, in which a package manager can run outside the sandbox.
     pub fn fetch_folder(&self, layout: &Layout) -> Result<Workspace> {
-        let folder = self.site.scratch.shared(&format!("fetch-{}", layout.identity()))?;
+        let folder = self.site.scratch.shared(&fetch_name(layout))?;
         folder.lay_out(self.repo, layout)?;
         Ok(folder)
     }
 
-    /// Where `fetch_folder` puts `layout`, if a fetch there has finished.
-    pub fn fetched(&self, layout: &Layout) -> Option<PathBuf> {
-        let folder = self.site.scratch.root().join(format!("fetch-{}/w/tree", layout.identity()));
-        folder.join(super::toolchain::FETCHED).exists().then_some(folder)
+    /// Has `fill` complete a folder that holds `layout`, unless that was done already, perhaps by the other side.
+    pub fn fetch_once(&self, layout: &Layout, fill: impl FnOnce(&Workspace) -> Result<()>) -> Result<()> {
+        let folder = self.site.scratch.shared(&fetch_name(layout))?;
+        let mark = folder.tree().join(FETCHED);
+        if !mark.exists() {
+            folder.lay_out(self.repo, layout)?;
+            fill(&folder)?;
+            File::create(mark)?;
+        }
+        Ok(())
+    }
+
+    /// The folder that `fetch_once` completed for `layout`. It stays as it is until this side is done.
+    pub fn fetched(&mut self, layout: &Layout) -> Option<PathBuf> {
+        let (tree, lock) = self.site.scratch.borrow(&fetch_name(layout), FETCHED)?;
+        self.borrowed.push(lock);
+        Some(tree)
     }
 
     /// Replaces the command that the run is reported with.
@@ -182,6 +212,10 @@ impl<'a> Bench<'a> {
         self.duration_ms += finished.duration_ms;
         Ok(finished.end)
     }
+}
+
+fn fetch_name(layout: &Layout) -> String {
+    format!("fetch-{}", layout.identity())
 }
 
 /// All the variables that confined code gets. `NO_COLOR` is not among them, since real suites test for its absence.

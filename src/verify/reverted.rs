@@ -131,6 +131,11 @@ impl Lane<'_> {
                 format!("without the fix, {} failed: {}", count(caught.len(), "test"), some_of(&caught)),
             ),
             Some(why) => (Outcome::Inconclusive, why.clone()),
+            None if !loads
+                && tested.tests.iter().any(|test| test.head == Status::Broken && is_selected(&test.name)) =>
+            {
+                (Outcome::Inconclusive, "its tests do not compile or import, even with the change".into())
+            }
             None if !loads => (
                 Outcome::Inconclusive,
                 "without the change its tests do not compile or import, which proves little".into(),

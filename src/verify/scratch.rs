@@ -56,14 +56,23 @@ impl Scratch {
     /// The same for a folder that belongs to no one change. No sandbox may ever be given it to write.
     pub fn shared(&self, name: &str) -> Result<Workspace> {
         let folder = self.root.join(name);
-        let lock = File::create(folder.with_extension("lock"))?;
-        lock.lock()?;
+        let lock = lock(&folder, File::lock)?;
         if folder.join(BUSY).exists() {
             remove(&folder)?;
         }
         fs::create_dir_all(folder.join("w"))?;
         File::create(folder.join(BUSY))?;
         Ok(Workspace { folder, _lock: lock })
+    }
+
+    /// The tree of a shared folder that has the file `mark`, and a lock that keeps it from being changed or swept.
+    pub fn borrow(&self, name: &str, mark: &str) -> Option<(PathBuf, File)> {
+        let folder = self.root.join(name);
+        let lock = folder.exists().then(|| lock(&folder, File::lock_shared))?.ok()?;
+        let tree = folder.join("w/tree");
+        // The sweep goes by a folder's time.
+        File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now())).ok()?;
+        (tree.join(mark).exists() && !folder.join(BUSY).exists()).then_some((tree, lock))
     }
 
     /// Removes what killed runs left, what is old, and then the least recently used until the rest fits.
@@ -78,12 +87,25 @@ impl Scratch {
         let mut total = 0;
         for (idle, size, folder) in kept {
             total += size.unwrap_or(0);
-            let lock = File::create(folder.with_extension("lock"))?;
-            if (size.is_none() || idle > KEPT_FOR || total > self.limit) && lock.try_lock().is_ok() {
+            if (size.is_none() || idle > KEPT_FOR || total > self.limit)
+                && let Ok(_lock) = lock(&folder, |file| Ok(file.try_lock()?))
+            {
                 remove(&folder)?;
+                remove(&folder.with_extension("lock"))?;
             }
         }
         Ok(())
+    }
+}
+
+/// Locks a folder. A sweep may remove the lock's file meanwhile, and then the lock is taken again.
+fn lock(folder: &Path, take: impl Fn(&File) -> io::Result<()>) -> io::Result<File> {
+    loop {
+        let file = File::create(folder.with_extension("lock"))?;
+        take(&file)?;
+        if file.metadata()?.nlink() > 0 {
+            return Ok(file);
+        }
     }
 }
 

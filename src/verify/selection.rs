@@ -8,7 +8,7 @@ use crate::domain::text::{count, extension, file_name, folder_of, identifiers, p
 
 /// Past this many source files, only the tests are read, so imports are followed one step and no further.
 const GRAPH_LIMIT: usize = 1_000;
-/// Once this many test files are chosen, more distant importers are left out.
+/// Once this many test files are chosen, a more distant importer must also name something of the module's.
 const ENOUGH: usize = 60;
 
 pub struct Selection {
@@ -34,6 +34,7 @@ pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: 
         importers(project, files.iter().copied().filter(|path| files.len() <= GRAPH_LIMIT || Role::of(path).is_test()));
 
     let mut tests: BTreeSet<&str> = changed_tests.iter().copied().collect();
+    let mut left_out = BTreeSet::new();
     for module in &modules {
         let mut reached = BTreeSet::from([*module]);
         let mut found: BTreeSet<&str> =
@@ -49,9 +50,20 @@ pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: 
                 .collect();
             let set_ups = frontier.iter().filter(|path| Role::of(path) == Role::TestSetUp).map(|path| folder_of(path));
             let governed = set_ups.flat_map(|folder| files.iter().filter(move |file| file.starts_with(folder)));
-            let next: Vec<&str> = frontier.iter().chain(governed).copied().filter(|path| is_test(path)).collect();
-            if frontier.is_empty() || (distance > 0 && !found.is_empty() && found.len() + next.len() > ENOUGH) {
+            let mut next: BTreeSet<&str> = frontier
+                .iter()
+                .chain(governed)
+                .copied()
+                .filter(|path| is_test(path) && !found.contains(path))
+                .collect();
+            if frontier.is_empty() {
                 break;
+            }
+            if distance > 0 && !found.is_empty() && found.len() + next.len() > ENOUGH {
+                // A package often re-exports its modules, so that its tests import none of them.
+                let defined = defined_names(project, module);
+                left_out.extend(next.iter().copied());
+                next.retain(|test| identifiers(&project.text(test)).any(|name| defined.contains(name)));
             }
             found.extend(next);
         }
@@ -63,16 +75,28 @@ pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: 
     if tests.is_empty() {
         return everything(&format!("no test is tied to {}", some_of(&modules)));
     }
+    let left_out = left_out.difference(&tests).count();
     let reasons = [
         (!changed_tests.is_empty()).then(|| format!("{} changed", count(changed_tests.len(), "test file"))),
         (tests.len() > changed_tests.len()).then(|| {
             format!("{} tied to {}", count(tests.len() - changed_tests.len(), "test file"), some_of(&modules))
         }),
+        (left_out > 0).then(|| format!("{} left out", count(left_out, "distant test file"))),
     ];
     Selection {
         tests: tests.into_iter().map(String::from).collect(),
         reason: reasons.into_iter().flatten().collect::<Vec<_>>().join("; "),
     }
+}
+
+/// The names that a module defines at its top level, on either side.
+fn defined_names(project: &Project<'_>, module: &str) -> BTreeSet<String> {
+    let definition = pattern!(concat!(
+        r"(?m)^(?:(?:export|default|abstract|async) +)*(?:(?:def|class|function|enum|const|let|var)[ *]+(\w+)",
+        r"|(?:(?:module\.)?exports\.)?(\w+) *[:=])",
+    ));
+    let text = [project.base, project.head].map(|side| side.text(project.repo, module)).join("\n");
+    definition.captures_iter(&text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().into())).collect()
 }
 
 /// The name that a file is imported by.

@@ -17,9 +17,6 @@ use crate::error::{Error, Result};
 use crate::files::program;
 use crate::git::Repo;
 
-/// Marks a fetch folder as complete.
-pub const FETCHED: &str = ".fetched";
-
 #[derive(Clone, Debug, Default)]
 pub struct Toolchain {
     pub program: PathBuf,
@@ -144,18 +141,23 @@ impl Tools {
     pub fn go(&self) -> Found {
         let find = || {
             let said = ask(outside_any_checkout(&installed("go")?)
-                .args(["env", "GOROOT", "GOMODCACHE"])
+                .args(["env", "GOROOT", "GOMODCACHE", "CC"])
                 .env("GOTOOLCHAIN", "local"));
             let said = said.map_err(|error| format!("go does not work: {error}"))?;
-            let (root, modules) = said
-                .split_once('\n')
-                .map(|(root, modules)| (PathBuf::from(root), PathBuf::from(modules)))
-                .ok_or("go names no module cache")?;
+            let mut said = said.lines();
+            let (root, modules) = said.next().zip(said.next()).ok_or("go names no module cache")?;
+            let (root, modules) = (PathBuf::from(root), PathBuf::from(modules));
             let go = Some(root.join("bin/go")).filter(|go| go.exists()).map_or_else(|| installed("go"), Ok)?;
             let mut toolchain =
                 Toolchain { path: go.parent().into_iter().map(Into::into).collect(), ..Toolchain::default() };
             toolchain.set("GOROOT", &root);
             toolchain.set("GOMODCACHE", &modules);
+            // A packaged Go can name a C compiler of its own, which the sandbox does not show.
+            let is_the_systems = |name: &&str| !name.contains('/') && Path::new("/usr/bin").join(name).exists();
+            match said.chain(["cc"]).find(is_the_systems) {
+                Some(compiler) => toolchain.set("CC", compiler),
+                None => toolchain.set("CGO_ENABLED", "0"),
+            }
             toolchain.readable = vec![go.clone(), root, modules];
             toolchain.program = go;
             Ok(toolchain)

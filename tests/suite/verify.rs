@@ -99,8 +99,9 @@ fn go_test() {
         "package calc\nfunc Add(a, b int) int { return a - b }\n",
         "package calc\nfunc Add(a, b int) int { return a + b }\n",
     );
+    // `net` is built with the C compiler, wherever Go has one.
     judges_a_fix(
-        &[("go.mod", "module example.invalid/m\ngo 1.18\n")],
+        &[("go.mod", "module example.invalid/m\ngo 1.18\n"), ("calc/net.go", "package calc\nimport _ \"net\"\n")],
         source,
         ("calc/calc_test.go", test),
         "calc::TestAdds",
@@ -133,6 +134,51 @@ fn node_test() {
     let test =
         "require('node:test')('adds', () => require('node:assert').equal(require('../web/calc').add(2, 1), 3));\n";
     judges_a_fix(&[], SCRIPT, ("test/calc.js", test), "test/calc.js::adds");
+}
+
+#[test]
+fn a_test_that_reaches_a_module_through_its_package_is_chosen_among_many() {
+    let distant: Vec<String> = (0..70).map(|number| format!("tests/test_distant_{number}.py")).collect();
+    let mut base = vec![
+        ("shop/__init__.py", "from .calc import add\n"),
+        ("shop/calc.py", GOOD),
+        ("tests/test_calc.py", "def test_nothing(): pass\n"),
+        ("tests/test_sums.py", "import shop\ndef test_adds(): assert shop.add(2, 1) == 3\n"),
+    ];
+    base.extend(distant.iter().map(|path| (path.as_str(), "import shop\ndef test_other(): pass\n")));
+    let verified = World::new(&base, &[("shop/calc.py", BAD)]).json("verify topic");
+    assert_eq!(
+        classes(&verified),
+        ["tests/test_sums.py::test_adds regression", "tests/test_calc.py::test_nothing pass"]
+    );
+    has(text(&verified["runs"][0]["selection"]), "70 distant test files left out");
+}
+
+#[test]
+fn a_newer_pytests_deprecations_do_not_stop_a_strict_project() {
+    let test = format!("import pytest, warnings\nwarnings.warn(pytest.PytestDeprecationWarning('old'))\n{ADDS}");
+    let strict = [("pytest.ini", "[pytest]\nfilterwarnings = error\n")];
+    judges_a_fix(&strict, ("calc.py", BAD, GOOD), ("test_calc.py", &test), "test_calc.py::test_adds");
+}
+
+#[test]
+fn the_bases_packages_are_fetched_once_for_both_sides_and_a_new_version_needs_no_consent() {
+    let manifest = |version| format!(r#"{{"version": "{version}", "dependencies": {{"dep": "1"}}}}"#);
+    let test = "require('node:test')('loads', () => { require('dep'); require('../calc'); });\n";
+    for version in ["1.0.0", "1.0.1"] {
+        let mut world = World::new(
+            &[("package.json", &manifest("1.0.0")), ("calc.js", SCRIPT.1), ("test/calc.js", test)],
+            &[("package.json", &manifest(version)), ("calc.js", SCRIPT.2)],
+        );
+        let calls = world.root.path().join("calls");
+        let install = "sleep 1; mkdir -p node_modules/dep; touch node_modules/dep/index.js";
+        let npm = world.write("../bin/npm", format!("#!/bin/sh\necho called >> {}\n{install}\n", calls.display()));
+        std::fs::set_permissions(&npm, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        world.set("PATH", format!("{}:{}", npm.trim_end_matches("/npm"), world.env["PATH"]));
+        let verified = world.json("verify topic");
+        assert_eq!(outcomes(&verified), "tests pass", "{verified:#}");
+        assert_eq!(std::fs::read_to_string(calls).unwrap(), "called\n");
+    }
 }
 
 #[test]
@@ -303,8 +349,6 @@ fn a_changed_lock_file_is_shown_and_fetching_runs_none_of_the_checkouts_programs
     // A git dependency on this disk stands in for a download.
     let dependency = World::new(&[("Cargo.toml", &MANIFEST.replace("calc", "helper")), ("src/lib.rs", "")], &[]);
     let (mark, cargo_home) = (world.root.path().join("ran"), world.root.path().join("cargo"));
-    let wrapper = world.write("../wrapper.sh", format!("#!/bin/sh\ntouch {}\nexec \"$@\"\n", mark.display()));
-    std::fs::set_permissions(&wrapper, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     world.set("CARGO_HOME", cargo_home.display().to_string());
     world.commit(
         "Depend",
@@ -317,7 +361,10 @@ fn a_changed_lock_file_is_shown_and_fetching_runs_none_of_the_checkouts_programs
     has(&ran.out, "inconclusive — the change alters its dependencies");
     has(&ran.err, "+helper = ");
 
-    world.commit("Wrap", &[(".cargo/config.toml", &format!("[build]\nrustc-wrapper = \"{wrapper}\"\n"))]);
+    // The wrapper is in the checkout, so that the confined build gets as far as wanting the download.
+    let wrapper = world.write("wrapper.sh", format!("#!/bin/sh\ntouch {}\nexec \"$@\"\n", mark.display()));
+    std::fs::set_permissions(&wrapper, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    world.commit("Wrap", &[(".cargo/config.toml", "[build]\nrustc-wrapper = \"./wrapper.sh\"\n")]);
     world.ok("verify topic --fetch");
     assert!(cargo_home.join("git").exists() && !mark.exists());
     world.commit("Unwrap", &[(".cargo/config.toml", GONE)]);

@@ -12,6 +12,7 @@ use crate::domain::text::{below, extension, file_name, folder_of, join, some_of,
 use crate::error::Result;
 use crate::files::program;
 use crate::verify::bench::Bench;
+use crate::verify::layout::{Content, Layout};
 use crate::verify::report::{Report, WHOLE};
 use crate::verify::scratch::Workspace;
 use crate::verify::toolchain::{Found, Toolchain, Tools, ask, cargo_home};
@@ -161,11 +162,11 @@ impl Runner for Cargo {
         })
     }
 
-    fn fetch(&self, bench: &Bench<'_>, suite: &Suite) -> Result<()> {
+    fn fetch(&self, bench: &Bench<'_>, suite: &Suite, side: &Layout) -> Result<()> {
         // Cargo wants each target's file to exist, and would run the `rustc-wrapper` of a checkout's own settings.
-        let mut layout = bench.layout.filtered(|path| self.is_manifest(path));
-        for (path, _) in bench.layout.iter().filter(|(path, _)| self.claims(path)) {
-            layout.set(path, Some(crate::verify::layout::Content::Written("".into())));
+        let mut layout = side.filtered(|path| self.is_manifest(path));
+        for (path, _) in side.iter().filter(|(path, _)| self.claims(path)) {
+            layout.set(path, Some(Content::Written("".into())));
         }
         let folder = bench.fetch_folder(&layout)?;
         let rustc = bench.toolchain.path.first().map(|bin| bin.join("rustc")).filter(|rustc| rustc.exists());

@@ -1,6 +1,7 @@
 //! `go test`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -12,10 +13,10 @@ use crate::domain::run::Status;
 use crate::domain::text::{below, extension, file_name, folder_of, folders_above, join, pattern, some_of, stem};
 use crate::error::Result;
 use crate::verify::Suite;
-use crate::verify::bench::Bench;
+use crate::verify::bench::{Bench, environment};
 use crate::verify::layout::Layout;
 use crate::verify::report::{Report, WHOLE};
-use crate::verify::scratch::Workspace;
+use crate::verify::scratch::{Workspace, walk};
 use crate::verify::toolchain::{Found, Toolchain, Tools, ask};
 
 struct Go;
@@ -38,6 +39,28 @@ pub(super) fn ready(toolchain: &mut Toolchain, workspace: &Workspace) {
     for (name, value) in [("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("GOFLAGS", "-buildvcs=false")] {
         toolchain.set(name, value);
     }
+}
+
+/// Starts a new build cache as a copy of one that holds only the standard library, which is most of a first build.
+fn seed_cache(bench: &mut Bench<'_>) -> Result<()> {
+    let cache = bench.workspace.build().join("go");
+    fs::create_dir(&cache)?;
+    let packages = ["crypto/rand", "encoding/json", "net", "os/exec", "testing", "text/template"];
+    let imports = packages.map(|package| format!("import _ \"{package}\"\n")).concat();
+    let module = Layout::default()
+        .with("go.mod", &format!("module seed // {}\n", bench.toolchain.identity()))
+        .with("seed_test.go", &format!("package seed\n{imports}"));
+    bench.fetch_once(&module, |folder| {
+        let mut go = Command::new(&bench.toolchain.program);
+        go.env_clear().envs(environment(&bench.toolchain, &folder.run())).env("GOCACHE", folder.tree().join("cache"));
+        ask(go.args(["test", "."]).env("GOWORK", "off").current_dir(folder.tree())).map(drop)
+    })?;
+    let Some(seed) = bench.fetched(&module).map(|folder| folder.join("cache")) else { return Ok(()) };
+    walk(&seed, |path, found| {
+        let Ok(copy) = path.strip_prefix(&seed).map(|inside| cache.join(inside)) else { return false };
+        if found.is_dir() { fs::create_dir(copy).is_ok() } else { fs::copy(path, copy).is_ok() }
+    });
+    Ok(())
 }
 
 fn has_file(layout: &Layout, folder: &str, ending: &str) -> bool {
@@ -107,6 +130,8 @@ impl Runner for Go {
             shown.insert(0, format!("-run=^({})$", tests_in(&bench.layout.text(bench.repo, proof)).join("|")));
         }
         ready(&mut bench.toolchain, &bench.workspace);
+        // Without it the first build is only slower.
+        let _ = seed_cache(bench);
 
         // Each package's and test's last action and its output. A build's errors belong to no test.
         let mut seen: BTreeMap<(String, Option<String>), (String, String)> = BTreeMap::new();
@@ -162,8 +187,8 @@ impl Runner for Go {
         Ok(report)
     }
 
-    fn fetch(&self, bench: &Bench<'_>, suite: &Suite) -> Result<()> {
-        let folder = bench.fetch_folder(&bench.layout.filtered(|path| self.is_manifest(path)))?;
+    fn fetch(&self, bench: &Bench<'_>, suite: &Suite, layout: &Layout) -> Result<()> {
+        let folder = bench.fetch_folder(&layout.filtered(|path| self.is_manifest(path)))?;
         let mut command = Command::new(&bench.toolchain.program);
         ask(command.args(["mod", "download"]).env("GOTOOLCHAIN", "local").current_dir(folder.tree().join(&suite.root)))
             .map(drop)

@@ -13,6 +13,7 @@ use crate::domain::text::{below, extension, file_name, folders_above, join, stem
 use crate::error::Result;
 use crate::sandbox::End;
 use crate::verify::bench::Bench;
+use crate::verify::layout::Layout;
 use crate::verify::report::{Report, WHOLE};
 use crate::verify::toolchain::{Found, Tools};
 use crate::verify::{Suite, junit, selection};
@@ -117,8 +118,12 @@ impl Runner for JavaScript {
         }
     }
 
-    fn fetch(&self, bench: &Bench<'_>, suite: &Suite) -> Result<()> {
-        node_modules::fetch(bench, &suite.root)
+    fn base_dependencies_may_do(&self, bench: &Bench<'_>) -> bool {
+        node_modules::are_the_bases(bench)
+    }
+
+    fn fetch(&self, bench: &Bench<'_>, suite: &Suite, layout: &Layout) -> Result<()> {
+        node_modules::fetch(bench, &suite.root, layout)
     }
 
     fn runs_in_place(&self, path: &str) -> bool {

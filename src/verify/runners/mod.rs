@@ -82,8 +82,13 @@ pub trait Runner: Send + Sync {
         false
     }
 
-    /// Downloads dependencies outside the sandbox, from manifests alone and with no script run.
-    fn fetch(&self, _bench: &Bench<'_>, _suite: &Suite) -> Result<()> {
+    /// Whether a side whose manifests differ from the base's could still run with the base's dependencies.
+    fn base_dependencies_may_do(&self, _bench: &Bench<'_>) -> bool {
+        true
+    }
+
+    /// Downloads the dependencies of `layout` outside the sandbox, from manifests alone and with no script run.
+    fn fetch(&self, _bench: &Bench<'_>, _suite: &Suite, _layout: &Layout) -> Result<()> {
         Err(Error::unfinished("this runner has none to fetch"))
     }
 

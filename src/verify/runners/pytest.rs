@@ -17,7 +17,7 @@ use crate::verify::junit::{self, TestCase};
 use crate::verify::layout::Layout;
 use crate::verify::report::{Report, WHOLE};
 use crate::verify::scratch::Workspace;
-use crate::verify::toolchain::{FETCHED, Found, Toolchain, Tools, ask};
+use crate::verify::toolchain::{Found, Toolchain, Tools, ask};
 use crate::verify::{Suite, selection};
 
 const PROJECT_FILES: [&str; 5] = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"];
@@ -60,7 +60,7 @@ pub(super) fn ready(
 }
 
 /// The requirements that a side's lock and requirement files add to the base's.
-fn added_requirements(bench: &Bench<'_>) -> Layout {
+fn added_requirements(bench: &Bench<'_>, side: &Layout) -> Layout {
     let requirements = |layout: &Layout| -> BTreeSet<String> {
         let files =
             layout.iter().map(|(path, _)| path).filter(|path| Pytest.is_manifest(path) && !path.contains("doc"));
@@ -82,11 +82,11 @@ fn added_requirements(bench: &Bench<'_>) -> Layout {
         files.flat_map(of_file).collect()
     };
     let is_same = |(path, content): (&str, _)| !Pytest.is_manifest(path) || bench.trusted.get(path) == Some(content);
-    if bench.layout.iter().all(is_same) {
+    if side.iter().all(is_same) {
         return Layout::default();
     }
     let added: String =
-        requirements(bench.layout).difference(&requirements(bench.trusted)).flat_map(|line| [line, "\n"]).collect();
+        requirements(side).difference(&requirements(bench.trusted)).flat_map(|line| [line, "\n"]).collect();
     if added.is_empty() { Layout::default() } else { Layout::default().with("requirements.txt", &added) }
 }
 
@@ -123,7 +123,7 @@ impl Runner for Pytest {
         if (files.is_empty() && !suite.targets.is_empty()) || bench.layout.paths_in(&suite.root).next().is_none() {
             return Ok(Report::default());
         }
-        let added = added_requirements(bench);
+        let added = added_requirements(bench, bench.layout);
         let fetched = bench.fetched(&added);
         if added.iter().next().is_some() && fetched.is_none() {
             return Ok(Report::lacking_dependencies("the requirements that it adds are not installed"));
@@ -144,6 +144,8 @@ impl Runner for Pytest {
             "--junit-prefix=",
             &format!("--junitxml={}", file.display()),
         ]);
+        // The pytest here may be newer than the project's, and what it deprecates is no fault of a change.
+        plumbing.push("-Wdefault::pytest.PytestDeprecationWarning".into());
         for plugin in &bench.toolchain.modules {
             plumbing.extend((plugin == "pytest_rerunfailures").then(|| "--reruns=0".into()));
             plumbing.extend((plugin == "flaky").then(|| "-pno:flaky".into()));
@@ -169,8 +171,11 @@ impl Runner for Pytest {
         Ok(report)
     }
 
-    fn fetch(&self, bench: &Bench<'_>, _suite: &Suite) -> Result<()> {
-        let folder = bench.fetch_folder(&added_requirements(bench))?;
+    fn base_dependencies_may_do(&self, _bench: &Bench<'_>) -> bool {
+        false
+    }
+
+    fn fetch(&self, bench: &Bench<'_>, _suite: &Suite, layout: &Layout) -> Result<()> {
         // Only wheels, since building a source package runs its code.
         let pip = [
             "-m",
@@ -183,8 +188,9 @@ impl Runner for Pytest {
             "-r",
             "requirements.txt",
         ];
-        ask(Command::new(&bench.toolchain.program).args(pip).current_dir(folder.tree()))?;
-        Ok(std::fs::write(folder.tree().join(FETCHED), "")?)
+        bench.fetch_once(&added_requirements(bench, layout), |folder| {
+            ask(Command::new(&bench.toolchain.program).args(pip).current_dir(folder.tree())).map(drop)
+        })
     }
 
     fn place_proof(&self, project: &Project<'_>, root: &str, _near: &str, proof: Option<&ProofFile>) -> String {
