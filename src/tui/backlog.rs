@@ -9,7 +9,7 @@ use super::console::{Console, Ui, moved};
 use super::diff::tree::size_spans;
 use super::message::{Effect, Outbox};
 use super::overlay::{Editor, Picker};
-use super::paint::{frame, inside, padded, paragraph, placeholder, put, put_all, put_apart, window};
+use super::paint::{frame, inside, padded, paragraph, placeholder, put, put_all, put_apart, width, window};
 use super::review::check_mark;
 use super::theme::{Role, Theme};
 use crate::app::backlog::{Backlog, Choice};
@@ -190,12 +190,7 @@ impl BacklogScreen {
                 "Nothing waits for review. `tribunal main...topic` opens any two commits.",
             ),
         }
-        if let Some(warning) = self
-            .backlog
-            .staleness()
-            .or(self.backlog.gaps.first().map(|gap| format!("some of it is missing: {gap}")))
-            .filter(|_| !self.backlog.rows.is_empty())
-        {
+        if let Some(warning) = self.warning() {
             put(
                 buffer,
                 Rect::new(2, list.bottom() - 1, list.width - 4, 1),
@@ -233,9 +228,9 @@ impl BacklogScreen {
             (Action::Narrow, true),
             (Action::Browse, has_page),
             (Action::Refresh, !self.is_refreshing),
+            (Action::Back, true),
             (Action::Stats, true),
             (Action::Queue, true),
-            (Action::Back, true),
             (Action::Help, true),
         ];
         let label = |action| if action == Action::Back { "quit" } else { "" };
@@ -249,6 +244,12 @@ impl BacklogScreen {
         );
     }
 
+    /// What the maintainer should know before trusting the list.
+    pub fn warning(&self) -> Option<String> {
+        let gap = self.backlog.gaps.first().map(|gap| format!("some of it is missing: {gap}"));
+        self.backlog.staleness().or(gap).filter(|_| !self.backlog.rows.is_empty())
+    }
+
     fn draw_rows(&self, buffer: &mut Buffer, area: Rect, ui: &Ui) {
         let theme = &ui.theme;
         let is_one_repository = !self.backlog.title.contains([',', ':']);
@@ -259,7 +260,8 @@ impl BacklogScreen {
         };
         let shown = || self.rows().enumerate().skip(self.first_shown(ui)).take(area.height.into());
         let name_width =
-            shown().map(|(_, row)| name(row).len()).max().unwrap_or(0).min(usize::from(area.width) / 5) as u16;
+            shown().map(|(_, row)| width(&name(row))).max().unwrap_or(0).min(usize::from(area.width) / 5) as u16;
+        let counts_width = shown().map(|(_, row)| undecided(row, theme).width()).max();
         let widths = [
             Constraint::Length(9),
             Constraint::Length(name_width),
@@ -268,7 +270,7 @@ impl BacklogScreen {
             Constraint::Length(4),
             Constraint::Length(if area.width >= 90 { 13 } else { 6 }),
             Constraint::Length(3),
-            Constraint::Length(11),
+            Constraint::Length(counts_width.unwrap_or(0).max(9) as u16),
         ];
         let columns: [Rect; 8] = padded(area).layout(&Layout::horizontal(widths).spacing(1));
         let put_row = |buffer: &mut Buffer, y, cells: [Line<'_>; 8]| {
@@ -283,6 +285,7 @@ impl BacklogScreen {
         for (y, (at, row)) in (area.y + 1..area.bottom()).zip(shown()) {
             if at == self.selected {
                 buffer.set_style(Rect { y, height: 1, ..area }, theme[Role::Selection]);
+                put(buffer, Rect { y, height: 1, ..area }, &theme.span(Role::Accent, "▸").into());
             }
             let need = row.need();
             let [added, removed] = size_spans(row.size, theme);
@@ -326,7 +329,8 @@ fn undecided(row: &Row, theme: &Theme) -> Line<'static> {
     counts
         .into_iter()
         .filter(|(number, ..)| *number > 0)
-        .map(|(number, letter, role)| theme.span(role, format!("{number}{letter} ")))
+        .flat_map(|(number, letter, role)| [" ".into(), theme.span(role, format!("{number}{letter}"))])
+        .skip(1)
         .collect()
 }
 

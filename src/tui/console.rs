@@ -230,6 +230,7 @@ impl Console {
                     Ok(theme) => self.ui.theme = theme,
                     Err(error) => self.ui.fail(&error),
                 }
+                overlay::fit_all(&mut self.ui);
             }
             Message::Background { .. } => {}
             Message::Stored => match (&mut self.review, &mut self.backlog) {
@@ -320,8 +321,14 @@ impl Console {
         if let Some((role, text)) = opening.as_ref().or(ui.notice.as_ref()) {
             let lines =
                 paint::paragraph(&crate::domain::text::clip(text, 600), ui.theme[*role], usize::from(area.width) - 6);
-            // It lies on the panes' bottom border, so that nothing moves.
-            for (y, mut line) in (1..area.bottom() - 1).rev().zip(lines.into_iter().rev()) {
+            let warning = match &self.review {
+                Some(review) => review.warning(ui),
+                None => self.backlog.as_ref().and_then(BacklogScreen::warning),
+            };
+            // It lies on the panes' bottom border, so that nothing moves, or just above a warning that is there.
+            for (y, mut line) in
+                (1..area.bottom() - 1 - u16::from(warning.is_some())).rev().zip(lines.into_iter().rev())
+            {
                 line.spans.insert(0, " ".into());
                 line.push_span(" ");
                 paint::put(buffer, Rect::new(2, y, area.width - 4, 1), &line.style(Style::reset()));

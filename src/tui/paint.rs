@@ -79,6 +79,18 @@ pub fn line_width(line: &Line<'_>) -> usize {
     line.spans.iter().map(|span| width(&span.content)).sum()
 }
 
+/// The end of `text` that fits `room`, since a path's last part says most.
+pub fn ending(text: &str, room: usize) -> String {
+    let Some(mut over) = width(text).checked_sub(room).filter(|over| *over > 0) else { return text.into() };
+    let mut kept = glyphs(text, PROSE_TAB).skip_while(|glyph| {
+        let is_cut = over > 0;
+        over = over.saturating_sub(glyph.width);
+        is_cut
+    });
+    kept.next();
+    ["…".into()].into_iter().chain(kept.map(|glyph| glyph.symbol)).collect()
+}
+
 pub fn put_glyph(buffer: &mut Buffer, x: u16, y: u16, glyph: &Glyph<'_>, style: Style) {
     if let Some(cell) = buffer.cell_mut((x, y)) {
         cell.set_symbol(&glyph.symbol).set_style(style);

@@ -13,7 +13,7 @@ use crate::domain::text::{clip, count, one_line};
 use crate::tui::action::Action;
 use crate::tui::console::Ui;
 use crate::tui::findings::Findings;
-use crate::tui::paint::{glyphs, placeholder, put, put_apart, put_glyph};
+use crate::tui::paint::{ending, glyphs, line_width, placeholder, put, put_apart, put_glyph, width};
 use crate::tui::theme::{Role, Theme};
 
 /// One side of one row.
@@ -224,9 +224,6 @@ fn draw_header(buffer: &mut Buffer, area: Rect, file: &File, is_selected: bool, 
         buffer.set_style(area, theme[Role::Selection]);
     }
     let change = &file.change;
-    let mut left = vec![theme.span(Role::Accent, if file.is_folded { " ▸ " } else { " ▾ " })];
-    left.extend(change.renamed_from.iter().map(|old| theme.span(Role::Dim, format!("{old} → "))));
-    left.push(change.path.clone().into());
     let status = match () {
         () if file.is_outside => "unchanged, outside the diff ",
         () if change.old.is_none() => "new ",
@@ -238,5 +235,12 @@ fn draw_header(buffer: &mut Buffer, area: Rect, file: &File, is_selected: bool, 
         .extend([theme.span(Role::Good, if file.is_viewed { "✓ viewed " } else { "" }), theme.span(Role::Dim, status)]);
     right.extend(file.size.filter(|_| !file.is_outside).into_iter().flat_map(|size| size_spans(size, theme)));
     right.push(" ".into());
-    put_apart(buffer, area, &left.into(), &right.into());
+    let right = Line::from(right);
+    let room = usize::from(area.width).saturating_sub(line_width(&right) + 4);
+    let old = change.renamed_from.as_ref().map_or_else(String::new, |old| {
+        format!("{} → ", ending(old, room.saturating_sub(width(&change.path) + 3).max(room / 3)))
+    });
+    let path = ending(&change.path, room.saturating_sub(width(&old)));
+    let fold = theme.span(Role::Accent, if file.is_folded { " ▸ " } else { " ▾ " });
+    put_apart(buffer, area, &vec![fold, theme.span(Role::Dim, old), path.into()].into(), &right);
 }

@@ -80,7 +80,7 @@ impl Findings {
             Loading::Done if self.board.docket.findings.is_empty() => (
                 Role::Dim,
                 format!(
-                    "No findings yet.\n{} comments on a line, {} runs a review,\nand `tribunal import` adds a tool's.",
+                    "No findings yet.\n{} comments on a line.\n{} runs a review.\n`tribunal import` adds a tool's.",
                     key(Action::Comment),
                     key(Action::Review)
                 ),

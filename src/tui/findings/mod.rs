@@ -163,11 +163,11 @@ impl Findings {
             return theme.span(Role::Accent, "✎");
         }
         let here = self.on_row(path, row).filter(|(mark, _)| mark.side == side || row.edit().is_none());
-        let Some((mark, finding)) =
-            here.min_by_key(|(_, finding)| (Some(&finding.id) != self.selected.as_ref(), finding.state))
-        else {
-            return Span::default();
+        let rank = |finding: &Finding| {
+            let is_set_aside = matches!(finding.state, State::BelowFloor | State::Dropped);
+            (Some(&finding.id) != self.selected.as_ref(), is_set_aside, finding.state)
         };
+        let Some((mark, finding)) = here.min_by_key(|(_, finding)| rank(finding)) else { return Span::default() };
         let mut span = glyph(finding, theme);
         if mark.lines.map(|lines| lines.start) != row.number(mark.side) {
             span.content = "│".into();

@@ -120,7 +120,6 @@ impl Composer {
             console.ui.desk(move |case, _| {
                 kept.iter().try_for_each(|draft| case.keep_draft(draft).and_then(|()| case.keep_typing(name, None)))
             });
-            crate::tui::review::Review::read_drafts(&mut console.ui);
         }));
     }
 
@@ -167,7 +166,7 @@ impl Composer {
     fn describe(&self, theme: &Theme, room: usize) -> Vec<Line<'static>> {
         let Some((ground, plan)) = self.ready() else { return Vec::new() };
         let mut lines = Vec::new();
-        let mut add = |spans: Vec<Span<'static>>| lines.extend(wrap(&spans.into(), room, &"    ".into()));
+        let mut add = |spans: Vec<Span<'static>>| lines.extend(wrap(&spans.into(), room, &"  ".into()));
         let role = match plan.verdict {
             Verdict::Approve => Role::Good,
             Verdict::Comment => Role::Note,
@@ -219,7 +218,7 @@ impl Composer {
                 lines.extend(wrap(
                     &theme.span(if line.starts_with("<!-- tribunal") { Role::Dim } else { Role::Text }, line).into(),
                     room,
-                    &"  ".into(),
+                    &if line.starts_with("- ") { "  " } else { "" }.into(),
                 ));
             }
         }
@@ -313,18 +312,17 @@ impl Layer for Composer {
                 ui.draw_hints(buffer, vec![("y".into(), &question), ("n".into(), "goes back")]);
             }
             (_, None) => ui.draw_footer(buffer, &[(Action::Escape, "")]),
-            _ => {
-                let send = self.can_send().then_some((Action::Enter, if is_local { "print" } else { "post" }));
-                let others = [
-                    Action::NextVerdict,
-                    Action::Summary,
-                    Action::Guidance,
-                    Action::PageDown,
-                    Action::Copy,
-                    Action::Escape,
-                ]
-                .map(|action| (action, ""));
-                ui.draw_footer(buffer, &send.into_iter().chain(others).collect::<Vec<_>>());
+            (_, Some((_, plan))) => {
+                let hint = |action: Action| (ui.keymap.key(action), action.definition().label);
+                let send = (ui.keymap.key(Action::Enter), if is_local { "print" } else { "post" });
+                let last = SWITCH_KEYS.chars().take(plan.switches.len()).last();
+                let switches = last.map(|last| (if last == '1' { last.into() } else { format!("1-{last}") }, "switch"));
+                let hints = (self.can_send().then_some(send).into_iter())
+                    .chain([Action::NextVerdict, Action::Summary, Action::Guidance].map(hint))
+                    .chain((more > 0).then(|| (ui.keymap.key(Action::Down), "scroll")))
+                    .chain(switches)
+                    .chain([Action::Copy, Action::Escape].map(hint));
+                ui.draw_hints(buffer, hints.collect());
             }
         }
     }

@@ -163,7 +163,6 @@ pub fn thread_reader(thread: Thread) -> Reader {
             return;
         };
         console.ui.show(editor.then_console(move |console, saved| {
-            Review::read_drafts(&mut console.ui);
             if !saved.text.trim().is_empty() {
                 confirm(console, Write::reply(&thread, &saved.text), Some(name));
             }

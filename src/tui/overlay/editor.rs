@@ -8,7 +8,7 @@ use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::{Layer, Overlay, centred, open_box};
-use crate::app::viewing::{Span, Typing};
+use crate::app::viewing::{Span, Typing, Unsaved};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::Severity;
 use crate::domain::text::visible;
@@ -116,7 +116,7 @@ impl Editor {
         let Some((name, place)) = self.kept.clone() else {
             return drop(console.ui.typed.insert(self.title.clone(), text));
         };
-        let text = Some(text).filter(|text| *text != self.start && !text.trim().is_empty());
+        let text = self.worth_keeping();
         console.ui.effect(Effect::Desk(
             Some(name.clone()),
             Box::new(move |case, _| {
@@ -124,6 +124,23 @@ impl Editor {
                 case.keep_typing(&name, text.map(|text| Typing { text, pin }))
             }),
         ));
+    }
+
+    /// Lists `text` as its draft at once: opened again before the store has answered, it would start empty.
+    fn leave(&self, text: Option<String>, console: &mut Console) {
+        let (Some((name, place)), Some(review)) = (&self.kept, &mut console.review) else { return };
+        let drafts = &mut review.findings.drafts;
+        drafts.retain(|draft| draft.name != *name);
+        drafts.extend(text.map(|text| Unsaved {
+            name: name.clone(),
+            typing: Typing { text, pin: None },
+            anchor: place.as_ref().map(|(_, anchor)| anchor.clone()),
+            code_changed: false,
+        }));
+    }
+
+    fn worth_keeping(&self) -> Option<String> {
+        Some(self.content()).filter(|text| *text != self.start && !text.trim().is_empty())
     }
 
     fn frame(&self, ui: &Ui) -> Rect {
@@ -153,7 +170,10 @@ impl Layer for Editor {
                     text: self.content().replace("@\u{200c}", "@\u{200b}").replace("#\u{200c}", "#\u{200b}"),
                     severity: self.severity.unwrap_or_default(),
                 };
+                self.leave(None, console);
                 (self.save)(console, saved);
+                // If saving fails, the draft is still in the store, and is listed again.
+                self.kept.iter().for_each(|_| Review::read_drafts(&mut console.ui));
                 return None;
             }
             Some(Action::Severity) => {
@@ -177,7 +197,8 @@ impl Layer for Editor {
                 ));
             }
             _ if key.code == KeyCode::Esc => {
-                if self.kept.is_some() && self.content() != self.start && !self.content().trim().is_empty() {
+                self.leave(self.worth_keeping(), console);
+                if self.kept.is_some() && self.worth_keeping().is_some() {
                     console
                         .ui
                         .say(format!("your text is kept; {} goes back to it", console.ui.keymap.key(Action::Drafts)));

@@ -46,7 +46,9 @@ impl Review {
         self.draw_header(buffer, ui);
         for (pane, area) in &self.layout.panes {
             let is_focused = *pane == self.focus && ui.overlays.is_empty();
-            let inner = frame(buffer, *area, &ui.theme, is_focused, &pane.to_string(), &self.subtitle(*pane));
+            let (title, end) = (pane.to_string(), self.layout.tabs.last().map_or(area.right(), |(_, tab)| tab.x));
+            let room = usize::from(end.saturating_sub(area.x)).saturating_sub(title.len() + 6);
+            let inner = frame(buffer, *area, &ui.theme, is_focused, &title, &self.subtitle(*pane, room));
             match pane {
                 Pane::Diff => self.draw_diff(buffer, ui, is_focused),
                 Pane::Tree => tree::draw(buffer, inner, &self.diff, &self.findings, &ui.theme),
@@ -126,7 +128,8 @@ impl Review {
         }
     }
 
-    fn subtitle(&self, pane: Pane) -> String {
+    /// A path gives way at its start to fit `room`.
+    fn subtitle(&self, pane: Pane, room: usize) -> String {
         let (diff, findings) = (&self.diff, &self.findings);
         let parts = match pane {
             Pane::Diff => vec![
@@ -135,7 +138,6 @@ impl Review {
                 diff.file().filter(|file| !file.is_outside).map(|_| {
                     format!("{}/{}", diff.cursor.file + 1, diff.files.partition_point(|file| !file.is_outside))
                 }),
-                diff.file().map(|file| file.change.path.clone()),
             ],
             Pane::Findings => vec![
                 findings.position().map(|at| format!("{}/{}", at + 1, findings.listed().len())),
@@ -147,7 +149,11 @@ impl Review {
             Pane::Tree => vec![Some(format!("{} viewed", diff.changed_files().filter(|file| file.is_viewed).count()))],
             Pane::Runs => Vec::new(),
         };
-        parts.into_iter().flatten().collect::<Vec<_>>().join("  ")
+        let mut parts: Vec<String> = parts.into_iter().flatten().collect();
+        let left = room.saturating_sub(parts.iter().map(|part| paint::width(part) + 2).sum());
+        let file = diff.file().filter(|_| pane == Pane::Diff && left > 0);
+        parts.extend(file.map(|file| paint::ending(&file.change.path, left)));
+        parts.join("  ")
     }
 
     fn draw_header(&self, buffer: &mut Buffer, ui: &Ui) {
@@ -188,7 +194,7 @@ impl Review {
     }
 
     /// What the maintainer should know before trusting the screen.
-    fn warning(&self, ui: &Ui) -> Option<String> {
+    pub fn warning(&self, ui: &Ui) -> Option<String> {
         let moved = self
             .new_head
             .as_ref()
@@ -203,6 +209,7 @@ impl Review {
     fn offered(&self) -> Vec<Action> {
         let (board, finding) = (&self.findings.board, self.findings.current());
         let in_diff = self.focus == Pane::Diff && self.diff.file().is_some();
+        let is_alone = !self.layout.tabs.is_empty();
         let offers = [
             (Action::Cancel, self.runs.is_busy()),
             (Action::Next, self.diff.search.is_some()),
@@ -213,6 +220,7 @@ impl Review {
             (Action::Escalate, finding.is_some()),
             (Action::Run, !self.runs.is_busy()),
             (Action::Post, true),
+            (Action::NextPane, is_alone),
             (Action::BelowFloor, board.counts[State::BelowFloor as usize] > 0),
             (Action::Undo, board.docket.can_undo),
             (
@@ -220,7 +228,7 @@ impl Review {
                 self.focus != Pane::Diff
                     || matches!(self.diff.row(), Some(Row::Gap(_) | Row::Closed | Row::Comment(..))),
             ),
-            (Action::NextPane, true),
+            (Action::NextPane, !is_alone),
             (Action::LookUp, finding.is_some_and(|finding| finding.question().is_some())),
             (Action::Comment, in_diff && self.diff.range_from.is_none()),
             (Action::Viewed, in_diff),

@@ -16,6 +16,7 @@ use crate::tui::findings::{self, Board};
 use crate::tui::message::Effect;
 use crate::tui::overlay::{Composer, Editor, Item, Picker};
 
+const FILTER: &str = "Filter the findings";
 const FLOOR_STEP: f64 = 0.05;
 const DROP_REASONS: [&str; 5] = ["not a bug", "intended", "was there before", "not worth changing", "duplicate"];
 
@@ -68,10 +69,13 @@ impl Review {
             Action::RaiseFloor => self.move_floor(FLOOR_STEP, ui),
             Action::LowerFloor => self.move_floor(-FLOOR_STEP, ui),
             Action::Filter => {
-                let editor = Editor::line("Filter the findings", &self.findings.filter.text).hinting(filter::SYNTAX);
+                let editor = Editor::line(FILTER, &self.findings.filter.text).hinting(filter::SYNTAX);
                 ui.show(editor.then(|review, ui, saved| match saved.text.parse() {
                     Ok(filter) => review.rearrange(|findings| findings.filter = filter),
-                    Err(error) => ui.fail(&error),
+                    Err(error) => {
+                        ui.typed.insert(FILTER.into(), saved.text);
+                        ui.fail(&error);
+                    }
                 }));
             }
             Action::Sort => {

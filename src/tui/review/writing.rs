@@ -83,10 +83,9 @@ impl Review {
                 case.comment(Note { pin, text: saved.text, severity: saved.severity })
                     .and_then(|recorded| case.keep_typing(&name, None).map(|()| recorded))
             };
-            review.save(ui, work, |review, ui, touched| {
+            review.save(ui, work, |review, _, touched| {
                 review.findings.selected = touched.first().cloned();
                 review.findings.arrange();
-                Review::read_drafts(ui);
             });
         }));
     }
@@ -184,9 +183,6 @@ impl Review {
         let work = move |case: &mut crate::app::Case| {
             case.edit(&id, edit).and_then(|recorded| case.keep_typing(&draft, None).map(|()| recorded))
         };
-        self.save(ui, work, |review, ui, touched| {
-            review.select(touched.first().cloned());
-            Review::read_drafts(ui);
-        });
+        self.save(ui, work, |review, _, touched| review.select(touched.first().cloned()));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::sync::{Arc, Condvar, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
@@ -23,6 +23,16 @@ pub struct Terminal {
     keys: Box<dyn Write + Send>,
 }
 
+/// Waits for something that happens off the screen.
+#[track_caller]
+pub fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "waited for {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
 impl World {
     pub fn console(&self, words: &str, columns: u16, rows: u16) -> Terminal {
         self.in_terminal(BINARY, words, columns, rows)
@@ -36,7 +46,11 @@ impl World {
         command.args(words.split_whitespace());
         command.cwd(&self.repo);
         let seen = Arc::new((
-            Mutex::new(Seen { parser: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0), raw: Vec::new(), is_closed: false }),
+            Mutex::new(Seen {
+                parser: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
+                raw: Vec::new(),
+                is_closed: false,
+            }),
             Condvar::new(),
         ));
         let (child, mut reader, shared) =
@@ -57,6 +71,11 @@ impl World {
 }
 
 impl Seen {
+    /// False in the middle of a frame, which ratatui ends by hiding the cursor.
+    fn is_whole(&self) -> bool {
+        !self.parser.screen().alternate_screen() || self.raw.ends_with(b"\x1b[?25l")
+    }
+
     pub fn text(&self) -> String {
         let screen = self.parser.screen();
         screen.rows(0, screen.size().1.get()).map(|row| format!("{}\n", row.trim_end())).collect()
@@ -69,9 +88,10 @@ impl Terminal {
         self
     }
 
-    /// Returns the screen once `holds` is true of it.
+    /// Returns the screen once `holds` is true of a whole frame.
     #[track_caller]
     pub fn until(&mut self, what: &str, holds: impl Fn(&Seen) -> bool) -> String {
+        let holds = |seen: &Seen| seen.is_whole() && holds(seen);
         let (seen, _) = self
             .seen
             .1
@@ -95,9 +115,8 @@ impl Terminal {
         self
     }
 
-    /// The screen once a whole frame has arrived, which ratatui ends by hiding the cursor.
     pub fn text(&mut self) -> String {
-        self.until("a whole frame", |seen| seen.raw.ends_with(b"\x1b[?25l"))
+        self.until("a whole frame", |_| true)
     }
 
     pub fn raw(&self) -> String {

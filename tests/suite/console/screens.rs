@@ -1,0 +1,64 @@
+//! The main screens, whole, at the smallest usual size and a wide one.
+
+use serde_json::json;
+
+use super::{ESC, findings};
+use crate::support::terminal::Terminal;
+use crate::support::{PULL, World};
+
+/// Ages and hashes are replaced by as many cells, so that the columns stay.
+fn steady(console: &mut Terminal) -> String {
+    let varying = regex::Regex::new(r"\b[0-9a-f]{7,}\b| \d+[smhdy] +").unwrap();
+    let mask = |found: &regex::Captures<'_>| match found[0].len() {
+        length if found[0].starts_with(' ') => format!("{:length$}", " AGE"),
+        length => "#".repeat(length),
+    };
+    varying.replace_all(&console.text(), mask).into()
+}
+
+fn review_composer_and_help(columns: u16, rows: u16) {
+    let mut world = World::plain();
+    let _server = world.serve();
+    let mut found = findings();
+    found[1]["body"] = "Each call of `compute` reads the **whole** table again.".into();
+    found[1]["suggestion"] = "value_11 = cached(11)".into();
+    found[1]["related"] = json!([{ "path": "other.py", "line": 4 }]);
+    world.import(PULL, &found);
+    world.decide(PULL, "Result", "confirm");
+    world.decide(PULL, "Cache", "escalate");
+    let mut console = world.console(PULL, columns, rows);
+    console.see("2 open").see("+1 -1").see("11  ●◂");
+    if columns > 80 {
+        console.see("value_4 = compute(4)");
+    }
+    insta::assert_snapshot!(format!("review_{columns}"), steady(&mut console));
+    insta::assert_snapshot!(format!("composer_{columns}"), steady(console.press("p").see("Enter post")));
+    console.press(ESC).see_no("Verdict").press("?").see("Help").see("Esc close");
+    insta::assert_snapshot!(format!("help_{columns}"), steady(&mut console));
+}
+
+#[test]
+fn a_review_at_80_by_24() {
+    review_composer_and_help(80, 24);
+}
+
+#[test]
+fn a_review_on_a_wide_screen() {
+    review_composer_and_help(160, 40);
+}
+
+#[test]
+fn the_backlog() {
+    let world = World::plain();
+    world.commit_on(
+        "retry-uploads",
+        "Retry an upload that times out\n\nIt tries **three** times.",
+        &[("up.py", "x\n")],
+    );
+    world.import("topic", &findings());
+    for (columns, rows) in [(80, 24), (160, 40)] {
+        let mut console = world.console("", columns, rows);
+        console.see("2 changes").see("1E").see("Ctrl-l refresh");
+        insta::assert_snapshot!(format!("backlog_{columns}"), steady(&mut console));
+    }
+}
