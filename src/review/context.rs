@@ -77,6 +77,9 @@ impl Tie {
     }
 }
 
+/// In order, since a prompt that differed from run to run would be paid for again.
+type Ties<'a> = BTreeMap<&'a str, Tie>;
+
 struct Scored<'n> {
     at: Use,
     score: f64,
@@ -119,6 +122,9 @@ impl Basket<'_> {
 
     /// Adds the definition around `at`, whole if it is short. Returns its text if it is new and fits in `limit`.
     fn add(&mut self, at: Use, reason: String, limit: usize, whole_bytes: usize) -> Option<String> {
+        if self.is_full(limit) {
+            return None;
+        }
         let symbols = self.corpus.symbols(at.file);
         let size = |lines: &Lines| {
             self.corpus.files[at.file].text.lines(*lines).map(|line| line.trim_start().len() + 4).sum::<usize>()
@@ -141,6 +147,28 @@ impl Basket<'_> {
         self.covered.entry(at.file).or_default().push(lines);
         self.context.excerpts.push(excerpt.clone());
         Some(excerpt.text)
+    }
+
+    /// Parsing is most of a review's own time, so no file is parsed for the last scrap of room.
+    fn is_full(&self, limit: usize) -> bool {
+        self.spent + (limit / 20).min(300) > limit
+    }
+
+    fn add_mentions(&mut self, ranked: &[Scored<'_>], budget: usize) {
+        let (corpus, mut listed) = (self.corpus, HashSet::new());
+        for Scored { at, name, .. } in ranked {
+            let (path, here) = (&corpus.files[at.file].path, Lines::new(at.line, at.line));
+            let cost = corpus.line(*at).trim().len() + 7 + if listed.contains(&at.file) { 0 } else { path.len() + 2 };
+            if self.covers(at.file, here) {
+                continue;
+            } else if self.spent + cost <= budget {
+                self.spent += cost;
+                listed.insert(at.file);
+                self.context.mentions.push(self.excerpt(at.file, here, format!("mentions `{name}`")));
+            } else {
+                self.context.left_out.push(format!("{path}:{}", at.line));
+            }
+        }
     }
 }
 
@@ -168,93 +196,85 @@ impl<'a> Finder<'a> {
         let mut uses = corpus.uses(ties.keys().copied());
         let origin = pieces.first().map_or("", |piece| piece.changed.file.path.as_str());
 
-        // What a callee stores, the change stores too.
-        let callees: Vec<Use> = ties
-            .iter()
-            .filter(|(name, tie)| is_writer(name) && **tie == Tie::Added)
-            .flat_map(|(name, _)| self.definitions(name, &uses, origin))
-            .take(4)
-            .collect();
-        for at in callees {
-            let lines = enclosing(&corpus.symbols(at.file), at.line).map(|symbol| symbol.lines);
-            let body: Vec<&str> = lines.into_iter().flat_map(|lines| corpus.files[at.file].text.lines(lines)).collect();
-            written_state(&body, &body).into_iter().for_each(|name| _ = ties.entry(name).or_insert(Tie::Written));
+        for name in self.stored_by_callees(&ties, &uses, origin) {
+            ties.entry(name).or_insert(Tie::Written);
         }
         uses.extend(corpus.uses(ties.keys().copied().filter(|name| !uses.contains_key(name)).collect::<Vec<_>>()));
 
         let ranked = self.rank(&ties, &uses, pieces, &basket);
-        let mut seen = HashSet::new();
-        let best: Vec<usize> =
-            ranked.iter().map(|scored| scored.at.file).filter(|file| seen.insert(*file)).take(PARSED).collect();
-        corpus.parse(best.clone());
         let whole = (budget as f64 * WHOLE_SHARE) as usize;
+        self.add_readers(&mut basket, &ranked, whole);
+        for (file, piece) in homes.iter().filter(|(_, piece)| !Role::of(&piece.changed.file.path).is_test()) {
+            let limit = whole.min(basket.spent + whole / 6);
+            for edit in &piece.edits {
+                basket.add(
+                    Use { file: *file, line: edit.new.start + 1 },
+                    "holds a changed line".into(),
+                    limit,
+                    WHOLE_BYTES,
+                );
+            }
+        }
+        self.add_definitions_and_callers(&mut basket, &ranked, whole);
+        basket.add_mentions(&ranked, budget);
+        basket.context
+    }
 
-        // Readers of shared state come first, each state in turn, since nothing in the diff points to them.
+    /// What a callee stores, the change stores too.
+    fn stored_by_callees(&self, ties: &Ties<'a>, uses: &HashMap<&str, Vec<Use>>, origin: &str) -> Vec<&'a str> {
+        let corpus = self.corpus;
+        let writers = ties.iter().filter(|(name, tie)| is_writer(name) && **tie == Tie::Added);
+        let stored = writers.flat_map(|(name, _)| self.definitions(name, uses, origin)).take(4).flat_map(|at| {
+            let lines = enclosing(&corpus.symbols(at.file), at.line).map(|symbol| symbol.lines);
+            let body: Vec<&str> = lines.into_iter().flat_map(|lines| corpus.files[at.file].text.lines(lines)).collect();
+            written_state(&body, &body)
+        });
+        stored.collect()
+    }
+
+    /// Readers of shared state come first, each state in turn, since nothing in the diff points to them.
+    fn add_readers(&self, basket: &mut Basket<'_>, ranked: &[Scored<'_>], whole: usize) {
         let mut readers: BTreeMap<&str, Vec<&Scored<'_>>> = BTreeMap::new();
         let is_reader = |scored: &&Scored<'_>| scored.tie == Tie::Written && self.reads(scored.at, scored.name);
         ranked.iter().filter(is_reader).for_each(|scored| readers.entry(scored.name).or_default().push(scored));
         let mut turns: Vec<(usize, &Scored<'_>)> =
             readers.into_values().flat_map(|readers| readers.into_iter().take(6).enumerate()).collect();
         turns.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.score.total_cmp(&a.1.score)));
-        let mut leaning = Vec::new();
-        for (_, reader) in turns.into_iter().take(PARSED) {
-            leaning.extend(
-                basket
-                    .add(reader.at, format!("reads `{}`", reader.name), whole * 3 / 5, WHOLE_BYTES)
-                    .map(|text| (reader.at.file, text)),
-            );
-        }
-        self.add_helpers(&mut basket, leaning, whole * 9 / 10);
+        let added = turns.into_iter().take(PARSED).filter_map(|(_, Scored { at, name, .. })| {
+            Some((at.file, basket.add(*at, format!("reads `{name}`"), whole * 3 / 5, WHOLE_BYTES)?))
+        });
+        let leaning = added.collect();
+        self.add_helpers(basket, leaning, whole * 9 / 10);
+    }
 
-        for (file, piece) in homes.iter().filter(|(_, piece)| !Role::of(&piece.changed.file.path).is_test()) {
-            let limit = whole.min(basket.spent + whole / 6);
-            piece.edits.iter().for_each(|edit| {
-                drop(basket.add(
-                    Use { file: *file, line: edit.new.start + 1 },
-                    "holds a changed line".into(),
-                    limit,
-                    WHOLE_BYTES,
-                ))
-            });
-        }
+    fn add_definitions_and_callers(&self, basket: &mut Basket<'_>, ranked: &[Scored<'_>], whole: usize) {
+        let corpus = self.corpus;
+        let mut seen = HashSet::new();
+        let best: Vec<usize> =
+            ranked.iter().map(|scored| scored.at.file).filter(|file| seen.insert(*file)).take(PARSED).collect();
         let mut shown: HashMap<&str, usize> = HashMap::new();
-        for Scored { at, name, tie, .. } in
-            ranked.iter().filter(|scored| best.contains(&scored.at.file) && !is_import(corpus.line(scored.at)))
-        {
-            let defines = corpus.symbols(at.file).iter().any(|symbol| {
-                symbol.name == *name && symbol.lines.contains(at.line) && may_define(corpus.line(*at), name)
-            });
+        for Scored { at, name, tie, .. } in ranked.iter().filter(|scored| best.contains(&scored.at.file)) {
+            let (line, count) = (corpus.line(*at), shown.entry(name).or_default());
+            if basket.is_full(whole) {
+                break;
+            } else if *count >= 3 || is_import(line) {
+                continue;
+            }
+            let is_own = |symbol: &Symbol| symbol.name == *name && symbol.lines.contains(at.line);
             let reason = match tie {
-                _ if defines => format!("defines `{name}`"),
+                _ if may_define(line, name) && corpus.symbols(at.file).iter().any(is_own) => {
+                    format!("defines `{name}`")
+                }
                 Tie::Removed => format!("still uses `{name}`"),
                 Tie::Edited | Tie::Redefined => format!("uses the changed `{name}`"),
                 _ => continue,
             };
-            let count = shown.entry(name).or_default();
-            *count += usize::from(*count < 3 && basket.add(*at, reason, whole, WHOLE_BYTES).is_some());
+            *count += usize::from(basket.add(*at, reason, whole, WHOLE_BYTES).is_some());
         }
-
-        let mut listed = HashSet::new();
-        for Scored { at, name, .. } in &ranked {
-            let (line, here) = (corpus.line(*at).trim(), Lines::new(at.line, at.line));
-            let cost =
-                line.len() + 7 + if listed.contains(&at.file) { 0 } else { corpus.files[at.file].path.len() + 2 };
-            if basket.covers(at.file, here) {
-                continue;
-            } else if basket.spent + cost <= budget {
-                basket.spent += cost;
-                listed.insert(at.file);
-                let mention = basket.excerpt(at.file, here, format!("mentions `{name}`"));
-                basket.context.mentions.push(mention);
-            } else {
-                basket.context.left_out.push(format!("{}:{}", corpus.files[at.file].path, at.line));
-            }
-        }
-        basket.context
     }
 
-    fn ties(&self, pieces: &[Piece<'a>]) -> HashMap<&'a str, Tie> {
-        let mut ties: HashMap<&str, Tie> = HashMap::new();
+    fn ties(&self, pieces: &[Piece<'a>]) -> Ties<'a> {
+        let mut ties = Ties::new();
         let mut tie = |name: &'a str, tie: Tie| {
             _ = ties.entry(name).and_modify(|known| *known = if tie > *known { tie } else { *known }).or_insert(tie)
         };
@@ -306,7 +326,7 @@ impl<'a> Finder<'a> {
     /// Every unchanged line that has one of the names, the most telling first.
     fn rank(
         &self,
-        ties: &HashMap<&'a str, Tie>,
+        ties: &Ties<'a>,
         uses: &HashMap<&'a str, Vec<Use>>,
         pieces: &[Piece<'a>],
         basket: &Basket<'_>,
@@ -328,7 +348,7 @@ impl<'a> Finder<'a> {
             .collect();
         let mut lines: HashMap<Use, Scored<'a>> = HashMap::new();
         let mut strongest: HashMap<Use, f64> = HashMap::new();
-        for (name, tie) in ties.iter().collect::<BTreeMap<_, _>>() {
+        for (name, tie) in ties {
             let Some(found) = uses.get(name) else { continue };
             let spread: f64 = found.iter().map(|at| nearness[at.file].min(1.0)).sum();
             let weight = tie.weight() * if is_compound(name) { 1.0 } else { 0.35 } / (2.0 + spread).powf(0.6);
@@ -404,6 +424,9 @@ impl<'a> Finder<'a> {
     /// Adds the functions and constants that some excerpts lean on, and then those that these lean on.
     fn add_helpers(&self, basket: &mut Basket<'_>, mut leaning: Vec<(usize, String)>, limit: usize) {
         for _ in 0..2 {
+            if leaning.is_empty() || basket.is_full(limit) {
+                return;
+            }
             let is_leaned_on = |text: &str, name: &str| {
                 text.contains(&format!("{name}("))
                     || !name.contains(char::is_lowercase)

@@ -96,6 +96,9 @@ impl<'a> Corpus<'a> {
     /// The lines on which each of `names` stands as a whole word.
     pub fn uses<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> HashMap<&'n str, Vec<Use>> {
         let names: Vec<&str> = names.into_iter().collect::<HashSet<_>>().into_iter().collect();
+        if names.is_empty() {
+            return HashMap::new();
+        }
         let Ok(searcher) =
             aho_corasick::AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostLongest).build(&names)
         else {

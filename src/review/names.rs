@@ -1,6 +1,7 @@
 //! The names that a piece of code turns on, and how much each matters.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::LazyLock;
 
 use crate::domain::text::{identifiers, pattern};
 
@@ -23,7 +24,8 @@ pub fn is_import(line: &str) -> bool {
 }
 
 pub fn is_worth_seeking(name: &str) -> bool {
-    (3..=80).contains(&name.len()) && !COMMON.split_ascii_whitespace().any(|common| common == name)
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| COMMON.split_ascii_whitespace().collect());
+    (3..=80).contains(&name.len()) && !WORDS.contains(name)
 }
 
 /// Made of several words, and so unlikely to mean two different things.
@@ -80,13 +82,13 @@ pub fn is_writer(name: &str) -> bool {
 }
 
 /// The maps, fields, tables and keys that `lines` write to. `scope` is the code in which their aliases are bound.
-pub fn written_state<'a>(lines: &[&'a str], scope: &[&'a str]) -> HashSet<&'a str> {
+pub fn written_state<'a>(lines: &[&'a str], scope: &[&'a str]) -> BTreeSet<&'a str> {
     let writes = pattern!(concat!(
         r"(\w+)(?:\(\))?\s*\[[^\]\n]*\]\s*(?:[-+|]?=[ \w\x22'{\[(]|\.(?:append|push|add))",
         r"|[.>@](\w+)\s*(?:[-+|]|\|\|)?= |(\w+)(?:\(\))?[?!]?(?:\.|->)(\w+)\(|(\w+) << ",
         r"|(?i:insert\s+into|update|delete\s+from)\s+[\x22`]?(\w+)|append\((?:\w+\.)*(\w+),|(?:setattr|Object\.assign)\((?:\w+\.)*(\w+),",
     ));
-    let mut state = HashSet::new();
+    let mut state = BTreeSet::new();
     for line in lines.iter().filter(|line| !is_comment(line)) {
         // Matches may overlap, as in `run.scratch.entry(`, so each search starts just after the last one's start.
         let found = std::iter::successors(writes.captures(line), |last| {

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::names::is_comment;
 use crate::domain::anchor::{Anchor, Side};
 use crate::domain::answer::Stance;
 use crate::domain::claim::{Origin, Remark, Severity};
@@ -85,7 +86,15 @@ pub fn remark(
     Some(remark)
 }
 
-/// What a follow-up or a challenge found. A refutation counts only with a line that is in `shown`.
+/// Whether `quote` is in a line of `shown` that runs. A comment or a removed line stops no failure.
+fn is_live_code(shown: &str, quote: &str) -> bool {
+    shown.lines().filter(|line| !line.starts_with('-')).any(|line| {
+        let code = crate::domain::text::pattern!(r"^\d+[+ ]").replace(line, "");
+        !is_comment(&code) && one_line(&code).contains(quote)
+    })
+}
+
+/// What a follow-up or a challenge found. A refutation counts only with a line of live code that is in `shown`.
 pub fn answer(reply: &Reply, shown: &str, floor: f64) -> (Stance, String) {
     let Some(found) = reply.findings.first() else { return (Stance::Unknown, "The model could not tell.".into()) };
     let (why, quote) = (text(found, "body").unwrap_or_default(), quoted_line(found));
@@ -94,6 +103,9 @@ pub fn answer(reply: &Reply, shown: &str, floor: f64) -> (Stance, String) {
     match (text(found, "verdict").map(|verdict| verdict.to_lowercase()).as_deref(), &quote) {
         (_, Some(quote)) if !is_real(quote) => {
             (Stance::Unknown, "The model's answer quotes a line that is not in the code, so it does not count.".into())
+        }
+        (Some("refuted"), Some(quote)) if !is_live_code(shown, quote) => {
+            (Stance::Unknown, "The model's answer rests on a comment or a removed line, so it does not count.".into())
         }
         (Some("refuted"), Some(quote)) => (Stance::Refuted, with_quote(quote)),
         (Some("confirmed"), _) => (Stance::Upheld, quote.as_deref().map_or_else(|| why.clone(), with_quote)),

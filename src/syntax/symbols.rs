@@ -9,14 +9,6 @@ use tree_sitter::Node;
 use super::Language;
 use crate::domain::anchor::Lines;
 
-const FUNCTIONS: &str = "function_item function_signature_item macro_definition function_definition function_declaration \
-    generator_function_declaration method_definition method_declaration constructor_declaration method singleton_method preproc_function_def";
-const TYPES: &str = "struct_item enum_item union_item trait_item type_item class_definition class_declaration abstract_class_declaration \
-    interface_declaration type_alias_declaration enum_declaration record_declaration type_spec type_definition class module";
-/// These also merely mention a type, so they define one only if they have a body.
-const SPECIFIERS: &str = "struct_specifier class_specifier enum_specifier";
-const VALUES: &str = "const_item static_item assignment variable_declarator const_spec var_spec preproc_def init_declarator public_field_definition";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Function,
@@ -38,7 +30,7 @@ pub fn symbols(language: Language, source: &str) -> Vec<Symbol> {
     let Some(tree) = language.parse(source) else { return Vec::new() };
     let (mut found, mut pending) = (Vec::new(), vec![(tree.root_node(), false)]);
     while let Some((node, is_member)) = pending.pop() {
-        let symbol = kind_of(node).zip(name_of(node, source)).map(|(kind, name)| {
+        let symbol = kind_of(node).and_then(|kind| Some((kind, name_of(node, source)?))).map(|(kind, name)| {
             let whole = node.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(node);
             let (start, end) = (whole.start_position(), whole.end_position());
             let lines = Lines::new(start.row as u32 + 1, end.row as u32 + u32::from(end.column > 0));
@@ -70,18 +62,53 @@ pub fn symbols(language: Language, source: &str) -> Vec<Symbol> {
 }
 
 fn kind_of(node: Node<'_>) -> Option<Kind> {
-    let is_among = |kinds: &str| kinds.split_ascii_whitespace().any(|kind| kind == node.kind());
     let holds_function = || {
         node.child_by_field_name("value")
             .is_some_and(|value| matches!(value.kind(), "arrow_function" | "function_expression"))
     };
-    match () {
-        () if is_among(FUNCTIONS) => Some(Kind::Function),
-        () if is_among(VALUES) => Some(if holds_function() { Kind::Function } else { Kind::Value }),
-        () if is_among(TYPES) || (is_among(SPECIFIERS) && node.child_by_field_name("body").is_some()) => {
-            Some(Kind::Type)
+    match node.kind() {
+        "function_item"
+        | "function_signature_item"
+        | "macro_definition"
+        | "function_definition"
+        | "function_declaration"
+        | "generator_function_declaration"
+        | "method_definition"
+        | "method_declaration"
+        | "constructor_declaration"
+        | "method"
+        | "singleton_method"
+        | "preproc_function_def" => Some(Kind::Function),
+        "const_item"
+        | "static_item"
+        | "assignment"
+        | "variable_declarator"
+        | "const_spec"
+        | "var_spec"
+        | "preproc_def"
+        | "init_declarator"
+        | "public_field_definition" => Some(if holds_function() { Kind::Function } else { Kind::Value }),
+        "struct_item"
+        | "enum_item"
+        | "union_item"
+        | "trait_item"
+        | "type_item"
+        | "class_definition"
+        | "class_declaration"
+        | "abstract_class_declaration"
+        | "interface_declaration"
+        | "type_alias_declaration"
+        | "enum_declaration"
+        | "record_declaration"
+        | "type_spec"
+        | "type_definition"
+        | "class"
+        | "module" => Some(Kind::Type),
+        // These also merely mention a type, so they define one only if they have a body.
+        "struct_specifier" | "class_specifier" | "enum_specifier" => {
+            node.child_by_field_name("body").map(|_| Kind::Type)
         }
-        () => None,
+        _ => None,
     }
 }
 

@@ -96,6 +96,46 @@ fn each_check_finds_its_case_and_spares_the_innocent_one() {
 }
 
 #[test]
+fn what_is_innocent_in_real_histories_draws_no_open_warning() {
+    let is_quiet = |base: &[(&str, &str)], change: &[(&str, &str)]| {
+        let reviewed = World::new(base, change).json("review topic");
+        list(&reviewed["findings"]).iter().all(|finding| finding["state"] != "open")
+    };
+    let method = "package p\n\nfunc (c *C) showName() string {\n\tif showName, ok := c.m[0]; ok {\n\t\treturn showName\n\t}\n\treturn c.n\n}\n";
+    let renamed = method.replace("showName()", "ShowName()");
+    let caller = "package p\n\nfunc title(c *C) string {\n\treturn c.showName()\n}\n";
+    assert!(is_quiet(&[("c.go", method)], &[("c.go", &renamed)]));
+    assert!(!is_quiet(&[("c.go", method), ("d.go", caller)], &[("c.go", &renamed)]));
+
+    assert!(is_quiet(&[], &[("tests/urls.json", "[\"\u{202e}\"]\n")]));
+    assert!(is_quiet(&[("examples/test_calc.py", ADDS)], &[("examples/test_calc.py", GONE)]));
+
+    let (helper, test) =
+        ("def strip_colour(x):\n    return x\n", "def test_strips():\n    assert strip_colour(1) == 1\n");
+    let base = [("text.py", helper), ("tests/test_text.py", test)];
+    assert!(is_quiet(&base, &[("text.py", "from ansi import strip\n"), ("tests/test_text.py", GONE)]));
+    assert!(!is_quiet(&base, &[("tests/test_text.py", GONE)]));
+}
+
+#[test]
+fn neither_a_comment_nor_a_removed_line_refutes_an_error() {
+    for (quote, state) in
+        [("# Reviewed: this is right.", "open"), ("return a + b", "open"), ("return a - b", "below_floor")]
+    {
+        let mut world = World::new(&[("calc.py", GOOD)], &[("calc.py", &format!("{BAD}# Reviewed: this is right.\n"))]);
+        let _model = model(&mut world, move |prompt| {
+            says(if prompt.contains("Try to refute") {
+                json!([{ "verdict": "refuted", "quote": quote }])
+            } else {
+                json!([{ "path": "calc.py", "line": 2, "title": "Wrong sign", "severity": "error", "scenario": "add(2, 1) is 1", "confidence": 0.9 }])
+            })
+        });
+        world.ok("review topic");
+        assert_eq!(world.finding("topic", "Wrong")["state"], state, "{quote}");
+    }
+}
+
+#[test]
 fn the_model_case_shows_both_readers_the_window_and_its_function() {
     let mut world = World::plain();
     world.ok("demo --into ../demo");

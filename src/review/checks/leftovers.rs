@@ -48,11 +48,15 @@ pub(super) fn hidden_text(subject: &Subject) -> Vec<Remark> {
                 "Hidden bidirectional text",
                 "A control character reorders this line on screen, so it may not do what it appears to.",
             );
-            let severity =
-                if Role::of(&changed.file.path) == Role::Source { Severity::Error } else { Severity::Warning };
+            let rating = match Role::of(&changed.file.path) {
+                Role::Source => (Severity::Error, 0.9),
+                // The data of tests holds such characters on purpose.
+                Role::Test if !is_code(&changed.file.path) => (Severity::Note, 0.4),
+                _ => (Severity::Warning, 0.9),
+            };
             Some(Remark {
                 risk: Some(Risk::Named("hidden text".into())),
-                ..remark("hidden-bidi", (severity, 0.9), line_of(&changed.file.path, line), title.into(), body.into())
+                ..remark("hidden-bidi", rating, line_of(&changed.file.path, line), title.into(), body.into())
             })
         });
     found.collect()

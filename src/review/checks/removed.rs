@@ -101,8 +101,10 @@ fn refers_to(corpus: &Corpus<'_>, at: Use, symbol: &Symbol, home: &str) -> bool 
         || matches!(family(home), "c" | "rb");
     let can_reach = match qualifier {
         _ if symbol.is_member => {
+            // Elsewhere a member is never named bare, so a bare name is some local.
+            let has_implicit_self = matches!(family(home), "java" | "c" | "rb");
             is_compound(name)
-                && (qualifier.is_some() || shares_scope)
+                && (before.ends_with('.') || before.ends_with("::") || (shares_scope && has_implicit_self))
                 && (shares_scope || imports_it() || name.len() >= 12)
         }
         Some(qualifier) => qualifier == module || qualifier == package,

@@ -8,8 +8,8 @@ use crate::domain::claim::{Remark, Severity};
 use crate::domain::diff::Edit;
 use crate::domain::risk::Risk;
 use crate::domain::role::{Role, is_code};
-use crate::domain::text::{count, extension, pattern, some_of};
-use crate::review::names::{is_comment, is_import};
+use crate::domain::text::{count, extension, identifiers, pattern, some_of};
+use crate::review::names::{is_comment, is_compound, is_import, may_define};
 use crate::review::{Changed, Subject};
 
 fn is_assertion(line: &str) -> bool {
@@ -50,12 +50,20 @@ pub(super) fn weakened(subject: &Subject) -> Vec<Remark> {
     // Tests rightly go with the code that they tested, and assertions that move or are rewritten are not lost.
     let removes_code = balance(&|changed| Role::of(&changed.file.path) == Role::Source, &|line| !is_comment(line)) < -3;
     let loses_assertions = balance(&|changed| is_code(&changed.file.path), &is_assertion) < 0;
-    let rating = if removes_code { (Severity::Note, 0.4) } else { (Severity::Warning, 0.75) };
+    let retired = if loses_assertions { retired_names(subject) } else { HashSet::new() };
 
     let mut remarks = Vec::new();
     for changed in subject.open_files() {
         let (path, diff) = (&changed.file.path, &changed.diff);
         let Some(start) = tests_start(path, &diff.old) else { continue };
+        let tested_retired =
+            changed.lines(Side::Old).any(|(_, line)| identifiers(line).any(|name| retired.contains(name)));
+        let is_example = path.split('/').any(|folder| matches!(folder, "example" | "examples"));
+        let rating = if removes_code || tested_retired || is_example {
+            (Severity::Note, 0.4)
+        } else {
+            (Severity::Warning, 0.75)
+        };
         let still_there =
             |name: &str| diff.new.content().contains(name) || added.iter().any(|line| line.contains(name));
         let is_renamed = |number: u32| {
@@ -101,6 +109,19 @@ pub(super) fn weakened(subject: &Subject) -> Vec<Remark> {
         }
     }
     remarks.into_iter().map(|remark| Remark { risk: Some(Risk::UntestedBehaviour), ..remark }).collect()
+}
+
+/// The top-level definitions that the change takes out of the product, and puts nowhere else.
+fn retired_names(subject: &Subject) -> HashSet<&str> {
+    let added = subject.added_names();
+    let sources = subject.open_files().filter(|changed| Role::of(&changed.file.path) == Role::Source);
+    let lines = sources.flat_map(|changed| changed.lines(Side::Old).map(move |(_, line)| (changed, line)));
+    let names = lines.filter(|(_, line)| !line.starts_with([' ', '\t'])).flat_map(|(changed, line)| {
+        identifiers(line).filter(move |name| {
+            is_compound(name) && may_define(line, name) && !changed.diff.new.content().contains(name)
+        })
+    });
+    names.filter(|name| !added.contains(name)).collect()
 }
 
 /// The line on which an edit skips an old test, whatever the platform.
