@@ -12,11 +12,13 @@ use crate::error::Result;
 impl Lane<'_> {
     /// Runs every suite that the change calls for, and hands over each run as it ends.
     pub fn verify(&self, mut each: impl FnMut(Run) -> Result<()>) -> Result<()> {
-        // The probe takes about as long as choosing the tests does.
+        // The probe takes about as long as choosing the tests and finding their toolchains do.
         let site = &self.site;
         let suites = std::thread::scope(|scope| {
             scope.spawn(|| site.sandbox().is_ok());
-            self.suites()
+            let suites = self.suites();
+            suites.iter().for_each(|suite| drop(suite.runner.toolchain(&site.tools, &suite.root)));
+            suites
         });
         site.sandbox()?;
         if suites.iter().all(|suite| suite.runner.kind() != Kind::Tests)

@@ -130,6 +130,26 @@ fn jest() {
 }
 
 #[test]
+fn jests_tests_do_not_see_its_options() {
+    let test = "test('adds', () => { expect(process.argv.slice(2)).toEqual([]); expect(require('./calc').add(2, 1)).toBe(3); });\n";
+    let project = [("package.json", r#"{"scripts": {"test": "jest"}}"#)];
+    judges_a_fix(&project, SCRIPT, ("web/calc.test.js", test), "web/calc.test.js::adds");
+}
+
+#[test]
+fn a_version_module_written_at_install_is_lent_to_both_sides() {
+    let base = [
+        ("pyproject.toml", "[tool.setuptools_scm]\nversion_file = \"calc/_version.py\"\n"),
+        (".gitignore", "_version.py\n"),
+        ("calc/__init__.py", &format!("from . import _version\n{GOOD}")),
+        ("test_calc.py", ADDS),
+    ];
+    let world = World::new(&base, &[("calc/__init__.py", &format!("from . import _version\n{BAD}"))]);
+    world.write("calc/_version.py", "version = '1.0'\n");
+    assert_eq!(classes(&world.json("verify topic")), ["test_calc.py::test_adds regression"]);
+}
+
+#[test]
 fn node_test() {
     let test =
         "require('node:test')('adds', () => require('node:assert').equal(require('../web/calc').add(2, 1), 3));\n";

@@ -213,7 +213,12 @@ fn with_json_report(runner: JavaScript, bench: &mut Bench<'_>, suite: &Suite, fi
     };
     let script = bench.layout.text(bench.repo, &join(&suite.root, "package.json"));
     let modules = script.contains("--experimental-vm-modules").then_some("--experimental-vm-modules");
-    let program = bench.toolchain.command(&modules.into_iter().chain(entry.to_str()).collect::<Vec<_>>());
+    let launcher = (runner == JavaScript::Jest).then(|| bench.file_in_run("run_jest.cjs"));
+    if let Some(launcher) = &launcher {
+        std::fs::write(launcher, include_str!("run_jest.cjs"))?;
+    }
+    let scripts = launcher.iter().chain([&entry]).filter_map(|script| script.to_str());
+    let program = bench.toolchain.command(&modules.into_iter().chain(scripts).collect::<Vec<_>>());
     let end = bench.execute((name, &program), &suite.root, [files, &plumbing], |line| Some(line.into()))?;
 
     let mut report = Report::default();

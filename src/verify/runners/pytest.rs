@@ -1,6 +1,7 @@
 //! pytest.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
@@ -57,6 +58,18 @@ pub(super) fn ready(
         .unwrap_or_default();
     toolchain.set("PYTHONPATH", path);
     toolchain.readable.extend(fetched);
+}
+
+/// Copies in the version module that installing the project wrote in the work tree, and that no commit has.
+fn lend_version_file(bench: &Bench<'_>, root: &str) -> Option<()> {
+    let settings = bench.trusted.text(bench.repo, &join(root, "pyproject.toml"));
+    let named = pattern!(r#"(?m)^[\w.]*(?:write_to|version[_-]file) *= *["']([\w/]+\.py)["']"#).captures(&settings)?;
+    let path = join(root, &named[1]);
+    // A folder that the layout has files in is a real one, and no link.
+    bench.layout.paths_in(folder_of(&path)).next().filter(|_| crate::files::is_inside_checkout(&path))?;
+    let source = bench.repo.work_tree()?.canonicalize().ok()?.join(&path);
+    let mut source = File::open(source.canonicalize().ok().filter(|real| *real == source)?).ok()?;
+    std::io::copy(&mut source, &mut File::create_new(bench.workspace.tree().join(path)).ok()?).ok().map(drop)
 }
 
 /// The requirements that a side's lock and requirement files add to the base's.
@@ -135,6 +148,7 @@ impl Runner for Pytest {
             &suite.root,
             fetched.map(|folder| folder.join("site")),
         );
+        lend_version_file(bench, &suite.root);
         let file = bench.file_in_run("pytest.xml");
         // These override a project's `-x`, and keep one broken file from hiding the others.
         let mut plumbing = words([
