@@ -165,6 +165,7 @@ impl App {
                 let mut yard = Remote {
                     home: Case::new(self, &self.open_for_landing(&picks[0])?)?,
                     base_name: picks[0].base_name.clone(),
+                    targets: picks.iter().map(|pick| pick.target.clone()).collect(),
                     name: name.clone(),
                     leave,
                     consent,
@@ -200,6 +201,7 @@ const CHECKS_FAIL: &str = "its checks fail";
 struct Remote<'a> {
     /// Any one of the picks, for its repository and forge.
     home: Case,
+    targets: Vec<Target>,
     name: String,
     base_name: String,
     leave: Leave,
@@ -259,10 +261,11 @@ impl Remote<'_> {
     fn enqueue(&self, case: &Case, pick: &Pick) -> Result<Option<String>> {
         let (github, pull) = case.forge()?;
         let Some((node, is_queued)) = github.merge_queue(&pull)? else { return Ok(None) };
-        if !is_queued {
-            github.enqueue(&node, &pick.head)?;
+        match if is_queued { Ok(()) } else { github.enqueue(&node, &pick.head) } {
+            Ok(()) => Ok(Some("it is in GitHub's merge queue".into())),
+            Err(Unsent::Refused(_, error)) => Ok(Some(error.message)),
+            Err(error) => Err(error.into()),
         }
-        Ok(Some("it is in GitHub's merge queue".into()))
     }
 }
 
@@ -270,7 +273,13 @@ impl Yard for Remote<'_> {
     fn base(&mut self) -> Result<CommitId> {
         let home = &mut self.home;
         let tip = match home.change.pull {
-            Some(_) => home.app.open_pull(&home.change.target(), true)?.0.change.base_tip,
+            Some(_) => {
+                // Any pick that still has this base will do. One that was moved to another is held, and not gated.
+                let mut opened = self.targets.iter().map(|target| home.app.open_pull(target, true));
+                let found =
+                    opened.find(|opened| opened.as_ref().map_or(true, |(_, facts)| facts.base_name == self.base_name));
+                found.transpose()?.map_or_else(|| home.change.base_tip.clone(), |(opened, _)| opened.change.base_tip)
+            }
             None => {
                 let fetched =
                     home.repo.fetch("origin", &[(&format!("refs/heads/{}", self.base_name), "land/base")], None);
@@ -398,6 +407,10 @@ impl Yard for Remote<'_> {
             let (pick, tip) = (&picks[step.pick], self.base()?);
             let case = self.case_of(pick)?;
             let (github, pull) = case.forge()?;
+            if github.pull(&pull.repo, pull.number)?.base_name != self.base_name {
+                landings.push(Landing::Stale);
+                break;
+            }
             let landing = match self.enqueue(&case, pick)? {
                 Some(why) => {
                     landings.push(Landing::Waiting(why));

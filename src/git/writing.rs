@@ -26,7 +26,7 @@ impl Repo {
                     }
                     Some((Mode::Symlink, bytes)) => update.upsert(path, self.git.blob(bytes)?, FileMode::Link),
                     Some((_, bytes)) => update.upsert(path, self.git.blob(bytes)?, FileMode::Blob),
-                };
+                }?;
             }
             tree = self.git.find_tree(update.create_updated(&self.git, &tree)?)?;
         }

@@ -45,6 +45,11 @@ fn inline_comments_give_a_severity_and_a_title() {
             "<a href=\"#\"><img alt=\"P1\" src=\"x\"></a> **Index is off by one**\n\nText.",
             "error app.py:13 Index is off by one",
         ),
+        (
+            "coderabbitai",
+            "_🧹 Nitpick_\n\n**Make it constant.**\n\n<!-- This is an auto-generated reply by CodeRabbit -->",
+            "note app.py:13 Make it constant.",
+        ),
         ("greptile-apps", "**style:** Shorter name", "note app.py:13 Shorter name"),
         (
             "gemini-code-assist",
@@ -165,7 +170,7 @@ fn a_pull_requests_bots_become_findings_whose_threads_are_linked_or_answered() {
     world.decide(PULL, "ignored", "confirm");
     world.decide(PULL, "Consider", "drop --reason intended");
 
-    server.fault("Resolve", 1, |_, _| crate::github::Reply::error(502, "Bad Gateway"));
+    server.fault("resolveReviewThread", 1, |_, _| crate::github::Reply::error(502, "Bad Gateway"));
     has(&world.fails(3, &format!("post {PULL} --yes --answer-dropped")), "the review was posted");
     world.ok(&format!("post {PULL} --yes --answer-dropped"));
     let (reviews, inline) = (server.bodies(|state| &state.reviews), server.bodies(|state| &state.inline));

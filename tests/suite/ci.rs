@@ -81,13 +81,16 @@ fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
 
     server.call("stranger", "POST", "issues/1/comments", json!({ "body": sticky()[0] }));
     world.commit("Again", &[("calc.py", &format!("{BAD}\n"))]);
+    say(6, "maintainer", "/tribunal skip written before that push");
+    has(server.bodies(|state| &state.comments).last().unwrap(), "may not be the one you meant");
     review("second");
+    say(7, "maintainer", &format!("/tribunal skip {} an old head", world.git("rev-parse topic~")));
     let current = sticky();
     assert_eq!((current.len(), status(&server)), (1, "failure".into()), "a skip covers one head");
     say(3, "maintainer", "/tribunal skip urgent");
     job(Value::Null).ok("ci report ../first");
     has(
-        &job(json!({ "workflow_run": { "event": "pull_request", "head_sha": "another" } }))
+        &job(json!({ "workflow_run": { "event": "pull_request_review", "head_sha": "another" } }))
             .fails(2, "ci report ../second"),
         "another commit",
     );

@@ -154,7 +154,7 @@ fn a_kill_a_lost_request_or_a_refusal_leaves_one_review() {
     has_landed.recv().unwrap();
     posting.kill().and_then(|()| posting.wait()).unwrap();
     world.ok(POST);
-    assert_eq!((server.state().reviews.len(), server.bodies(|state| &state.inline).len()), (1, 1));
+    assert_eq!((server.bodies(|state| &state.reviews).len(), server.bodies(|state| &state.inline).len()), (1, 1));
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn a_moved_head_stops_the_post_and_a_second_review_repeats_no_comment() {
     has(&world.fails(3, POST), "the head moved");
     assert_eq!(server.state().reviews.len(), 1);
     world.ok(&format!("{POST} --head {}", world.git("rev-parse topic")));
-    assert_eq!((server.state().reviews.len(), server.bodies(|state| &state.inline).len()), (2, 1));
+    assert_eq!((server.bodies(|state| &state.reviews).len(), server.bodies(|state| &state.inline).len()), (2, 1));
 }
 
 #[test]
@@ -198,6 +198,9 @@ fn a_pending_review_is_joined_only_when_asked() {
         json!({ "body": "Begun in the browser", "comments": [{ "path": "app.py", "line": 11, "body": "Mine" }] }),
     );
     has(&world.fails(2, POST), "--join-pending");
+    let begun_on = std::mem::replace(&mut server.state().reviews[0].1["commit_id"], world.git("rev-parse main").into());
+    has(&world.fails(2, &format!("{POST} --join-pending")), "an earlier commit");
+    server.state().reviews[0].1["commit_id"] = begun_on;
     world.ok(&format!("{POST} --join-pending"));
     let reviews = server.state().reviews.clone();
     assert_eq!(

@@ -52,7 +52,8 @@ fn two_hundred_kills_lose_no_saved_decision_and_post_nothing_twice() {
     let confirmed: Vec<&str> =
         findings.iter().filter(|finding| finding["state"] == "confirmed").map(|finding| text(&finding["id"])).collect();
     assert!(saved.iter().all(|id| confirmed.contains(&id.as_str())));
-    assert_eq!((findings.len() - ids.len()) % 20, 0, "an import is whole or absent");
+    let claims: usize = findings.iter().map(|finding| crate::support::list(&finding["sources"]).len()).sum();
+    assert_eq!((claims - ids.len()) % 20, 0, "an import is whole or absent");
     assert_eq!(
         (server.bodies(|state| &state.reviews).len(), server.bodies(|state| &state.inline).len()),
         (1, confirmed.len())
@@ -112,16 +113,38 @@ fn a_full_disk_a_damaged_store_and_a_newer_one_are_named_and_left_alone() {
     }
 }
 
+fn regression_on_github() -> (World, crate::github::Server) {
+    use crate::verify::{ADDS, BAD, GOOD};
+    let mut world = World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[("calc.py", BAD)]);
+    let server = world.serve();
+    (world, server)
+}
+
+/// Stores one of everything that a maintainer would miss.
+fn store_of_this_version() -> Vec<u8> {
+    let (world, server) = regression_on_github();
+    let found = |title: &str, confidence: f64| json!({ "title": title, "path": "calc.py", "line": 2, "confidence": confidence });
+    world.import(PULL, &json!([found("Subtracts", 0.4), found("Needs a docstring", 0.9), found("May overflow", 0.7)]));
+    world.ok(&format!("verify {PULL}"));
+    world.ok(&format!("land add {PULL}"));
+    world.decide(PULL, "Subtracts", "confirm");
+    world.decide(PULL, "docstring", "drop --reason style");
+    server.fault("POST pulls/1/reviews", 1, |_, _| crate::github::Reply::error(422, "Unprocessable Entity"));
+    world.fails(3, &format!("post {PULL} --yes --verdict comment --guidance 'Keep the signs.'"));
+    let file = world.root.path().join("copy");
+    rusqlite::Connection::open(world.repo.join(STORE)).unwrap().execute("VACUUM INTO ?", [file.to_str()]).unwrap();
+    std::fs::read(file).unwrap()
+}
+
 /// Each release that changes the store's format adds a file to `fixtures/stores`, and every one must open whole.
 #[test]
 fn stores_of_every_release_open() {
-    for fixture in std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/stores").read_dir().unwrap() {
-        let mut world = World::new(
-            &[("calc.py", crate::verify::GOOD), ("test_calc.py", crate::verify::ADDS)],
-            &[("calc.py", crate::verify::BAD)],
-        );
-        let _server = world.serve();
-        world.write(STORE, std::fs::read(fixture.unwrap().path()).unwrap());
+    let (current, folder) =
+        (store_of_this_version(), std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/stores"));
+    std::env::var_os("KEEP_STORE").into_iter().for_each(|name| std::fs::write(folder.join(name), &current).unwrap());
+    for store in folder.read_dir().unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap()).chain([current]) {
+        let (world, _server) = regression_on_github();
+        world.write(STORE, store);
         let findings: Vec<String> = world
             .findings(PULL)
             .iter()
@@ -131,6 +154,7 @@ fn stores_of_every_release_open() {
             .collect();
         let draft = world.json(&format!("post {PULL} --dry-run"))["body"].clone();
         has(text(&draft), "Keep the signs.");
-        insta::assert_snapshot!(format!("{}\n{}{}", findings.join("\n"), world.ok("stats"), world.ok("land status")));
+        let whole = format!("{}\n{}{}", findings.join("\n"), world.ok("stats"), world.ok("land status"));
+        insta::allow_duplicates! { insta::assert_snapshot!("whole_store", whole); }
     }
 }

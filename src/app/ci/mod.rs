@@ -72,7 +72,8 @@ pub fn read_record(bytes: &[u8]) -> Result<Record> {
     }
     // A pull request can edit the workflow that it runs, and so could write a result in another's name.
     let trigger = event()?["workflow_run"].take();
-    if trigger["event"] == "pull_request" && trigger["head_sha"] != record.head.as_str() {
+    // Only a manual run uses the default branch's workflow.
+    if !trigger.is_null() && trigger["event"] != "workflow_dispatch" && trigger["head_sha"] != record.head.as_str() {
         return Err(bad("it is for another commit than the run that made it".into()));
     }
     record.runs.retain(|run| run.head == record.head);
@@ -165,7 +166,7 @@ impl Case {
             result => Ok(incomplete
                 .extend(result.unwrap_or_else(|error| vec![format!("{what} did not finish: {}", error.message)]))),
         };
-        attempt("reading the pull request", self.sync().map(|_| Vec::new()))?;
+        attempt("reading the pull request", self.sync().map(|conversation| conversation.gaps))?;
         attempt(
             "the review",
             self.review(Depth { deep: false, verify: job.verifies && self.app.settings.model.name.is_some() }, watch)

@@ -100,6 +100,10 @@ impl App {
             if label.is_empty() { format!("comment-{}", event["comment"]["id"]) } else { format!("{label}-{head}") };
         let (verb, why) =
             words.split_once(char::is_whitespace).map_or((words.as_str(), ""), |(verb, why)| (verb, why.trim()));
+        let named =
+            why.split_whitespace().next().filter(|word| word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit()));
+        let named = named.filter(|_| !verb.eq_ignore_ascii_case("explain"));
+        let why = why[named.map_or(0, str::len)..].trim_start();
         let order = match verb.to_lowercase().as_str() {
             "skip" if !why.is_empty() => Order::Skip,
             "bypass"
@@ -120,6 +124,17 @@ impl App {
         };
         if desk.sticky.overrides.iter().any(|given| given.event == event) {
             return Ok("This was recorded already.".into());
+        }
+        // A comment names no commit, and the head may have moved while its job was starting.
+        let is_seen = match named {
+            Some(commit) => head.as_str().starts_with(commit),
+            None => desk.sticky.record.as_ref().is_some_and(|record| record.head == head),
+        };
+        if label.is_empty() && matches!(order, Order::Skip | Order::Bypass) && !is_seen {
+            let short = head.short();
+            let advice =
+                format!("Nothing changed, since the head may not be the one you meant. Name it: `{order} {short} …`.");
+            return desk.answer(&event, &advice);
         }
         if order == Order::Rerun {
             desk.github.dispatch(&desk.facts.pull.repo, VERIFY_WORKFLOW, &json!({ "pull": number.to_string() }))?;

@@ -1,6 +1,7 @@
 # Runs a pull request's code, so it has no secrets and a token that can only read.
 # What it uploads is untrusted, and tribunal-report.yml treats it so.
 name: Tribunal verify
+run-name: Tribunal verify ${{ github.event.pull_request.number || inputs.pull }}
 
 on:
   pull_request:
@@ -42,8 +43,12 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:
+      checks: read
       contents: read
+      issues: read
       pull-requests: read
+      security-events: read
+      statuses: read
     strategy:
       fail-fast: false
       max-parallel: 8
@@ -59,13 +64,19 @@ jobs:
         env:
           SOURCE: ${{ vars.TRIBUNAL_SOURCE }}
         run: cargo install --locked --git "${SOURCE:?set the variable TRIBUNAL_SOURCE to the git URL of Tribunal}" tribunal
+      - name: Install bubblewrap, in which tests can start local servers
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq bubblewrap
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       # Install what the tests need here, such as a virtual environment in .venv. This is the default branch's code.
       - name: Verify
         env:
           GH_TOKEN: ${{ github.token }}
           PULL: ${{ matrix.pull }}
           TRIBUNAL_REQUEST: ${{ inputs.request }}
-        run: tribunal ci run "$GITHUB_REPOSITORY#$PULL" --output "$RUNNER_TEMP/result.json"
+        # The gate is the `tribunal` status, which maintainers can override. This job fails only if it has no result.
+        run: tribunal ci run "$GITHUB_REPOSITORY#$PULL" --output "$RUNNER_TEMP/result.json" || test -f "$RUNNER_TEMP/result.json"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

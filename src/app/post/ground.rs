@@ -27,6 +27,8 @@ pub struct Pending {
     pub node_id: String,
     pub body: String,
     pub comments: usize,
+    /// GitHub submits it for the commit that it was begun on.
+    pub is_for_head: bool,
 }
 
 /// The issue that an escalated finding already has.
@@ -134,12 +136,12 @@ impl Case {
             return Ok(seen);
         }
         Err(Error::unfinished(format!(
-            "the head moved from {} to {} since you last looked, so nothing was posted",
+            "the head moved from {} to {} since you last looked, so nothing was sent",
             seen.head.short(),
             head.short()
         ))
         .hint(format!(
-            "Your decisions are kept. Look at the new head in the console, or accept it with `--head {}`.",
+            "Your decisions are kept. Look at the new head in the console, or accept it for a post with `--head {}`.",
             head.short()
         )))
     }
@@ -210,9 +212,12 @@ impl Case {
         let (pending, submitted): (Vec<Comment>, Vec<Comment>) =
             channels.reviews.into_iter().filter(|review| review.is_by(viewer)).partition(Comment::is_pending);
         let mut inline = channels.inline;
-        if let Some(Comment { id: Some(id), node_id: Some(node_id), body, .. }) = pending.into_iter().next() {
+        if let Some(Comment { id: Some(id), node_id: Some(node_id), body, commit_id, .. }) = pending.into_iter().next()
+        {
             let comments = github.comments_of_review(&pull, id)?;
-            ground.pending = Some(Pending { id, node_id, body: body.unwrap_or_default(), comments: comments.len() });
+            let is_for_head = commit_id.as_deref() == Some(self.change.head.as_str());
+            ground.pending =
+                Some(Pending { id, node_id, body: body.unwrap_or_default(), comments: comments.len(), is_for_head });
             inline.extend(comments);
         }
         let own = inline.iter().filter(|comment| comment.is_by(viewer));

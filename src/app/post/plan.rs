@@ -116,8 +116,10 @@ impl Write {
 
     /// The maintainer's own reply to a thread. It is told from an earlier, equal one by the thread's length.
     pub fn reply(thread: &Thread, text: &str) -> Self {
-        let key = digest([&thread.id().to_string(), &thread.comments.len().to_string(), text]);
-        let body = format!("{}\n\n{}", defuse::own(&redact(text.trim())), marker("reply", &key));
+        let said = format!("{}\n\n", defuse::own(&redact(text.trim())));
+        // An earlier try that landed unseen is not counted, so that trying again has the same key.
+        let others = thread.comments.iter().filter(|comment| !comment.text().starts_with(&said)).count();
+        let body = format!("{said}{}", marker("reply", &digest([&thread.id().to_string(), &others.to_string(), text])));
         Self::Reply { thread: thread.id(), place: thread.anchor.to_string(), body }
     }
 
@@ -217,7 +219,13 @@ impl Plan {
         let mut body = self.review.body.clone();
         if let Some(pending) = &ground.pending {
             self.switches.push(Switch::JoinPending(pending.comments));
-            if !draft.join_pending {
+            if !pending.is_for_head {
+                let refusal = Error::input(
+                    "your pending review was begun on an earlier commit, so joining it would review that one",
+                )
+                .hint("Finish or cancel it in the browser first.");
+                self.refusal.get_or_insert(refusal);
+            } else if !draft.join_pending {
                 let refusal = Error::input(
                     "you have a pending review on this pull request, and GitHub allows only one",
                 )

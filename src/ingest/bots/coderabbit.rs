@@ -7,7 +7,8 @@ use crate::domain::claim::{Remark, Severity};
 pub(super) const BOT: Bot = Bot { name: "CodeRabbit", logins: &["coderabbit"], inline, folded };
 
 fn inline(text: &str) -> Option<Remark> {
-    let is_reply = text.contains("auto-generated reply") || text.starts_with('@');
+    // Some findings carry the marker of a reply too, but no reply has labels.
+    let is_reply = labels(text).is_none() && (text.contains("auto-generated reply") || text.starts_with('@'));
     let is_praise = labels(text).is_some_and(|labels| labels.contains("Verification successful"));
     (!is_reply && !is_praise).then(|| finding(text, Severity::Warning))
 }
