@@ -94,7 +94,7 @@ impl Runs {
         self.running.iter().for_each(|running| running.cancel.cancel());
     }
 
-    /// For the header of a narrow screen.
+    /// For a screen too narrow to show this pane.
     pub fn stage(&self) -> Option<&str> {
         self.running.as_ref().map(|running| running.stage.as_str())
     }

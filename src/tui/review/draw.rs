@@ -78,10 +78,16 @@ impl Review {
                 &Line::from(ui.theme.span(role, format!(" {pane} "))).style(Style::reset()),
             );
         }
-        if let Some(warning) = self.warning(ui) {
-            let row = Rect::new(2, ui.body().bottom() - 1, ui.area.width - 4, 1);
-            put(buffer, row, &Line::from(ui.theme.span(Role::Warning, format!(" ! {warning} "))).style(Style::reset()));
-        }
+        let on_border = |role, text: Option<String>| {
+            text.map(|text| ui.theme.span(role, text)).into_iter().collect::<Line<'_>>().style(Style::reset())
+        };
+        let stage = self.runs.stage().filter(|_| self.layout.area(Pane::Runs).is_none());
+        put_apart(
+            buffer,
+            Rect::new(2, ui.body().bottom() - 1, ui.area.width - 4, 1),
+            &on_border(Role::Warning, self.warning(ui).map(|warning| format!(" ! {warning} "))),
+            &on_border(Role::Accent, stage.map(|stage| format!(" ◐ {}… ", crate::domain::text::clip(stage, 40)))),
+        );
         ui.draw_footer(buffer, &self.offered().into_iter().map(|action| (action, "")).collect::<Vec<_>>());
     }
 
@@ -104,13 +110,7 @@ impl Review {
         if !layout.strip.is_empty() {
             let position =
                 format!("finding {}/{}", self.findings.position().map_or(0, |at| at + 1), self.findings.listed().len());
-            divider(
-                buffer,
-                above(layout.strip),
-                theme,
-                is_focused,
-                &self.runs.stage().map_or(position.clone(), |stage| format!("{position} · ◐ {stage}…")),
-            );
+            divider(buffer, above(layout.strip), theme, is_focused, &position);
             let (mut left, right) = findings::row(finding, theme);
             left.push_span(theme.span(Role::Dim, format!("  {}", finding.source_names().join(", "))));
             put_apart(buffer, layout.strip, &left, &right);

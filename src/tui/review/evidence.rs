@@ -2,7 +2,7 @@
 
 use ratatui::text::Span;
 
-use super::Review;
+use super::{Pane, Review};
 use crate::app::Case;
 use crate::app::fix::Leave;
 use crate::app::review::{Depth, Excerpt};
@@ -219,7 +219,10 @@ fn show_excerpts(title: &str, excerpts: Vec<Excerpt>, ui: &mut Ui) {
 
 fn verify(case: &mut Case, request: Request, options: Options, watch: Watch<'_>, outbox: &Outbox) -> Result<()> {
     let Verified { runs, skipped } = case.verify(&request, options, watch)?;
-    outbox.review(move |_, ui| {
+    outbox.review(move |review, ui| {
+        if !runs.is_empty() && review.layout.area(Pane::Runs).is_none() {
+            ui.say(runs.iter().map(|run| format!("{}: {}", run.kind, run.outcome)).collect::<Vec<_>>().join(" · "));
+        }
         if let Some(difference) = runs.iter().find_map(|run| run.wants_fetch.clone()) {
             let fetch = move |console: &mut crate::tui::console::Console| {
                 console.with_review(|review, ui| review.verify(request, Options { fetch: true, ..options }, ui))

@@ -96,7 +96,16 @@ fn controls_in_code_names_titles_and_logs_are_shown_and_never_obeyed() {
     for place in ["title", "name", "code"] {
         console.see(&format!("{place}{shown}"));
     }
-    console.see("claim").see("body").press("a").see("1 confirmed").press("r").see("✗ tests").idle();
+    console
+        .see("2 open")
+        .see("Hidden bidirectional")
+        .press("n")
+        .see(&format!("body{shown}"))
+        .press("a")
+        .see("1 confirmed")
+        .press("r")
+        .see("✗ tests")
+        .idle();
     console.press("\t\t\r").see(&format!("{shown} in the log")).press(ESC).idle().press("p").see("VERDICT:");
     assert_eq!(console.press("\r").ended(), 0);
     ["\x1b]0;", "\x07", "\u{202e}"].iter().for_each(|control| assert!(!console.raw().contains(control), "{control:?}"));
@@ -202,7 +211,8 @@ fn a_dropped_finding_stays_dropped_when_it_is_raised_again_lower_down() {
     world
         .commit("Shift", &[("app.py", &format!("import os\n{}", numbered(100).replace("compute(13)", "changed(13)")))]);
     raise(14);
-    console.see("! the head moved").see("nothing is left open");
+    // Coming back to the window is what makes it look at the head again.
+    console.press("\x1b[I").see("! the head moved").see("nothing is left open");
     console.press(REFRESH).see("14 +×").see("drop reason: intended").see_no("1 open").quit();
     assert_eq!(world.findings("topic").len(), 1);
 }

@@ -95,10 +95,18 @@ fn the_demo_runs_by_itself_and_its_doubtful_finding_reproduces() {
 }
 
 #[test]
+fn a_narrow_screen_tells_of_a_run_from_any_pane() {
+    let test = |claim: &str| format!("def test_it():\n    assert {claim}\n");
+    let world = World::new(&[("test_it.py", &test("True"))], &[("test_it.py", &test("False"))]);
+    let mut console = world.console("topic", 80, 24);
+    console.see("assert False").press("r").see(" tests: regression ").idle().see_no("◐").see("1 open").quit();
+}
+
+#[test]
 fn a_run_streams_its_log_and_can_be_cancelled() {
     let endless = "import threading\n\ndef test_waits():\n    threading.Event().wait()\n";
     let world = World::new(&[("test_wait.py", "def test_waits(): pass\n")], &[("test_wait.py", endless)]);
     let mut console = world.console("topic", 170, 40);
     console.see("Nothing has been run").press("r").see("collect").see("X cancel");
-    console.press("X").see("cancelled").idle().quit();
+    console.resize(80, 24).see("Findings  Runs ─╮").see("◐").press("X").see("cancelled").idle().quit();
 }
