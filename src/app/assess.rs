@@ -9,7 +9,7 @@ use crate::config::REPOSITORY_FILE;
 use crate::domain::change::Commit;
 use crate::domain::role::Role;
 use crate::domain::run::Kind;
-use crate::domain::text::{count, extension, folder_of, pattern};
+use crate::domain::text::{count, extension, folder_of, pattern, stem};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::verify::layout::Layout;
@@ -142,12 +142,17 @@ fn untested(project: &Project<'_>) -> (usize, Vec<String>) {
             _ => tested.extend(imported_names(test, &project.text(test))),
         }
     }
+    // Tests often import a package, whose index re-exports its modules.
+    let indexes = with_role(Role::Source).filter(|path| matches!(stem(path), "__init__" | "index"));
+    let indexes: Vec<&str> = indexes.filter(|path| tested.contains(module_name(path))).collect();
+    tested.extend(indexes.into_iter().flat_map(|path| imported_names(path, &project.text(path))));
     let is_tested = |path: &str| {
         tested.contains(module_name(path))
             || tested.contains(&format!("{}/", folder_of(path)))
             || (extension(path) == "rs" && project.text(path).contains("#[cfg(test)]"))
     };
     let sources: Vec<&str> = with_role(Role::Source)
+        .filter(|path| !path.starts_with('.') && !path.contains(".config."))
         .filter(|path| !path.split('/').any(|folder| matches!(folder, "docs" | "examples" | "benches" | "scripts")))
         .collect();
     (sources.len(), sources.into_iter().filter(|path| !is_tested(path)).map(String::from).collect())
@@ -173,12 +178,15 @@ fn follow_ups(repo: &Repo, commits: &[Commit]) -> Vec<FollowUp> {
         lines
     };
     let edits: Vec<[HashSet<String>; 2]> = commits.iter().map(lines).collect();
+    let is_tidying =
+        pattern!(r"(?i)\b(autofix|(docs?|typos?|lint|style|formatting) fix(es)?|fix(e[sd])?:? (docs?|typos?|lint))\b");
     let is_fix = |commit: &Commit| {
-        pattern!(r"(?i)\b(fix(e[sd])?|hotfix|revert|regression)\b").is_match(&format!(
-            "{} {}",
-            commit.subject,
-            commit.body.lines().next().unwrap_or_default()
-        ))
+        !is_tidying.is_match(&commit.subject)
+            && pattern!(r"(?i)\b(fix(e[sd])?|hotfix|revert|regression)\b").is_match(&format!(
+                "{} {}",
+                commit.subject,
+                commit.body.lines().next().unwrap_or_default()
+            ))
     };
     let name = |commit: &Commit| format!("{} {}", commit.id.short(), commit.subject);
     let follow_up = |(at, change): (usize, &Commit)| {

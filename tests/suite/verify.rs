@@ -392,6 +392,21 @@ fn a_changed_lock_file_is_shown_and_fetching_runs_none_of_the_checkouts_programs
 }
 
 #[test]
+fn assess_follows_re_exports_and_takes_no_tidying_for_a_fix() {
+    let base = [
+        ("shop/__init__.py", "from .calc import add\n"),
+        ("shop/calc.py", GOOD),
+        ("test_sums.py", "import shop\n"),
+        ("eslint.config.mjs", ""),
+    ];
+    let world = World::new(&base, &[]);
+    world.commit_on("main", "Explain it", &[("shop/calc.py", &format!("# Adds two nubmers.\n{GOOD}"))]);
+    world.commit_on("main", "Fix typos", &[("shop/calc.py", &format!("# Adds two numbers.\n{GOOD}"))]);
+    let assessed = world.json("assess");
+    assert_eq!((&assessed["untested"], &assessed["follow_ups"]), (&json!([]), &json!([])));
+}
+
+#[test]
 fn assess_and_doctor_say_what_would_run() {
     let world = World::new(
         &[
