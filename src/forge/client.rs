@@ -253,8 +253,7 @@ impl Github {
     }
 
     fn page(&self, route: &str) -> Result<Page> {
-        let file =
-            self.replies.join(digest([&self.url(route)?.to_string(), self.token.as_deref().unwrap_or_default()]));
+        let file = self.replies.join(digest([self.url(route)?.as_str(), self.token.as_deref().unwrap_or_default()]));
         let kept: Option<Page> = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let reply = self.fetch(route, kept.as_ref().and_then(|page| page.etag.as_deref()))?;
         match kept {

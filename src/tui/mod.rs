@@ -109,7 +109,10 @@ fn serve(
             let outcome =
                 match effect {
                     Effect::Quit => return Ok(printed),
-                    Effect::Print(text) => Ok(printed.push_str(&text)),
+                    Effect::Print(text) => {
+                        printed.push_str(&text);
+                        Ok(())
+                    }
                     Effect::Copy(text) => desktop::copy(text),
                     Effect::Suspend => Ok(screen
                         .lend(|| signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGTSTP))??),

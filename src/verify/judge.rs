@@ -32,6 +32,12 @@ pub fn compare(base: &Report, head: &Report) -> Vec<TestResult> {
     let was_cut_off = |report: &Report, name: &str| {
         !report.cases.contains_key(name) && report.was_cut_short.iter().any(|unit| is_within(name, unit))
     };
+    // A case added to a parametrised test renumbers the later ones, which have not gone.
+    let is_relabelled = |name: &str| {
+        let Some((test, _)) = name.split_once('[') else { return false };
+        let cases = |report: &Report| report.cases.range(format!("{test}[")..format!("{test}\\")).count();
+        cases(head) >= cases(base)
+    };
     let result = |name: &String| {
         let own = head.cases.get(name);
         let was = if base.unready.is_some() || was_cut_off(base, name) { Status::Broken } else { base.status(name) };
@@ -42,6 +48,7 @@ pub fn compare(base: &Report, head: &Report) -> Vec<TestResult> {
             {
                 "the head broke before it ran"
             }
+            (_, Status::Absent) if is_relabelled(name) => "its cases have other names now",
             (_, Status::Absent) => "deleted or renamed by the change",
             (Status::Pass | Status::Fail, Status::Skip) => "skipped by the change",
             (_, Status::Skip) => "skipped",

@@ -61,7 +61,7 @@ pub fn invert(path: &str, source: &str, failure: &str) -> Result<Mutant, &'stati
         "function_definition" => {
             outer.child_by_field_name("name").is_some_and(|name| !source[name.byte_range()].starts_with("test"))
         }
-        "function_item" => !outer.prev_named_sibling().is_some_and(|attribute| attribute.kind() == "attribute_item"),
+        "function_item" => outer.prev_named_sibling().is_none_or(|attribute| attribute.kind() != "attribute_item"),
         kind => ["for_", "while_", "loop_", "closure_"].iter().any(|start| kind.starts_with(start)),
     };
     let is_repeated = std::iter::successors(node.parent(), Node::parent).any(repeats);

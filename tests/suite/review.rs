@@ -56,7 +56,8 @@ fn each_check_finds_its_case_and_spares_the_innocent_one() {
     let tested =
         [("calc.py", GOOD), ("tests/test_calc.py", ADDS), ("report.py", "from calc import add\n\nprint(add(1, 2))\n")];
     let toggle = "import os\nON = os.environ.get(\"APP_NOTES\", \"1\") != \"0\"\n";
-    let cases: [(&[(&str, &str)], &[&str]); 10] = [
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(Files, &[&str]); 10] = [
         (
             &[("notes.py", toggle), ("tests/conftest.py", "import os\nos.environ[\"APP_NOTES\"] = \"0\"\n")],
             &["toggle-pinned-off notes.py:2"],

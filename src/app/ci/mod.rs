@@ -163,8 +163,11 @@ impl Case {
         let mut incomplete = Vec::new();
         let mut attempt = |what: &str, result: Result<Vec<String>>| match result {
             Err(error) if error.kind == ErrorKind::Input => Err(error),
-            result => Ok(incomplete
-                .extend(result.unwrap_or_else(|error| vec![format!("{what} did not finish: {}", error.message)]))),
+            result => {
+                incomplete
+                    .extend(result.unwrap_or_else(|error| vec![format!("{what} did not finish: {}", error.message)]));
+                Ok(())
+            }
         };
         attempt("reading the pull request", self.sync().map(|conversation| conversation.gaps))?;
         attempt(

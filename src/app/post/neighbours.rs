@@ -35,6 +35,9 @@ impl Overlap {
     }
 }
 
+/// Another change's name, title and head, and the paths that it shares with this one.
+type Neighbour = (String, String, CommitId, Vec<String>);
+
 impl Case {
     fn paths_of(&self, head: &CommitId) -> Result<BTreeSet<String>> {
         let files = self.repo.files(&self.repo.merge_base(&self.change.base_tip, head)?, head)?;
@@ -100,11 +103,7 @@ impl Case {
         Ok(overlaps)
     }
 
-    fn open_pulls_touching(
-        &self,
-        facts: &PullFacts,
-        paths: &BTreeSet<String>,
-    ) -> Result<Vec<(String, String, CommitId, Vec<String>)>> {
+    fn open_pulls_touching(&self, facts: &PullFacts, paths: &BTreeSet<String>) -> Result<Vec<Neighbour>> {
         let (github, pull) = self.forge()?;
         let mut others = github.open_changes(&pull.repo, &self.change.base_name)?;
         others.retain(|other| {

@@ -21,7 +21,7 @@ enum Entry {
     Text(String),
     Commit(Commit),
     Check(Check),
-    Comment(Comment),
+    Comment(Box<Comment>),
     Thread(Thread),
 }
 
@@ -104,7 +104,7 @@ pub fn show(review: &Review, ui: &mut Ui) {
                         if comment.state.is_some() { "review" } else { "comment" },
                         format!("{}: {}", comment.author(), opening(comment)),
                     ),
-                    Entry::Comment(comment.clone()),
+                    Entry::Comment(comment.clone().into()),
                 )
             }),
     );
@@ -134,7 +134,7 @@ pub fn show(review: &Review, ui: &mut Ui) {
                 },
                 ui,
             );
-            ui.desk(|_, outbox| Ok(outbox.console(|console| console.ui.overlays.clear())));
+            ui.desk(|_, outbox| { outbox.console(|console| console.ui.overlays.clear()); Ok(()) });
         }
         Entry::Check(Check { job: Some(job), name, .. }) => {
             let (job, name) = (*job, name.clone());

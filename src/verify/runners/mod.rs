@@ -107,6 +107,8 @@ pub trait Runner: Send + Sync {
 }
 
 type Owner = (Arc<dyn Runner>, String);
+/// A runner, and the paths that it has to test.
+type Owned<'a> = (Arc<dyn Runner>, Vec<&'a str>);
 
 /// The runner whose project holds `path`, and that project's root. A file in no language goes to the nearest project.
 pub fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
@@ -136,7 +138,7 @@ fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
         .filter(|path| matches!(Role::of(path), Role::Manifest | Role::Test) && !is_sample(path));
     let paths = changed.map_or_else(|| every_project.collect(), <[&str]>::to_vec);
     let mut owners: BTreeMap<(&str, &str), Option<Owner>> = BTreeMap::new();
-    let mut projects: BTreeMap<(String, String), (Arc<dyn Runner>, Vec<&str>)> = BTreeMap::new();
+    let mut projects: BTreeMap<(String, String), Owned<'_>> = BTreeMap::new();
     for path in paths.into_iter().filter(|path| Role::of(path) != Role::Document) {
         let kind = if Role::of(path) == Role::Manifest { path } else { crate::domain::text::extension(path) };
         if let Some((runner, root)) =
@@ -149,7 +151,7 @@ fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
                 .push(path);
         }
     }
-    let suite = |((root, _), (runner, paths)): ((String, String), (Arc<dyn Runner>, Vec<&str>))| {
+    let suite = |((root, _), (runner, paths)): ((String, String), Owned<'_>)| {
         let (targets, reason) =
             if changed.is_some() { runner.select(project, &root, &paths) } else { (Vec::new(), "all tests".into()) };
         Suite { runner, root, targets: targets.into_iter().collect(), only: None, reason }
