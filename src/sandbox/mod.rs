@@ -90,6 +90,11 @@ pub struct Sandbox {
     hidden: Vec<PathBuf>,
 }
 
+/// On Linux this names the running program even after an upgrade has replaced its file.
+fn this_program() -> std::io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
 impl Sandbox {
     /// The first sandbox that passes the probe.
     pub fn find(settings: &file::Sandbox, hidden: &[PathBuf]) -> Result<Self> {
@@ -132,7 +137,7 @@ impl Sandbox {
 
         let started = Instant::now();
         let end = block_on(async {
-            let mut command = tokio::process::Command::new(std::env::current_exe()?);
+            let mut command = tokio::process::Command::new(this_program()?);
             command.arg(SUPERVISE).env_clear().current_dir("/");
             let mut supervisor = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             let (Some(mut leash), Some(mut printed)) = (supervisor.stdin.take(), supervisor.stderr.take()) else {

@@ -21,7 +21,9 @@ pub(super) fn check(sandbox: &Sandbox) -> Result<()> {
     let _unix = UnixListener::bind(outside.join("socket"));
     let tcp = TcpListener::bind("127.0.0.1:0").and_then(|listener| Ok((listener.local_addr()?, listener)));
 
+    // Linux marks the name of a program that an upgrade has replaced. The new one serves as well.
     let program = std::env::current_exe()?;
+    let program = program.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(Into::into).unwrap_or(program);
     let address = tcp.as_ref().map(|(address, _)| address.to_string()).unwrap_or_default();
     let arguments = [
         program.display().to_string(),

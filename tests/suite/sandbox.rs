@@ -154,3 +154,21 @@ fn with_no_working_sandbox_nothing_runs() {
     assert!(!mark.exists());
     has(&world.ok("post topic"), "VERDICT: COMMENT");
 }
+
+#[test]
+fn an_upgrade_of_tribunal_does_not_end_a_verification() {
+    let waits = "until test -e go-on; do sleep 0.054321; done";
+    let world = with_checks(&[("first", waits.into()), ("second", "true".into())], "jobs = 1");
+    let binary = world.root.path().join("tribunal");
+    // Another program copies it, since one that this process held open for writing could not be started.
+    assert!(world.command("cp").arg(BINARY).arg(&binary).status().unwrap().success());
+    let mut command = world.command(&binary);
+    let verifying = command.args(["verify", "topic"]).stdout(std::process::Stdio::piped()).spawn().unwrap();
+    eventually("it starts", || is_running("0.054321"));
+    std::fs::remove_file(&binary).unwrap();
+    let release = ["../tmp", "-name", "tree", "-exec", "touch", "{}/go-on", ";"];
+    let verifying = std::thread::spawn(|| verifying.wait_with_output().unwrap());
+    eventually("it ends", || world.command("find").args(release).output().is_ok() && verifying.is_finished());
+    let output = verifying.join().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout).matches("check: pass").count(), 2);
+}
