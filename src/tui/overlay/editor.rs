@@ -21,10 +21,14 @@ use crate::tui::review::Review;
 use crate::tui::theme::Role;
 
 const TEXT_ROWS: u16 = 12;
+/// A comment's draft carries its severity at the end of its name, after this.
+const AS: &str = " as ";
 
 pub struct Saved {
     pub text: String,
     pub severity: Severity,
+    /// The name that its draft has by now, if it is kept.
+    pub draft: String,
 }
 
 type Save = Box<dyn FnOnce(&mut Console, Saved)>;
@@ -81,8 +85,10 @@ impl Editor {
         Self { hint, ..self }
     }
 
-    pub fn with_severity(self, severity: Severity) -> Self {
-        Self { severity: Some(severity), ..self }
+    /// Offers a severity, starting from the one that its draft was left with.
+    pub fn with_severity(self) -> Self {
+        let left = self.kept.as_ref().and_then(|(name, _)| Severity::from_word(name.rsplit_once(AS)?.1));
+        Self { severity: Some(left.unwrap_or_default()), ..self }
     }
 
     /// Calls `follow` after every edit.
@@ -124,6 +130,23 @@ impl Editor {
                 case.keep_typing(&name, text.map(|text| Typing { text, pin }))
             }),
         ));
+    }
+
+    fn next_severity(&mut self, console: &mut Console) {
+        let Some(severity) = &mut self.severity else { return };
+        *severity = match severity {
+            Severity::Warning => Severity::Error,
+            Severity::Error => Severity::Note,
+            Severity::Note => Severity::Warning,
+        };
+        let severity = *severity;
+        self.leave(None, console);
+        let Some((name, _)) = &mut self.kept else { return };
+        let renamed = format!("{}{AS}{severity}", name.rsplit_once(AS).map_or(name.as_str(), |(stem, _)| stem));
+        let former = std::mem::replace(name, renamed);
+        // The new draft is stored before the former goes, so that a crash between the two loses nothing.
+        self.edited(console);
+        console.ui.desk(move |case, _| case.keep_typing(&former, None));
     }
 
     /// Lists `text` as its draft at once: opened again before the store has answered, it would start empty.
@@ -169,6 +192,7 @@ impl Layer for Editor {
                 let saved = Saved {
                     text: self.content().replace("@\u{200c}", "@\u{200b}").replace("#\u{200c}", "#\u{200b}"),
                     severity: self.severity.unwrap_or_default(),
+                    draft: self.kept.as_ref().map(|(name, _)| name.clone()).unwrap_or_default(),
                 };
                 self.leave(None, console);
                 (self.save)(console, saved);
@@ -176,13 +200,7 @@ impl Layer for Editor {
                 self.kept.iter().for_each(|_| Review::read_drafts(&mut console.ui));
                 return None;
             }
-            Some(Action::Severity) => {
-                self.severity = self.severity.map(|severity| match severity {
-                    Severity::Warning => Severity::Error,
-                    Severity::Error => Severity::Note,
-                    Severity::Note => Severity::Warning,
-                });
-            }
+            Some(Action::Severity) => self.next_severity(console),
             Some(Action::External) if !self.is_one_line => {
                 let name = self
                     .title

@@ -22,6 +22,7 @@ pub struct Reader {
     text: String,
     render: Render,
     lines: Vec<Line<'static>>,
+    widest: u16,
     area: Rect,
     top: usize,
     /// Each closes the reader.
@@ -41,6 +42,7 @@ impl Reader {
             text,
             render: Box::new(render),
             lines: Vec::new(),
+            widest: WIDEST,
             area: Rect::default(),
             top: 0,
             offers: Vec::new(),
@@ -71,6 +73,10 @@ impl Reader {
         })
     }
 
+    pub fn up_to(self, widest: u16) -> Self {
+        Self { widest, ..self }
+    }
+
     pub fn at_end(self) -> Self {
         Self { top: usize::MAX, ..self }
     }
@@ -92,8 +98,8 @@ impl Reader {
 
 impl Layer for Reader {
     fn fit(&mut self, ui: &Ui) {
-        self.lines = (self.render)(&self.text, &ui.theme, padded(inside(centred(ui, WIDEST, 3))).width.into());
-        self.area = centred(ui, WIDEST, self.lines.len().clamp(1, 200) as u16 + 2);
+        self.lines = (self.render)(&self.text, &ui.theme, padded(inside(centred(ui, self.widest, 3))).width.into());
+        self.area = centred(ui, self.widest, self.lines.len().clamp(1, 200) as u16 + 2);
         self.top = self.top.min(self.lines.len().saturating_sub(self.room()));
     }
 

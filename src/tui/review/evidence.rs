@@ -48,6 +48,10 @@ impl Review {
                     outbox.review(|_, ui| ui.say(format!("picked; {} shows the queue", ui.keymap.key(Action::Queue))))
                 })
             }),
+            // The search reads lines as the whole change numbers them.
+            Action::Affected if self.diff.part.is_some() => {
+                ui.say(format!("this needs the whole change; {} goes back to it", ui.keymap.key(Action::Parts)))
+            }
             Action::Affected => {
                 let anchor = self.diff.selection();
                 ui.say("searching…");
@@ -193,7 +197,10 @@ fn fix(case: &mut Case, watch: Watch<'_>, outbox: &Outbox) -> Result<()> {
             .within("the fix was not pushed")
             .hint(format!("`tribunal fix apply {}` makes the commit.", case.keep_handback(&handback)?.display())));
     }
-    outbox.review(|_, ui| ui.say(format!("✓ pushed; {} opens the new head", ui.keymap.key(Action::Refresh))));
+    // A local change is the user's own branch, which a push does not move.
+    let first = if case.change.pull.is_some() { "" } else { "pull it, and " };
+    outbox
+        .review(move |_, ui| ui.say(format!("✓ pushed; {first}{} opens the new head", ui.keymap.key(Action::Refresh))));
     Ok(())
 }
 

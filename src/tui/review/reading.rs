@@ -180,9 +180,11 @@ impl Review {
 
     fn choose_part(&self, mut parts: Vec<Part>, ui: &mut Ui) {
         parts.insert(0, Part { label: "the whole change".into(), span: Span::of(&self.opened.change) });
-        let mark = |part: &Part| ui.theme.span(Role::Accent, if part.span == self.diff.span { "●" } else { " " });
-        let items = parts.iter().map(|part| Item::new(mark(part), part.label.clone())).collect();
-        let next = parts.iter().rposition(|part| part.span == self.diff.span).map_or(0, |at| (at + 1) % parts.len());
+        // Spans cannot tell them apart: a change's only commit has the span of the whole.
+        let shown = parts.iter().position(|part| Some(&part.label) == self.diff.part.as_ref()).unwrap_or(0);
+        let mark = |at| ui.theme.span(Role::Accent, if at == shown { "●" } else { " " });
+        let items = parts.iter().enumerate().map(|(at, part)| Item::new(mark(at), part.label.clone())).collect();
+        let next = (shown + 1) % parts.len();
         ui.show(
             Picker::new("Show", items)
                 .starting_at(next)

@@ -63,7 +63,7 @@ impl Review {
             Some(draft) => self.resume_comment(draft, ui),
             None => {
                 let name = format!("{COMMENT}{}", digest([self.diff.span.head.as_str(), &format!("{anchor:?}")]));
-                self.open_comment(Editor::text(&format!("Comment on {anchor}"), &start), name, anchor, ui);
+                self.open_comment(Editor::text(&format!("Comment on {anchor}"), &start), &name, anchor, ui);
             }
         }
     }
@@ -71,17 +71,17 @@ impl Review {
     fn resume_comment(&mut self, draft: Unsaved, ui: &mut Ui) {
         let anchor = draft.anchor.unwrap_or_default();
         let flag = if draft.code_changed { " (its code has changed since you began)" } else { "" };
-        self.open_comment(Editor::text(&format!("Comment on {anchor}{flag}"), ""), draft.name, anchor, ui);
+        self.open_comment(Editor::text(&format!("Comment on {anchor}{flag}"), ""), &draft.name, anchor, ui);
     }
 
-    fn open_comment(&mut self, editor: Editor, name: String, anchor: Anchor, ui: &mut Ui) {
+    fn open_comment(&mut self, editor: Editor, name: &str, anchor: Anchor, ui: &mut Ui) {
         let span = self.diff.span.clone();
-        let editor = editor.kept_as(&name, Some((span.clone(), anchor.clone())), self).with_severity(Severity::Warning);
+        let editor = editor.kept_as(name, Some((span.clone(), anchor.clone())), self).with_severity();
         ui.show(editor.then(move |review, ui, saved| {
             let work = move |case: &mut crate::app::Case| {
                 let pin = case.pin_in(&span, anchor);
                 case.comment(Note { pin, text: saved.text, severity: saved.severity })
-                    .and_then(|recorded| case.keep_typing(&name, None).map(|()| recorded))
+                    .and_then(|recorded| case.keep_typing(&saved.draft, None).map(|()| recorded))
             };
             review.save(ui, work, |review, _, touched| {
                 review.findings.selected = touched.first().cloned();

@@ -1,7 +1,10 @@
 //! The console, driven through a pseudo-terminal.
 
 mod awkward;
+mod evidence;
 mod job;
+mod landing;
+mod parts;
 mod screens;
 mod survival;
 mod views;

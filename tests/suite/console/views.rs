@@ -130,3 +130,27 @@ fn the_queue_lists_what_was_picked_and_asks_before_it_runs() {
     console.press("\r").see("y run the queue").press("n").see_no("run the queue").quit();
     assert_eq!(world.git("rev-parse main"), world.git("rev-parse topic~1"));
 }
+
+#[test]
+fn findings_are_joined_and_split_again() {
+    let world = with_findings();
+    let mut console = world.console("topic", 170, 40);
+    console.see("3 open").press("K").see("✗").press("J").see("Join which finding").press("Unclear\r").see("joined");
+    console.see("2 open").see_no("Unclear name").press("\t\r").see("Unclear name").press(ESC).see_no("wrote it");
+    assert_eq!(world.findings("topic").len(), 3);
+    console.press("K").see("split into 2 findings").see("3 open").see("Unclear name");
+    console.press("u").see("2 open").press("u").see("3 open").quit();
+    assert_eq!(world.finding("topic", "Unclear")["line"], 15);
+}
+
+#[test]
+fn a_draft_keeps_its_severity() {
+    let world = World::plain();
+    let mut console = world.console("topic", 120, 30);
+    console.see("No findings yet").go_to("changed(13)").press("cA small\x14\x14 thing").see("app.py:13  note").quit();
+    let mut console = world.console("topic", 120, 30);
+    console.see("1 unsaved").press("W\r").see("app.py:13  note").see("A small thing").press("\x14\x14");
+    console.see("app.py:13  error").press(ESC).see("your text is kept").see("1 unsaved").press("W\r");
+    console.see("app.py:13  error").press(SAVE).see("1 confirmed").see_no("unsaved").quit();
+    assert_eq!(world.finding("topic", "A small thing")["severity"], "error");
+}
