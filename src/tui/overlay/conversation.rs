@@ -134,7 +134,10 @@ pub fn show(review: &Review, ui: &mut Ui) {
                 },
                 ui,
             );
-            ui.desk(|_, outbox| { outbox.console(|console| console.ui.overlays.clear()); Ok(()) });
+            ui.desk(|_, outbox| {
+                outbox.console(|console| console.ui.overlays.clear());
+                Ok(())
+            });
         }
         Entry::Check(Check { job: Some(job), name, .. }) => {
             let (job, name) = (*job, name.clone());
