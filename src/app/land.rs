@@ -67,7 +67,8 @@ impl Case {
                 .hint(format!("Look at it in the console, or accept it with `--head {}`.", change.head.short())));
         }
         crate::domain::verdict::Verdict::Approve.check(&self.docket()?).map_err(|_| {
-            Error::input("it has a blocker, so it cannot be picked").hint("Fix or drop its confirmed errors first.")
+            Error::input("it has a blocker, so it cannot be picked")
+                .hint("Drop its confirmed and escalated errors first, once they are fixed.")
         })?;
         let pick = Pick::new(
             change.key.clone(),

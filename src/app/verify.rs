@@ -26,6 +26,7 @@ pub use crate::verify::{Listener, Options, Progress, Proof};
 
 /// With more regressions than this, a run gives one finding and not one for each test.
 const FINDINGS_A_RUN: usize = 5;
+const UNDER_WAY: &str = "a run";
 const PROOF_LIMIT: u64 = 1_000_000;
 const VERIFICATION: &str = "verification";
 
@@ -180,12 +181,14 @@ impl Case {
     }
 
     pub fn verify(&mut self, request: &Request, options: Options, watch: Watch<'_>) -> Result<Verified> {
+        // This is on file from the start, so that neither a post during the run nor one after a kill takes it as done.
+        self.set_unfinished(UNDER_WAY, Some("it is still going, or was stopped"))?;
         let result = self.with_lane(options, watch, |case, lane| case.carry_out(lane, request));
         match &result {
             Err(error) if error.kind == ErrorKind::Input => {}
             result => self.set_unfinished(VERIFICATION, result.as_ref().err().map(|error| error.message.as_str()))?,
         }
-        result
+        self.set_unfinished(UNDER_WAY, None).and(result)
     }
 
     fn carry_out(&mut self, lane: &Lane<'_>, request: &Request) -> Result<Verified> {
@@ -266,7 +269,13 @@ impl Case {
     }
 
     /// Stores a run, with the findings that it gives.
-    pub(super) fn keep(&mut self, run: Run) -> Result<Run> {
+    pub(super) fn keep(&mut self, mut run: Run) -> Result<Run> {
+        // These get posted, and a home folder's name is nobody's business.
+        if let Some(home) = crate::config::variable("HOME").filter(|home| home.len() > 1) {
+            for text in run.tests.iter_mut().map(|test| &mut test.detail).chain([&mut run.excerpt, &mut run.summary]) {
+                *text = text.replace(&format!("{home}/"), "~/");
+            }
+        }
         self.write(|case| {
             case.catch_up()?;
             if case.read.runs.iter().rfind(|known| known.subject == run.subject).is_none_or(|known| **known != run) {

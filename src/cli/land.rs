@@ -103,7 +103,7 @@ pub(super) fn fix(context: &Context, arguments: Fix) -> Result<Ending> {
     let value = json!({ "fix": mended, "pushed": pushed.is_ok(), "left": left, "patch": handback.patch, "handback_file": file, "handback": file.as_ref().map(|_| &handback) });
     output.either(&value, || {
         let outcome = match (&pushed, &file) {
-            (Ok(()), _) => format!("Pushed {} to {}.", mended.commit.short(), handback.branch),
+            (Ok(()), _) => format!("Pushed {} to {}; a local copy of that branch needs a pull.\nIts findings stay confirmed until you have looked at the new head and dropped them.", mended.commit.short(), handback.branch),
             (Err(error), Some(file)) => format!(
                 "The fix passes, and was not pushed: {error}\nOn its branch, `tribunal fix apply {}` makes the commit.",
                 file.display()
@@ -114,7 +114,7 @@ pub(super) fn fix(context: &Context, arguments: Fix) -> Result<Ending> {
             ),
         };
         left.iter().fold(outcome + "\n", |text, id| {
-            format!("{text}{id} has no suggestion and no agent is set, so it is left.\n")
+            format!("{text}{id} is left: no agent is set, and it has no suggestion, or one that is stale or overlaps another.\n")
         })
     })?;
     Ok(if mended.passed {

@@ -56,7 +56,11 @@ pub fn backlog(context: &Context, choice: &Choice, filter: &str, is_cached: bool
                 visible_line(&row.author)
             )
         };
-        if rows.is_empty() { "Nothing waits for review.\n".into() } else { rows.iter().map(line).collect() }
+        match (backlog.rows.len(), rows.len()) {
+            (0, _) => "Nothing waits for review.\n".into(),
+            (all, 0) => format!("`{filter}` matches none of the {all}; `tribunal list --help` names the filters.\n"),
+            _ => rows.iter().map(line).collect(),
+        }
     })
 }
 

@@ -95,6 +95,9 @@ pub struct Remark {
     pub external_id: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_from_ci: bool,
+    /// Its lines lay outside the diff when it was filed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_outside: bool,
     /// The id that it had in Tribunal's own output, so that importing that output adds nothing.
     #[serde(skip)]
     pub exported_as: Option<String>,

@@ -50,7 +50,7 @@ impl Record {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Confidence {
     Stated(f64),
-    Estimated { value: f64, severity: Severity, sources: usize, record: Tally },
+    Estimated { value: f64, severity: Severity, sources: usize, record: Tally, is_old_lint: bool },
 }
 
 impl Confidence {
@@ -60,6 +60,7 @@ impl Confidence {
         severity: Severity,
         sources: usize,
         record: &Record,
+        is_outside: bool,
     ) -> Self {
         if let Some(stated) = remarks.clone().filter_map(|remark| remark.confidence).reduce(f64::max) {
             return Self::Stated(stated);
@@ -69,6 +70,9 @@ impl Confidence {
             Severity::Warning => 0.4,
             Severity::Note => 0.3,
         };
+        // A rule that matches lines which the change left alone matched them before it, too.
+        let is_old_lint =
+            is_outside && remarks.clone().all(|remark| remark.rule.is_some() && remark.scenario.is_none());
         let tallies = remarks.map(|remark| record.of(remark));
         let record = tallies.max_by(|a, b| a.update(prior).total_cmp(&b.update(prior))).unwrap_or_default();
         // Public measurements find a second source a little more telling than one, and a third far more.
@@ -77,8 +81,14 @@ impl Confidence {
             2 => 0.75,
             _ => 0.35,
         };
-        let value = 1.0 - (1.0 - record.update(prior)) * doubt_left;
-        Self::Estimated { value: (value.clamp(0.01, 0.99) * 100.0).round() / 100.0, severity, sources, record }
+        let value = (1.0 - (1.0 - record.update(prior)) * doubt_left) * if is_old_lint { 0.5 } else { 1.0 };
+        Self::Estimated {
+            value: (value.clamp(0.01, 0.99) * 100.0).round() / 100.0,
+            severity,
+            sources,
+            record,
+            is_old_lint,
+        }
     }
 
     pub fn value(self) -> f64 {
@@ -99,12 +109,13 @@ impl Confidence {
     pub fn basis(self) -> String {
         match self {
             Self::Stated(_) => "stated by its source".into(),
-            Self::Estimated { severity, sources, record: Tally { confirmed, decided }, .. } => {
+            Self::Estimated { severity, sources, record: Tally { confirmed, decided }, is_old_lint, .. } => {
                 let record = match decided {
                     0 => "no record yet".into(),
                     _ => format!("you confirmed {confirmed} of {decided} like it"),
                 };
-                format!("estimated: {severity}, {}, {record}", count(sources, "source"))
+                let place = if is_old_lint { ", outside the diff" } else { "" };
+                format!("estimated: {severity}{place}, {}, {record}", count(sources, "source"))
             }
         }
     }

@@ -180,9 +180,11 @@ fn finding(
         _ => State::Open,
     };
     let ruled_on = decision.filter(|_| state.is_decided()).map(|(_, code)| *code);
+    let is_outside = lead.remark.is_outside && lead.pin.code == now.code;
     Finding {
         id: lead.id.clone(),
-        confidence: Confidence::of(remarks.clone(), severity, source_names(remarks).len(), papers.record),
+        is_outside,
+        confidence: Confidence::of(remarks.clone(), severity, source_names(remarks).len(), papers.record, is_outside),
         amendment: amendment.cloned().map(Arc::new),
         code_changed: *ruled_on.unwrap_or(&pin.code) != now.code,
         anchor: now.anchor,

@@ -6,8 +6,7 @@ use super::claim::Severity;
 use super::finding::{Finding, State};
 use crate::error::{Error, Result};
 
-pub const SYNTAX: &str =
-    "state:open severity:error source:NAME rule:NAME file:PART confidence>0.5, or words; a leading - negates";
+pub const SYNTAX: &str = "state:open severity:error source:NAME rule:NAME file:PART confidence>0.5 is:outside, or words; a leading - negates";
 
 #[derive(Clone, Debug, PartialEq)]
 enum Test {
@@ -18,6 +17,7 @@ enum Test {
     File(String),
     AtLeast(f64),
     Below(f64),
+    Outside,
     Word(String),
 }
 
@@ -62,6 +62,7 @@ fn parse(word: &str) -> Option<Test> {
             .map(|bound| if value.starts_with('=') == (sign == ">") { bound } else { bound + 1e-9 })
     };
     Some(match (field, sign) {
+        ("is", ":") if value == "outside" => Test::Outside,
         ("state" | "is", ":") => Test::State(value.split(',').map(state).collect::<Option<_>>()?),
         ("severity", ":") => Test::Severity(value.split(',').map(Severity::from_word).collect::<Option<_>>()?),
         ("source", ":") => Test::Source(value.into()),
@@ -69,6 +70,7 @@ fn parse(word: &str) -> Option<Test> {
         ("file" | "path", ":") => Test::File(value.replace('*', "")),
         ("confidence", ">") => Test::AtLeast(bound()?),
         ("confidence", "<") => Test::Below(bound()?),
+        (_, ":") if field.chars().all(char::is_alphabetic) && value.starts_with(char::is_alphabetic) => return None,
         _ => Test::Word(word.into()),
     })
 }
@@ -88,6 +90,7 @@ impl Filter {
                     Test::File(part) => finding.anchor.path().is_some_and(|path| has(path, part)),
                     Test::AtLeast(bound) => finding.confidence.value() >= *bound,
                     Test::Below(bound) => finding.confidence.value() < *bound,
+                    Test::Outside => finding.is_outside,
                     Test::Word(word) => has(finding.title(), word) || has(finding.body(), word),
                 }
         })

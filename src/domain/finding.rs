@@ -85,6 +85,8 @@ pub struct Finding {
     /// The newest run that bears on it, which may be for an older head.
     pub run: Option<Arc<Run>>,
     pub run_is_stale: bool,
+    /// Its lines lie outside the diff.
+    pub is_outside: bool,
     /// What a model found when it looked again at this head.
     pub answer: Option<Answer>,
 }

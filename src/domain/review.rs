@@ -156,11 +156,12 @@ impl Brief<'_> {
     }
 
     fn body(&self, placements: &[Placement], detail: Detail) -> String {
-        let listed = |wanted: &dyn Fn(&Finding) -> bool| {
+        let listed = |wanted: &dyn Fn(&Finding) -> bool, detail_of: &dyn Fn(&Finding) -> Detail| {
             let (withheld, shown): (Vec<_>, Vec<_>) = (self.findings.iter().zip(placements))
                 .filter(|(finding, _)| wanted(finding))
                 .partition(|(_, placement)| **placement == Placement::Withheld);
-            let mut items: Vec<String> = shown.into_iter().map(|(f, placement)| item(f, placement, detail)).collect();
+            let mut items: Vec<String> =
+                shown.into_iter().map(|(f, placement)| item(f, placement, detail_of(f))).collect();
             items
                 .extend((!withheld.is_empty()).then(|| format!("{} not shown here", count(withheld.len(), "finding"))));
             items
@@ -182,9 +183,13 @@ impl Brief<'_> {
         for disclosure in self.disclosures {
             let _ = write!(body, "\n{}\n", defuse::foreign(disclosure));
         }
-        section(&mut body, "Blockers", listed(&Finding::is_blocker));
-        section(&mut body, "Nits", listed(&|finding| !finding.is_blocker() && !escalated_as(finding)));
-        section(&mut body, "Escalated", listed(&escalated_as));
+        section(&mut body, "Blockers", listed(&Finding::is_blocker, &|_| detail));
+        section(&mut body, "Nits", listed(&|finding| !finding.is_blocker() && !escalated_as(finding), &|_| detail));
+        section(
+            &mut body,
+            "Escalated",
+            listed(&escalated_as, &|finding| if finding.is_blocker() { Detail::Title } else { detail }),
+        );
         let runs = self.runs.iter().filter(|run| is_told(run)).map(|run| run_item(run, detail == Detail::Full));
         section(
             &mut body,

@@ -98,6 +98,7 @@ pub fn suggest(change: &Change, docket: &Docket, unfinished: Option<&str>) -> (V
         (blockers @ 1.., _, _) => (Verdict::RequestChanges, count(blockers, "blocker")),
         (_, 1.., _) => (Verdict::Comment, format!("{} undecided", count(undecided, "error"))),
         (_, _, Some(why)) => (Verdict::Comment, why.into()),
+        _ if change.base == change.head => (Verdict::Comment, "it changes nothing".into()),
         _ => (Verdict::Approve, "no blockers".into()),
     }
 }

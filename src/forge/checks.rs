@@ -126,9 +126,10 @@ impl Github {
 
     /// Open code-scanning alerts. A repository without code scanning, or a token without access, has none.
     pub fn alerts(&self, pull: &Pull) -> Result<Vec<Remark>> {
-        let alerts: Vec<serde_json::Value> = match self
-            .list(&format!("/repos/{}/code-scanning/alerts?ref=refs/pull/{}/merge&state=open", pull.repo, pull.number), None)
-        {
+        let alerts: Vec<serde_json::Value> = match self.list(
+            &format!("/repos/{}/code-scanning/alerts?ref=refs/pull/{}/merge&state=open", pull.repo, pull.number),
+            None,
+        ) {
             Err(error) if ["401", "403", "404"].iter().any(|status| error.message.contains(status)) => {
                 return Ok(Vec::new());
             }

@@ -59,6 +59,26 @@ impl Locator {
         })
     }
 
+    fn diff(&mut self, repo: &Repo, then: Entry, now: Entry) -> &FileDiff {
+        let (old, new) = (self.text_of(repo, then), self.text_of(repo, now));
+        self.diffs.entry((then.blob, now.blob)).or_insert_with(|| Arc::new(diff_texts(old, new).unwrap_or_default()))
+    }
+
+    /// Whether `anchor` is on lines that no hunk shows.
+    pub fn is_outside(&mut self, repo: &Repo, span: &Span, anchor: &Anchor) -> bool {
+        const CONTEXT: u32 = 3;
+        let Anchor::Lines(path, Side::New, lines) = anchor else { return false };
+        let entries = self.entry_on(repo, span, Side::Old, path).zip(self.entry(repo, &span.head, path));
+        let Some((then, now)) = entries else { return false };
+        let near = lines.widened(CONTEXT);
+        then.blob == now.blob
+            || !self
+                .diff(repo, then, now)
+                .edits
+                .iter()
+                .any(|edit| edit.new.start < near.end && near.start <= edit.new.end)
+    }
+
     pub fn renames(&mut self, repo: &Repo, from: &CommitId, to: &CommitId) -> &HashMap<String, String> {
         self.renames.entry((from.clone(), to.clone())).or_insert_with(|| {
             let files = repo.files_with_renames(from, to).unwrap_or_default();
@@ -94,10 +114,9 @@ impl Locator {
         if let (Some(then), Some(now), Anchor::Lines(_, _, lines)) = (then, now, &mut anchor)
             && then.blob != now.blob
         {
-            let (old, new) = (self.text_of(repo, then), self.text_of(repo, now));
-            let diff = self.diffs.entry((then.blob, now.blob));
-            if lines.start <= old.len() {
-                *lines = follow(diff.or_insert_with(|| Arc::new(diff_texts(old, new).unwrap_or_default())), *lines);
+            let diff = self.diff(repo, then, now);
+            if lines.start <= diff.old.len() {
+                *lines = follow(diff, *lines);
             }
         }
         if side == Side::Old

@@ -97,6 +97,7 @@ impl Clerk<'_> {
             let text = self.locator.text(self.repo, &span, &anchor).filter(|_| !replacements.is_empty());
             remark.suggestion = text.and_then(|text| replacement::apply(&replacements, &text, lines));
         }
+        remark.is_outside = self.locator.is_outside(self.repo, &span, &anchor);
         let pin = self.locator.pin(self.repo, &span, anchor);
         (remark, pin)
     }

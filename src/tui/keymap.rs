@@ -71,7 +71,7 @@ impl Keymap {
         for (name, keys) in remapped {
             let unknown = || {
                 Error::input(format!("[keys] in your settings names `{name}`, which is no action"))
-                    .hint("`tribunal keys` lists them.")
+                    .hint("Take that line out, and `tribunal keys` will list the names.")
             };
             let action = ACTIONS.iter().find(|action| action.name == name).ok_or_else(unknown)?;
             for text in keys {

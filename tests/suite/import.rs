@@ -183,3 +183,16 @@ fn unusual_clones_work_or_name_the_cure() {
     world.repo = root.join("shallow");
     has(&world.fails(2, "findings topic"), "git fetch --unshallow");
 }
+
+#[test]
+fn a_linters_findings_outside_the_diff_come_last_and_can_be_filtered() {
+    let world = World::plain();
+    let lint = |line: u32| json!({ "title": format!("Lint {line}"), "path": "app.py", "line": line, "sources": [{ "name": "linter", "rule": "E1" }] });
+    world.import("topic", &[9, 10, 16, 17].map(lint).into_iter().collect());
+    let lines = |filter: &str| -> Vec<u64> {
+        let listed = world.json(&format!("findings topic --filter={filter}"));
+        crate::support::list(&listed["findings"]).iter().map(|finding| finding["line"].as_u64().unwrap()).collect()
+    };
+    assert_eq!((lines("state:open"), lines("is:outside")), (vec![10, 16, 9, 17], vec![9, 17]));
+    has(&world.fails(2, "findings topic --filter sevrity:error"), "is not a filter");
+}

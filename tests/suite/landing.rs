@@ -29,6 +29,27 @@ fn states(world: &World, command: &str) -> Vec<String> {
         .collect()
 }
 
+#[test]
+fn suggestions_for_one_line_are_combined_unless_they_overlap() {
+    let world = World::new(&[GATE], &[("a.txt", "\u{feff}teh cat adn dog\r\nlast lien")]);
+    let suggest = |(title, line, code)| json!({ "title": title, "path": "a.txt", "line": line, "suggestion": code });
+    let suggestions = [
+        ("one", 1, "the cat adn dog"),
+        ("two", 1, "teh cat and dog"),
+        ("twin", 1, "teh cat and dog"),
+        ("rival", 1, "a cat adn dog"),
+        ("end", 2, "last line"),
+    ];
+    world.import("topic", &suggestions.map(suggest).into_iter().collect());
+    suggestions.iter().for_each(|(title, ..)| drop(world.decide("topic", title, "confirm")));
+    let fixed = world.json("fix topic --no-push");
+    assert_eq!(fixed["left"], json!([world.finding("topic", "rival")["id"]]));
+    assert_eq!(
+        world.git(&format!("show {}:a.txt", text(&fixed["fix"]["commit"]))),
+        "\u{feff}the cat and dog\r\nlast line"
+    );
+}
+
 fn with_a_finding(finding: serde_json::Value) -> World {
     let world =
         World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[("extra.py", "def double(a):\n    return a\n")]);

@@ -39,6 +39,19 @@ fn a_local_review_is_printed_as_markdown() {
 }
 
 #[test]
+fn approval_is_not_suggested_during_a_run_after_its_kill_or_for_nothing() {
+    let world = World::new(&[(".tribunal.toml", "[verify.checks]\nslow = \"sleep 100\"\n")], &[("a.py", "x = 1\n")]);
+    let mut running = world.tribunal("verify topic").stderr(std::process::Stdio::null()).spawn().unwrap();
+    while !world.ok("post topic").contains("still going") {
+        assert_eq!(running.try_wait().unwrap(), None);
+    }
+    running.kill().and_then(|()| running.wait()).unwrap();
+    has(&world.ok("post topic"), "VERDICT: COMMENT");
+    has(&world.ok("post topic...main"), "VERDICT: COMMENT");
+    has(&world.fails(2, "ci run topic...main"), "changes nothing");
+}
+
+#[test]
 fn anchors_are_fitted_to_githubs_hunks_and_the_preview_is_what_is_sent() {
     let changed = numbered(100).replace("compute(13)", "a()").replace("compute(40)", "b()");
     let mut world = World::new(

@@ -160,6 +160,13 @@ fn reported(finding: &Finding) -> Reported {
 impl Case {
     /// Reviews and verifies. What cannot finish is recorded in the result, and does not lose the rest.
     pub fn run_unattended(&mut self, job: Job, watch: Watch<'_>) -> Result<Record> {
+        if self.change.base == self.change.head {
+            return Err(Error::input(format!(
+                "{} changes nothing, since its base has all of it",
+                self.change.target()
+            ))
+            .hint("A range is written BASE...HEAD."));
+        }
         let mut incomplete = Vec::new();
         let mut attempt = |what: &str, result: Result<Vec<String>>| match result {
             Err(error) if error.kind == ErrorKind::Input => Err(error),

@@ -2,8 +2,7 @@
 
 pub(super) mod gate;
 mod handback;
-
-use std::collections::BTreeMap;
+mod suggestions;
 
 use serde::Serialize;
 
@@ -12,7 +11,6 @@ pub use self::handback::Handback;
 use super::Case;
 use super::review::Depth;
 use super::verify::{Options, Proof, Request, Watch};
-use crate::domain::anchor::{Anchor, Side};
 use crate::domain::claim::{Origin, Severity};
 use crate::domain::finding::{Finding, State};
 use crate::domain::ids::{CommitId, FindingId};
@@ -21,7 +19,6 @@ use crate::domain::run::Outcome;
 use crate::domain::text::{count, one_line, some_of};
 use crate::domain::unattended::NO_FIX_LABEL;
 use crate::error::{Error, Result};
-use crate::git::Edits;
 use crate::git::folding::path_patterns;
 use crate::review::{checks, prompts};
 use crate::verify::layout::Layout;
@@ -166,61 +163,6 @@ impl Case {
             conflicts: Vec::new(),
         };
         Ok((self.mend(&repair, leave, watch)?, left.into_iter().map(|finding| finding.id.clone()).collect()))
-    }
-
-    /// The files with every suggestion applied that still fits its lines and overlaps no other.
-    fn apply_suggestions(&self, findings: &[&Finding]) -> Result<(Edits, Vec<FindingId>)> {
-        let mut by_place = BTreeMap::new();
-        for finding in findings.iter().filter(|finding| finding.suggestion_applies()) {
-            if let (Anchor::Lines(path, Side::New, lines), Some(code)) = (&finding.anchor, finding.suggestion()) {
-                by_place.entry((path, std::cmp::Reverse(*lines))).or_insert((code, &finding.id));
-            }
-        }
-        let (mut edits, mut applied, mut last) = (Edits::new(), Vec::new(), None);
-        for ((path, std::cmp::Reverse(lines)), (code, id)) in by_place {
-            let stored = || {
-                Ok::<_, Error>(
-                    self.repo
-                        .entry(&self.change.head, path)
-                        .map(|entry| entry.mode)
-                        .zip(self.repo.read(&self.change.head, path)?),
-                )
-            };
-            let Some((mode, bytes)) =
-                edits.get(path).cloned().map_or_else(stored, Ok)?.filter(|(_, bytes)| !bytes.contains(&0))
-            else {
-                continue;
-            };
-            let old: Vec<&[u8]> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
-            let Some(replaced) = old
-                .get(lines.start as usize - 1..lines.end as usize)
-                .filter(|_| last.is_none_or(|(file, start)| file != path || lines.end < start))
-            else {
-                continue;
-            };
-            let ending = if old[0].ends_with(b"\r\n") { "\r\n" } else { "\n" };
-            let mut new: String = code.lines().flat_map(|line| [line, ending]).collect();
-            if replaced.last().is_some_and(|line| !line.ends_with(b"\n")) {
-                new.truncate(new.trim_end_matches(ending).len());
-            }
-            let mark: &[u8] = if replaced[0].starts_with("\u{feff}".as_bytes()) { "\u{feff}".as_bytes() } else { b"" };
-            edits.insert(
-                path.clone(),
-                Some((
-                    mode,
-                    [
-                        &old[..lines.start as usize - 1].concat()[..],
-                        mark,
-                        new.as_bytes(),
-                        &old[lines.end as usize..].concat(),
-                    ]
-                    .concat(),
-                )),
-            );
-            applied.push(id.clone());
-            last = Some((path, lines.start));
-        }
-        Ok((edits, applied))
     }
 
     /// Rounds of the agent, a review and the gate. What a round achieves is kept for the next.

@@ -28,7 +28,8 @@ fn finding(text: &str, unlabelled: Severity) -> Remark {
     if let Some(bold) = pattern!(r"\A\*\*(.+?)\*\*").captures(&readable(rest)) {
         remark = titled(&bold[1], &rest.replacen(&bold[0], "", 1), severity);
     }
-    let kind = labels.split('|').next().map(|kind| kind.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase());
+    let kind =
+        labels.split(['|', '(']).next().map(|kind| kind.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase());
     Remark { rule: kind.filter(|kind| !kind.is_empty()), ..remark }
 }
 

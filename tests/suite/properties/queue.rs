@@ -66,7 +66,9 @@ impl Yard for Model {
     }
 
     fn repair(&mut self, _: &CommitId, pick: &Pick) -> Result<Repair> {
-        let fix = |kind: &str| Repair::Ready(CommitId::new(format!("{kind}{}x{}", pick.key, pick.attempts.len())), Attempt::Fixed);
+        let fix = |kind: &str| {
+            Repair::Ready(CommitId::new(format!("{kind}{}x{}", pick.key, pick.attempts.len())), Attempt::Fixed)
+        };
         Ok(match self.random.u8(..5) {
             0 => Repair::NoFixer,
             1 => Repair::Unchanged,
@@ -95,11 +97,23 @@ fn nothing_lands_that_did_not_pass_the_gate_and_no_pick_vanishes() {
         let size = random.usize(1..8);
         let pick = |number: usize| {
             let head = format!("{}{number}", random.choice(["good", "good", "bad", "clash", "rival"]).unwrap());
-            let pick = Pick::new(ChangeKey::new(number.to_string()), head.parse().unwrap(), "main".into(), CommitId::new(head));
+            let pick = Pick::new(
+                ChangeKey::new(number.to_string()),
+                head.parse().unwrap(),
+                "main".into(),
+                CommitId::new(head),
+            );
             (number.to_string(), pick)
         };
         let saved = (0..size).map(pick).collect();
-        let mut model = Model { random, base: CommitId::new("base"), passed: BTreeSet::new(), pushed: BTreeMap::new(), saved, is_stormy: true };
+        let mut model = Model {
+            random,
+            base: CommitId::new("base"),
+            passed: BTreeSet::new(),
+            pushed: BTreeMap::new(),
+            saved,
+            is_stormy: true,
+        };
         for run in 0..5 {
             model.is_stormy = run < 4;
             let mut picks: Vec<Pick> = model.saved.values().filter(|pick| pick.is_active()).cloned().collect();
