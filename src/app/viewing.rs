@@ -47,7 +47,7 @@ impl Reader {
 
     /// The files that differ in `span`. Unless `thorough`, slow rename detection is left for a later call.
     pub fn list(&self, span: &Span, thorough: bool) -> Result<Listing> {
-        let mut files = self.repo.files(&span.base, &span.head)?;
+        let mut files = self.repo.files_with_moves(&span.base, &span.head)?;
         let pairs = files.iter().filter(|file| file.old.is_none()).count()
             * files.iter().filter(|file| file.new.is_none()).count();
         let is_final = thorough || pairs <= QUICK_RENAME_PAIRS;

@@ -23,6 +23,15 @@ impl Repo {
         Ok(changes(&self.tree_diff(base, head)?))
     }
 
+    /// The files that differ, with those that only moved paired up, which needs none of them read.
+    pub fn files_with_moves(&self, base: &CommitId, head: &CommitId) -> Result<Vec<FileChange>> {
+        const MOVE_CANDIDATES: usize = 200;
+        let mut diff = self.tree_diff(base, head)?;
+        let mut options = DiffFindOptions::new();
+        diff.find_similar(Some(options.renames(true).exact_match_only(true).rename_limit(MOVE_CANDIDATES)))?;
+        Ok(changes(&diff))
+    }
+
     pub fn files_with_renames(&self, base: &CommitId, head: &CommitId) -> Result<Vec<FileChange>> {
         let mut diff = self.tree_diff(base, head)?;
         let plain = changes(&diff);
