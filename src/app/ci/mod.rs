@@ -1,17 +1,19 @@
 //! Unattended review: making a result, and taking one up from a pull request.
 
 mod publish;
-
-use std::path::PathBuf;
+mod sarif;
+mod workflows;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::sarif::sarif;
+use self::workflows::VERIFY_WORKFLOW;
+use super::Case;
 use super::review::Depth;
 use super::verify::{Options, Proof, Request, Watch};
-use super::{App, Case};
 use crate::config::variable;
-use crate::domain::claim::{Origin, Remark, Severity};
+use crate::domain::claim::{Origin, Remark};
 use crate::domain::conversation::Comment;
 use crate::domain::finding::{Finding, State};
 use crate::domain::ids::FindingId;
@@ -23,11 +25,6 @@ use crate::forge::Github;
 use crate::ingest::Reading;
 
 pub const RECORD_LIMIT: usize = 64_000_000;
-const VERIFY_WORKFLOW: &str = "tribunal-verify.yml";
-const WORKFLOWS: [(&str, &str); 2] = [
-    (VERIFY_WORKFLOW, include_str!("tribunal-verify.yml")),
-    ("tribunal-report.yml", include_str!("tribunal-report.yml")),
-];
 const WORKFLOW_ACCOUNT: &str = "github-actions[bot]";
 /// GitHub's limit on the inputs of a manual run.
 const INPUT_LIMIT: usize = 60_000;
@@ -96,47 +93,6 @@ fn find_sticky<'a>(
         .rev()
         .filter_map(|comment| Some((comment, Sticky::read(comment.text())?)))
         .find(|(comment, _)| is_trusted(comment))
-}
-
-impl App {
-    /// Writes the workflows into this clone, and returns their paths.
-    pub fn write_workflows(&self, source: Option<&str>, may_replace: bool) -> Result<Vec<PathBuf>> {
-        let repo = self.clone_here()?;
-        let folder = repo
-            .work_tree()
-            .ok_or_else(|| Error::input("a bare repository has no place for workflows"))?
-            .join(".github/workflows");
-        let source = source
-            .map(|url| {
-                url::Url::parse(url)
-                    .ok()
-                    .filter(|url| !url.as_str().contains(['$', '\'', '{']))
-                    .ok_or_else(|| Error::input(format!("`{url}` is not a git URL")))
-            })
-            .transpose()?;
-        let files = WORKFLOWS.map(|(name, text)| {
-            (
-                folder.join(name),
-                source.as_ref().map_or_else(
-                    || text.into(),
-                    |url| text.replace("${{ vars.TRIBUNAL_SOURCE }}", &format!("'{url}'")),
-                ),
-            )
-        });
-        if let Some((path, _)) = files
-            .iter()
-            .find(|(path, text)| !may_replace && std::fs::read_to_string(path).is_ok_and(|there| there != *text))
-        {
-            return Err(
-                Error::input(format!("{} exists, and differs", path.display())).hint("Add --force to replace it.")
-            );
-        }
-        std::fs::create_dir_all(&folder)?;
-        files
-            .into_iter()
-            .map(|(path, text)| std::fs::write(&path, text).within(path.display()).map(|()| path))
-            .collect()
-    }
 }
 
 fn reported(finding: &Finding) -> Reported {
@@ -333,35 +289,4 @@ fn from_ci(remark: Remark) -> Remark {
         confidence: remark.confidence.map(|stated| stated.clamp(0.0, 1.0)),
         ..remark
     }
-}
-
-/// The findings as SARIF 2.1, for code scanning.
-pub fn sarif(record: &Record) -> Value {
-    let result = |finding: &Reported| {
-        let Remark { anchor, severity, title, body, rule, source, .. } = &finding.remark;
-        let region = anchor.lines().map_or_else(
-            || json!({ "startLine": 1 }),
-            |lines| json!({ "startLine": lines.start, "endLine": lines.end }),
-        );
-        let uri = anchor.path().map(|path| {
-            path.split('/')
-                .map(|part| {
-                    url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>().replace('+', "%20")
-                })
-                .collect::<Vec<_>>()
-                .join("/")
-        });
-        let level = [(Severity::Error, "error"), (Severity::Warning, "warning")]
-            .into_iter()
-            .find(|(known, _)| known == severity)
-            .map_or("note", |(_, level)| level);
-        json!({
-            "ruleId": rule.as_ref().unwrap_or(source), "level": level, "message": { "text": format!("{title}\n\n{body}").trim() },
-            "locations": uri.iter().map(|uri| json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } })).collect::<Vec<_>>(),
-            "suppressions": finding.below_floor.iter().map(|why| json!({ "kind": "external", "justification": why })).collect::<Vec<_>>(),
-            "partialFingerprints": { "tribunal/v1": crate::domain::unattended::fingerprint(&finding.remark) }, "properties": { "evidence": finding.evidence },
-        })
-    };
-    let tool = json!({ "driver": { "name": "Tribunal", "version": env!("CARGO_PKG_VERSION") } });
-    json!({ "version": "2.1.0", "runs": [{ "tool": tool, "invocations": [{ "executionSuccessful": record.incomplete.is_empty() }], "results": record.findings.iter().map(result).collect::<Vec<_>>() }] })
 }

@@ -1,0 +1,191 @@
+//! The landing queue of a repository.
+
+mod yard;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use self::yard::{CHECKS_FAIL, Remote};
+use super::fix::{Handback, Leave};
+use super::verify::Watch;
+use super::{App, Case};
+use crate::domain::ids::digest;
+use crate::domain::run::Run;
+use crate::domain::target::Target;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::land::{self, Attempt};
+pub use crate::land::{Pick, State};
+use crate::store::Slot;
+
+/// Scoped by repository, and named by change.
+const PICKS: Slot<Pick> = Slot::new("pick");
+/// Scoped by change.
+const GATE_RUNS: Slot<Vec<Run>> = Slot::cache("gate-runs");
+/// Scoped by repository, and named by test.
+const QUARANTINE: Slot<Quarantined> = Slot::new("quarantine");
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quarantined {
+    pub test: String,
+    /// Its follow-up issue. Without a forge there is none, and it stays until it is released.
+    pub issue: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Queue {
+    pub picks: Vec<Pick>,
+    pub quarantined: Vec<Quarantined>,
+}
+
+/// Shows a fix to the maintainer, and says whether it may be pushed.
+pub type Consent<'a> = &'a dyn Fn(&Handback) -> bool;
+
+impl Case {
+    fn queue_name(&self) -> String {
+        self.change
+            .pull
+            .as_ref()
+            .map_or_else(|| local_queue(&self.repo), |pull| format!("{}/{}", pull.host, pull.repo).to_lowercase())
+    }
+
+    /// Picks this change at its head, which must be the one that the maintainer reviewed, if they have reviewed any.
+    pub fn pick(&mut self) -> Result<Pick> {
+        let change = self.change.clone();
+        let was_reviewed =
+            self.docket()?.can_undo || self.store.get(&super::slots::REVIEWED, self.key(), "")?.is_some();
+        if was_reviewed && self.seen_head()?.is_some_and(|seen| seen != change.head) {
+            return Err(Error::input(format!("its head has moved to {} since you looked", change.head.short()))
+                .hint(format!("Look at it in the console, or accept it with `--head {}`.", change.head.short())));
+        }
+        crate::domain::verdict::Verdict::Approve.check(&self.docket()?).map_err(|_| {
+            Error::input("it has a blocker, so it cannot be picked")
+                .hint("Drop its confirmed and escalated errors first, once they are fixed.")
+        })?;
+        let pick = Pick::new(
+            change.key.clone(),
+            change.target(),
+            change.base_name.trim_start_matches("origin/").into(),
+            change.head,
+        );
+        self.repo.keep(&pick.head);
+        self.store.put(&PICKS, &self.queue_name(), self.key(), &pick).map(|()| pick)
+    }
+
+    pub fn unpick(&self) -> Result<()> {
+        let missing = || {
+            Error::input(format!("{} is not in the queue", self.change.target()))
+                .hint("`tribunal land status` lists it.")
+        };
+        self.store.get(&PICKS, &self.queue_name(), self.key())?.ok_or_else(missing)?;
+        self.store.remove(&PICKS, &self.queue_name(), self.key())
+    }
+}
+
+fn local_queue(repo: &Repo) -> String {
+    digest([repo.common_dir().as_os_str().as_encoded_bytes()])
+}
+
+impl App {
+    /// The queues that belong here: this clone's and its forge's. Where neither is known, every forge's.
+    fn queue_names(&self) -> Result<Vec<String>> {
+        let repo = Repo::discover(&self.folder)?;
+        let mut names: Vec<String> = repo.iter().map(local_queue).collect();
+        match self.home(&self.remotes(repo.as_ref()))? {
+            Some((host, name)) => names.push(format!("{host}/{name}").to_lowercase()),
+            None => names.extend(
+                self.store()?
+                    .everywhere(&PICKS)?
+                    .into_iter()
+                    .map(|stored| stored.scope)
+                    .filter(|name| name.contains('/'))
+                    .collect::<std::collections::BTreeSet<_>>(),
+            ),
+        }
+        Ok(names)
+    }
+
+    pub fn queue(&self) -> Result<Queue> {
+        let (store, mut queue) = (self.store()?, Queue::default());
+        for name in self.queue_names()? {
+            queue.picks.extend(store.all(&PICKS, &name)?.into_iter().map(|stored| stored.value));
+            queue.quarantined.extend(store.all(&QUARANTINE, &name)?.into_iter().map(|stored| stored.value));
+        }
+        Ok(queue)
+    }
+
+    /// The runs of the last gate that a pick was in.
+    pub fn runs_of(&self, pick: &Pick) -> Result<Vec<Run>> {
+        Ok(self.store()?.get(&GATE_RUNS, pick.key.as_str(), "")?.unwrap_or_default())
+    }
+
+    pub fn release(&self, test: &str) -> Result<()> {
+        if !self.queue()?.quarantined.iter().any(|known| known.test == test) {
+            return Err(Error::input(format!("{test} is not in quarantine"))
+                .hint("`tribunal land status` lists those that are."));
+        }
+        self.queue_names()?.iter().try_for_each(|name| self.store()?.remove(&QUARANTINE, name, test))
+    }
+
+    /// Applies a handed-back commit, pushes it, and queues its pick again.
+    pub fn apply_to_pick(self: &Arc<Self>, handback: &Handback) -> Result<Pick> {
+        let found =
+            self.queue()?.picks.into_iter().find(|pick| {
+                pick.target.to_string() == handback.target && handback.parents.first() == Some(&pick.head)
+            });
+        let mut pick = found.ok_or_else(|| {
+            Error::input(format!("no pick of {} is at the head that this fix was made on", handback.target))
+                .hint("`tribunal fix apply` applies it without the queue.")
+        })?;
+        let (commit, mut case) = (self.apply(handback)?, Case::new(self, &self.open_fresh(&pick.target)?)?);
+        case.change.head = pick.head.clone();
+        case.push_fix(&commit)
+            .map_err(|error| error.within(format!("it is applied to {} here, but was not pushed", handback.branch)))?;
+        let attempt = pick.pushing.as_ref().map_or(Attempt::Fixed, |(_, attempt)| *attempt);
+        pick.requeue_at(commit, attempt);
+        case.store.put(&PICKS, &case.queue_name(), pick.key.as_str(), &pick).map(|()| pick)
+    }
+
+    /// Tests and lands what is queued.
+    pub fn land(self: &Arc<Self>, leave: Leave, consent: Consent<'_>, watch: Watch<'_>) -> Result<Queue> {
+        let store = self.store()?;
+        for name in self.queue_names()? {
+            let _alone = store.lock(&format!("land {name}"))?;
+            let mut picks: Vec<Pick> =
+                store.all(&PICKS, &name)?.into_iter().map(|stored| stored.value).filter(Pick::is_active).collect();
+            picks.sort_by(|a, b| a.base_name.cmp(&b.base_name));
+            for picks in picks.chunk_by_mut(|a, b| a.base_name == b.base_name) {
+                let mut yard = Remote {
+                    home: Case::new(self, &self.open_for_landing(&picks[0])?)?,
+                    base_name: picks[0].base_name.clone(),
+                    targets: picks.iter().map(|pick| pick.target.clone()).collect(),
+                    name: name.clone(),
+                    leave,
+                    consent,
+                    watch,
+                };
+                yard.release_mended()?;
+                // With no fixer, what was parked is simply tried again: the base may have changed.
+                for pick in picks.iter_mut().filter(|pick| {
+                    !pick.needs_a_person
+                        && (self.settings.agent.command.is_empty() || pick.reason.starts_with(CHECKS_FAIL))
+                }) {
+                    pick.state = State::Queued;
+                }
+                land::run(&mut yard, picks)?;
+            }
+        }
+        self.queue()
+    }
+
+    /// A local branch may have been deleted since it was picked; its commit is kept.
+    fn open_for_landing(&self, pick: &Pick) -> Result<super::Opened> {
+        self.open_fresh(&pick.target).or_else(|error| match pick.target {
+            Target::Range { .. } => {
+                self.open_fresh(&Target::Range { base: Some(pick.base_name.clone()), head: pick.head.to_string() })
+            }
+            Target::Pull { .. } => Err(error),
+        })
+    }
+}
