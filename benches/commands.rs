@@ -1,4 +1,5 @@
 //! Times the real binary on made-up changes, each at two sizes, so that one run shows how its cost grows.
+//! `TRIBUNAL_BINARY` names another build to time.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -45,7 +46,8 @@ fn with_findings(findings: usize) -> TempDir {
 }
 
 fn tribunal(repository: &TempDir, home: &Path, words: &str) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tribunal"));
+    let mut command =
+        Command::new(std::env::var_os("TRIBUNAL_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_tribunal").into()));
     command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("HOME", home);
     succeed(command.current_dir(repository).args(words.split(' ')).stderr(Stdio::null()));
 }
