@@ -82,7 +82,11 @@ impl Lane<'_> {
             .iter_mut()
             .filter(|test| test.base == Status::Pass && test.class != Class::Regression && !is_edited(&test.name))
         {
-            if let Some(case) = report.cases.get(&test.name).filter(|case| case.status == Status::Fail) {
+            if let Some(case) = report
+                .cases
+                .get(&test.name)
+                .filter(|case| case.status == Status::Fail && !judge::is_outdated_set_up(&case.detail))
+            {
                 (test.class, test.head) = (Class::Regression, Status::Fail);
                 test.detail =
                     format!("{}\nIt passes only with the change's own {set_ups}.", judge::deciding_lines(&case.detail));

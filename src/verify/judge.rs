@@ -24,6 +24,27 @@ pub fn class(base: Status, head: Status, base_ran: bool) -> Class {
     }
 }
 
+/// Whether a failure is the sandbox's refusal of a socket, the network or a path, which says nothing of the code.
+pub fn was_refused(detail: &str) -> bool {
+    let refusal = pattern!(concat!(
+        r"(?m)^(?:E .*|\S*Error.*|.*(?:dial|listen) (?:tcp|udp).*|.*Os \{.*)",
+        r"(?:[Nn]etwork is unreachable|Temporary failure in name resolution|EAI_AGAIN|ENETUNREACH",
+        r"|(?:listen|connect) EPERM|socket: operation not permitted|Permission denied: '/(?:tmp|dev)/)",
+    ));
+    let is_python_refusal =
+        pattern!(r"(?s)E +PermissionError.*(?:socket|multiprocessing/synchronize)\.py:\d+: PermissionError");
+    refusal.is_match(detail) || is_python_refusal.is_match(detail)
+}
+
+/// Whether a test fails with the base's set-up only because that no longer fits the code, as after a rename.
+pub fn is_outdated_set_up(detail: &str) -> bool {
+    let misfit = pattern!(concat!(
+        r"(?m)^E +fixture '.*' not found|conftest\.py:\d+: (?:AttributeError|ImportError|ModuleNotFoundError|TypeError)\s*\z",
+        r"|^E +(?:AttributeError: <?module |AttributeError: .* does not have the attribute|ImportError|ModuleNotFoundError)",
+    ));
+    misfit.is_match(detail)
+}
+
 /// Every test that either side names, the gravest first.
 pub fn compare(base: &Report, head: &Report) -> Vec<TestResult> {
     let is_gone = |name: &&String| base.status(name) != Status::Broken && !head.cases.contains_key(*name);
@@ -38,10 +59,19 @@ pub fn compare(base: &Report, head: &Report) -> Vec<TestResult> {
         let cases = |report: &Report| report.cases.range(format!("{test}[")..format!("{test}\\")).count();
         cases(head) >= cases(base)
     };
+    // A failing test that only moved to another file is no new failure.
+    let failed_elsewhere = |name: &str| {
+        let Some((_, test)) = name.split_once("::") else { return false };
+        base.with(Status::Fail).any(|(old, _)| {
+            old.split_once("::").is_some_and(|(_, old)| old == test) && head.status(old) == Status::Absent
+        })
+    };
     let result = |name: &String| {
         let own = head.cases.get(name);
         let was = if base.unready.is_some() || was_cut_off(base, name) { Status::Broken } else { base.status(name) };
         let is = own.map_or(Status::Absent, |case| case.status);
+        let was =
+            if (was, is) == (Status::Absent, Status::Fail) && failed_elsewhere(name) { Status::Fail } else { was };
         let detail = match (was, is) {
             (_, Status::Absent)
                 if head.unready.is_some() || head.status(name) == Status::Broken || was_cut_off(head, name) =>
@@ -54,7 +84,11 @@ pub fn compare(base: &Report, head: &Report) -> Vec<TestResult> {
             (_, Status::Skip) => "skipped",
             _ => own.map_or("", |case| &case.detail),
         };
-        TestResult { name: name.clone(), class: class(was, is, base_ran), base: was, head: is, detail: detail.into() }
+        let class = match class(was, is, base_ran) {
+            Class::Regression if was_refused(detail) => Class::Inconclusive,
+            class => class,
+        };
+        TestResult { name: name.clone(), class, base: was, head: is, detail: detail.into() }
     };
     let mut results: Vec<TestResult> = names.into_iter().map(result).collect();
     results.sort_by_key(|result| result.class);
@@ -107,6 +141,9 @@ pub fn conclude(run: &mut Run, unready: Option<&str>) {
         }
         _ => counts.collect::<Vec<_>>().join(", "),
     };
+    if run.tests.iter().any(|test| test.class == Class::Inconclusive && was_refused(&test.detail)) {
+        run.notes.push("Some tests need a socket, the network or a path that the sandbox refuses.".into());
+    }
     let silenced = silenced(&run.tests);
     if !silenced.is_empty() {
         run.notes.push(format!(

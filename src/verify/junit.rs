@@ -33,9 +33,12 @@ fn test_case(node: Node<'_, '_>) -> TestCase {
         ("flakyError", Status::Flaky),
         ("skipped", Status::Skip),
     ];
+    // Node reports the failure of a test marked as still to do, which fails no run.
+    let to_do = node.children().find(|child| child.has_tag_name("skipped") && child.attribute("type") == Some("todo"));
     let result = kinds
         .into_iter()
         .find_map(|(tag, status)| Some((node.children().find(|child| child.has_tag_name(tag))?, status)));
+    let result = to_do.map(|mark| (mark, Status::Skip)).or(result);
     let was_not_run = matches!(node.attribute("status"), Some("notrun" | "disabled" | "skipped"));
     let mut suites: Vec<String> =
         node.ancestors().filter(|node| node.has_tag_name("testsuite")).map(|suite| attribute(suite, "name")).collect();

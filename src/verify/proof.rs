@@ -50,7 +50,8 @@ impl Lane<'_> {
                     Error::input(format!("the head has no test `{name}`"))
                         .hint("Give a name as `tribunal verify --format json` prints it.")
                 })?;
-                (path, Halves::of(self.setting.repo, &self.files).revert(&self.head), self.head.clone())
+                let halves = Halves::among(self.setting.repo, &self.files, |path| self.head.has(path));
+                (path, halves.revert(&self.head), self.head.clone())
             }
             Proof::File { file, is_placed } => {
                 let place = || {
@@ -106,7 +107,7 @@ impl Lane<'_> {
                 &plan.suite,
                 Trial { label: "head with the base's set-up", side: Side::New, layout: &unmasked },
             )?);
-            if fails(&report) {
+            if report.with(Status::Fail).any(|(_, case)| !judge::is_outdated_set_up(&case.detail)) {
                 run.notes
                     .push(format!("It fails with the base's test set-up; the change's own {set_ups} silences it."));
                 (head, layout) = (report, unmasked);
@@ -130,6 +131,9 @@ impl Lane<'_> {
             let on_base = base.case(name);
             let (outcome, said) = match (on_base.map_or(Status::Absent, |case| case.status), case.status) {
                 (_, Status::Flaky) | (Status::Flaky, _) => (Outcome::Inconclusive, "is flaky"),
+                _ if judge::was_refused(&case.detail) => {
+                    (Outcome::Inconclusive, "needs a socket, the network or a path that the sandbox refuses")
+                }
                 (Status::Pass | Status::Absent, Status::Broken)
                     if case.crashed && base.ran() && base.with(Status::Fail).next().is_none() =>
                 {

@@ -2,7 +2,7 @@
 
 use super::layout::{Content, Layout};
 use super::report::{Report, is_within};
-use super::{Lane, Suite, Trial, judge};
+use super::{Lane, Suite, Trial, judge, runners};
 use crate::domain::anchor::Side;
 use crate::domain::diff::FileChange;
 use crate::domain::role::Role;
@@ -23,11 +23,17 @@ pub struct Halves {
 
 impl Halves {
     pub fn of(repo: &Repo, files: &[FileChange]) -> Self {
+        Self::among(repo, files, |_| false)
+    }
+
+    /// `has` says which other files there are, which tells a package's resources from its documentation.
+    pub(super) fn among(repo: &Repo, files: &[FileChange], has: impl Fn(&str) -> bool) -> Self {
         let mut found = Self::default();
         for file in files {
             let path = file.path.clone();
             let mut reverted = file.old.map(Content::Stored);
-            match Role::of(&path) {
+            let is_resource = runners::is_resource(&path, &has);
+            match if is_resource { Role::Other } else { Role::of(&path) } {
                 Role::Test if file.new.is_some() => found.tests.push(path),
                 Role::Source | Role::Other => {
                     if extension(&path) == "rs" {
@@ -70,7 +76,7 @@ pub(super) struct Plan {
 
 impl Lane<'_> {
     pub(super) fn plan_reverted(&self, suite: &Suite, run: &Run) -> Option<Plan> {
-        let halves = Halves::of(self.setting.repo, &self.files);
+        let halves = Halves::among(self.setting.repo, &self.files, |path| self.head.has(path));
         let tests: Vec<String> = halves
             .tests
             .iter()
@@ -87,6 +93,19 @@ impl Lane<'_> {
             suite.targets = tests.iter().cloned().collect();
         }
         Some(Plan { suite, layout: halves.revert(&self.head), tests })
+    }
+
+    /// Cargo and Go say nothing of a test that is compiled out.
+    fn adds_unrun_test(&self, plan: &Plan, tested: &Run) -> bool {
+        let declaration = pattern!(
+            r"(?m)(?:#\[(?:\w+::)?test\]\s*(?:#\[.*\]\s*)*(?:async )?fn (\w+)|^func (Test\w+)\(\w+ \*testing\.T\))"
+        );
+        plan.tests.iter().filter(|path| matches!(extension(path), "rs" | "go")).any(|path| {
+            let [old, new] = [&self.base, &self.head].map(|side| side.text(self.setting.repo, path));
+            let added = declaration.captures_iter(&new).filter(|found| !old.contains(&found[0]));
+            let mut names = added.filter_map(|found| Some(format!("::{}", found.get(1).or(found.get(2))?.as_str())));
+            names.any(|name| !tested.tests.iter().any(|test| test.name.ends_with(&name)))
+        })
     }
 
     /// `tested` is the run of the same suite on the head.
@@ -143,6 +162,10 @@ impl Lane<'_> {
             None if has_doubt || run.count(Class::Pass) == 0 => {
                 (Outcome::Inconclusive, "some of its tests were skipped, flaky or failing on the head".into())
             }
+            None if self.adds_unrun_test(plan, tested) => (
+                Outcome::Inconclusive,
+                "a test that it adds did not run, perhaps for want of a feature or build tag".into(),
+            ),
             None => (Outcome::NotCaught, "its tests still pass with the product code reverted".into()),
         };
         let failures = run.tests.iter().filter(|test| test.base >= Status::Fail).take(if caught.is_empty() {
@@ -158,9 +181,17 @@ impl Lane<'_> {
 
 fn result(on_head: &TestResult, reverted: &Report) -> TestResult {
     let case = reverted.case(&on_head.name);
-    let only_fails_to_import =
-        |detail: &str| pattern!(r"(?m)^E\s+(ImportError|ModuleNotFoundError)|Cannot find module").is_match(detail);
+    let only_fails_to_import = |detail: &str| {
+        pattern!(r"(?m)^E\s+(ImportError|ModuleNotFoundError|AttributeError: <?module )|Cannot find module")
+            .is_match(detail)
+    };
+    // JavaScript imports a missing name as `undefined`, and fails where the test first calls it.
+    let calls_missing_name = |detail: &str| {
+        let mut calls = pattern!(r"is not a (?:function|constructor)\n\s*at (.*)").captures_iter(detail);
+        on_head.name.split("::").next().is_some_and(|file| calls.any(|call| call[1].contains(file)))
+    };
     let base = match case {
+        Some(case) if case.status == Status::Fail && calls_missing_name(&case.detail) => Status::Broken,
         Some(case) if case.crashed && case.status == Status::Broken && !only_fails_to_import(&case.detail) => {
             Status::Fail
         }

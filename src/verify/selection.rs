@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::runners::Project;
 use crate::domain::role::Role;
-use crate::domain::text::{count, extension, file_name, folder_of, identifiers, pattern, some_of, stem};
+use crate::domain::text::{below, count, extension, file_name, folder_of, identifiers, pattern, some_of, stem};
 
 /// Past this many source files, only the tests are read, so imports are followed one step and no further.
 const GRAPH_LIMIT: usize = 1_000;
@@ -24,9 +24,9 @@ pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: 
     let (changed_tests, others): (Vec<&str>, Vec<&str>) = changed.iter().partition(|path| is_test(path));
     let is_module =
         |path: &&str| files.iter().any(|file| extension(file) == extension(path)) && Role::of(path) != Role::TestSetUp;
-    if let Some(path) =
-        others.iter().find(|path| !is_module(path) && (Role::of(path) != Role::Test || changed_tests.is_empty()))
-    {
+    // New test data is for the changed tests, but any test may read the old.
+    let is_new_data = |path: &str| Role::of(path) == Role::Test && !changed_tests.is_empty() && !project.base.has(path);
+    if let Some(path) = others.iter().find(|path| !is_module(path) && !is_new_data(path)) {
         return everything(&format!("{path} changed"));
     }
     let modules: Vec<&str> = others.into_iter().filter(is_module).collect();
@@ -35,11 +35,18 @@ pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: 
 
     let mut tests: BTreeSet<&str> = changed_tests.iter().copied().collect();
     let mut left_out = BTreeSet::new();
-    for module in &modules {
+    // One test file can import another.
+    for module in modules.iter().chain(&changed_tests) {
         let mut reached = BTreeSet::from([*module]);
         let mut found: BTreeSet<&str> =
             files.iter().copied().filter(|file| is_test(file) && is_named_after(file, module)).collect();
         let mut frontier = vec![*module];
+        if file_name(module) == "__init__.py" {
+            // Importing any module of a package runs this file first.
+            let inside = files.iter().copied().filter(|file| below(folder_of(module), file).is_some());
+            found.extend(inside.clone().filter(|file| is_test(file)));
+            frontier.extend(inside);
+        }
         for distance in 0.. {
             frontier = frontier
                 .iter()
@@ -67,7 +74,7 @@ pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: 
             }
             found.extend(next);
         }
-        if found.is_empty() && project.base.has(module) {
+        if found.is_empty() && !is_test(module) && project.base.has(module) {
             return everything(&format!("no test is tied to {module}"));
         }
         tests.extend(found);
@@ -82,6 +89,7 @@ pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: 
             format!("{} tied to {}", count(tests.len() - changed_tests.len(), "test file"), some_of(&modules))
         }),
         (left_out > 0).then(|| format!("{} left out", count(left_out, "distant test file"))),
+        (files.len() > GRAPH_LIMIT && !modules.is_empty()).then(|| "indirect imports not followed".into()),
     ];
     Selection {
         tests: tests.into_iter().map(String::from).collect(),
@@ -117,7 +125,14 @@ fn is_named_after(test: &str, module: &str) -> bool {
 fn importers<'a>(project: &Project<'_>, files: impl Iterator<Item = &'a str>) -> HashMap<String, Vec<&'a str>> {
     let mut importers: HashMap<String, Vec<&str>> = HashMap::new();
     for path in files {
-        for name in imported_names(path, &project.text(path)) {
+        let text = project.text(path);
+        let mut names = imported_names(path, &text);
+        if Role::of(path).is_test() {
+            // A test can also load or start a module by its name.
+            let quoted = pattern!(r#"["']([\w./-]+)["']"#).captures_iter(&text);
+            names.extend(quoted.flat_map(|found| found[1].split(['.', '/']).map(String::from).collect::<Vec<_>>()));
+        }
+        for name in names {
             importers.entry(name).or_default().push(path);
         }
     }
@@ -126,8 +141,10 @@ fn importers<'a>(project: &Project<'_>, files: impl Iterator<Item = &'a str>) ->
 
 pub fn imported_names(path: &str, text: &str) -> BTreeSet<String> {
     if extension(path) == "py" {
-        let statements =
-            pattern!(r"(?m)^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]+(?:\([\w\s,#]*|[\w., ]+)").find_iter(text);
+        let statements = pattern!(
+            r"(?m)^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]*(?:\((?:#.*|[\w\s,])*|\*|[ \t](?:\\\r?\n|[\w., \t])+)"
+        )
+        .find_iter(text);
         let dotted = statements.flat_map(|statement| statement.as_str().split([' ', '\t', '\n', ',', '(']));
         return dotted.filter_map(|name| identifiers(name).last()).map(String::from).collect();
     }

@@ -1,5 +1,8 @@
 //! Every runner for real, and every trap that gives a wrong verdict.
 
+mod reach;
+mod verdicts;
+
 use serde_json::{Value, json};
 
 use crate::support::{GONE, PULL, World, has, lacks, list, text, tools};

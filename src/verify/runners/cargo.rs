@@ -32,6 +32,18 @@ fn package_name(manifest: &toml::Table) -> Option<String> {
     Some(manifest.get("package")?.get("name")?.as_str()?.into())
 }
 
+/// Whether a package needs the one called `name`: to build or test, on any platform, and under any alias.
+fn depends_on(manifest: &toml::Table, workspace: &toml::Table, name: &str) -> bool {
+    let platforms = manifest.get("target").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::values);
+    let sections = platforms.filter_map(toml::Value::as_table).chain([manifest]);
+    let lists =
+        sections.flatten().filter(|(key, _)| key.ends_with("dependencies")).filter_map(|(_, list)| list.as_table());
+    lists.flatten().any(|(alias, entry)| {
+        let inherited = || workspace.get("workspace")?.get("dependencies")?.get(alias)?.get("package");
+        entry.get("package").or_else(inherited).and_then(toml::Value::as_str).unwrap_or(alias) == name
+    })
+}
+
 /// Whether a workspace's manifest takes in the package at `folder`, which is given from the workspace's root.
 fn is_member(workspace: &toml::Table, folder: &str) -> bool {
     let listed = |key: &str| {
@@ -113,15 +125,25 @@ impl Runner for Cargo {
         let Some(names) = names.filter(|_| touched.iter().all(|folder| is_listed(folder))) else {
             return (Vec::new(), "all packages, since a file of the workspace itself changed".into());
         };
+        if changed.iter().any(|path| self.is_manifest(path) && folder_of(path) == root)
+            && workspace.contains_key("workspace")
+        {
+            return (Vec::new(), "all packages, since a file of the workspace itself changed".into());
+        }
         let members = project.head.paths_in(root).filter(|path| file_name(path) == MANIFEST).map(folder_of);
-        let uses_touched = |folder: &&str| {
-            let manifest = read(folder);
-            let tables =
-                ["dependencies", "dev-dependencies"].into_iter().filter_map(|key| manifest.get(key)?.as_table());
-            manifest.contains_key("package") && tables.flat_map(toml::Table::keys).any(|name| names.contains(name))
-        };
-        let users: Vec<&str> =
-            members.filter(|folder| !touched.contains(folder) && is_listed(folder)).filter(uses_touched).collect();
+        let mut others: Vec<_> = members
+            .filter(|folder| !touched.contains(folder) && is_listed(folder))
+            .map(|folder| (folder, read(folder)))
+            .collect();
+        let (mut users, mut pending) = (Vec::new(), names.clone());
+        while let Some(used) = pending.pop() {
+            for (folder, manifest) in others.extract_if(.., |(_, manifest)| depends_on(manifest, &workspace, &used)) {
+                if let Some(name) = package_name(&manifest) {
+                    users.push(folder);
+                    pending.push(name);
+                }
+            }
+        }
         let also =
             if users.is_empty() { String::new() } else { format!(", and those that use them ({})", some_of(&users)) };
         (

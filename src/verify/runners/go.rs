@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::{Owner, Project, Runner, words};
 use crate::domain::claim::ProofFile;
+use crate::domain::role::Role;
 use crate::domain::run::Status;
 use crate::domain::text::{below, extension, file_name, folder_of, folders_above, join, pattern, some_of, stem};
 use crate::error::Result;
@@ -76,6 +77,43 @@ fn tests_in(text: &str) -> Vec<String> {
     pattern!(r"(?m)^func ((?:Test|Example|Fuzz)\w*)\(").captures_iter(text).map(|found| found[1].into()).collect()
 }
 
+fn module_path(manifest: &str) -> Option<String> {
+    Some(pattern!(r#"(?m)^module\s+"?([^\s"]+)"#).captures(manifest)?[1].into())
+}
+
+/// The module's packages that have tests and import one of `pending`, however indirectly.
+fn users_of<'a>(project: &Project<'a>, root: &str, mut pending: Vec<String>) -> BTreeSet<&'a str> {
+    let module = module_path(&project.text(&join(root, "go.mod"))).unwrap_or_default();
+    let is_own = |path: &&str| {
+        Go.claims(path)
+            && !path.split('/').any(|name| matches!(name, "vendor" | "testdata") || name.starts_with(['_', '.']))
+            && project.folders_with(path, &["go.mod"]).next() == Some(root)
+    };
+    let mut importers: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for path in project.head.paths_in(root).filter(is_own) {
+        for found in pattern!(r#"(?m)^(?:import)?[\w.( \t]*"([^"\s]+)""#).captures_iter(&project.text(path)) {
+            if let Some(inside) = found[1].strip_prefix(&module) {
+                let folder = join(root, inside.trim_start_matches('/'));
+                importers.entry(folder.trim_end_matches('/').into()).or_default().push(path);
+            }
+        }
+    }
+    let mut users = BTreeSet::new();
+    while let Some(used) = pending.pop() {
+        for path in importers.remove(&used).unwrap_or_default() {
+            users.insert(folder_of(path));
+            pending.extend((!path.ends_with("_test.go")).then(|| folder_of(path).into()));
+        }
+    }
+    // Go refuses a named package whose files are all for another build, where `./...` passes over it.
+    let is_always_built = |path: &str| Go.claims(path) && !project.text(path).contains("//go:build");
+    users.retain(|folder| {
+        has_file(project.head, folder, "_test.go")
+            && project.head.paths_in(folder).any(|path| folder_of(path) == *folder && is_always_built(path))
+    });
+    users
+}
+
 impl Runner for Go {
     fn name(&self) -> &'static str {
         "go test"
@@ -94,7 +132,7 @@ impl Runner for Go {
     }
 
     /// Targets are the folders of packages.
-    fn select(&self, project: &Project<'_>, _root: &str, changed: &[&str]) -> (Vec<String>, String) {
+    fn select(&self, project: &Project<'_>, root: &str, changed: &[&str]) -> (Vec<String>, String) {
         let has =
             |folder: &str, ending| has_file(project.head, folder, ending) || has_file(project.base, folder, ending);
         let package = |path: &&str| {
@@ -107,11 +145,15 @@ impl Runner for Go {
         match packages.iter().find(|folder| !has(folder, "_test.go")) {
             Some(folder) => (Vec::new(), format!("all packages, since {} has no tests of its own", unit(folder))),
             None => {
+                let product = changed.iter().filter(|path| !Role::of(path).is_test()).filter_map(package);
+                let users = users_of(project, root, product.collect());
+                let users: Vec<&str> = users.into_iter().filter(|folder| !packages.contains(*folder)).collect();
+                let also = if users.is_empty() { "" } else { ", and those that use them" };
                 let reason = format!(
-                    "the touched packages ({})",
+                    "the touched packages ({}){also}",
                     some_of(&packages.iter().map(|folder| unit(folder)).collect::<Vec<_>>())
                 );
-                (packages.into_iter().collect(), reason)
+                (packages.iter().cloned().chain(users.into_iter().map(String::from)).collect(), reason)
             }
         }
     }
@@ -122,8 +164,7 @@ impl Runner for Go {
             present.map(|folder| format!("./{}", below(&suite.root, folder).unwrap_or_default())).collect();
         shown.extend(suite.targets.is_empty().then(|| "./...".into()));
         let module = bench.layout.text(bench.repo, &join(&suite.root, "go.mod"));
-        let Some(module) = pattern!(r#"(?m)^module\s+"?([^\s"]+)"#).captures(&module).filter(|_| !shown.is_empty())
-        else {
+        let Some(module) = module_path(&module).filter(|_| !shown.is_empty()) else {
             return Ok(Report::default());
         };
         if let Some(proof) = &suite.only {
@@ -160,7 +201,7 @@ impl Runner for Go {
 
         let mut report = Report::default();
         for ((package, test), (action, output)) in &seen {
-            let folder = join(&suite.root, package.strip_prefix(&module[1]).unwrap_or(package).trim_start_matches('/'));
+            let folder = join(&suite.root, package.strip_prefix(&module).unwrap_or(package).trim_start_matches('/'));
             let unit = unit(&folder);
             let has_failure =
                 || seen.iter().any(|((of, test), (action, _))| of == package && test.is_some() && action == "fail");

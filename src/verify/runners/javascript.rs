@@ -9,7 +9,7 @@ use super::{Owner, Project, Runner, files_present, node_modules, words};
 use crate::domain::claim::ProofFile;
 use crate::domain::role::Role;
 use crate::domain::run::Status;
-use crate::domain::text::{below, extension, file_name, folders_above, join, stem};
+use crate::domain::text::{below, extension, file_name, folders_above, join, pattern, stem};
 use crate::error::Result;
 use crate::sandbox::End;
 use crate::verify::bench::Bench;
@@ -100,6 +100,11 @@ impl Runner for JavaScript {
 
     fn select(&self, project: &Project<'_>, root: &str, changed: &[&str]) -> (Vec<String>, String) {
         let files: Vec<&str> = project.head.paths_in(root).filter(|path| is_script(path)).collect();
+        let is_unmarked = |path: &&&str| is_node_test(path) && !self.is_test()(path);
+        let has_tests = |path: &&&str| pattern!(r"(?m)^(?:describe|it|test)[.(]").is_match(&project.text(path));
+        if let Some(path) = files.iter().filter(is_unmarked).find(has_tests) {
+            return (Vec::new(), format!("all tests, since {path} has tests and is not named as a test file"));
+        }
         let selection = selection::select(project, &files, changed, self.is_test());
         (selection.tests.into_iter().collect(), selection.reason)
     }

@@ -2,13 +2,14 @@
 
 mod cargo;
 mod configured;
+mod dependents;
 mod go;
 mod javascript;
 mod libtest;
 mod node_modules;
 mod pytest;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use self::configured::{any_toolchain, gate_suite, ready_all};
@@ -21,7 +22,7 @@ use crate::config::Rules;
 use crate::domain::claim::ProofFile;
 use crate::domain::role::Role;
 use crate::domain::run::Kind;
-use crate::domain::text::{folders_above, join};
+use crate::domain::text::{file_name, folders_above, join};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 
@@ -112,11 +113,20 @@ type Owned<'a> = (Arc<dyn Runner>, Vec<&'a str>);
 
 /// The runner whose project holds `path`, and that project's root. A file in no language goes to the nearest project.
 pub fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
-    let owners = [cargo::owner, go::owner, javascript::owner, pytest::owner]
+    owners_of(project, path).into_iter().next()
+}
+
+/// Projects in several languages can share a folder, and any of them may read a data file in it.
+fn owners_of(project: &Project<'_>, path: &str) -> Vec<Owner> {
+    let mut owners: Vec<Owner> = [cargo::owner, go::owner, javascript::owner, pytest::owner]
         .into_iter()
-        .filter_map(|owner| owner(project, path));
-    let is_foreign = |runner: &dyn Runner| !runner.claims(path) && !runner.is_manifest(path);
-    owners.min_by_key(|(runner, root)| (is_foreign(runner.as_ref()), std::cmp::Reverse(root.len())))
+        .filter_map(|owner| owner(project, path))
+        .collect();
+    let rank =
+        |(runner, root): &Owner| (!runner.claims(path) && !runner.is_manifest(path), std::cmp::Reverse(root.len()));
+    let best = owners.iter().map(rank).min();
+    owners.retain(|owner| Some(rank(owner)) == best);
+    owners
 }
 
 /// The suites for a change to `changed`, or with `None`, every suite of the repository.
@@ -126,23 +136,34 @@ pub fn suites(project: &Project<'_>, rules: &Rules, changed: Option<&[&str]>) ->
     suites
 }
 
+fn is_sample(path: &str) -> bool {
+    path.split('/')
+        .any(|folder| matches!(folder, "fixtures" | "testdata" | "examples" | "vendor" | "node_modules" | "fuzz"))
+}
+
+/// A template or picture that ships among the code, though its name says documentation.
+pub(super) fn is_resource(path: &str, has: impl Fn(&str) -> bool) -> bool {
+    let is_code_folder =
+        |folder: &str| file_name(folder) == "src" || (!folder.is_empty() && has(&join(folder, "__init__.py")));
+    let is_prose = path.starts_with("doc") || file_name(path).starts_with("README");
+    Role::of(path) == Role::Document && !is_prose && folders_above(path).any(is_code_folder)
+}
+
 fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
-    let is_sample = |path: &str| {
-        path.split('/')
-            .any(|folder| matches!(folder, "fixtures" | "testdata" | "examples" | "vendor" | "node_modules" | "fuzz"))
-    };
     let every_project = project
         .head
         .iter()
         .map(|(path, _)| path)
         .filter(|path| matches!(Role::of(path), Role::Manifest | Role::Test) && !is_sample(path));
     let paths = changed.map_or_else(|| every_project.collect(), <[&str]>::to_vec);
-    let mut owners: BTreeMap<(&str, &str), Option<Owner>> = BTreeMap::new();
+    let mut owners: BTreeMap<(&str, &str), Vec<Owner>> = BTreeMap::new();
     let mut projects: BTreeMap<(String, String), Owned<'_>> = BTreeMap::new();
-    for path in paths.into_iter().filter(|path| Role::of(path) != Role::Document) {
+    let matters = |path: &&str| Role::of(path) != Role::Document || is_resource(path, |path| project.has(path));
+    let paths: Vec<&str> = paths.into_iter().filter(matters).collect();
+    for path in paths.iter().copied() {
         let kind = if Role::of(path) == Role::Manifest { path } else { crate::domain::text::extension(path) };
-        if let Some((runner, root)) =
-            owners.entry((crate::domain::text::folder_of(path), kind)).or_insert_with(|| owner(project, path))
+        for (runner, root) in
+            owners.entry((crate::domain::text::folder_of(path), kind)).or_insert_with(|| owners_of(project, path))
         {
             projects
                 .entry((root.clone(), runner.name().into()))
@@ -156,7 +177,17 @@ fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
             if changed.is_some() { runner.select(project, &root, &paths) } else { (Vec::new(), "all tests".into()) };
         Suite { runner, root, targets: targets.into_iter().collect(), only: None, reason }
     };
-    projects.into_iter().map(suite).collect()
+    let mut suites: Vec<Suite> = projects.into_iter().map(suite).collect();
+    for (manifest, used) in changed.map(|_| dependents::of(project, &paths)).unwrap_or_default() {
+        let has_tests = |root: &str| project.head.paths_in(root).any(|path| Role::of(path) == Role::Test);
+        let is_its_own =
+            |(runner, root): &Owner| (runner.is_manifest(manifest) || runner.claims(manifest)) && has_tests(root);
+        let Some((runner, root)) = owner(project, manifest).filter(is_its_own) else { continue };
+        suites.retain(|suite| suite.root != root || suite.runner.name() != runner.name());
+        let reason = format!("all tests, since {manifest} depends on {used}");
+        suites.push(Suite { runner, root, targets: BTreeSet::new(), only: None, reason });
+    }
+    suites
 }
 
 /// The file that holds the test called `name`.

@@ -103,6 +103,39 @@ fn added_requirements(bench: &Bench<'_>, side: &Layout) -> Layout {
     if added.is_empty() { Layout::default() } else { Layout::default().with("requirements.txt", &added) }
 }
 
+/// Whether the project's settings have pytest collect doctests, or files that `is_test` does not know.
+fn finds_other_tests(project: &Project<'_>, root: &str) -> bool {
+    let settings = PROJECT_FILES.map(|name| project.text(&join(root, name))).join("\n");
+    let lists = pattern!(r"(?m)^python_files *= *(\[[^\]]*|.*(?:\n[ \t]+.*)*)").captures_iter(&settings);
+    let mut patterns =
+        lists.filter_map(|list| list.get(1)).flat_map(|list| pattern!(r"[\w*/-]+\.py").find_iter(list.as_str()));
+    settings.contains("--doctest-modules") || patterns.any(|pattern| !is_test(pattern.as_str()))
+}
+
+/// A module from outside the repository that could not be imported, on a side that declares other dependencies.
+fn uninstalled_dependency(bench: &Bench<'_>, report: &Report) -> Option<String> {
+    let missing = pattern!(r"No module named '(\w+)'");
+    let modules: BTreeSet<&str> =
+        report.cases.values().filter_map(|case| Some(missing.captures(&case.detail)?.get(1)?.as_str())).collect();
+    let paths = || bench.layout.iter().chain(bench.trusted.iter()).map(|(path, _)| path);
+    let is_own = |module: &str| paths().any(|path| path.split('/').any(|part| stem(part) == module));
+    let module = modules.into_iter().find(|module| !is_own(module))?;
+    let declared = |side: &Layout, path: &str| {
+        let text = side.text(bench.repo, path);
+        let Ok(table) = text.parse::<toml::Table>().map(toml::Value::Table) else { return text };
+        let lists = [
+            "project.dependencies",
+            "project.optional-dependencies",
+            "dependency-groups",
+            "tool.poetry.dependencies",
+            "tool.poetry.group",
+        ];
+        format!("{:?}", lists.map(|list| list.split('.').try_fold(&table, |table, key| table.get(key))))
+    };
+    let mut manifests = paths().filter(|path| PROJECT_FILES[..3].contains(&file_name(path)));
+    manifests.any(|path| declared(bench.layout, path) != declared(bench.trusted, path)).then(|| module.into())
+}
+
 impl Runner for Pytest {
     fn name(&self) -> &'static str {
         "pytest"
@@ -126,6 +159,9 @@ impl Runner for Pytest {
     }
 
     fn select(&self, project: &Project<'_>, root: &str, changed: &[&str]) -> (Vec<String>, String) {
+        if finds_other_tests(project, root) {
+            return (Vec::new(), "all tests, since its settings find tests in other files too".into());
+        }
         let files: Vec<&str> = project.head.paths_in(root).filter(|path| self.claims(path)).collect();
         let selection = selection::select(project, &files, changed, is_test);
         (selection.tests.into_iter().collect(), selection.reason)
@@ -182,6 +218,9 @@ impl Runner for Pytest {
             report.add_crash(WHOLE, &format!("the runner was interrupted\n{}", bench.tail()));
         }
         report.account_for(&end, &[0, 5], &bench.tail());
+        if let Some(module) = uninstalled_dependency(bench, &report) {
+            return Ok(Report::unready(format!("the change alters its dependencies, and `{module}` is not installed")));
+        }
         Ok(report)
     }
 

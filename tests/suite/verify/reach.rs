@@ -1,0 +1,136 @@
+//! A test that a change breaks is run, however it comes to depend on what changed.
+
+use super::{ADDS, BAD, GOOD, MANIFEST, RUST, SCRIPT, outcomes};
+use crate::support::{GONE, World, has, tools};
+
+/// Tied to the module by name, so that the selection does not fall back on every test.
+const DECOY: (&str, &str) = ("test_calc.py", "def test_nothing(): pass\n");
+
+#[track_caller]
+fn regresses(base: &[(&str, &str)], change: &[(&str, &str)]) {
+    let verified = World::new(base, change).json("verify topic");
+    assert!(outcomes(&verified).contains("tests regression"), "{verified:#}");
+}
+
+#[test]
+fn through_a_star_import_or_a_quoted_name() {
+    for import in ["from calc import *", "add = __import__('calc').add"] {
+        let test = ADDS.replace("from calc import add", import);
+        regresses(&[("calc.py", GOOD), DECOY, ("test_sums.py", &test)], &[("calc.py", BAD)]);
+    }
+}
+
+#[test]
+fn through_a_renamed_module() {
+    regresses(
+        &[("calc.py", GOOD), DECOY, ("test_sums.py", ADDS)],
+        &[("calc.py", GONE), ("maths.py", GOOD), ("test_maths.py", &ADDS.replace("calc", "maths"))],
+    );
+}
+
+#[test]
+fn through_a_packages_init_or_its_template() {
+    let test = "from shop.sign import SIGN\ndef test_sign(): assert SIGN + open(next(__import__('glob').iglob('*/page.md'))).read() == '+a'\n";
+    let base = [
+        ("shop/__init__.py", "SIGN = '+'\n"),
+        ("shop/sign.py", "from . import SIGN\n"),
+        ("shop/page.md", "a"),
+        ("test_shop.py", DECOY.1),
+        ("test_text.py", test),
+    ];
+    regresses(&base, &[("shop/__init__.py", "SIGN = '-'\n")]);
+    regresses(&base, &[("shop/page.md", "b")]);
+}
+
+#[test]
+fn through_shared_data() {
+    let reads = |path| format!("def test_reads(): assert open('{path}').read() == '1'\n");
+    regresses(&[("tests/n.json", "1"), ("test_n.py", &reads("tests/n.json"))], &[("tests/n.json", "2"), DECOY]);
+    regresses(
+        &[("n.json", "1"), ("test_n.py", &reads("n.json")), ("test/a.js", "require('node:test')('a', () => {});\n")],
+        &[("n.json", "2")],
+    );
+}
+
+#[test]
+fn through_another_project_of_a_monorepo() {
+    regresses(
+        &[
+            ("core/pyproject.toml", "[project]\nname = \"calc\"\n"),
+            ("core/src/calc.py", GOOD),
+            ("core/test_calc.py", DECOY.1),
+            ("app/pyproject.toml", "[project]\nname = \"app\"\ndependencies = [\"calc>=1\"]\n"),
+            ("app/test_app.py", ADDS),
+        ],
+        &[("core/src/calc.py", BAD)],
+    );
+    let test = "require('node:test')('adds', () => require('node:assert').equal(require('../web/calc').add(2, 1), 3));";
+    let base = [
+        ("web/package.json", r#"{"name": "@shop/web"}"#),
+        (SCRIPT.0, SCRIPT.2),
+        ("app/package.json", r#"{"name": "app", "peerDependencies": {"@shop/web": "*"}}"#),
+        ("app/app.test.js", test),
+    ];
+    let verified = World::new(&base, &[(SCRIPT.0, SCRIPT.1)]).json("verify topic");
+    assert_eq!(outcomes(&verified), "tests regression");
+    has(&verified.to_string(), "app/package.json depends on @shop/web");
+}
+
+#[test]
+fn through_a_chain_of_crates() {
+    let manifest = |name, needs| format!("{}[dependencies]\n{needs}\n", MANIFEST.replace("calc", name));
+    regresses(
+        &[
+            ("Cargo.toml", "[workspace]\nmembers = [\"calc\", \"mid\", \"top\"]\n"),
+            ("calc/Cargo.toml", MANIFEST),
+            ("calc/src/lib.rs", RUST.1),
+            ("mid/Cargo.toml", &manifest("mid", "sums = { package = \"calc\", path = \"../calc\" }")),
+            ("mid/src/lib.rs", "pub use sums::add;\n"),
+            ("top/Cargo.toml", &manifest("top", "mid = { path = \"../mid\" }")),
+            ("top/src/lib.rs", "#[test]\nfn adds() { assert_eq!(mid::add(2, 1), 3); }\n"),
+        ],
+        &[("calc/src/lib.rs", RUST.0)],
+    );
+}
+
+#[test]
+fn through_a_chain_of_go_packages() {
+    let test = "package top\nimport (\n\t\"testing\"\n\t\"m/mid\"\n)\nfunc TestN(t *testing.T) { if mid.N != 1 { t.Fail() } }\n";
+    regresses(
+        &[
+            ("go.mod", "module m\ngo 1.18\n"),
+            ("n.go", "package m\nconst N = 1\n"),
+            ("n_test.go", "package m\nimport \"testing\"\nfunc TestNothing(t *testing.T) {}\n"),
+            ("mid/mid.go", "package mid\nimport \"m\"\nconst N = m.N\n"),
+            ("top/top_test.go", test),
+        ],
+        &[("n.go", "package m\nconst N = 2\n")],
+    );
+}
+
+#[test]
+fn through_another_test_file() {
+    let base = [("test_base.py", "N = 1\n"), ("test_n.py", "from test_base import N\ndef test_n(): assert N == 1\n")];
+    regresses(&base, &[("test_base.py", "N = 2\ndef test_nothing(): pass\n")]);
+}
+
+#[test]
+fn in_a_file_that_only_the_projects_settings_make_a_test() {
+    let settings = ("pytest.ini", "[pytest]\npython_files = test_*.py check_*.py\n");
+    regresses(&[settings, ("calc.py", GOOD), DECOY, ("check_sums.py", ADDS)], &[("calc.py", BAD)]);
+    let [good, bad] = [GOOD, BAD].map(|code| format!("'>>> add(2, 1)\\n3'\n{code}"));
+    regresses(
+        &[("pytest.ini", "[pytest]\naddopts = --doctest-modules\n"), ("calc.py", &good), DECOY],
+        &[("calc.py", &bad)],
+    );
+
+    let base = [
+        ("package.json", r#"{"scripts": {"test": "jest"}, "jest": {"testMatch": ["**/test/*.js"]}}"#),
+        (SCRIPT.0, SCRIPT.2),
+        ("test/calc.test.js", "test('nothing', () => {});\n"),
+        ("test/sums.js", "test('adds', () => expect(require('../web/calc').add(2, 1)).toBe(3));\n"),
+    ];
+    let world = World::new(&base, &[(SCRIPT.0, SCRIPT.1)]);
+    std::os::unix::fs::symlink(tools().join("node/node_modules"), world.repo.join("node_modules")).unwrap();
+    assert_eq!(outcomes(&world.json("verify topic")), "tests regression");
+}
