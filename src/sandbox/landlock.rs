@@ -35,8 +35,13 @@ pub(super) fn confine_this_thread(job: &Job) -> Result<(), Box<dyn Error>> {
     if files.ruleset != RulesetStatus::FullyEnforced {
         return Err("the kernel did not enforce the whole ruleset".into());
     }
-    // From Linux 6.12, signals stay inside too.
-    Ruleset::default().scope(Scope::Signal | Scope::AbstractUnixSocket)?.create()?.restrict_self()?;
+    // From Linux 6.12, signals stay inside too. Every layer refuses moves between folders unless it grants them.
+    Ruleset::default()
+        .scope(Scope::Signal | Scope::AbstractUnixSocket)?
+        .handle_access(AccessFs::Refer)?
+        .create()?
+        .add_rules(path_beneath_rules([&job.writable], AccessFs::Refer))?
+        .restrict_self()?;
 
     let none = CapabilitySet::empty();
     rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;

@@ -53,8 +53,14 @@ fn nothing_outside_the_scratch_folder_can_be_reached() {
         let mut world = with_checks(&[], "");
         let (secret, repo) = (world.write("../home/secret", "canary"), world.repo.display().to_string());
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let socket = world.root.path().join("socket");
+        let _service = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+        std::fs::set_permissions(&socket, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
+        let connect = "use IO::Socket::UNIX; exit !!IO::Socket::UNIX->new(Peer => shift)";
         let checks = [
+            ("host_socket", format!("perl -e '{connect}' {}", socket.display())),
             ("control", "echo works > here && grep works here > /dev/null && touch $TMPDIR/x $HOME/x && test -z \"$NO_COLOR\" && test ! -e .git".into()),
+            ("moves", "mkdir a b && touch a/x && ln a/x b/x && perl -e 'rename \"a/x\", \"b/y\" or die'".into()),
             ("home", format!("! cat {secret}")),
             ("work_tree", format!("! cat {repo}/app.py && ! cat {repo}/.git/HEAD")),
             ("shadow", "! cat /etc/shadow".into()),
@@ -153,6 +159,56 @@ fn with_no_working_sandbox_nothing_runs() {
     ["no sandbox works here", "outside its folder", "apt install bubblewrap"].iter().for_each(|part| has(&said, part));
     assert!(!mark.exists());
     has(&world.ok("post topic"), "VERDICT: COMMENT");
+}
+
+#[test]
+fn a_kernel_that_does_not_enforce_landlock_runs_nothing() {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+    for call in [libc::SYS_landlock_create_ruleset, libc::SYS_landlock_add_rule, libc::SYS_landlock_restrict_self] {
+        let world = with_checks(&[("any", "true".into())], "kind = \"landlock\"");
+        let (missing, machine) = (SeccompAction::Errno(libc::ENOSYS.cast_unsigned()), std::env::consts::ARCH);
+        let filter =
+            SeccompFilter::new([(call, Vec::new())].into(), SeccompAction::Allow, missing, machine.try_into().unwrap());
+        // A filter holds for one thread and what that starts.
+        let without_the_call = std::thread::spawn(move || {
+            seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+            world.fails(3, "verify topic")
+        });
+        has(&without_the_call.join().unwrap(), "no sandbox works here");
+    }
+}
+
+#[test]
+fn cargos_downloads_can_be_read_and_its_credentials_cannot() {
+    for sandbox in SANDBOXES {
+        let mut world =
+            World::new(&[("Cargo.toml", "[package]\nname = \"calc\"\nversion = \"0.1.0\"\n"), ("src/lib.rs", "")], &[]);
+        let [download, credentials] =
+            ["registry/crate", "credentials.toml"].map(|name| world.write(&format!("../home/.cargo/{name}"), ""));
+        world.set("CARGO_HOME", credentials.trim_end_matches("/credentials.toml"));
+        world.set("TRIBUNAL_SANDBOX", sandbox);
+        let test = format!(
+            "#[test]\nfn reads() {{ std::fs::read({download:?}).unwrap(); std::fs::read({credentials:?}).unwrap_err(); }}\n"
+        );
+        world.commit("Pry", &[("src/lib.rs", &test)]);
+        let run = world.json("verify topic")["runs"][0].clone();
+        assert_eq!(run["outcome"], "pass", "{run:#}");
+    }
+}
+
+#[test]
+fn no_change_or_side_sees_the_build_cache_of_another() {
+    for sandbox in SANDBOXES {
+        let leaves_a_mark = "! ls ../../../*/w/build/mark && ! test -e ../build/mark && touch ../build/mark";
+        let mut world = with_checks(&[("first", leaves_a_mark.into())], "");
+        world.set("TRIBUNAL_SANDBOX", sandbox);
+        world.git("branch twin");
+        for branch in ["topic", "twin"] {
+            let test = world.json(&format!("verify {branch}"))["runs"][1]["tests"][0].clone();
+            assert_eq!([&test["base"], &test["head"]], ["pass", "pass"], "{sandbox} {branch}");
+        }
+    }
 }
 
 #[test]

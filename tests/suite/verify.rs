@@ -28,8 +28,9 @@ fn classes(verified: &Value) -> Vec<String> {
 }
 
 /// A fix with its test is `caught`, and undoing it with the test kept is a regression in the test called `name`.
+/// The two halves run in the two sandboxes.
 fn judges_a_fix(project: &[(&str, &str)], (source, bad, good): (&str, &str, &str), test: (&str, &str), name: &str) {
-    let world =
+    let mut world =
         World::new(&[project, &[(source, bad), (".gitignore", "node_modules\n")]].concat(), &[(source, good), test]);
     std::os::unix::fs::symlink(tools().join("node/node_modules"), world.repo.join("node_modules")).unwrap();
     let verified = world.json("verify topic");
@@ -37,6 +38,7 @@ fn judges_a_fix(project: &[(&str, &str)], (source, bad, good): (&str, &str, &str
     assert!(classes(&verified).contains(&format!("{name} pass")), "{verified:#}");
     world.git("checkout -q -b undone");
     world.commit("Undo it", &[(source, &if test.0 == source { test.1.replace("a + b", "a - b") } else { bad.into() })]);
+    world.set("TRIBUNAL_SANDBOX", "landlock");
     let verified = world.json("verify topic...undone");
     assert_eq!(
         (outcomes(&verified), &classes(&verified)[0]),
