@@ -141,12 +141,15 @@ impl App {
 
     fn branch_rows(&self, repo: &Repo, known: &[Row]) -> Result<Vec<Row>> {
         let (base, tip) = repo.resolve(&self.default_branch(repo)?)?;
+        // The queue lands branches on `origin`, which the local base may be behind.
+        let pushed_tip = repo.resolve(&format!("origin/{base}")).map_or_else(|_| tip.clone(), |(_, tip)| tip);
+        let is_merged = |head: &_| repo.is_within(head, &tip) || repo.is_within(head, &pushed_tip);
         let email = repo.setting("user.email");
         let mut rows = Vec::new();
         for (name, head) in repo
             .branches()?
             .into_iter()
-            .filter(|(name, head)| !repo.is_within(head, &tip) && base.strip_prefix("origin/") != Some(name))
+            .filter(|(name, head)| !is_merged(head) && base.strip_prefix("origin/") != Some(name))
         {
             // A branch with no history in common with the base is not a change to it.
             let Ok(super::Opened { change, .. }) = self.open_range(repo, Some(&base), &name) else { continue };

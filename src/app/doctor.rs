@@ -22,6 +22,15 @@ pub struct Diagnosis {
     pub mend: Option<String>,
 }
 
+impl Diagnosis {
+    pub fn new(name: &'static str, found: Result<String>) -> Self {
+        match found {
+            Ok(detail) => Self { name, ok: true, detail, mend: None },
+            Err(error) => Self { name, ok: false, detail: error.message, mend: error.hint },
+        }
+    }
+}
+
 impl App {
     pub fn doctor(&self) -> Vec<Diagnosis> {
         let repo = Repo::discover(&self.folder).unwrap_or_default();
@@ -55,11 +64,7 @@ impl App {
             ("runner: node", tool(tools.node(""))),
             ("model", self.check_model()),
         ];
-        let diagnosis = |(name, found): (_, Result<String>)| match found {
-            Ok(detail) => Diagnosis { name, ok: true, detail, mend: None },
-            Err(error) => Diagnosis { name, ok: false, detail: error.message, mend: error.hint },
-        };
-        findings.into_iter().map(diagnosis).collect()
+        findings.into_iter().map(|(name, found)| Diagnosis::new(name, found)).collect()
     }
 
     fn check_git(&self) -> Result<String> {

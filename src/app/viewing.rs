@@ -9,6 +9,7 @@ use super::slots::{REVIEWED, TYPING, VIEWED};
 use super::{Case, Opened};
 use crate::domain::anchor::{Anchor, Pin};
 use crate::domain::change::Commit;
+use crate::domain::claim::Severity;
 use crate::domain::diff::{FileChange, FileDiff, Size};
 use crate::domain::docket::Docket;
 use crate::domain::ids::FindingId;
@@ -90,6 +91,8 @@ pub struct Typing {
     pub text: String,
     /// For a comment, its place.
     pub pin: Option<Pin>,
+    /// For a comment.
+    pub severity: Option<Severity>,
 }
 
 /// Unfinished typing as it stands at the current head.

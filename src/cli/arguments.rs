@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::domain::filter::{Filter, Order};
 use crate::domain::log::Decision;
@@ -38,6 +38,14 @@ pub struct Cli {
     /// auto, terminal, dark, light, colour-blind, colour-blind-light, or one of your own
     #[arg(long, global = true, env = "TRIBUNAL_THEME", hide_env_values = true, hide_short_help = true)]
     pub theme: Option<String>,
+}
+
+/// The command that `word` is a slip for, if any.
+pub fn likely_command(word: &str) -> Option<String> {
+    let commands = Cli::command();
+    let names = commands.get_subcommands().map(clap::Command::get_name);
+    let (distance, name) = names.map(|name| (strsim::damerau_levenshtein(&word.to_lowercase(), name), name)).min()?;
+    (distance <= name.len() / 3 && name != word).then(|| name.into())
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -134,7 +142,7 @@ pub enum Command {
     Stats,
     /// Say whether the verification lane is worth running on this repository
     Assess,
-    /// Check git, the store, the token, the sandbox, the runners and the model
+    /// Check git, the store, the token, the sandbox, the runners, the model and the console's settings
     Doctor,
     /// Print a settings file with every key
     Config,

@@ -97,7 +97,7 @@ pub(super) fn fix(context: &Context, arguments: Fix) -> Result<Ending> {
         () if arguments.no_push => Err(Error::unfinished("you asked for no push")),
         () => output
             .insist(arguments.permissions.yes, &format!("Push this to {}?", handback.branch))
-            .and_then(|()| case.push_fix(&mended.commit)),
+            .and_then(|()| case.push_fix_and_requeue(&mended.commit)),
     };
     let file = (pushed.is_err() && mended.passed).then(|| case.keep_handback(&handback)).transpose()?;
     let value = json!({ "fix": mended, "pushed": pushed.is_ok(), "left": left, "patch": handback.patch, "handback_file": file, "handback": file.as_ref().map(|_| &handback) });

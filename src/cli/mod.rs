@@ -71,9 +71,19 @@ pub fn main() -> ExitCode {
     match std::env::args_os().nth(1).as_deref().and_then(std::ffi::OsStr::to_str) {
         Some(sandbox::SUPERVISE) => sandbox::supervisor::main(),
         Some(sandbox::PROBE) => sandbox::probe::main(&std::env::args().skip(2).collect::<Vec<_>>()),
-        _ => return finish(Cli::parse()),
+        _ => return finish(Cli::try_parse().unwrap_or_else(|error| with_likely_command(error).exit())),
     }
     ExitCode::SUCCESS
+}
+
+/// A mistyped command is first taken for a target, so the parser blames the word after it.
+fn with_likely_command(error: clap::Error) -> clap::Error {
+    let word = std::env::args_os().nth(1).filter(|_| error.use_stderr());
+    let said = word.and_then(|word| {
+        let word = word.to_str()?;
+        Some(format!("there is no command `{word}`; did you mean `{}`?", arguments::likely_command(word)?))
+    });
+    said.map_or(error, |said| Cli::command().error(clap::error::ErrorKind::InvalidSubcommand, said))
 }
 
 /// The one place that picks an exit code.
@@ -115,7 +125,13 @@ fn run(cli: Cli, output: Output) -> Result<Ending> {
 fn dispatch(context: &Context, target: Option<Target>, command: Option<Command>) -> Result<Ending> {
     let Some(command) = command else {
         return match target {
-            Some(target) => context.console(&context.app, &Start::Change(target)),
+            Some(target) => context.console(&context.app, &Start::Change(target.clone())).map_err(|error| {
+                let likely = arguments::likely_command(&target.to_string()).filter(|_| error.kind == ErrorKind::Input);
+                match likely {
+                    Some(command) => error.hint(format!("Did you mean `tribunal {command}`?")),
+                    None => error,
+                }
+            }),
             None if tui::is_available() && !context.output.is_json() => {
                 context.console(&context.app, &Start::Backlog(Choice::default()))
             }

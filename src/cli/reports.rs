@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Context, Ending};
 use crate::app::backlog::Choice;
+use crate::app::doctor::Diagnosis;
 use crate::app::now;
 use crate::domain::backlog::Row;
 use crate::domain::target::Target;
@@ -39,6 +40,7 @@ pub fn backlog(context: &Context, choice: &Choice, filter: &str, is_cached: bool
         let line = |row: &&Row| {
             let open = row
                 .undecided
+                .filter(|open| open.errors + open.warnings + open.notes > 0)
                 .map(|open| format!("{}E {}W {}N", open.errors, open.warnings, open.notes))
                 .unwrap_or_default();
             let size = format!("+{} -{}", row.size.added, row.size.removed);
@@ -106,7 +108,9 @@ pub fn assess(context: &Context) -> Result<Ending> {
 }
 
 pub fn doctor(context: &Context) -> Result<Ending> {
-    let checks = while_waiting(true, "checking", || context.app.doctor());
+    let mut checks = while_waiting(true, "checking", || context.app.doctor());
+    let console = crate::tui::check_settings(&context.app).map(|()| "its theme and keys can be read".into());
+    checks.push(Diagnosis::new("console", console));
     context.output.either(&json!({ "checks": checks }), || {
         let mend = |mend: &Option<String>| mend.as_ref().map(|mend| format!("{:18}{mend}\n", "")).unwrap_or_default();
         checks

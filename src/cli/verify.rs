@@ -48,7 +48,8 @@ pub fn verify(context: &Context, arguments: &arguments::Verify) -> Result<Ending
         .map(|file| case.proof_from(file))
         .transpose()?
         .or(arguments.test.clone().map(Proof::Existing));
-    let mut options = Options { again: arguments.again, fetch: arguments.fetch, everything: arguments.all };
+    let mut options =
+        Options { again: arguments.again, fetch: arguments.fetch, everything: arguments.all, is_gate: false };
     let mut run = |options| {
         output.watch(arguments.log, |watch| {
             let request = match arguments.finding.as_ref().map(FindingId::new) {

@@ -34,13 +34,14 @@ impl Repo {
     }
 
     pub fn write_commit(&self, tree: &CommitId, parents: &[CommitId], message: &str) -> Result<CommitId> {
-        let signature = self.git.signature().or_else(|_| git2::Signature::now("Tribunal", "tribunal@localhost"))?;
+        let [author, committer] = [self.git.author_from_env(), self.git.committer_from_env()]
+            .map(|found| found.or_else(|_| git2::Signature::now("Tribunal", "tribunal@localhost")));
         let parents =
             parents.iter().map(|parent| Ok(self.git.find_commit(oid(parent)?)?)).collect::<Result<Vec<_>>>()?;
         Ok(commit_id(self.git.commit(
             None,
-            &signature,
-            &signature,
+            &author?,
+            &committer?,
             message,
             &self.tree(tree)?,
             &parents.iter().collect::<Vec<_>>(),

@@ -53,11 +53,13 @@ pub fn estimate_tokens(bytes: usize) -> usize {
 }
 
 impl Model {
+    pub fn name_in(settings: &file::Model) -> Option<String> {
+        settings.name.clone().or_else(|| Some(format!("agent:{}", settings.command.first()?)))
+    }
+
     /// `None` if the user has chosen none, and then no code goes anywhere.
     pub fn chosen(settings: &file::Model) -> Result<Option<Self>> {
-        let Some(name) = settings.name.clone().or_else(|| Some(format!("agent:{}", settings.command.first()?))) else {
-            return Ok(None);
-        };
+        let Some(name) = Self::name_in(settings) else { return Ok(None) };
         let unknown = || Error::input(format!("`{name}` names no model")).hint(HOW_TO_CHOOSE);
         let backend = match name.split_once(':').filter(|(_, model)| !model.is_empty()).ok_or_else(unknown)? {
             ("agent", _) if settings.name.is_none() => Backend::Agent(agent::installed(settings.command.clone())?),

@@ -50,6 +50,10 @@ pub fn is_available() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
+pub fn check_settings(app: &Arc<App>) -> Result<()> {
+    Ui::new(app, 0, 0).map(drop)
+}
+
 /// Runs the console until it is closed, and returns what it leaves to be printed.
 pub fn run(app: &Arc<App>, start: &Start) -> Result<String> {
     if !is_available() {

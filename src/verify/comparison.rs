@@ -1,12 +1,9 @@
 //! A change's tests and checks, on its base and on its head.
 
 use super::layout::Layout;
-use super::report::Report;
 use super::{Lane, Suite, Trial, judge};
 use crate::domain::anchor::Side;
-use crate::domain::role::Role;
-use crate::domain::run::{Class, Kind, Run, Status};
-use crate::domain::text::some_of;
+use crate::domain::run::{Kind, Run};
 use crate::error::Result;
 
 impl Lane<'_> {
@@ -48,53 +45,13 @@ impl Lane<'_> {
         let (base, head) = self.reports(suite, Trial::base(&self.base), Trial::head(&self.head))?;
         run.tests = judge::compare(&base, &head);
         let unmasked = self.unmask(suite, &base, &mut run)?;
-        judge::conclude(&mut run, head.unready.as_deref());
+        let (hidden, restored) = self.hidden_failures(suite, &run.tests)?.unzip();
+        judge::conclude(&mut run, head.unready.as_deref().or(hidden.as_deref()));
         if let Some(why) = base.unready.as_ref().filter(|_| head.unready.is_none()) {
             run.notes.push(format!("The base could not run: {why}."));
         }
-        self.sign(&mut run, &[&base].into_iter().chain(&unmasked).chain([&head]).collect::<Vec<_>>());
+        self.sign(&mut run, &[&base].into_iter().chain(&unmasked).chain(&restored).chain([&head]).collect::<Vec<_>>());
         Ok(run)
-    }
-
-    /// The head with the base's test set-up, and the files that this puts back. `None` if the change edits none.
-    pub(super) fn with_base_set_up(&self, head: &Layout) -> Option<(Layout, String)> {
-        let set_ups: Vec<&str> =
-            self.files.iter().map(|file| file.path.as_str()).filter(|path| Role::of(path) == Role::TestSetUp).collect();
-        let mut layout = (!set_ups.is_empty()).then(|| head.clone())?;
-        for path in &set_ups {
-            layout.set(path, self.base.get(path).cloned());
-        }
-        Some((layout, some_of(&set_ups)))
-    }
-
-    /// Finds old tests that pass only because the change also edits their set-up.
-    fn unmask(&self, suite: &Suite, base: &Report, run: &mut Run) -> Result<Option<Report>> {
-        let Some((layout, set_ups)) =
-            self.with_base_set_up(&self.head).filter(|_| base.ran() && suite.runner.kind() == Kind::Tests)
-        else {
-            return Ok(None);
-        };
-        let report =
-            self.report(suite, Trial { label: "head with the base's set-up", side: Side::New, layout: &layout })?;
-        let is_edited = |name: &str| self.files.iter().any(|file| super::report::is_within(name, &file.path));
-        for test in run
-            .tests
-            .iter_mut()
-            .filter(|test| test.base == Status::Pass && test.class != Class::Regression && !is_edited(&test.name))
-        {
-            if let Some(case) = report
-                .cases
-                .get(&test.name)
-                .filter(|case| case.status == Status::Fail && !judge::is_outdated_set_up(&case.detail))
-            {
-                (test.class, test.head) = (Class::Regression, Status::Fail);
-                test.detail =
-                    format!("{}\nIt passes only with the change's own {set_ups}.", judge::deciding_lines(&case.detail));
-            }
-        }
-        let how = if report.ran() { "also ran" } else { "could not be run" };
-        run.notes.push(format!("The change edits test set-up ({set_ups}), so the old tests {how} with the base's."));
-        Ok(Some(report))
     }
 }
 

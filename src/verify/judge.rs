@@ -103,15 +103,15 @@ pub fn silenced(tests: &[TestResult]) -> Vec<&str> {
     tests.iter().filter(is_silenced).map(|test| test.name.as_str()).collect()
 }
 
-/// Sets the outcome, summary and excerpt of a run of tests from its results. `unready` is why a side could not run.
-pub fn conclude(run: &mut Run, unready: Option<&str>) {
+/// Sets the outcome, summary and excerpt of a run of tests from its results. `doubt` is why they make no pass.
+pub fn conclude(run: &mut Run, doubt: Option<&str>) {
     run.tests.sort_by_key(|result| result.class);
     let gravest = run.tests.first().map(|test| test.class);
     let has_passes = run.count(Class::Pass) + run.count(Class::Fixed) > 0;
     run.outcome = match gravest {
         Some(Class::Regression) => Outcome::Regression,
         Some(Class::Inconclusive) => Outcome::Inconclusive,
-        _ if unready.is_some() => Outcome::Inconclusive,
+        _ if doubt.is_some() => Outcome::Inconclusive,
         Some(Class::Flaky) => Outcome::Flaky,
         Some(Class::PreExisting) => Outcome::PreExisting,
         _ if has_passes => Outcome::Pass,
@@ -130,7 +130,7 @@ pub fn conclude(run: &mut Run, unready: Option<&str>) {
         Class::Regression => count(run.count(class), "regression"),
         _ => format!("{} {class}", run.count(class)),
     });
-    run.summary = match (unready, run.tests.first()) {
+    run.summary = match (doubt, run.tests.first()) {
         (Some(why), _) if run.outcome == Outcome::Inconclusive => why.into(),
         (_, None) => "no test ran".into(),
         (_, Some(test)) if test.name == WHOLE && test.class == Class::Regression => {

@@ -16,6 +16,7 @@ mod reverted;
 pub mod runners;
 pub mod scratch;
 pub mod selection;
+mod set_up;
 pub mod toolchain;
 
 use std::collections::BTreeSet;
@@ -88,6 +89,8 @@ pub struct Options {
     pub fetch: bool,
     /// Run every test, as a gate does, and not only those that the change touches.
     pub everything: bool,
+    /// A gate has rules of its own for tests that are skipped.
+    pub is_gate: bool,
 }
 
 /// What the lane needs from its caller.

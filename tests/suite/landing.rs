@@ -9,12 +9,6 @@ use crate::verify::{ADDS, BAD, GOOD};
 const GATE: (&str, &str) =
     (".tribunal.toml", "[fix]\npre_push = [\"! grep -rq BROKEN --include=*.txt . && ! test -e left -a -e right\"]\n");
 
-fn with_origin(world: &World) {
-    world.git("clone -q --bare . ../origin.git");
-    world.git("remote add origin ../origin.git");
-    world.git("fetch -q origin");
-}
-
 fn agent(world: &World, script: &str) {
     world.settings(&format!(
         "[agent]\ncommand = [\"sh\", \"{}\"]\nenv = [\"GH_TOKEN\", \"MODEL_KEY\"]\n",
@@ -63,7 +57,7 @@ fn a_regression_goes_back_to_the_agent_which_keeps_its_partial_fix_and_never_see
     let mut world = with_a_finding(
         json!({ "path": "extra.py", "line": 2, "proof": { "path": "test_proof.py", "content": "from extra import double\ndef test_it(): assert double(2) == 4\n" } }),
     );
-    with_origin(&world);
+    world.add_origin();
     world.set("GH_TOKEN", "a-forge-token");
     world.set("MODEL_KEY", "granted");
     let key = world.write("../home/.ssh/id", "key");
@@ -98,7 +92,7 @@ fn the_gate_stops_protected_edits_weakened_tests_and_old_failures() {
 #[test]
 fn a_refused_push_is_handed_back_and_applies_only_to_its_parent() {
     let world = with_a_finding(json!({ "path": "extra.py", "line": 2, "suggestion": "    return 2 * a" }));
-    with_origin(&world);
+    world.add_origin();
     world.git("-C ../origin.git branch -f topic main");
     let fixed = world.json("fix topic --yes");
     assert_eq!(
@@ -118,7 +112,7 @@ fn a_culprit_a_conflict_and_a_later_push_are_parked_while_the_rest_lands() {
     [("bad", "b.txt", "BROKEN"), ("clash", "a.txt", "three\n"), ("good", "c.txt", "fine"), ("moved", "d.txt", "fine")]
         .iter()
         .for_each(|(branch, path, content)| world.commit_on(branch, branch, &[(path, content)]));
-    with_origin(&world);
+    world.add_origin();
     world.ok("land add topic bad clash good moved");
     world.commit_on("moved", "Sneak", &[("d.txt", "unreviewed")]);
     has(&world.fails(2, "land run"), "--yes");
@@ -138,10 +132,27 @@ fn a_culprit_a_conflict_and_a_later_push_are_parked_while_the_rest_lands() {
 }
 
 #[test]
+fn a_pick_follows_the_fixers_push_and_leaves_the_backlog_once_it_lands() {
+    let world = World::new(&[GATE], &[("a.txt", "teh\n")]);
+    world.add_origin();
+    world.import(
+        "topic",
+        &json!([{ "title": "Typo", "path": "a.txt", "line": 1, "severity": "note", "suggestion": "the" }]),
+    );
+    world.decide("topic", "Typo", "confirm");
+    world.ok("land add topic");
+    world.ok("fix topic --yes");
+    assert_eq!(states(&world, "land run --yes"), ["topic landed"]);
+    assert_eq!(world.git("-C ../origin.git show main:a.txt"), "the");
+    assert_eq!(world.git("-C ../origin.git log -1 --format=%an main"), "contributor");
+    assert_eq!(world.json("list")["changes"], json!([]));
+}
+
+#[test]
 fn picks_that_fail_only_together_are_all_parked_and_a_red_base_blames_nobody() {
     let world = World::new(&[GATE], &[("left", "")]);
     world.commit_on("other", "Other", &[("right", "")]);
-    with_origin(&world);
+    world.add_origin();
     world.ok("land add topic other");
     assert_eq!(states(&world, "land run --yes"), ["topic parked", "other parked"]);
     world.commit_on("main", "Go red", &[("x.txt", "BROKEN")]);
@@ -170,4 +181,19 @@ fn on_github_checks_wait_a_flaky_test_is_quarantined_and_a_lost_reply_merges_onc
     world.ok("land add acme/project#3");
     server.state().check_runs.push((world.git("rev-parse next"), "build".into(), None, Vec::new()));
     assert_eq!(world.json("land run --yes")["quarantined"], json!([]));
+}
+
+#[test]
+fn githubs_own_queue_gets_the_pick_once_and_its_refusal_only_waits() {
+    let mut world = World::new(&[GATE], &[("a.txt", "")]);
+    let server = world.serve();
+    server.state().has_merge_queue = true;
+    world.ok(&format!("land add {PULL}"));
+    let refusal = json!({ "data": null, "errors": [{ "type": "UNPROCESSABLE", "message": "A review is required" }] });
+    server.fault("enqueuePullRequest", 1, move |_, _| Reply::json(200, &refusal));
+    has(&world.ok("land run --yes"), "A review is required");
+    (0..2).for_each(|_| has(&world.ok("land run --yes"), "it is in GitHub's merge queue"));
+    let state = server.state();
+    let enqueued = state.exchanges.iter().filter(|(_, reply)| String::from_utf8_lossy(&reply.body).contains("entry_1"));
+    assert_eq!((enqueued.count(), state.pulls[0].is_merged), (1, false));
 }

@@ -126,3 +126,13 @@ fn imports_point_down() {
         }
     }
 }
+
+#[test]
+fn a_mistyped_command_or_console_setting_is_named() {
+    let world = World::plain();
+    has(&world.fails(2, "fndings topic"), "did you mean `findings`?");
+    has(&world.fails(2, "doctr"), "Did you mean `tribunal doctor`?");
+    has(&world.fails(2, "findings"), "<TARGET>");
+    world.settings("[keys]\nconfrim = [\"y\"]\n");
+    has(&world.ok("doctor"), "`confrim`, which is no action");
+}

@@ -133,9 +133,10 @@ impl Case {
             }
         };
         attempt("reading the pull request", self.sync().map(|conversation| conversation.gaps))?;
+        let has_model = crate::llm::Model::name_in(&self.app.settings.model).is_some();
         attempt(
             "the review",
-            self.review(Depth { deep: false, verify: job.verifies && self.app.settings.model.name.is_some() }, watch)
+            self.review(Depth { deep: false, verify: job.verifies && has_model }, watch)
                 .map(|reviewed| reviewed.incomplete),
         )?;
         if job.verifies {

@@ -5,6 +5,8 @@ run-name: Tribunal verify ${{ github.event.pull_request.number || inputs.pull }}
 
 on:
   pull_request:
+  pull_request_review:
+    types: [submitted, dismissed]
   workflow_dispatch:
     inputs:
       pull:
@@ -18,6 +20,11 @@ permissions: {}
 
 jobs:
   plan:
+    # A maintainer's review can drop or confirm a finding, and the comment and the status then have to follow.
+    if: >-
+      github.event_name != 'pull_request_review' ||
+      (contains(github.event.review.body, 'tribunal:decided') &&
+      contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'), github.event.review.author_association))
     runs-on: ubuntu-24.04
     permissions:
       pull-requests: read

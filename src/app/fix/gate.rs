@@ -61,7 +61,7 @@ impl Case {
     }
 
     pub(in crate::app) fn run_gate(&mut self, watch: Watch<'_>) -> Result<Vec<Run>> {
-        self.with_lane(Options { everything: true, ..Options::default() }, watch, |case, lane| {
+        self.with_lane(Options { everything: true, is_gate: true, ..Options::default() }, watch, |case, lane| {
             let mut runs = Vec::new();
             match case.rules.pre_push.clone() {
                 commands if commands.is_empty() => lane.verify(|run| case.keep_run(run).map(|run| runs.push(run)))?,

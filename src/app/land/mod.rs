@@ -10,7 +10,7 @@ use self::yard::{CHECKS_FAIL, Remote};
 use super::fix::{Handback, Leave};
 use super::verify::Watch;
 use super::{App, Case};
-use crate::domain::ids::digest;
+use crate::domain::ids::{CommitId, digest};
 use crate::domain::run::Run;
 use crate::domain::target::Target;
 use crate::error::{Error, Result};
@@ -71,6 +71,16 @@ impl Case {
         );
         self.repo.keep(&pick.head);
         self.store.put(&PICKS, &self.queue_name(), self.key(), &pick).map(|()| pick)
+    }
+
+    /// Pushes a fix made outside the queue. It is the fixer's push, so a pick of the head that it mends follows it.
+    pub fn push_fix_and_requeue(&self, commit: &CommitId) -> Result<()> {
+        self.push_fix(commit)?;
+        let picked = self.store.get(&PICKS, &self.queue_name(), self.key())?;
+        picked.filter(|pick| pick.is_active() && pick.head == self.change.head).map_or(Ok(()), |mut pick| {
+            pick.requeue_at(commit.clone(), Attempt::Fixed);
+            self.store.put(&PICKS, &self.queue_name(), self.key(), &pick)
+        })
     }
 
     pub fn unpick(&self) -> Result<()> {

@@ -51,6 +51,7 @@ pub fn row(finding: &Finding, theme: &Theme) -> (Line<'static>, Line<'static>) {
         () if finding.evidence == Evidence::Reproduced => theme.span(Role::Error, "proved "),
         () if finding.state == State::BelowFloor => theme.span(Role::Dim, "below "),
         () if sources > 1 => theme.span(Role::Accent, format!("{sources}× ")),
+        () if finding.is_outside => theme.span(Role::Dim, "outside "),
         () => Span::default(),
     };
     (left.into(), tag.into())

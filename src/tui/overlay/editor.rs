@@ -21,14 +21,10 @@ use crate::tui::review::Review;
 use crate::tui::theme::Role;
 
 const TEXT_ROWS: u16 = 12;
-/// A comment's draft carries its severity at the end of its name, after this.
-const AS: &str = " as ";
 
 pub struct Saved {
     pub text: String,
     pub severity: Severity,
-    /// The name that its draft has by now, if it is kept.
-    pub draft: String,
 }
 
 type Save = Box<dyn FnOnce(&mut Console, Saved)>;
@@ -87,8 +83,7 @@ impl Editor {
 
     /// Offers a severity, starting from the one that its draft was left with.
     pub fn with_severity(self) -> Self {
-        let left = self.kept.as_ref().and_then(|(name, _)| Severity::from_word(name.rsplit_once(AS)?.1));
-        Self { severity: Some(left.unwrap_or_default()), ..self }
+        Self { severity: Some(self.severity.unwrap_or_default()), ..self }
     }
 
     /// Calls `follow` after every edit.
@@ -99,7 +94,7 @@ impl Editor {
     /// Saves it in the store as it is typed, and starts from what was saved there.
     pub fn kept_as(mut self, name: &str, place: Option<(Span, Anchor)>, review: &Review) -> Self {
         if let Some(draft) = review.findings.drafts.iter().find(|draft| draft.name == name) {
-            self.area = text_area(&draft.typing.text, self.is_one_line);
+            (self.area, self.severity) = (text_area(&draft.typing.text, self.is_one_line), draft.typing.severity);
         }
         Self { kept: Some((name.into(), place)), is_restored: true, ..self }
     }
@@ -122,12 +117,12 @@ impl Editor {
         let Some((name, place)) = self.kept.clone() else {
             return drop(console.ui.typed.insert(self.title.clone(), text));
         };
-        let text = self.worth_keeping();
+        let (text, severity) = (self.worth_keeping(), self.severity);
         console.ui.effect(Effect::Desk(
             Some(name.clone()),
             Box::new(move |case, _| {
                 let pin = place.map(|(span, anchor)| case.pin_in(&span, anchor));
-                case.keep_typing(&name, text.map(|text| Typing { text, pin }))
+                case.keep_typing(&name, text.map(|text| Typing { text, pin, severity }))
             }),
         ));
     }
@@ -139,14 +134,7 @@ impl Editor {
             Severity::Error => Severity::Note,
             Severity::Note => Severity::Warning,
         };
-        let severity = *severity;
-        self.leave(None, console);
-        let Some((name, _)) = &mut self.kept else { return };
-        let renamed = format!("{}{AS}{severity}", name.rsplit_once(AS).map_or(name.as_str(), |(stem, _)| stem));
-        let former = std::mem::replace(name, renamed);
-        // The new draft is stored before the former goes, so that a crash between the two loses nothing.
         self.edited(console);
-        console.ui.desk(move |case, _| case.keep_typing(&former, None));
     }
 
     /// Lists `text` as its draft at once: opened again before the store has answered, it would start empty.
@@ -156,7 +144,7 @@ impl Editor {
         drafts.retain(|draft| draft.name != *name);
         drafts.extend(text.map(|text| Unsaved {
             name: name.clone(),
-            typing: Typing { text, pin: None },
+            typing: Typing { text, pin: None, severity: self.severity },
             anchor: place.as_ref().map(|(_, anchor)| anchor.clone()),
             code_changed: false,
         }));
@@ -192,7 +180,6 @@ impl Layer for Editor {
                 let saved = Saved {
                     text: self.content().replace("@\u{200c}", "@\u{200b}").replace("#\u{200c}", "#\u{200b}"),
                     severity: self.severity.unwrap_or_default(),
-                    draft: self.kept.as_ref().map(|(name, _)| name.clone()).unwrap_or_default(),
                 };
                 self.leave(None, console);
                 (self.save)(console, saved);

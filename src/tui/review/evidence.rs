@@ -188,7 +188,7 @@ fn fix(case: &mut Case, watch: Watch<'_>, outbox: &Outbox) -> Result<()> {
     }
     let handback = case.handback(&mended.commit)?;
     let pushed = if queue::consent(outbox, &handback) {
-        case.push_fix(&mended.commit)
+        case.push_fix_and_requeue(&mended.commit)
     } else {
         Err(Error::unfinished("you declined it"))
     };

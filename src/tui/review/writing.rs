@@ -77,11 +77,12 @@ impl Review {
     fn open_comment(&mut self, editor: Editor, name: &str, anchor: Anchor, ui: &mut Ui) {
         let span = self.diff.span.clone();
         let editor = editor.kept_as(name, Some((span.clone(), anchor.clone())), self).with_severity();
+        let name = name.to_owned();
         ui.show(editor.then(move |review, ui, saved| {
             let work = move |case: &mut crate::app::Case| {
                 let pin = case.pin_in(&span, anchor);
                 case.comment(Note { pin, text: saved.text, severity: saved.severity })
-                    .and_then(|recorded| case.keep_typing(&saved.draft, None).map(|()| recorded))
+                    .and_then(|recorded| case.keep_typing(&name, None).map(|()| recorded))
             };
             review.save(ui, work, |review, _, touched| {
                 review.findings.selected = touched.first().cloned();

@@ -3,25 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{ESC, SAVE};
+use crate::support::model::{model, says};
 use crate::support::{PULL, World, has, text};
 use crate::verify::{ADDS, BAD, GOOD};
 
 const LIMITS: (&str, &str) = ("limits.py", "def clamp_total(x):\n    return min(x, 9)\n");
-
-/// Chooses a model whose findings `script` gives for each request. It answers until the runtime is dropped.
-fn model(world: &mut World, script: fn(&str) -> Value) -> tokio::runtime::Runtime {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    world.set("TRIBUNAL_MODEL", "openai:scripted");
-    world.set("TRIBUNAL_MODEL_URL", format!("http://{}/v1", listener.local_addr().unwrap()));
-    let answer = move |request: String| async move {
-        let content = json!({ "findings": script(&request), "summary": "It subtracts." }).to_string();
-        let choice = json!({ "message": { "role": "assistant", "content": content }, "finish_reason": "stop" });
-        axum::Json(json!({ "model": "scripted", "choices": [choice] }))
-    };
-    runtime.spawn(async move { axum::serve(listener, axum::Router::new().fallback(answer)).await });
-    runtime
-}
 
 /// A change that breaks `add` where its one test does not look.
 fn subtracting() -> World {
@@ -37,12 +23,13 @@ fn wrong_sign() -> Value {
 #[test]
 fn the_model_raises_a_finding_and_a_written_proof_reproduces_it() {
     let mut world = subtracting();
-    let _model = model(&mut world, |request| if request.contains("Try to refute") { json!([]) } else { wrong_sign() });
+    let _model =
+        model(&mut world, |prompt| says(if prompt.contains("Try to refute") { json!([]) } else { wrong_sign() }));
     let mut console = world.console("topic", 170, 40);
     console.see("1 below floor").press("m").see("1 new finding; ").see("Wrong sign").idle();
     console.press("n").see("▸● error").press("P").see("write one").press("\r").see("A proof for pytest");
     console.press(&format!("\x1b[200~{ADDS}\x1b[201~")).press(SAVE).see("✗ proof    reproduces").see("proved").idle();
-    console.see_no("unsaved").press("p").see("It subtracts.").quit();
+    console.see_no("unsaved").press("p").see("It subtracts, ").quit();
     assert_eq!(world.finding("topic", "Wrong sign")["evidence"], "reproduced");
 }
 
@@ -68,8 +55,9 @@ fn looking_up_shows_the_named_code_and_the_models_answer() {
     console.see("1 open").press("f").see("What the finding names").see("return min(x, 9)").press("\r");
     console.see_no("What the finding names").see("▾ limits.py").see("return min(x, 9)").quit();
 
-    let _model =
-        model(&mut world, |_| json!([{ "verdict": "confirmed", "quote": "return min(x, 9)", "body": "It clamps." }]));
+    let _model = model(&mut world, |_| {
+        says(json!([{ "verdict": "confirmed", "quote": "return min(x, 9)", "body": "It clamps." }]))
+    });
     let mut console = world.console("topic", 170, 40);
     console.see("1 open").press("f").see("What the finding names").press(ESC).see("Looked up").see("It clamps.").quit();
 }

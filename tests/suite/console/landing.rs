@@ -7,12 +7,6 @@ use super::{ESC, with_findings};
 use crate::support::{World, has, lacks};
 use crate::verify::{ADDS, GOOD};
 
-fn with_origin(world: &World) {
-    world.git("clone -q --bare . ../origin.git");
-    world.git("remote add origin ../origin.git");
-    world.git("fetch -q origin");
-}
-
 #[test]
 fn the_brief_has_the_confirmed_findings_and_no_others() {
     let world = with_findings();
@@ -31,7 +25,7 @@ fn the_brief_has_the_confirmed_findings_and_no_others() {
 fn an_agents_fix_is_shown_and_pushed_only_after_a_yes() {
     let world =
         World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[("extra.py", "def double(a):\n    return a\n")]);
-    with_origin(&world);
+    world.add_origin();
     let agent = world.write("../agent.sh", "printf 'def double(a):\\n    return 2 * a\\n' > extra.py\n");
     world.settings(&format!("[agent]\ncommand = [\"sh\", \"{agent}\"]\n"));
     world.import("topic", &json!([{ "title": "Does not double", "path": "extra.py", "line": 2 }]));
@@ -50,7 +44,7 @@ fn the_queue_lands_what_passes_and_says_why_it_parked_the_rest() {
     let gate = (".tribunal.toml", "[fix]\npre_push = [\"! grep -r BROKEN --include=*.txt .\"]\n");
     let world = World::new(&[gate], &[("a.txt", "fine\n")]);
     world.commit_on("bad", "Break it", &[("b.txt", "BROKEN\n")]);
-    with_origin(&world);
+    world.add_origin();
     world.ok("land add topic bad");
     let mut console = world.console("topic", 140, 40);
     console.see("No findings yet").press("Q").see("Landing queue: Enter runs it  2/2").press("\r");

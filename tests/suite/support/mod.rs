@@ -1,5 +1,6 @@
 //! A repository, a home folder and an environment of a test's own.
 
+pub mod model;
 pub mod terminal;
 
 use std::collections::BTreeMap;
@@ -144,6 +145,12 @@ impl World {
         self.git(&if is_new { format!("checkout -q -b {branch} main") } else { format!("checkout -q {branch}") });
         self.commit(message, files);
         self.git("checkout -q topic");
+    }
+
+    pub fn add_origin(&self) {
+        self.git("clone -q --bare . ../origin.git");
+        self.git("remote add origin ../origin.git");
+        self.git("fetch -q origin");
     }
 
     pub fn settings(&self, text: &str) {

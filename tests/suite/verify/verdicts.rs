@@ -1,7 +1,7 @@
 //! Results that look like a verdict on the change, and are not.
 
 use super::{ADDS, BAD, GOOD, MANIFEST, RUST, outcomes};
-use crate::support::{GONE, World, text};
+use crate::support::{GONE, World, has, lacks, text, tools};
 
 #[track_caller]
 fn gives(world: &World, expected: &str) {
@@ -29,6 +29,83 @@ fn what_the_sandbox_refuses_is_no_regression() {
 fn a_run_whose_tests_are_all_skipped_is_no_pass() {
     let skipped = format!("import pytest\npytestmark = pytest.mark.skip\n{ADDS}");
     gives(&World::new(&[("calc.py", GOOD), ("test_calc.py", &skipped)], &[("calc.py", BAD)]), "tests inconclusive");
+}
+
+#[test]
+fn skipping_or_deselecting_the_test_that_would_fail_is_no_pass() {
+    let tests = format!("import pytest\n{ADDS}def test_other(): pass\n");
+    let skipped = tests.replace("def test_adds", "@pytest.mark.skip\ndef test_adds");
+    let deselected = "[tool.pytest.ini_options]\naddopts = \"-k 'not adds'\"\n";
+    let base = [("calc.py", GOOD), ("test_calc.py", &tests), ("pyproject.toml", "")];
+    for silencer in [("test_calc.py", skipped.as_str()), ("pyproject.toml", deselected)] {
+        let run = World::new(&base, &[("calc.py", BAD), silencer]).json("verify topic")["runs"][0].clone();
+        assert_eq!([&run["outcome"], &run["tests"][0]["class"]], ["inconclusive", "not_run"], "{run:#}");
+        assert_eq!(run["summary"], "the change skips 1 test that would fail: test_calc.py::test_adds");
+        gives(&World::new(&base, &[silencer]), "tests pass");
+    }
+    let tests = "#[test]\nfn other() {}\n#[test]\nfn adds() { assert_eq!(add(2, 1), 3); }\n";
+    let ignored = format!("{}{}", RUST.0, tests.replace("fn adds", "#[ignore]\nfn adds"));
+    let world = World::new(
+        &[("Cargo.toml", MANIFEST), ("src/lib.rs", &format!("{}{tests}", RUST.1))],
+        &[("src/lib.rs", &ignored)],
+    );
+    assert_eq!(world.json("verify topic")["runs"][0]["outcome"], "inconclusive");
+}
+
+#[test]
+fn a_case_added_to_a_parametrised_test_deletes_none() {
+    let test = |cases| format!("import pytest\n@pytest.mark.parametrize('n', {cases})\ndef test_it(n): pass\n");
+    let world = World::new(&[("test_it.py", &test("[1, 2]"))], &[("test_it.py", &test("[3, 4, 5]"))]);
+    assert_eq!(world.json("verify topic")["runs"][0]["notes"], serde_json::json!([]));
+}
+
+#[test]
+fn a_runners_own_retries_do_not_turn_a_failure_into_a_pass() {
+    // Each passes on a second try within one sandbox, and never in a new one.
+    let vitest = "import { test } from 'vitest';\nlet tries = 0;\ntest('once', () => { if (!tries++) throw new Error('no'); });\n";
+    let nextest = "#[test]\nfn once() { std::fs::create_dir(std::env::temp_dir().join(\"tried\")).unwrap_err(); }\n";
+    let projects = [
+        (
+            [
+                ("package.json", r#"{"devDependencies": {"vitest": "*"}}"#),
+                ("vitest.config.mjs", "export default { test: { retry: 3 } };\n"),
+            ],
+            ("once.test.js", vitest),
+        ),
+        (
+            [("Cargo.toml", MANIFEST), (".config/nextest.toml", "[profile.default]\nretries = 3\n")],
+            ("src/lib.rs", nextest),
+        ),
+    ];
+    for (project, test) in projects {
+        let world = World::new(&[&project[..], &[("src/lib.rs", "")]].concat(), &[test]);
+        std::os::unix::fs::symlink(tools().join("node/node_modules"), world.repo.join("node_modules")).unwrap();
+        gives(&world, "tests regression");
+    }
+}
+
+#[test]
+fn a_report_too_large_to_read_is_no_pass() {
+    let settings = "[[verify.tests]]\ncommand = \"sh run.sh\"\njunit = \"out.xml\"\n";
+    let passes = "echo \"<testsuite><testcase name='a'/></testsuite>\" > out.xml\n";
+    let world = World::new(
+        &[(".tribunal.toml", settings), ("run.sh", passes)],
+        &[("run.sh", &format!("{passes}truncate -s 1G out.xml\n"))],
+    );
+    let run = world.json("verify topic")["runs"][0].clone();
+    assert_eq!(run["outcome"], "regression");
+    has(&run.to_string(), "larger than 128 MB");
+}
+
+#[test]
+fn a_failures_text_does_not_name_the_maintainers_folders() {
+    let world = World::new(&[("test_it.py", "def test_it(): pass\n")], &[]);
+    let test =
+        format!("import os\ndef test_it(): raise Exception(os.environ['TMPDIR'], '{}/notes')\n", world.env["HOME"]);
+    world.commit("Fail", &[("test_it.py", &test)]);
+    let verified = world.json("verify topic").to_string();
+    ["~/notes", "$SCRATCH/run/tmp"].iter().for_each(|part| has(&verified, part));
+    lacks(&verified, &world.root.path().display().to_string());
 }
 
 #[test]
@@ -96,12 +173,26 @@ fn a_bare_test_suite_is_read() {
 
 #[test]
 fn a_name_that_matches_no_test_proves_nothing() {
-    let world =
-        World::new(&[("Cargo.toml", MANIFEST), ("src/lib.rs", "")], &[("src/lib.rs", "#[test]\nfn fine() {}\n")]);
-    world.import("topic", &serde_json::json!([{ "title": "Subtracts" }]));
-    let id = text(&world.finding("topic", "Subtracts")["id"]).to_owned();
-    assert_eq!(
-        outcomes(&world.json(&format!("verify topic --finding {id} --test src/lib.rs::absent"))),
-        "proof inconclusive"
-    );
+    let projects = [
+        (("Cargo.toml", MANIFEST), ("src/lib.rs", "#[test]\nfn fine() {}\n")),
+        (("pytest.ini", ""), ("test_it.py", "def test_fine(): pass\n")),
+        (
+            ("go.mod", "module example.invalid/m\ngo 1.18\n"),
+            ("it_test.go", "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\n"),
+        ),
+        (
+            ("package.json", r#"{"scripts": {"test": "vitest"}}"#),
+            ("it.test.js", "import { test } from 'vitest';\ntest('fine', () => {});\n"),
+        ),
+        (("package.json", r#"{"scripts": {"test": "jest"}}"#), ("it.test.js", "test('fine', () => {});\n")),
+        (("package.json", "{}"), ("test/it.js", "require('node:test')('fine', () => {});\n")),
+    ];
+    for (manifest, test) in projects {
+        let world = World::new(&[manifest], &[test]);
+        std::os::unix::fs::symlink(tools().join("node/node_modules"), world.repo.join("node_modules")).unwrap();
+        world.import("topic", &serde_json::json!([{ "title": "Subtracts" }]));
+        let id = text(&world.finding("topic", "Subtracts")["id"]).to_owned();
+        let verified = world.json(&format!("verify topic --finding {id} --test {}::absent", test.0));
+        assert_eq!(outcomes(&verified), "proof inconclusive", "{verified:#}");
+    }
 }
