@@ -102,7 +102,7 @@ impl Case {
         let content = decode(&std::fs::read(&real).map_err(unreadable)?).within(file.display())?.into_owned();
         let root = self.repo.work_tree().and_then(|root| root.canonicalize().ok());
         let inside = root.and_then(|root| Some(real.strip_prefix(root).ok()?.to_string_lossy().into_owned()));
-        let path = inside.clone().unwrap_or_else(|| file_name(&real.to_string_lossy()).into());
+        let path = inside.clone().unwrap_or_else(|| file_name(&real.to_string_lossy()).to_lowercase());
         Ok(Proof::File { file: ProofFile { path, content }, is_placed: inside.is_some() })
     }
 

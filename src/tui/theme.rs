@@ -103,11 +103,8 @@ impl Theme {
     /// A theme of the user's, from `themes/NAME.toml` in their settings folder, or a built-in one.
     pub fn load(name: &str, settings_folder: &Path) -> Result<Self> {
         let mut chain: Vec<File> = Vec::new();
-        let mut names = vec![if name == AUTO || variable("NO_COLOR").is_some() {
-            "terminal".to_owned()
-        } else {
-            name.to_lowercase().replace("color", "colour")
-        }];
+        let spelled = |name: &str| name.to_lowercase().replace("color", "colour");
+        let mut names = vec![spelled(if name == AUTO || variable("NO_COLOR").is_some() { "terminal" } else { name })];
         while let Some(name) = names.get(chain.len()) {
             let path = settings_folder.join("themes").join(name).with_extension("toml");
             // A user's theme can inherit from the built-in one that it replaces.
@@ -123,7 +120,7 @@ impl Theme {
                 })?;
             let file: File = parse_toml(bytes, &path.display().to_string())?;
             let is_root = name == "terminal" && own.is_none();
-            names.extend(file.inherits.clone().or((!is_root).then(|| "terminal".into())));
+            names.extend(file.inherits.as_deref().map(spelled).or((!is_root).then(|| "terminal".into())));
             chain.push(file);
         }
         let mut styles = [Style::new(); Role::COUNT];
