@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crossterm::event::{Event, KeyEvent, MouseEventKind};
+use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseEventKind};
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -39,6 +39,8 @@ pub struct Ui {
     pub typed: HashMap<String, String>,
     /// Shown until the next key.
     notice: Option<(Role, String)>,
+    /// Keys pressed since an overlay was asked for, while it is on its way.
+    typed_ahead: Option<Vec<KeyEvent>>,
     effects: Vec<Effect>,
     app: Arc<App>,
 }
@@ -65,6 +67,7 @@ impl Ui {
             overlays: Vec::new(),
             typed: HashMap::new(),
             notice: None,
+            typed_ahead: None,
             effects: Vec::new(),
             app: app.clone(),
         })
@@ -90,11 +93,20 @@ impl Ui {
         self.effect(Effect::Errand(Box::new(work)));
     }
 
+    /// Keeps keys for the overlay that some work will open, since on the screen below they would decide findings.
+    /// If a notice comes instead, they are dropped.
+    pub fn expect_overlay(&mut self) -> &mut Self {
+        self.typed_ahead = Some(Vec::new());
+        self
+    }
+
     pub fn say(&mut self, text: impl Into<String>) {
+        self.typed_ahead = None;
         self.notice = Some((Role::Accent, text.into()));
     }
 
     pub fn fail(&mut self, error: &Error) {
+        self.typed_ahead = None;
         self.notice =
             Some((if error.kind == ErrorKind::Cancelled { Role::Warning } else { Role::Error }, format!("✗ {error}")));
     }
@@ -158,6 +170,7 @@ impl Console {
     /// A change that is open already keeps its place on screen.
     pub fn show_review(&mut self, first: FirstScreen, runs_by_itself: bool) {
         self.epochs += 1;
+        self.ui.typed_ahead = None;
         self.stop_work();
         let mut review = Review::new(first, self.epochs, runs_by_itself, &mut self.ui);
         if let Some(before) = self.review.take().filter(|before| before.opened.change.key == review.opened.change.key) {
@@ -240,7 +253,12 @@ impl Console {
             },
             Message::Suspend => self.ui.effect(Effect::Suspend),
             Message::Quit => self.ui.effect(Effect::Quit),
-            Message::Done(apply) => apply(self, ()),
+            Message::Done(apply) => {
+                let was_open = self.ui.overlays.len();
+                apply(self, ());
+                let has_opened = self.ui.overlays.len() > was_open;
+                self.ui.typed_ahead.take_if(|_| has_opened).into_iter().flatten().for_each(|key| self.press(key));
+            }
         }
         if let Some(review) = &mut self.review {
             review.fit(&self.ui);
@@ -256,7 +274,14 @@ impl Console {
     fn press(&mut self, key: KeyEvent) {
         self.ui.notice = None;
         let groups = if self.review.is_some() { action::REVIEW } else { action::BACKLOG };
-        match self.ui.keymap.action(&key, groups) {
+        let action = self.ui.keymap.action(&key, groups);
+        if action == Some(Action::Escape) || key.modifiers.contains(KeyModifiers::CONTROL) {
+            self.ui.typed_ahead = None;
+        }
+        if let Some(keys) = &mut self.ui.typed_ahead {
+            return keys.push(key);
+        }
+        match action {
             Some(action @ (Action::Quit | Action::Suspend))
                 if self.ui.overlays.is_empty() || !key.modifiers.is_empty() =>
             {
@@ -281,12 +306,12 @@ impl Console {
             Action::Suspend => self.ui.effect(Effect::Suspend),
             Action::Help => overlay::menus::help(self),
             Action::Palette => overlay::menus::palette(self),
-            Action::Stats => self.ui.errand(|app, outbox| {
+            Action::Stats => self.ui.expect_overlay().errand(|app, outbox| {
                 let chart = app.stats()?.chart();
                 outbox.console(move |console| console.ui.show(Reader::plain("Your record", chart)));
                 Ok(())
             }),
-            Action::Queue => overlay::queue::show(&mut self.ui),
+            Action::Queue => overlay::queue::show(self.ui.expect_overlay()),
             Action::Escape | Action::Back if self.opening.is_some() => self.opening = None,
             Action::Back if self.review.is_some() => self.leave_review(false),
             Action::Back => self.ui.effect(Effect::Quit),

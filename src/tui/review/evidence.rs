@@ -55,7 +55,7 @@ impl Review {
             Action::Affected => {
                 let anchor = self.diff.selection();
                 ui.say("searching…");
-                ui.task(move |case, outbox| {
+                ui.expect_overlay().task(move |case, outbox| {
                     case.affected(&anchor).map(|found| {
                         outbox
                             .review(move |_, ui| show_excerpts(&format!("Unchanged code tied to {anchor}"), found, ui))
@@ -129,7 +129,7 @@ impl Review {
         ui.show(picker.then(move |review, ui, choice| {
             let id = id.clone();
             match choice.index {
-                0 => ui.task(move |case, outbox| {
+                0 => ui.expect_overlay().task(move |case, outbox| {
                     let (file, runner) = case.proof_to_edit(&id)?;
                     outbox.review(move |review, ui| review.write_proof(id, file, &runner, ui));
                     Ok(())

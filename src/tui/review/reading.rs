@@ -34,7 +34,7 @@ impl Review {
             Action::Enter => self.open_selected(ui),
             Action::Copy => self.copy(ui),
             Action::Browse => self.browse(ui),
-            Action::Parts => ui.desk(|case, outbox| {
+            Action::Parts => ui.expect_overlay().desk(|case, outbox| {
                 case.parts().map(|parts| outbox.review(|review, ui| review.choose_part(parts, ui)))
             }),
             _ if self.diff.files.is_empty() => {}

@@ -27,7 +27,9 @@ fn what_is_new_since_a_review_leaves_out_what_a_rebase_brought() {
         console.see("amended(50)").see("changed(13)").press("C").see("since my last review").press("\r");
         let screen = console.see("[since my last review").see("amended(50)").see("+1 -1").text();
         ["changed(13)", "upstream(90)"].iter().for_each(|old| lacks(&screen, old));
-        console.press("C").see("● since my last review").press("whole\r").see("changed(13)").see("+2 -2").quit();
+        console.press("C").see("● since my last review").press("whole\r").see("changed(13)").see("+2 -2");
+        // Keys typed before the list has opened are the list's.
+        console.press("Csince\r").see("[since my last review").quit();
     }
 }
 
