@@ -156,6 +156,11 @@ impl Run {
         Origin::Run(test.map_or_else(|| self.subject.clone(), |name| format!("{}\n{name}", self.subject)))
     }
 
+    /// Whether a finding is about this run, or about one of its tests.
+    pub fn is_behind(&self, origin: &Origin) -> bool {
+        matches!(origin, Origin::Run(about) if about.lines().next() == Some(&self.subject))
+    }
+
     /// Commits, sandbox and duration.
     pub fn circumstances(&self) -> String {
         let commits = format!("base {}, head {}", self.base.short(), self.head.short());

@@ -131,9 +131,7 @@ impl Record {
         let judged =
             || self.runs.iter().filter(|run| matches!(run.kind, Kind::Tests | Kind::Check) && !run.runner.is_empty());
         // A regression blocks through its findings, which a maintainer can drop. One without any blocks by itself.
-        let has_findings = |run: &Run| {
-            self.findings.iter().any(|finding| matches!(&finding.remark.origin, super::claim::Origin::Run(about) if about.starts_with(&run.subject)))
-        };
+        let has_findings = |run: &Run| self.findings.iter().any(|finding| run.is_behind(&finding.remark.origin));
         match () {
             () if self.findings.iter().any(|finding| finding.blocks(decided)) => Gate::Blocked,
             () if self.runs.iter().any(|run| run.outcome == Outcome::Regression && !has_findings(run)) => Gate::Blocked,
@@ -158,7 +156,7 @@ impl Record {
                 .into_iter()
                 .filter(|finding| self.findings.iter().all(|own| own.id != finding.id))
                 .collect();
-            let is_settled = |finding: &Reported| matches!(&finding.remark.origin, super::claim::Origin::Run(about) if self.runs.iter().any(|own| about.starts_with(&own.subject)));
+            let is_settled = |finding: &Reported| self.runs.iter().any(|own| own.is_behind(&finding.remark.origin));
             self.findings.extend(findings.into_iter().filter(|finding| !is_settled(finding)).collect::<Vec<_>>());
             self.runs.extend(runs);
         }

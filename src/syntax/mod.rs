@@ -1,5 +1,6 @@
 //! Parsing source with tree-sitter.
 
+pub mod rust_conditions;
 pub mod rust_tests;
 pub mod symbols;
 

@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use super::{Lane, Suite, Trial, judge};
 use crate::domain::anchor::Side;
-use crate::domain::run::{Kind, Run};
+use crate::domain::run::{Kind, Outcome, Run};
 use crate::error::Result;
 
 impl Lane<'_> {
@@ -24,11 +24,18 @@ impl Lane<'_> {
             let summary = "no tests were found for the files that it changes; a command for them can be set under [[verify.tests]]";
             each(Run { summary: summary.into(), ..self.blank(Kind::Tests, "tests".into(), None, &[]) })?;
         }
-        for suite in &suites {
-            let run = self.compare(suite)?;
-            let reverted = if self.setting.options.everything { None } else { self.plan_reverted(suite, &run) };
+        for mut suite in suites {
+            let mut run = self.compare(&suite)?;
             each(run.clone())?;
-            if let Some(plan) = reverted {
+            // After a regression, a second build would mostly report it again.
+            if let Some(switched) = self.switched(&suite).filter(|_| run.outcome != Outcome::Regression) {
+                let fuller = self.compare(&switched)?;
+                each(fuller.clone())?;
+                if fuller.outcome != Outcome::Inconclusive {
+                    (suite, run) = (switched, fuller);
+                }
+            }
+            if let Some(plan) = (!self.setting.options.everything).then(|| self.plan_reverted(&suite, &run)).flatten() {
                 each(self.reverted_fix(&plan, &run)?)?;
             }
         }

@@ -17,6 +17,7 @@ pub mod runners;
 pub mod scratch;
 pub mod selection;
 mod set_up;
+mod switches;
 pub mod toolchain;
 
 use std::collections::BTreeSet;
@@ -33,6 +34,7 @@ pub use self::report::WHOLE;
 pub use self::reverted::Halves;
 use self::runners::Runner;
 use self::scratch::Scratch;
+use self::switches::Switch;
 use self::toolchain::Tools;
 use crate::config::{Rules, file};
 use crate::domain::anchor::Side;
@@ -68,16 +70,19 @@ pub struct Suite {
     pub targets: BTreeSet<String>,
     /// For a proof, its file.
     pub only: Option<String>,
+    switches: BTreeSet<Switch>,
     pub reason: String,
 }
 
 impl Suite {
+    /// All the tests of the project at `root`.
+    fn whole(runner: Arc<dyn Runner>, root: String, reason: String) -> Self {
+        Self { runner, root, targets: BTreeSet::new(), only: None, switches: BTreeSet::new(), reason }
+    }
+
     pub fn title(&self) -> String {
-        if self.root.is_empty() {
-            self.runner.name().into()
-        } else {
-            format!("{} in {}", self.runner.name(), self.root)
-        }
+        let place = if self.root.is_empty() { String::new() } else { format!(" in {}", self.root) };
+        format!("{}{place}{}", self.runner.name(), if self.switches.is_empty() { "" } else { ", with optional code" })
     }
 }
 
@@ -201,7 +206,7 @@ impl<'a> Lane<'a> {
     fn identity(&self, suite: &Suite) -> String {
         let tools = suite.runner.toolchain(&self.site.tools, &suite.root).map(|toolchain| toolchain.identity());
         let setting =
-            format!("{:?} {:?} {:?} {}", self.setting.limits, suite.only, tools.ok(), suite.runner.identity());
+            format!("{:?}", (self.setting.limits, &suite.only, &suite.switches, tools.ok(), suite.runner.identity()));
         digest([&suite.root, &setting].into_iter().chain(&suite.targets))
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::layout::Layout;
 use super::report::{Case, Report, is_within};
 use super::reverted::Halves;
-use super::{Lane, Suite, Trial, judge, mutation, runners};
+use super::{Lane, Suite, Trial, judge, mutation, runners, switches};
 use crate::domain::anchor::Side;
 use crate::domain::claim::ProofFile;
 use crate::domain::ids::FindingId;
@@ -78,7 +78,12 @@ impl Lane<'_> {
         let (runner, root) = runners::owner(&with_proof, &path).ok_or_else(|| {
             Error::input(format!("no test runner here takes {path}")).hint("Write the proof for pytest, cargo test, go test, vitest, jest or node --test, whichever the project uses.")
         })?;
-        let (suite, mut units) = runner.clone().proof_suite(&with_proof, root, &path);
+        let (mut suite, mut units) = runner.clone().proof_suite(&with_proof, root, &path);
+        suite.switches = switches::needed_by(&with_proof, &path, || {
+            let text = with_proof.text(&path);
+            let lines = (1..=text.lines().count() as u32).collect();
+            [(text, lines)]
+        });
         if let Proof::Existing(name) = proof {
             units = vec![name.clone()];
         }

@@ -250,10 +250,8 @@ impl Desk {
             finding.below_floor.as_ref().map(|why| format!("Below the floor: {why}")),
             Some(format!("Source: {}", remark.source)),
         ];
-        let about = |run: &&crate::domain::run::Run| {
-            run.finding.as_ref() == Some(&finding.id)
-                || matches!(&remark.origin, crate::domain::claim::Origin::Run(about) if about.starts_with(&run.subject))
-        };
+        let about =
+            |run: &&crate::domain::run::Run| run.finding.as_ref() == Some(&finding.id) || run.is_behind(&remark.origin);
         let runs = record.runs.iter().filter(about).take(2).map(|run| defuse::own(&clip(&run_item(run, true), 6_000)));
         [finding.line()]
             .into_iter()

@@ -18,13 +18,13 @@ use crate::verify::scratch::Workspace;
 use crate::verify::toolchain::{Found, Toolchain, Tools, ask, cargo_home};
 use crate::verify::{Suite, junit};
 
-const MANIFEST: &str = "Cargo.toml";
+pub const MANIFEST: &str = "Cargo.toml";
 
 struct Cargo {
     uses_nextest: bool,
 }
 
-fn manifest(text: &str) -> toml::Table {
+pub fn manifest(text: &str) -> toml::Table {
     text.parse().unwrap_or_default()
 }
 
@@ -32,13 +32,40 @@ fn package_name(manifest: &toml::Table) -> Option<String> {
     Some(manifest.get("package")?.get("name")?.as_str()?.into())
 }
 
-/// Whether a package needs the one called `name`: to build or test, on any platform, and under any alias.
-fn depends_on(manifest: &toml::Table, workspace: &toml::Table, name: &str) -> bool {
+/// What a package needs to build or test, on any platform, by the names that it gives them.
+fn dependencies(manifest: &toml::Table) -> impl Iterator<Item = (&String, &toml::Value)> {
     let platforms = manifest.get("target").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::values);
     let sections = platforms.filter_map(toml::Value::as_table).chain([manifest]);
     let lists =
         sections.flatten().filter(|(key, _)| key.ends_with("dependencies")).filter_map(|(_, list)| list.as_table());
-    lists.flatten().any(|(alias, entry)| {
+    lists.flatten()
+}
+
+/// The features that a package can be asked for and does not have by default.
+pub fn features_off(manifest: &toml::Table) -> BTreeSet<String> {
+    let declared = manifest.get("features").and_then(toml::Value::as_table);
+    let implied = |list: &'_ toml::Value| -> Vec<String> {
+        list.as_array().into_iter().flatten().filter_map(toml::Value::as_str).map(String::from).collect()
+    };
+    let mentioned: Vec<String> = declared.into_iter().flat_map(toml::Table::values).flat_map(implied).collect();
+    // An optional dependency is a feature too, unless some feature names it with `dep:`.
+    let optional = dependencies(manifest)
+        .filter(|(name, entry)| entry.get("optional").is_some() && !mentioned.contains(&format!("dep:{name}")));
+    let mut off: BTreeSet<String> =
+        declared.into_iter().flatten().chain(optional).map(|(name, _)| name.clone()).collect();
+    let mut on = vec!["default".to_owned()];
+    while let Some(entry) = on.pop() {
+        let name = entry.split('/').next().unwrap_or_default();
+        if off.remove(name) {
+            on.extend(declared.and_then(|declared| declared.get(name)).map(implied).unwrap_or_default());
+        }
+    }
+    off
+}
+
+/// Whether a package needs the one called `name`, under any alias.
+fn depends_on(manifest: &toml::Table, workspace: &toml::Table, name: &str) -> bool {
+    dependencies(manifest).any(|(alias, entry)| {
         let inherited = || workspace.get("workspace")?.get("dependencies")?.get(alias)?.get("package");
         entry.get("package").or_else(inherited).and_then(toml::Value::as_str).unwrap_or(alias) == name
     })
@@ -73,7 +100,7 @@ pub(super) fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
     Some((Arc::new(Cargo { uses_nextest }), root.into()))
 }
 
-fn package_of<'a>(project: &'a Project<'_>, path: &'a str) -> &'a str {
+pub fn package_of<'a>(project: &'a Project<'_>, path: &'a str) -> &'a str {
     project.folders_with(path, &[MANIFEST]).next().unwrap_or_default()
 }
 
@@ -108,6 +135,10 @@ impl Runner for Cargo {
 
     fn is_manifest(&self, path: &str) -> bool {
         matches!(file_name(path), MANIFEST | "Cargo.lock")
+    }
+
+    fn takes_switches(&self) -> bool {
+        true
     }
 
     fn toolchain(&self, tools: &Tools, _root: &str) -> Found {
@@ -169,6 +200,14 @@ impl Runner for Cargo {
         chosen.extend(
             suite.only.as_deref().filter(|path| self.runs_in_place(path)).map(|path| format!("--test={}", stem(path))),
         );
+        chosen.extend(suite.switches.iter().filter_map(|feature| {
+            let manifest = manifest(&bench.layout.text(bench.repo, &join(&feature.package, MANIFEST)));
+            // Cargo's first resolver refuses the name of the package that it runs in.
+            let package = package_name(&manifest).filter(|_| feature.package != suite.root).unwrap_or_default();
+            features_off(&manifest)
+                .contains(&feature.name)
+                .then(|| format!("--features={}", join(&package, &feature.name)))
+        }));
         ready(&mut bench.toolchain, &bench.workspace)?;
         let report =
             if self.uses_nextest { nextest(bench, suite, &chosen)? } else { cargo_test(bench, suite, &chosen)? };

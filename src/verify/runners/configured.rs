@@ -24,13 +24,7 @@ struct Configured {
 
 fn suite(name: &str, command: &str, junit: Option<&str>) -> Suite {
     let runner = Configured { name: name.into(), command: command.into(), junit: junit.map(String::from) };
-    Suite {
-        runner: Arc::new(runner),
-        root: String::new(),
-        targets: [].into(),
-        only: None,
-        reason: "a command from the settings".into(),
-    }
+    Suite::whole(Arc::new(runner), String::new(), "a command from the settings".into())
 }
 
 /// A command that must simply succeed.

@@ -127,6 +127,10 @@ impl Runner for Go {
         matches!(file_name(path), "go.mod" | "go.sum")
     }
 
+    fn takes_switches(&self) -> bool {
+        true
+    }
+
     fn toolchain(&self, tools: &Tools, _root: &str) -> Found {
         tools.go()
     }
@@ -169,6 +173,10 @@ impl Runner for Go {
         };
         if let Some(proof) = &suite.only {
             shown.insert(0, format!("-run=^({})$", tests_in(&bench.layout.text(bench.repo, proof)).join("|")));
+        }
+        if !suite.switches.is_empty() {
+            let tags: Vec<&str> = suite.switches.iter().map(|tag| tag.name.as_str()).collect();
+            shown.insert(0, format!("-tags={}", tags.join(",")));
         }
         ready(&mut bench.toolchain, &bench.workspace);
         // Without it the first build is only slower.

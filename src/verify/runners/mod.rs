@@ -1,6 +1,6 @@
 //! Test runners: how each is found, what it is given, and how its results are read.
 
-mod cargo;
+pub(super) mod cargo;
 mod configured;
 mod dependents;
 mod go;
@@ -9,7 +9,7 @@ mod libtest;
 mod node_modules;
 mod pytest;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use self::configured::{any_toolchain, gate_suite, ready_all};
@@ -67,6 +67,11 @@ pub trait Runner: Send + Sync {
 
     /// Whether `path` is a test file that a suite can have as a target.
     fn takes_file(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// Whether it heeds a suite's features or build tags.
+    fn takes_switches(&self) -> bool {
         false
     }
 
@@ -175,7 +180,7 @@ fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
     let suite = |((root, _), (runner, paths)): ((String, String), Owned<'_>)| {
         let (targets, reason) =
             if changed.is_some() { runner.select(project, &root, &paths) } else { (Vec::new(), "all tests".into()) };
-        Suite { runner, root, targets: targets.into_iter().collect(), only: None, reason }
+        Suite { targets: targets.into_iter().collect(), ..Suite::whole(runner, root, reason) }
     };
     let mut suites: Vec<Suite> = projects.into_iter().map(suite).collect();
     for (manifest, used) in changed.map(|_| dependents::of(project, &paths)).unwrap_or_default() {
@@ -185,7 +190,7 @@ fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
         let Some((runner, root)) = owner(project, manifest).filter(is_its_own) else { continue };
         suites.retain(|suite| suite.root != root || suite.runner.name() != runner.name());
         let reason = format!("all tests, since {manifest} depends on {used}");
-        suites.push(Suite { runner, root, targets: BTreeSet::new(), only: None, reason });
+        suites.push(Suite::whole(runner, root, reason));
     }
     suites
 }
@@ -208,16 +213,8 @@ fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
 
 /// The suite for a proof, for a runner that is given files.
 fn file_suite(runner: Arc<dyn Runner>, root: String, path: &str) -> (Suite, Vec<String>) {
-    (
-        Suite {
-            runner,
-            root,
-            targets: [path.to_owned()].into(),
-            only: Some(path.into()),
-            reason: format!("the proof {path}"),
-        },
-        vec![path.into()],
-    )
+    let suite = Suite::whole(runner, root, format!("the proof {path}"));
+    (Suite { targets: [path.to_owned()].into(), only: Some(path.into()), ..suite }, vec![path.into()])
 }
 
 /// A suite's test files that this side has, from its root. A leading `./` keeps a name from reading as an option.

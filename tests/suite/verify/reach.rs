@@ -1,7 +1,7 @@
 //! A test that a change breaks is run, however it comes to depend on what changed.
 
 use super::{ADDS, BAD, GOOD, MANIFEST, RUST, SCRIPT, outcomes};
-use crate::support::{GONE, World, has, tools};
+use crate::support::{GONE, World, has, text, tools};
 
 /// Tied to the module by name, so that the selection does not fall back on every test.
 const DECOY: (&str, &str) = ("test_calc.py", "def test_nothing(): pass\n");
@@ -106,6 +106,51 @@ fn through_a_chain_of_go_packages() {
         ],
         &[("n.go", "package m\nconst N = 2\n")],
     );
+}
+
+const OPTIONAL: &str = "[features]\ndefault = [\"on\"]\non = []\nsums = []\nbroken = []\n";
+const FINE: &str = "#[cfg(feature = \"broken\")]\ncompile_error!(\"\");\n#[test]\nfn fine() {}\n";
+
+#[test]
+fn behind_a_cargo_feature() {
+    let manifest = format!("{MANIFEST}{OPTIONAL}");
+    let root = format!("{FINE}#[cfg(all(feature = \"on\", feature = \"sums\"))]\npub mod outer;\n");
+    let base = [
+        ("Cargo.toml", "[workspace]\nmembers = [\"calc\"]\n"),
+        ("calc/Cargo.toml", &manifest),
+        ("calc/src/lib.rs", &root),
+        ("calc/src/outer/mod.rs", "pub mod sums;\n#[test]\nfn adds() { assert_eq!(sums::add(2, 1), 3); }\n"),
+        ("calc/src/outer/sums.rs", RUST.1),
+    ];
+    let verified = World::new(&base, &[("calc/src/outer/sums.rs", RUST.0)]).json("verify topic");
+    assert_eq!(outcomes(&verified), "tests pass, tests regression");
+    has(text(&verified["runs"][1]["command"]), "--features=calc/sums");
+}
+
+#[test]
+fn behind_a_feature_that_a_fix_and_its_test_need() {
+    let manifest = format!("{MANIFEST}{OPTIONAL}[[test]]\nname = \"sum\"\nrequired-features = [\"sums\"]\n");
+    let [bad, good] = [RUST.0, RUST.1].map(|add| format!("{FINE}#[cfg(feature = \"sums\")]\n#[inline]\n{add}"));
+    let [old, new] = [(2, 0), (2, 1)]
+        .map(|(a, b)| format!("#[test]\nfn adds() {{ assert_eq!(calc::add({a}, {b}), {a} + {b}); }}\n"));
+    let world = World::new(
+        &[("Cargo.toml", &manifest), ("src/lib.rs", &bad), ("tests/sum.rs", &old)],
+        &[("src/lib.rs", &good), ("tests/sum.rs", &new)],
+    );
+    assert_eq!(outcomes(&world.json("verify topic")), "tests pass, tests pass, reverted_fix caught");
+}
+
+#[test]
+fn behind_a_go_build_tag() {
+    let [good, bad] = [1, 2].map(|n| format!("//go:build extra && !windows\npackage m\nconst N = {n}\n"));
+    let test = "//go:build extra\npackage m\nimport \"testing\"\nfunc TestN(t *testing.T) { if N != 1 { t.Fail() } }\n";
+    let base = [
+        ("go.mod", "module m\ngo 1.18\n"),
+        ("m_test.go", "package m\nimport \"testing\"\nfunc TestNothing(t *testing.T) {}\n"),
+        ("n.go", &good),
+        ("n_test.go", test),
+    ];
+    assert_eq!(outcomes(&World::new(&base, &[("n.go", &bad)]).json("verify topic")), "tests pass, tests regression");
 }
 
 #[test]

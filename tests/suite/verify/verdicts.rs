@@ -126,10 +126,9 @@ fn a_fix_that_extends_an_old_test_and_fails_by_exception_is_caught() {
 
 #[test]
 fn a_test_that_was_compiled_out_is_not_said_to_prove_nothing() {
-    let manifest = format!("{MANIFEST}[features]\nextra = []\n");
-    let test = "#[cfg(feature = \"extra\")]\n#[test]\nfn adds() { assert_eq!(calc::add(2, 1), 3); }\n";
+    let test = "#[cfg(windows)]\n#[test]\nfn adds() { assert_eq!(calc::add(2, 1), 3); }\n";
     let world = World::new(
-        &[("Cargo.toml", &manifest), ("src/lib.rs", RUST.0), ("tests/old.rs", "#[test]\nfn fine() {}\n")],
+        &[("Cargo.toml", MANIFEST), ("src/lib.rs", RUST.0), ("tests/old.rs", "#[test]\nfn fine() {}\n")],
         &[("src/lib.rs", RUST.1), ("tests/sum.rs", test)],
     );
     gives(&world, "tests pass, reverted_fix inconclusive");

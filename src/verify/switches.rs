@@ -1,0 +1,139 @@
+//! Cargo features and Go build tags that are off by default. Without them, code behind them passes unbuilt.
+
+use std::collections::BTreeSet;
+
+use super::runners::{Project, cargo};
+use super::{Lane, Suite};
+use crate::domain::anchor::Side;
+use crate::domain::text::{below, extension, file_name, folder_of, identifiers, join, pattern, some_of, stem};
+use crate::syntax::rust_conditions::feature_conditions;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Switch {
+    /// A feature's package, by its folder.
+    pub package: String,
+    pub name: String,
+}
+
+impl Lane<'_> {
+    /// `suite` with whatever the changed code needs to be built, if it needs anything.
+    pub(super) fn switched(&self, suite: &Suite) -> Option<Suite> {
+        let project = self.project();
+        let is_its_own = |path: &str| {
+            suite.runner.takes_switches()
+                && suite.runner.claims(path)
+                && super::runners::owner(&project, path).is_some_and(|(_, root)| root == suite.root)
+        };
+        let changed = self.files.iter().filter(|file| file.new.is_some() && is_its_own(&file.path));
+        let switches: BTreeSet<Switch> = changed
+            .flat_map(|file| {
+                needed_by(&project, &file.path, || {
+                    let diff = self.setting.repo.diff(file).unwrap_or_default();
+                    [(Side::Old, &diff.old), (Side::New, &diff.new)].map(|(side, text)| {
+                        let lines = diff.changed_lines().filter(|(of, ..)| *of == side).map(|(_, line, _)| line);
+                        (text.content().into(), lines.collect())
+                    })
+                })
+            })
+            .collect();
+        let names: Vec<&str> = switches.iter().map(|switch| switch.name.as_str()).collect();
+        let reason = format!("{}; changed code needs {}", suite.reason, some_of(&names));
+        (!switches.is_empty()).then(|| Suite { switches, reason, ..suite.clone() })
+    }
+}
+
+/// What some lines of a file need. `versions` gives its texts, each with those lines in order.
+pub(super) fn needed_by<const N: usize>(
+    project: &Project<'_>,
+    path: &str,
+    versions: impl FnOnce() -> [(String, Vec<u32>); N],
+) -> BTreeSet<Switch> {
+    let (package, names) = match extension(path) {
+        "go" => ("", build_tags(&project.text(path))),
+        "rs" => {
+            let package = cargo::package_of(project, path);
+            (package, features(project, package, path, versions))
+        }
+        _ => return BTreeSet::new(),
+    };
+    let needs_what_is_not_here = pattern!(r"(?i)nightly|integration|e2e|network|online|docs?rs");
+    let names = names.into_iter().filter(|name| !needs_what_is_not_here.is_match(name));
+    names.map(|name| Switch { package: package.into(), name }).collect()
+}
+
+/// The names in a condition that must be on: all of them, or of several alternatives, the first.
+fn wanted(names: Vec<&str>, are_alternatives: bool, is_off: impl Fn(&str) -> bool) -> Vec<&str> {
+    if are_alternatives {
+        names.first().copied().filter(|_| names.iter().all(|name| is_off(name))).into_iter().collect()
+    } else {
+        names.into_iter().filter(|name| is_off(name)).collect()
+    }
+}
+
+fn build_tags(source: &str) -> Vec<String> {
+    let Some(found) = pattern!(r"(?m)^//go:build (.*)").captures(source) else { return Vec::new() };
+    let condition = pattern!(r"!\s*(?:\([^)]*\)|[\w.]+)|\bgo1\.\d+|goexperiment\.\w+").replace_all(&found[1], "");
+    let is_gos_own = pattern!(concat!(
+        r"\A(?:ignore|tools|generate|cgo|gc|gccgo|tinygo|race|[am]san|unix|linux|darwin|windows|\w+bsd|android|ios|js|wasm|wasip\d",
+        r"|aix|dragonfly|hurd|illumos|plan9|solaris|zos|amd64|arm\w*|loong64|mips\w*|ppc\w*|riscv\w*|s390x?|sparc\w*)\z",
+    ));
+    let tags = wanted(identifiers(&condition).collect(), condition.contains("||"), |tag| !is_gos_own.is_match(tag));
+    tags.into_iter().map(String::from).collect()
+}
+
+fn features<const N: usize>(
+    project: &Project<'_>,
+    package: &str,
+    path: &str,
+    versions: impl FnOnce() -> [(String, Vec<u32>); N],
+) -> Vec<String> {
+    let manifest = cargo::manifest(&project.text(&join(package, cargo::MANIFEST)));
+    let off = cargo::features_off(&manifest);
+    if off.is_empty() {
+        return Vec::new();
+    }
+    let declarations = std::iter::successors(declaration(project, path), |(parent, ..)| declaration(project, parent));
+    let places = versions().into_iter().chain(declarations.map(|(_, text, line)| (text, vec![line])));
+    let mut names = required_features(&manifest, below(package, path).unwrap_or(path));
+    names.retain(|name| off.contains(name));
+    for (text, lines) in places {
+        for condition in feature_conditions(&text) {
+            let first = lines.get(lines.partition_point(|line| line < condition.lines.start()));
+            if first.is_some_and(|line| condition.lines.contains(line)) {
+                let text = pattern!(r"\bnot\s*\((?:[^()]|\([^()]*\))*\)").replace_all(&condition.text, "");
+                let named = pattern!(r#"feature\s*=\s*"([^"]+)""#).captures_iter(&text);
+                let named = named.filter_map(|found| Some(found.get(1)?.as_str())).collect();
+                let wanted = wanted(named, text.contains("any("), |name| off.contains(name));
+                names.extend(wanted.into_iter().map(String::from));
+            }
+        }
+    }
+    names
+}
+
+/// The file that declares the module at `path`, with its text and the declaration's line.
+fn declaration(project: &Project<'_>, path: &str) -> Option<(String, String, u32)> {
+    let module = if file_name(path) == "mod.rs" { folder_of(path) } else { path.strip_suffix(".rs")? };
+    let folder = folder_of(module);
+    let parents = [format!("{folder}.rs"), join(folder, "mod.rs"), join(folder, "lib.rs"), join(folder, "main.rs")];
+    // A crate's root is declared nowhere, which also ends the climb.
+    parents.into_iter().filter(|_| !matches!(file_name(module), "lib" | "main" | "mod")).find_map(|parent| {
+        let text = project.text(&parent);
+        let at = text.find(&format!("mod {};", file_name(module)))?;
+        let line = text[..at].matches('\n').count() as u32 + 1;
+        Some((parent, text, line))
+    })
+}
+
+fn required_features(manifest: &toml::Table, path: &str) -> Vec<String> {
+    let targets = ["test", "bin"].into_iter().filter_map(|kind| manifest.get(kind)?.as_array()).flatten();
+    let is_this_file = |target: &&toml::Value| match target.get("path") {
+        Some(given) => given.as_str() == Some(path),
+        None => {
+            matches!(folder_of(path), "tests" | "src/bin")
+                && target.get("name").and_then(toml::Value::as_str) == Some(stem(path))
+        }
+    };
+    let required = targets.filter(is_this_file).filter_map(|target| target.get("required-features")?.as_array());
+    required.flatten().filter_map(toml::Value::as_str).map(String::from).collect()
+}
