@@ -274,6 +274,7 @@ impl<'a> Lane<'a> {
 
 impl Site<'_> {
     /// Runs a suite, and again in a new sandbox if anything fails: what then passes is flaky.
+    /// All of it runs again, since a test that fails through an earlier one would pass alone.
     fn report(&self, suite: &Suite, trial: Trial<'_>, trusted: &Layout) -> Result<Report> {
         let repo = Repo::open(&self.git_dir)?;
         let mut bench = Bench::new(self, &repo, trial, trusted)?;

@@ -8,6 +8,7 @@ mod javascript;
 mod libtest;
 mod node_modules;
 mod pytest;
+mod pytest_settings;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

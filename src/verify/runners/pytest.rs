@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
+use super::pytest_settings::Collection;
 use super::{Owner, Project, Runner, files_present, words};
 use crate::domain::claim::ProofFile;
 use crate::domain::role::Role;
 use crate::domain::run::Status;
-use crate::domain::text::{extension, file_name, folder_of, join, pattern, stem};
+use crate::domain::text::{below, extension, file_name, folder_of, join, pattern, stem};
 use crate::error::Result;
 use crate::sandbox::End;
 use crate::verify::bench::Bench;
@@ -103,15 +104,6 @@ fn added_requirements(bench: &Bench<'_>, side: &Layout) -> Layout {
     if added.is_empty() { Layout::default() } else { Layout::default().with("requirements.txt", &added) }
 }
 
-/// Whether the project's settings have pytest collect doctests, or files that `is_test` does not know.
-fn finds_other_tests(project: &Project<'_>, root: &str) -> bool {
-    let settings = PROJECT_FILES.map(|name| project.text(&join(root, name))).join("\n");
-    let lists = pattern!(r"(?m)^python_files *= *(\[[^\]]*|.*(?:\n[ \t]+.*)*)").captures_iter(&settings);
-    let mut patterns =
-        lists.filter_map(|list| list.get(1)).flat_map(|list| pattern!(r"[\w*/-]+\.py").find_iter(list.as_str()));
-    settings.contains("--doctest-modules") || patterns.any(|pattern| !is_test(pattern.as_str()))
-}
-
 /// A module from outside the repository that could not be imported, on a side that declares other dependencies.
 fn uninstalled_dependency(bench: &Bench<'_>, report: &Report) -> Option<String> {
     let missing = pattern!(r"No module named '(\w+)'");
@@ -159,12 +151,22 @@ impl Runner for Pytest {
     }
 
     fn select(&self, project: &Project<'_>, root: &str, changed: &[&str]) -> (Vec<String>, String) {
-        if finds_other_tests(project, root) {
+        let collection = Collection::new(PROJECT_FILES.map(|name| project.text(&join(root, name))).join("\n"));
+        if collection.has_other_tests(is_test) {
             return (Vec::new(), "all tests, since its settings find tests in other files too".into());
         }
         let files: Vec<&str> = project.head.paths_in(root).filter(|path| self.claims(path)).collect();
         let selection = selection::select(project, &files, changed, is_test);
-        (selection.tests.into_iter().collect(), selection.reason)
+        let is_wanted = |path: &String| {
+            changed.contains(&path.as_str()) || below(root, path).is_some_and(|path| collection.takes(path))
+        };
+        let (tests, left_out): (Vec<String>, Vec<String>) = selection.tests.into_iter().partition(is_wanted);
+        let reason = match (tests.len(), left_out.len()) {
+            (_, 0) => selection.reason,
+            (0, _) => "all tests, since its settings leave out those tied to the change".into(),
+            (_, left_out) => format!("{}; its settings leave out {left_out} of them", selection.reason),
+        };
+        (tests, reason)
     }
 
     fn run(&self, bench: &mut Bench<'_>, suite: &Suite) -> Result<Report> {

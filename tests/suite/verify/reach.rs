@@ -154,6 +154,32 @@ fn behind_a_go_build_tag() {
 }
 
 #[test]
+fn but_not_where_the_projects_settings_leave_it_out() {
+    let settings = [
+        ("setup.cfg", "[tool:pytest]\nnorecursedirs = .git tests/typing\n"),
+        ("tox.ini", "[pytest]\ntestpaths =\n    tests/unit\n"),
+        ("pyproject.toml", "[tool.pytest.ini_options]\naddopts = [\n  \"--ignore=tests/typing\", # not tests\n]\n"),
+    ];
+    for settings in settings {
+        let base = [
+            settings,
+            ("calc.py", GOOD),
+            ("tests/unit/test_calc.py", ADDS),
+            ("tests/typing/test_types.py", "import calc\nreveal_type(calc.add)\n"),
+        ];
+        let verified = World::new(&base, &[("calc.py", &format!("{GOOD}# More\n"))]).json("verify topic");
+        assert_eq!(outcomes(&verified), "tests pass", "{verified:#}");
+    }
+}
+
+#[test]
+fn through_what_an_earlier_test_leaves_behind() {
+    let test = "import calc\ndef test_it(): assert not hasattr(calc, 'used')\n";
+    let base = [("calc.py", GOOD), ("test_a.py", ADDS), ("test_b.py", test)];
+    regresses(&base, &[("calc.py", "def add(a, b):\n    global used\n    used = 1\n    return a + b\n")]);
+}
+
+#[test]
 fn through_another_test_file() {
     let base = [("test_base.py", "N = 1\n"), ("test_n.py", "from test_base import N\ndef test_n(): assert N == 1\n")];
     regresses(&base, &[("test_base.py", "N = 2\ndef test_nothing(): pass\n")]);
