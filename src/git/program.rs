@@ -83,7 +83,15 @@ impl Repo {
         let mut command = self.remote_command(credential);
         // A pre-push hook would run in the user's work tree, on code other than what is pushed.
         command.args(["push", "--quiet", "--no-verify", &format!("--force-with-lease=refs/heads/{branch}:{from}")]);
-        finish(command.args(["--", remote, &format!("{to}:refs/heads/{branch}")]), "").map(drop)
+        finish(command.args(["--", remote, &format!("{to}:refs/heads/{branch}")]), "").map(drop).map_err(|error| {
+            let moved = || {
+                Error::unfinished(format!(
+                    "the remote's {branch} is not at {}; it has moved, or was never pushed",
+                    from.short()
+                ))
+            };
+            if error.message.contains("stale info") { moved() } else { error }
+        })
     }
 
     /// The lines added and removed in each file, by its new path. git counts them without holding any file here.

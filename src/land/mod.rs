@@ -110,6 +110,8 @@ pub trait Yard {
     /// The merge commit, or the paths that conflict.
     fn merge(&mut self, onto: &CommitId, pick: &Pick) -> Result<Result<CommitId, Vec<String>>>;
     fn gate(&mut self, base: &CommitId, merged: &CommitId, picks: &[&Pick]) -> Result<Gate>;
+    /// Whether a batch lands pick by pick, so that a refusal or a kill can leave the base at any of its steps.
+    fn lands_singly(&self) -> bool;
     /// Lands a batch that passed, in order. It may stop early, with an answer for each pick that it got to.
     fn land(&mut self, steps: &[Step], picks: &[Pick]) -> Result<Vec<Landing>>;
     fn repair(&mut self, base: &CommitId, pick: &Pick) -> Result<Repair>;
@@ -165,8 +167,9 @@ impl Pick {
 
 /// Lands what can be landed of `picks`, which share one base branch.
 pub fn run(yard: &mut impl Yard, picks: &mut [Pick]) -> Result<()> {
-    let mut run = Run { held: vec![false; picks.len()], repairs: vec![0; picks.len()], yard, picks };
-    for _ in 0..PASSES + 2 * run.picks.len() {
+    let size = picks.len();
+    let mut run = Run { held: vec![false; size], put_last: vec![false; size], repairs: vec![0; size], yard, picks };
+    for _ in 0..PASSES + size * (size + 2) {
         if !run.pass()? {
             break;
         }
@@ -179,6 +182,8 @@ struct Run<'a, Y> {
     picks: &'a mut [Pick],
     /// Picks that wait for something outside this run.
     held: Vec<bool>,
+    /// Picks that fail without a later one, since the last landing.
+    put_last: Vec<bool>,
     repairs: Vec<usize>,
 }
 
@@ -205,6 +210,7 @@ impl<Y: Yard> Run<'_, Y> {
         }
         // One that has been through the fixer goes alone, or picks that only fail together would do so for ever.
         let mut queued = self.those(State::Queued);
+        queued.sort_by_key(|at| self.put_last[*at]);
         match queued.iter().position(|at| !self.picks[*at].attempts.is_empty()) {
             Some(0) => queued.truncate(1),
             Some(first) => queued.truncate(first),
@@ -217,15 +223,8 @@ impl<Y: Yard> Run<'_, Y> {
         match self.gate(&base, &steps)? {
             _ if steps.is_empty() => {}
             Gate::Pass => {
-                for (step, landing) in steps.iter().zip(self.yard.land(&steps, self.picks)?) {
-                    match landing {
-                        Landing::Landed => self.update(step.pick, |pick| pick.set(State::Landed, ""))?,
-                        Landing::Waiting(why) => self.hold(step.pick, why)?,
-                        Landing::Stale => {
-                            self.update(step.pick, |pick| pick.reason = "the base moved, so it is tested again".into())?
-                        }
-                    }
-                }
+                let sound = self.sound_steps(&base, &steps)?;
+                self.land(&steps[..sound])?;
             }
             Gate::Unjudged(why) => steps.iter().try_for_each(|step| self.hold(step.pick, why.clone()))?,
             Gate::Fail { reason, evidence } => {
@@ -247,6 +246,41 @@ impl<Y: Yard> Run<'_, Y> {
         Ok(true)
     }
 
+    /// How many steps of a batch that passed can land with the base passing after each one.
+    fn sound_steps(&mut self, base: &CommitId, steps: &[Step]) -> Result<usize> {
+        for last in 0..if self.yard.lands_singly() { steps.len() - 1 } else { 0 } {
+            let at = steps[last].pick;
+            match self.gate(base, &steps[..=last])? {
+                Gate::Pass => continue,
+                _ if last > 0 => {}
+                Gate::Unjudged(why) => self.hold(at, why)?,
+                Gate::Fail { .. } if !self.put_last[at] => self.put_last[at] = true,
+                Gate::Fail { reason, evidence } => self.update(at, |pick| pick.blame(&reason, evidence))?,
+            }
+            return Ok(last);
+        }
+        Ok(steps.len())
+    }
+
+    fn land(&mut self, steps: &[Step]) -> Result<()> {
+        if steps.is_empty() {
+            return Ok(());
+        }
+        for (step, landing) in steps.iter().zip(self.yard.land(steps, self.picks)?) {
+            match landing {
+                Landing::Landed => {
+                    self.put_last.fill(false);
+                    self.update(step.pick, |pick| pick.set(State::Landed, ""))?
+                }
+                Landing::Waiting(why) => self.hold(step.pick, why)?,
+                Landing::Stale => {
+                    self.update(step.pick, |pick| pick.reason = "the base moved, so it is tested again".into())?
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn look_at(&mut self, at: usize) -> Result<()> {
         match (self.yard.standing(&self.picks[at])?, self.picks[at].pushing.clone()) {
             (Standing::Ready, _) => Ok(()),
@@ -260,10 +294,9 @@ impl<Y: Yard> Run<'_, Y> {
                 self.update(at, |pick| pick.requeue_at(head, attempt)).and_then(|()| self.look_at(at))
             }
             (Standing::Moved(head), _) => self.update(at, |pick| {
-                pick.set(
-                    State::Parked,
-                    format!("its head moved from {} to {}, which needs a new pick", pick.head.short(), head.short()),
-                );
+                let (from, to) = (pick.head.short(), head.short());
+                let first = if matches!(pick.target, Target::Range { .. }) { ", with the branch pulled" } else { "" };
+                pick.set(State::Parked, format!("its head moved from {from} to {to}, which needs a new pick{first}"));
                 pick.needs_a_person = true;
             }),
             (Standing::ChecksFailing(why), _) => {

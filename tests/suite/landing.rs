@@ -184,6 +184,51 @@ fn on_github_checks_wait_a_flaky_test_is_quarantined_and_a_lost_reply_merges_onc
 }
 
 #[test]
+fn a_pull_request_that_needs_another_never_lands_before_it() {
+    let mut world = World::new(&[("test_nothing.py", "def test_it(): pass\n")], &[("calc.py", GOOD)]);
+    world.commit_on("a-user", "Use it", &[("test_calc.py", ADDS)]);
+    let server = world.serve();
+    server.fault("PUT pulls/2/merge", 1, |_, _| Reply::json(405, &json!({ "message": "A review is required" })));
+    world.ok("land add acme/project#1 acme/project#2");
+    assert_eq!(states(&world, "land run --yes"), ["acme/project#1 parked", "acme/project#2 queued"]);
+    assert_eq!(states(&world, "land run --yes"), ["acme/project#1 landed", "acme/project#2 landed"]);
+}
+
+#[test]
+fn a_pick_waits_for_a_later_blocker_and_for_commits_that_nobody_picked() {
+    let world = World::new(&[GATE], &[("a.txt", "")]);
+    world.add_origin();
+    world.commit_on("main", "Private", &[("notes.txt", "")]);
+    world.commit_on("later", "Later", &[("b.txt", "")]);
+    has(&world.fails(2, "land add main"), "the base itself");
+    world.ok("land add topic later");
+    world.import("topic", &json!([{ "title": "Loses data", "severity": "error" }]));
+    world.decide("topic", "Loses", "confirm");
+    let said = world.ok("land run --yes");
+    ["it has a blocker", "push those first"].iter().for_each(|why| has(&said, why));
+    world.decide("topic", "Loses", "drop");
+    world.git("push -q origin main");
+    assert_eq!(states(&world, "land run --yes"), ["topic landed", "later landed"]);
+}
+
+#[test]
+fn a_branch_that_was_fixed_and_not_pulled_is_picked_with_its_fix() {
+    let world = with_a_finding(json!({ "path": "extra.py", "line": 2, "suggestion": "    return 2 * a" }));
+    world.add_origin();
+    ["fix topic --yes", "land add topic"].iter().for_each(|command| drop(world.ok(command)));
+    assert_eq!(states(&world, "land run --yes"), ["topic landed"]);
+    has(&world.git("-C ../origin.git show main:extra.py"), "2 * a");
+}
+
+#[test]
+fn an_agent_that_fails_in_a_later_round_leaves_its_partial_fix() {
+    let world = with_a_finding(json!({}));
+    agent(&world, &format!("grep -q 'assert 1 == 3' && exit 1; printf '{BAD}' > calc.py"));
+    let said = world.fails(3, "fix topic --yes");
+    ["the agent exited with 1", "kept as commit"].iter().for_each(|part| has(&said, part));
+}
+
+#[test]
 fn githubs_own_queue_gets_the_pick_once_and_its_refusal_only_waits() {
     let mut world = World::new(&[GATE], &[("a.txt", "")]);
     let server = world.serve();

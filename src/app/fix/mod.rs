@@ -18,7 +18,7 @@ use crate::domain::review::agent_brief;
 use crate::domain::run::Outcome;
 use crate::domain::text::{count, one_line, some_of};
 use crate::domain::unattended::NO_FIX_LABEL;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::folding::path_patterns;
 use crate::review::{checks, prompts};
 use crate::verify::layout::Layout;
@@ -169,6 +169,7 @@ impl Case {
     pub(super) fn mend(&mut self, repair: &Repair, leave: Leave, watch: Watch<'_>) -> Result<Mended> {
         let (mut tree, mut objection, mut rounds) = (repair.start.clone(), String::new(), Vec::new());
         let agent = self.app.settings.agent.clone();
+        let mut so_far = None;
         loop {
             let before = tree.clone();
             if !(repair.task.is_empty() && objection.is_empty()) {
@@ -178,9 +179,14 @@ impl Case {
                     prompts::fenced("Your edits so far are in place, and this is still wrong", &objection)
                 );
                 let layout = Layout::of(&self.repo, &tree)?;
-                let edits =
-                    self.with_lane(Options::default(), watch, |_, lane| lane.run_agent(&agent, &layout, &task))?;
-                tree = self.repo.edited_tree(&tree, &edits)?;
+                let edits = self.with_lane(Options::default(), watch, |_, lane| lane.run_agent(&agent, &layout, &task));
+                tree = match (edits, so_far) {
+                    (Err(error), Some(commit)) if error.kind != ErrorKind::Cancelled => {
+                        let (reason, evidence) = (error.message, objection);
+                        return Ok(Mended { commit, passed: false, reason, rounds, evidence, is_unjudged: true });
+                    }
+                    (edits, _) => self.repo.edited_tree(&tree, &edits?)?,
+                };
             }
             let commit = self.repo.write_commit(&tree, &repair.parents, &repair.message)?;
             self.repo.keep(&commit);
@@ -208,7 +214,7 @@ impl Case {
                 Judgement::Fail { evidence, reason }
                     if rounds.len() < self.rules.fix_rounds as usize && self.agent_command() =>
                 {
-                    objection = format!("{reason}\n{evidence}")
+                    (objection, so_far) = (format!("{reason}\n{evidence}"), Some(commit))
                 }
                 judgement => {
                     let evidence =

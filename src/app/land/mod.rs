@@ -10,6 +10,7 @@ use self::yard::{CHECKS_FAIL, Remote};
 use super::fix::{Handback, Leave};
 use super::verify::Watch;
 use super::{App, Case};
+use crate::domain::finding::Finding;
 use crate::domain::ids::{CommitId, digest};
 use crate::domain::run::Run;
 use crate::domain::target::Target;
@@ -23,6 +24,8 @@ use crate::store::Slot;
 const PICKS: Slot<Pick> = Slot::new("pick");
 /// Scoped by change.
 const GATE_RUNS: Slot<Vec<Run>> = Slot::cache("gate-runs");
+/// A fix that was pushed. Scoped by change, and named by the head that it mends.
+const PUSHED_FIX: Slot<CommitId> = Slot::cache("pushed-fix");
 /// Scoped by repository, and named by test.
 const QUARANTINE: Slot<Quarantined> = Slot::new("quarantine");
 
@@ -50,6 +53,10 @@ impl Case {
             .map_or_else(|| local_queue(&self.repo), |pull| format!("{}/{}", pull.host, pull.repo).to_lowercase())
     }
 
+    fn has_blocker(&mut self) -> Result<bool> {
+        Ok(self.docket()?.findings.iter().any(Finding::is_blocker))
+    }
+
     /// Picks this change at its head, which must be the one that the maintainer reviewed, if they have reviewed any.
     pub fn pick(&mut self) -> Result<Pick> {
         let change = self.change.clone();
@@ -59,15 +66,20 @@ impl Case {
             return Err(Error::input(format!("its head has moved to {} since you looked", change.head.short()))
                 .hint(format!("Look at it in the console, or accept it with `--head {}`.", change.head.short())));
         }
-        crate::domain::verdict::Verdict::Approve.check(&self.docket()?).map_err(|_| {
-            Error::input("it has a blocker, so it cannot be picked")
-                .hint("Drop its confirmed and escalated errors first, once they are fixed.")
-        })?;
+        if self.has_blocker()? {
+            return Err(Error::input("it has a blocker, so it cannot be picked")
+                .hint("Drop its confirmed and escalated errors first, once they are fixed."));
+        }
+        if change.pull.is_none() && change.base_name == change.head_name {
+            return Err(Error::input("this is the base itself").hint("Name the branch that is to land on it."));
+        }
+        // A local branch that has not been pulled since `fix` pushed to it is behind the fix.
+        let fix = self.store.get(&PUSHED_FIX, self.key(), change.head.as_str())?.filter(|_| change.pull.is_none());
         let pick = Pick::new(
             change.key.clone(),
             change.target(),
             change.base_name.trim_start_matches("origin/").into(),
-            change.head,
+            fix.unwrap_or(change.head),
         );
         self.repo.keep(&pick.head);
         self.store.put(&PICKS, &self.queue_name(), self.key(), &pick).map(|()| pick)
@@ -76,6 +88,7 @@ impl Case {
     /// Pushes a fix made outside the queue. It is the fixer's push, so a pick of the head that it mends follows it.
     pub fn push_fix_and_requeue(&self, commit: &CommitId) -> Result<()> {
         self.push_fix(commit)?;
+        self.store.put(&PUSHED_FIX, self.key(), self.change.head.as_str(), commit)?;
         let picked = self.store.get(&PICKS, &self.queue_name(), self.key())?;
         picked.filter(|pick| pick.is_active() && pick.head == self.change.head).map_or(Ok(()), |mut pick| {
             pick.requeue_at(commit.clone(), Attempt::Fixed);

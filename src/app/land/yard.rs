@@ -81,6 +81,20 @@ impl Remote<'_> {
         home.store.put(&QUARANTINE, &self.name, &test.name, &Quarantined { test: test.name.clone(), issue })
     }
 
+    /// What stands against a pick that is otherwise ready: a ruling since it was picked, or commits that nobody picked.
+    fn last_look(&self, case: &mut Case) -> Result<Standing> {
+        Ok(if case.has_blocker()? {
+            Standing::Waiting("it has a blocker; drop its confirmed and escalated errors once they are fixed".into())
+        } else if case.change.pull.is_none() && !case.repo.is_within(&case.change.base, &self.home.change.base_tip) {
+            Standing::Waiting(format!(
+                "it starts from commits of {} that `origin` lacks; push those first",
+                self.base_name
+            ))
+        } else {
+            Standing::Ready
+        })
+    }
+
     /// Where the forge has a merge queue of its own, hands the pick to that.
     fn enqueue(&self, case: &Case, pick: &Pick) -> Result<Option<String>> {
         let (github, pull) = case.forge()?;
@@ -142,7 +156,7 @@ impl Yard for Remote<'_> {
                 (_, state @ (CheckState::Pending | CheckState::Unknown)) => {
                     Standing::Waiting(format!("its checks are {state}: {}", those(state)))
                 }
-                _ => Standing::Ready,
+                _ => self.last_look(&mut Case::new(&home.app, &opened)?)?,
             });
         };
         // The branch may have been pushed to here or on `origin`, where it need not exist.
@@ -155,11 +169,11 @@ impl Yard for Remote<'_> {
             .into_iter()
             .chain(repo.resolve(branch).ok().map(|(_, head)| head))
             .find(|head| !repo.is_within(head, &pick.head));
-        Ok(if repo.is_within(&pick.head, &home.change.base_tip) {
-            Standing::Landed
-        } else {
-            moved.map_or(Standing::Ready, Standing::Moved)
-        })
+        match moved {
+            _ if repo.is_within(&pick.head, &home.change.base_tip) => Ok(Standing::Landed),
+            Some(head) => Ok(Standing::Moved(head)),
+            None => self.last_look(&mut self.case_of(pick)?),
+        }
     }
 
     fn merge(&mut self, onto: &CommitId, pick: &Pick) -> Result<Result<CommitId, Vec<String>>> {
@@ -214,9 +228,13 @@ impl Yard for Remote<'_> {
         })
     }
 
+    fn lands_singly(&self) -> bool {
+        self.home.change.pull.is_some()
+    }
+
     fn land(&mut self, steps: &[Step], picks: &[Pick]) -> Result<Vec<Landing>> {
         let Some((first, last)) = steps.first().zip(steps.last()) else { return Ok(Vec::new()) };
-        if self.home.change.pull.is_none() {
+        if !self.lands_singly() {
             return match self.home.repo.push("origin", &self.base_name, &first.before, &last.after, None) {
                 Ok(()) => Ok(vec![Landing::Landed; steps.len()]),
                 Err(_) if self.base()? != first.before => Ok(vec![Landing::Stale]),

@@ -13,6 +13,7 @@ struct Model {
     pushed: BTreeMap<String, CommitId>,
     saved: BTreeMap<String, Pick>,
     is_stormy: bool,
+    lands_singly: bool,
 }
 
 fn holds(commit: &CommitId, pick: &Pick) -> bool {
@@ -49,20 +50,30 @@ impl Yard for Model {
 
     fn gate(&mut self, _: &CommitId, merged: &CommitId, _: &[&Pick]) -> Result<Gate> {
         self.weather()?;
-        if merged.as_str().contains("bad") || merged.as_str().matches("rival").count() > 1 {
+        let has = |kind| merged.as_str().matches(kind).count();
+        if has("bad") > 0 || has("rival") > 1 || (has("needy") > 0 && has("good") == 0) {
             return Ok(Gate::Fail { reason: "a test fails".into(), evidence: "its log".into() });
         }
         self.passed.insert(merged.clone());
         Ok(Gate::Pass)
     }
 
+    fn lands_singly(&self) -> bool {
+        self.lands_singly
+    }
+
     fn land(&mut self, steps: &[Step], _: &[Pick]) -> Result<Vec<Landing>> {
-        if steps[0].before != self.base {
-            return Ok(vec![Landing::Stale]);
+        let mut landings = Vec::new();
+        for push in steps.chunks(if self.lands_singly { 1 } else { steps.len() }) {
+            if push[0].before != self.base {
+                return Ok([landings, vec![Landing::Stale]].concat());
+            }
+            self.base = push[push.len() - 1].after.clone();
+            assert!(self.passed.contains(&self.base), "{} landed without passing", self.base);
+            self.weather()?;
+            landings.extend(vec![Landing::Landed; push.len()]);
         }
-        self.base = steps[steps.len() - 1].after.clone();
-        assert!(self.passed.contains(&self.base), "{} landed without passing", self.base);
-        self.weather().map(|()| vec![Landing::Landed; steps.len()])
+        Ok(landings)
     }
 
     fn repair(&mut self, _: &CommitId, pick: &Pick) -> Result<Repair> {
@@ -96,7 +107,8 @@ fn nothing_lands_that_did_not_pass_the_gate_and_no_pick_vanishes() {
         let mut random = fastrand::Rng::with_seed(seed);
         let size = random.usize(1..8);
         let pick = |number: usize| {
-            let head = format!("{}{number}", random.choice(["good", "good", "bad", "clash", "rival"]).unwrap());
+            let head =
+                format!("{}{number}", random.choice(["good", "good", "bad", "clash", "rival", "needy"]).unwrap());
             let pick = Pick::new(
                 ChangeKey::new(number.to_string()),
                 head.parse().unwrap(),
@@ -113,6 +125,7 @@ fn nothing_lands_that_did_not_pass_the_gate_and_no_pick_vanishes() {
             pushed: BTreeMap::new(),
             saved,
             is_stormy: true,
+            lands_singly: seed % 2 == 0,
         };
         for run in 0..5 {
             model.is_stormy = run < 4;
