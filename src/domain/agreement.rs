@@ -11,7 +11,10 @@ pub const NEAR: u32 = 3;
 
 const TITLES_AGREE: f64 = 0.75;
 const TEXTS_AGREE: f64 = 0.5;
+const BODIES_AGREE: f64 = 0.15;
 const BODY_WORDS: usize = 120;
+/// A title with fewer words, such as "Possible bug", can head any problem.
+const TELLING_TITLE: usize = 3;
 
 const FILLER: &str = "a an and any are as at be because been before being but by can consider could do does for from \
     has have here if in instead into is it its may might of on or should so such than that the their then there these \
@@ -49,11 +52,22 @@ impl Wording {
         let differ_by_one_word = self.title.len() == other.title.len()
             && self.title.difference(&other.title).count() == 1
             && !(self.title.is_subset(&other.text) || other.title.is_subset(&self.text));
-        if each_has_its_own(&self.names, &other.names) || differ_by_one_word {
+        let is_vague = self.title.len().min(other.title.len()) < TELLING_TITLE;
+        if each_has_its_own(&self.names, &other.names)
+            || differ_by_one_word
+            || (is_vague && self.explains_otherwise(other))
+        {
             return None;
         }
         let agree = (titles >= TITLES_AGREE && texts >= 0.25) || (texts >= TEXTS_AGREE && titles >= 0.2);
         agree.then_some(titles + texts)
+    }
+
+    /// Whether both say more than the words that their titles share, and what they say is unrelated.
+    pub fn explains_otherwise(&self, other: &Self) -> bool {
+        let shared = &self.title & &other.title;
+        let has_body = |wording: &Self| wording.text.len() > wording.title.len();
+        has_body(self) && has_body(other) && overlap(&(&self.text - &shared), &(&other.text - &shared)) < BODIES_AGREE
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::change::Change;
 use super::claim::{Claim, Origin};
 use super::finding::Evidence;
-use super::ids::{CommitId, FindingId};
+use super::ids::{CommitId, FindingId, digest};
 use super::text::seconds;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -138,6 +138,11 @@ impl Run {
         let Origin::Run(about) = &claim.remark.origin else { return None };
         let rest = about.strip_prefix(&self.subject)?;
         let (failed, passed) = match rest.strip_prefix('\n') {
+            // Other failures than the ones that it was about are a finding of their own.
+            Some(mark) if mark.starts_with('\n') => {
+                let is_same = self.origin(None) == claim.remark.origin;
+                (is_same, !is_same && matches!(self.outcome, Outcome::Pass | Outcome::Regression))
+            }
             Some(name) => {
                 let class = self.tests.iter().find(|test| test.name == name)?.class;
                 (class == Class::Regression, matches!(class, Class::Pass | Class::Fixed))
@@ -153,7 +158,20 @@ impl Run {
 
     /// The origin of a finding about this run as a whole, or about one of its tests.
     pub fn origin(&self, test: Option<&str>) -> Origin {
-        Origin::Run(test.map_or_else(|| self.subject.clone(), |name| format!("{}\n{name}", self.subject)))
+        Origin::Run(match test {
+            Some(name) => format!("{}\n{name}", self.subject),
+            None if self.outcome == Outcome::Regression => format!("{}\n\n{}", self.subject, self.failure_mark()),
+            None => self.subject.clone(),
+        })
+    }
+
+    /// Tells one regression from another, so that dropping the first does not drop the second.
+    fn failure_mark(&self) -> String {
+        let names = self.tests.iter().filter(|test| test.class == Class::Regression).map(|test| test.name.as_str());
+        // A crash or a failed build names no test, so only its words can tell. Its numbers are times and lines.
+        let is_unnamed = names.clone().any(|name| !name.contains("::"));
+        let words = if is_unnamed { self.excerpt.replace(|c: char| c.is_ascii_digit(), "") } else { String::new() };
+        digest(names.chain([words.as_str()]))
     }
 
     /// Whether a finding is about this run, or about one of its tests.

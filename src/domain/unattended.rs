@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::claim::{Remark, Severity};
+use super::claim::{Origin, Remark, Severity};
 use super::defuse;
 use super::finding::{Evidence, Finding};
 use super::ids::{CommitId, FindingId, digest};
@@ -90,7 +90,8 @@ pub type Decided = HashMap<String, bool>;
 
 /// Stands for a finding across pushes and machines, and says nothing of it.
 pub fn fingerprint(remark: &Remark) -> String {
-    digest([remark.anchor.path().unwrap_or_default(), &remark.title])[..10].into()
+    let about = if let Origin::Run(about) = &remark.origin { Some(about.as_str()) } else { None };
+    digest([remark.anchor.path().unwrap_or_default(), &remark.title].into_iter().chain(about))[..10].into()
 }
 
 /// The hidden line with which a review passes on its decisions about Tribunal's own findings.

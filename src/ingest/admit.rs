@@ -10,6 +10,7 @@ use crate::domain::anchor::{Anchor, Lines, Pin, Side};
 use crate::domain::change::Change;
 use crate::domain::claim::{Claim, OWN_SOURCE, Origin, Remark};
 use crate::domain::docket::Docket;
+use crate::domain::finding::{Finding, State};
 use crate::domain::ids::{CommitId, FindingId, digest};
 use crate::domain::text::count;
 use crate::git::Repo;
@@ -43,10 +44,10 @@ impl Clerk<'_> {
             placed.push(Placed { remark, pin, now });
         }
         let on_file: Vec<OnFile<'_>> = (self.docket.findings.iter())
-            .flat_map(|finding| finding.claims.iter().map(move |claim| (claim, &finding.id)))
-            .map(|(claim, group)| OnFile {
+            .flat_map(|finding| finding.claims.iter().map(move |claim| (claim, finding)))
+            .map(|(claim, finding)| OnFile {
                 claim,
-                group,
+                finding,
                 now: self.locator.follow(self.repo, &claim.pin, &span).anchor,
             })
             .collect();
@@ -135,14 +136,16 @@ struct Placed {
 
 struct OnFile<'a> {
     claim: &'a Claim,
-    group: &'a FindingId,
+    finding: &'a Finding,
     now: Anchor,
 }
 
 /// Drops what is on file already: at the place its code has moved to, or at the place as it was first written.
 fn without_repeats(mut placed: Vec<Placed>, on_file: &[OnFile<'_>], docket: &Docket) -> Vec<Placed> {
-    fn key<'a>(remark: &'a Remark, anchor: &'a Anchor) -> (&'a str, &'a str, &'a str, &'a Option<String>, &'a Anchor) {
-        (&remark.source, &remark.title, &remark.body, &remark.rule, anchor)
+    type Key<'a> = ([&'a String; 3], &'a Option<String>, (u8, Option<u64>), &'a Anchor);
+    fn key<'a>(remark: &'a Remark, anchor: &'a Anchor) -> Key<'a> {
+        let weight = (remark.severity as u8, remark.confidence.map(f64::to_bits));
+        ([&remark.source, &remark.title, &remark.body], &remark.rule, weight, anchor)
     }
     let identities: HashSet<_> = on_file.iter().filter_map(|known| known.claim.remark.identity()).collect();
     placed.retain(|Placed { remark, .. }| {
@@ -170,7 +173,7 @@ fn without_repeats(mut placed: Vec<Placed>, on_file: &[OnFile<'_>], docket: &Doc
         let written = as_written.get(&key(&placed.remark, &placed.remark.anchor));
         let is_repeat =
             as_moved.contains_key(&here) || written.is_some_and(|known| !repeated.contains(&&known.claim.id));
-        placed.remark.origin == Origin::Maintainer || (!is_repeat && seen.insert(here))
+        matches!(placed.remark.origin, Origin::Maintainer | Origin::Run(_)) || (!is_repeat && seen.insert(here))
     });
     let mut fresh = fresh.collect::<Vec<_>>().into_iter();
     placed.retain(|_| fresh.next().unwrap_or(true));
@@ -183,6 +186,7 @@ struct Member<'a> {
     commit: &'a CommitId,
     group: FindingId,
     is_new: bool,
+    is_dropped: bool,
     wording: OnceCell<Wording>,
 }
 
@@ -208,7 +212,10 @@ impl Member<'_> {
             }
         }
         let mine = self.wording.get_or_init(|| Wording::of(self.remark));
-        mine.agreement(other.wording.get_or_init(|| Wording::of(other.remark)))
+        let theirs = other.wording.get_or_init(|| Wording::of(other.remark));
+        // Another source's claim that joins a dropped finding is never seen, so a title alone is not enough.
+        let would_hide = other.is_dropped && self.remark.source != other.remark.source;
+        mine.agreement(theirs).filter(|_| !(would_hide && mine.explains_otherwise(theirs)))
     }
 }
 
@@ -220,12 +227,14 @@ fn groups(fresh: &[Placed], ids: &[FindingId], on_file: &[OnFile<'_>]) -> Vec<Fi
         commit,
         group: group.clone(),
         is_new,
+        is_dropped: false,
         wording: OnceCell::new(),
     };
     let merges = |remark: &Remark| !matches!(remark.origin, Origin::Maintainer | Origin::Run(_));
     let mut nearby: BTreeMap<(Option<&str>, u32, usize), Member<'_>> = BTreeMap::new();
     for known in on_file.iter().filter(|known| merges(&known.claim.remark)) {
-        let member = member(&known.claim.remark, &known.now, &known.claim.pin.commit, known.group, false);
+        let member = member(&known.claim.remark, &known.now, &known.claim.pin.commit, &known.finding.id, false);
+        let member = Member { is_dropped: known.finding.state == State::Dropped, ..member };
         nearby.insert((known.now.path(), member.spot(), nearby.len()), member);
     }
     // A source that names two problems cannot have both join one finding.

@@ -36,6 +36,33 @@ fn a_local_range_gives_a_result_a_summary_and_sarif() {
 }
 
 #[test]
+fn a_dropped_regression_does_not_excuse_another() {
+    let tests = ["A", "B"]
+        .map(|name| format!("@pytest.mark.parametrize('n', range(7))\ndef test_{name}(n): assert calc.{name}\n"));
+    let tests = format!("import calc, pytest\n{}", tests.concat());
+    let crash = |why| format!("import os\nprint('{why}', file=open('/dev/stderr', 'w'), flush=True)\nos._exit(9)\n");
+    for [first, second] in [["A = 0\nB = 1\n".into(), "A = 1\nB = 0\n".into()], ["no disk", "no key"].map(crash)] {
+        let base = [("calc.py", "A = B = 1\n"), ("test_calc.py", &tests), ("pytest.ini", "[pytest]\naddopts = -s\n")];
+        let mut world = World::new(&base, &[("calc.py", &first)]);
+        let server = world.serve();
+        let publish = || {
+            world.elsewhere().fails(1, &format!("ci run {PULL} --output ../result"));
+            world.elsewhere().ok("ci report ../result");
+            status(&server)
+        };
+        world.ok(&format!("verify {PULL}"));
+        world.decide(PULL, "Regression", "drop");
+        world.ok(&format!("post {PULL} --yes --verdict comment"));
+        assert_eq!(publish(), "success");
+        world.commit("Break the rest", &[("calc.py", &second)]);
+        assert_eq!(publish(), "failure");
+        let open = world.json(&format!("findings {PULL} --filter Regression"));
+        let states: Vec<_> = list(&open["findings"]).iter().map(|finding| text(&finding["state"])).collect();
+        assert!(states.len() == 2 && states.contains(&"open"), "{open:#}");
+    }
+}
+
+#[test]
 fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
     let mut world = World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[("calc.py", BAD)]);
     let server = world.serve();
@@ -89,6 +116,8 @@ fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
     assert_eq!((current.len(), status(&server)), (1, "failure".into()), "a skip covers one head");
     say(3, "maintainer", "/tribunal skip urgent");
     job(Value::Null).ok("ci report ../first");
+    job(Value::Null).fails(3, "ci run 1 --verified ../verified-first --output ../late");
+    has(&job(Value::Null).ok("ci report ../late"), "nothing changed");
     has(
         &job(json!({ "workflow_run": { "event": "pull_request_review", "head_sha": "another" } }))
             .fails(2, "ci report ../second"),

@@ -103,6 +103,30 @@ fn claims_merge_only_when_place_and_wording_agree_and_can_be_split_and_joined() 
 }
 
 #[test]
+fn a_title_alone_hides_nothing_under_a_dropped_finding() {
+    for (title, is_dropped) in [("Possible bug", false), ("Robust handling of edge cases", true)] {
+        let world = World::plain();
+        let claim =
+            |source, body| json!([{ "path": "app.py", "line": 13, "title": title, "body": body, "sources": [source] }]);
+        world.import("topic", &claim("a", "The sum overflows."));
+        is_dropped.then(|| world.decide("topic", title, "drop"));
+        assert_eq!(world.import("topic", &claim("b", "The password is written to the log."))["added"], 1, "{title}");
+        assert_eq!(world.import("topic", &claim("c", "This sum overflows for large values."))["merged"], 1, "{title}");
+    }
+}
+
+#[test]
+fn a_source_that_grows_surer_raises_its_finding() {
+    let world = World::plain();
+    let [weak, strong] = [(0.3, "warning"), (0.9, "error")].map(|(confidence, severity)| {
+        json!([{ "path": "app.py", "line": 13, "title": "Thing", "confidence": confidence, "severity": severity }])
+    });
+    [&weak, &strong, &weak, &strong].into_iter().for_each(|claims| drop(world.import("topic", claims)));
+    let [finding] = &world.findings("topic")[..] else { panic!("not one finding") };
+    assert_eq!((facts(finding), list(&finding["sources"]).len()), ("app.py 13 error open".into(), 2));
+}
+
+#[test]
 fn decisions_follow_shifted_lines_renames_and_rebases() {
     let world = World::plain();
     let claim =

@@ -123,6 +123,13 @@ impl Case {
             ))
             .hint("A range is written BASE...HEAD."));
         }
+        let target =
+            self.change.pull.as_ref().map_or_else(|| self.change.target().to_string(), |pull| pull.url.clone());
+        // A result for a head that has been left stays that head's, so that publishing it changes nothing.
+        if let Some(late) = job.earlier.as_ref().filter(|earlier| earlier.head != self.change.head) {
+            let incomplete = vec![format!("the head has moved to {}", self.change.head.short())];
+            return Ok(Record { schema: 1, target, head: late.head.clone(), incomplete, ..Record::default() });
+        }
         let mut incomplete = Vec::new();
         let mut attempt = |what: &str, result: Result<Vec<String>>| match result {
             Err(error) if error.kind == ErrorKind::Input => Err(error),
@@ -182,7 +189,7 @@ impl Case {
         };
         let mut record = Record {
             schema: 1,
-            target: change.pull.as_ref().map_or_else(|| change.target().to_string(), |pull| pull.url.clone()),
+            target,
             base: change.base.clone(),
             head: change.head.clone(),
             findings: docket
@@ -195,7 +202,7 @@ impl Case {
             runs: docket.current_runs(change).filter(|run| job.verifies && run.ci.is_none()).map(run).collect(),
             incomplete,
         };
-        if let Some(mut earlier) = job.earlier.filter(|earlier| earlier.head == record.head) {
+        if let Some(mut earlier) = job.earlier {
             earlier.incomplete.append(&mut record.incomplete);
             (earlier.target, earlier.base) = (record.target.clone(), record.base.clone());
             earlier.absorb(record);

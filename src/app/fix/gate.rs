@@ -84,7 +84,8 @@ pub(in crate::app) fn judge(runs: &[Run], allowances: &Allowances<'_>) -> Judgem
         allowances
             .to_mend
             .iter()
-            .any(|about| *about == run.subject || *about == format!("{}\n{}", run.subject, test.name))
+            .filter_map(|about| about.strip_prefix(&run.subject)?.strip_prefix('\n'))
+            .any(|rest| rest.starts_with('\n') || rest == test.name)
     };
     let fails_on_both = |test: &TestResult| test.base >= Status::Fail && test.head >= Status::Fail;
     let names = |found: &[(&Run, &TestResult)]| {
