@@ -90,8 +90,8 @@ pub fn print(
 }
 
 pub fn findings(context: &Context, arguments: &arguments::Findings) -> Result<Ending> {
-    let mut case = context.open_with_bots(&arguments.target)?;
-    let (docket, unfinished) = (case.docket()?, case.unfinished()?);
+    let (mut case, gaps) = context.open_with_bots(&arguments.target)?;
+    let (docket, unfinished) = (case.docket()?, [gaps, case.unfinished()?].concat());
     let mut listed: Vec<&Finding> =
         arrange(&docket.findings, &arguments.filter.clone().unwrap_or_default(), arguments.sort)
             .into_iter()

@@ -50,16 +50,18 @@ impl Context {
         Case::new(&self.app, &opened)
     }
 
-    /// Opens a change and takes in what its bots have found, if the forge can be reached.
-    fn open_with_bots(&self, target: &Target) -> Result<Case> {
+    /// Opens a change and takes in what its bots have found, if the forge can be reached. Also says what could not be read.
+    fn open_with_bots(&self, target: &Target) -> Result<(Case, Vec<String>)> {
         let mut case = self.open(target)?;
-        if case.change.pull.is_some() && !case.is_offline {
-            match while_waiting(true, "reading its conversation", || case.sync()) {
-                Ok(conversation) => conversation.gaps.iter().for_each(|gap| self.output.note(gap)),
-                Err(error) => self.output.note(&format!("its bots' comments could not be read: {error}")),
-            }
-        }
-        Ok(case)
+        let gaps = match &case.change.pull {
+            None => Vec::new(),
+            Some(_) if case.is_offline => vec!["its bots' comments could not be read again".into()],
+            Some(_) => while_waiting(true, "reading its conversation", || case.sync()).map_or_else(
+                |error| vec![format!("its bots' comments could not be read: {error}")],
+                |conversation| conversation.gaps,
+            ),
+        };
+        Ok((case, gaps))
     }
 
     fn console(&self, app: &Arc<App>, start: &Start) -> Result<Ending> {

@@ -81,7 +81,8 @@ pub fn verify(context: &Context, arguments: &arguments::Verify) -> Result<Ending
 }
 
 pub fn review(context: &Context, target: &Target, depth: Depth) -> Result<Ending> {
-    let mut case = context.open_with_bots(target)?;
+    let (mut case, gaps) = context.open_with_bots(target)?;
+    gaps.iter().for_each(|gap| context.output.note(gap));
     let reviewed = context.output.watch(false, |watch| case.review(depth, watch))?;
     let docket = case.docket()?;
     let left_out = if reviewed.left_out.is_empty() {

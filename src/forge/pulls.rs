@@ -169,16 +169,20 @@ impl Github {
         self.list(&format!("/repos/{repo}/issues/{number}/comments"), None)
     }
 
-    /// The accounts that GitHub credits with the pull request's commits.
+    /// For each of the pull request's commits, the account that GitHub credits, or failing that its author's address.
     pub fn commit_authors(&self, pull: &Pull) -> Result<Vec<String>> {
         #[derive(Deserialize)]
         struct Commit {
             author: Option<User>,
+            #[serde(default)]
+            commit: serde_json::Value,
         }
         Ok(self
             .list::<Commit>(&pull.route("/commits"), None)?
             .into_iter()
-            .filter_map(|commit| Some(commit.author?.login))
+            .filter_map(|Commit { author, commit }| {
+                author.map(|author| author.login).or_else(|| commit["author"]["email"].as_str().map(String::from))
+            })
             .collect())
     }
 

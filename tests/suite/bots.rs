@@ -180,3 +180,11 @@ fn a_pull_requests_bots_become_findings_whose_threads_are_linked_or_answered() {
     has(&inline[3], "Not acting on this: intended");
     assert!(server.state().resolved.contains(&noise["id"].as_u64().unwrap()));
 }
+
+#[test]
+fn comments_that_cannot_be_read_are_not_taken_for_no_findings() {
+    let mut world = World::plain();
+    let server = world.serve();
+    server.fault("GET pulls/1/comments", 9, |_, _| crate::github::Reply::json(403, &json!({ "message": "No" })));
+    has(&world.json(&format!("findings {PULL}"))["unfinished"].to_string(), "could not be read");
+}

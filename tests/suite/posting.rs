@@ -264,3 +264,12 @@ fn inside_a_clone_a_number_is_enough_and_only_tribunals_refs_change() {
     assert_eq!(refs(&world), before);
     has(&world.fails(2, "findings 9"), "404");
 }
+
+#[test]
+fn a_commit_that_github_credits_to_nobody_is_mine_by_its_address() {
+    let (world, server) = with_a_blocker();
+    world.git("config --global user.email Me@example.invalid");
+    let commits = json!([{ "author": null, "commit": { "author": { "email": "me@example.invalid" } } }]);
+    server.fault("GET pulls/1/commits", 1, move |_, _| Reply::json(200, &commits));
+    has(&world.ok(&format!("post {PULL} --dry-run")), "you wrote some of its commits");
+}

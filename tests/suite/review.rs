@@ -248,6 +248,10 @@ fn an_agent_program_starts_in_an_empty_folder_and_its_proof_counts_only_once_it_
     world.settings(&format!("[model]\ncommand = [\"sh\", \"{script}\"]\n"));
     world.ok("review topic");
     assert_eq!(world.finding("topic", "Subtracts")["evidence"], "none");
+    let usable = std::fs::read(&second).unwrap();
+    world.write("../second", json!({ "findings": [{ "content": ADDS }] }).to_string());
+    has(&world.fails(3, "review topic --verify"), "the reply has no `proof`");
+    world.write("../second", usable);
     world.ok("review topic --verify");
     let proved = world.finding("topic", "Subtracts");
     assert_eq!((&proved["evidence"], &proved["state"]), (&json!("reproduced"), &json!("open")));

@@ -202,11 +202,12 @@ impl Case {
             (self.read_forge(), joined(commentable), joined(authors))
         });
         let (channels, viewer) = (channels?, github.viewer()?);
+        let email = self.repo.setting("user.email");
+        let is_me =
+            |author: &String| [viewer].into_iter().chain(email.as_deref()).any(|me| me.eq_ignore_ascii_case(author));
         ground.involvement = match () {
             () if self.change.author.eq_ignore_ascii_case(viewer) => Some("opened this pull request"),
-            () if authors?.iter().any(|author| author.eq_ignore_ascii_case(viewer)) => {
-                Some("wrote some of its commits")
-            }
+            () if authors?.iter().any(is_me) => Some("wrote some of its commits"),
             () => None,
         };
         let (pending, submitted): (Vec<Comment>, Vec<Comment>) =

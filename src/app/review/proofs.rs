@@ -48,10 +48,14 @@ impl Case {
                 prompts::proof_schema(),
             )
         };
-        self.ask(session, &placed.iter().map(question).collect::<Vec<_>>(), |case, _, index, reply| {
+        self.ask(session, &placed.iter().map(question).collect::<Vec<_>>(), |case, report, index, reply| {
             let (finding, (path, _)) = &placed[index];
             let proof = replies::proof(&reply)
                 .map(|content| Proof::File { file: ProofFile { path: path.clone(), content }, is_placed: true });
+            // An empty list is a model that declines, and anything else without a proof is a bad reply.
+            if proof.is_none() && !reply.findings.is_empty() {
+                report.incomplete.push(format!("the proof of {}: the reply has no `proof`", finding.id));
+            }
             proof.map_or(Ok(()), |proof| case.store.put(&PROOFS, case.key(), finding.id.as_str(), &proof))
         })
     }
