@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::runners::{Project, cargo};
+use super::runners::{Project, cargo_manifest};
 use super::{Lane, Suite};
 use crate::domain::anchor::Side;
-use crate::domain::text::{below, extension, file_name, folder_of, identifiers, join, pattern, some_of, stem};
+use crate::domain::text::{below, extension, file_name, folder_of, identifiers, join, pattern, some_of};
 use crate::syntax::rust_conditions::feature_conditions;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +51,7 @@ pub(super) fn needed_by<const N: usize>(
     let (package, names) = match extension(path) {
         "go" => ("", build_tags(&project.text(path))),
         "rs" => {
-            let package = cargo::package_of(project, path);
+            let package = cargo_manifest::package_of(project, path);
             (package, features(project, package, path, versions))
         }
         _ => return BTreeSet::new(),
@@ -87,14 +87,14 @@ fn features<const N: usize>(
     path: &str,
     versions: impl FnOnce() -> [(String, Vec<u32>); N],
 ) -> Vec<String> {
-    let manifest = cargo::manifest(&project.text(&join(package, cargo::MANIFEST)));
-    let off = cargo::features_off(&manifest);
+    let manifest = cargo_manifest::manifest(&project.text(&join(package, cargo_manifest::MANIFEST)));
+    let off = cargo_manifest::features_off(&manifest);
     if off.is_empty() {
         return Vec::new();
     }
     let declarations = std::iter::successors(declaration(project, path), |(parent, ..)| declaration(project, parent));
     let places = versions().into_iter().chain(declarations.map(|(_, text, line)| (text, vec![line])));
-    let mut names = required_features(&manifest, below(package, path).unwrap_or(path));
+    let mut names = cargo_manifest::required_features(&manifest, below(package, path).unwrap_or(path));
     names.retain(|name| off.contains(name));
     for (text, lines) in places {
         for condition in feature_conditions(&text) {
@@ -123,17 +123,4 @@ fn declaration(project: &Project<'_>, path: &str) -> Option<(String, String, u32
         let line = text[..at].matches('\n').count() as u32 + 1;
         Some((parent, text, line))
     })
-}
-
-fn required_features(manifest: &toml::Table, path: &str) -> Vec<String> {
-    let targets = ["test", "bin"].into_iter().filter_map(|kind| manifest.get(kind)?.as_array()).flatten();
-    let is_this_file = |target: &&toml::Value| match target.get("path") {
-        Some(given) => given.as_str() == Some(path),
-        None => {
-            matches!(folder_of(path), "tests" | "src/bin")
-                && target.get("name").and_then(toml::Value::as_str) == Some(stem(path))
-        }
-    };
-    let required = targets.filter(is_this_file).filter_map(|target| target.get("required-features")?.as_array());
-    required.flatten().filter_map(toml::Value::as_str).map(String::from).collect()
 }

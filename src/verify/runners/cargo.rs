@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::Arc;
 
+use super::cargo_manifest::{MANIFEST, depends_on, features_off, is_member, manifest, package_name, package_of};
 use super::libtest::Transcript;
 use super::{Owner, Project, Runner, words};
 use crate::domain::claim::ProofFile;
@@ -18,75 +19,8 @@ use crate::verify::scratch::Workspace;
 use crate::verify::toolchain::{Found, Toolchain, Tools, ask, cargo_home};
 use crate::verify::{Suite, junit};
 
-pub const MANIFEST: &str = "Cargo.toml";
-
 struct Cargo {
     uses_nextest: bool,
-}
-
-pub fn manifest(text: &str) -> toml::Table {
-    text.parse().unwrap_or_default()
-}
-
-fn package_name(manifest: &toml::Table) -> Option<String> {
-    Some(manifest.get("package")?.get("name")?.as_str()?.into())
-}
-
-/// What a package needs to build or test, on any platform, by the names that it gives them.
-fn dependencies(manifest: &toml::Table) -> impl Iterator<Item = (&String, &toml::Value)> {
-    let platforms = manifest.get("target").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::values);
-    let sections = platforms.filter_map(toml::Value::as_table).chain([manifest]);
-    let lists =
-        sections.flatten().filter(|(key, _)| key.ends_with("dependencies")).filter_map(|(_, list)| list.as_table());
-    lists.flatten()
-}
-
-/// The features that a package can be asked for and does not have by default.
-pub fn features_off(manifest: &toml::Table) -> BTreeSet<String> {
-    let declared = manifest.get("features").and_then(toml::Value::as_table);
-    let implied = |list: &'_ toml::Value| -> Vec<String> {
-        list.as_array().into_iter().flatten().filter_map(toml::Value::as_str).map(String::from).collect()
-    };
-    let mentioned: Vec<String> = declared.into_iter().flat_map(toml::Table::values).flat_map(implied).collect();
-    // An optional dependency is a feature too, unless some feature names it with `dep:`.
-    let optional = dependencies(manifest)
-        .filter(|(name, entry)| entry.get("optional").is_some() && !mentioned.contains(&format!("dep:{name}")));
-    let mut off: BTreeSet<String> =
-        declared.into_iter().flatten().chain(optional).map(|(name, _)| name.clone()).collect();
-    let mut on = vec!["default".to_owned()];
-    while let Some(entry) = on.pop() {
-        let name = entry.split('/').next().unwrap_or_default();
-        if off.remove(name) {
-            on.extend(declared.and_then(|declared| declared.get(name)).map(implied).unwrap_or_default());
-        }
-    }
-    off
-}
-
-/// Whether a package needs the one called `name`, under any alias.
-fn depends_on(manifest: &toml::Table, workspace: &toml::Table, name: &str) -> bool {
-    dependencies(manifest).any(|(alias, entry)| {
-        let inherited = || workspace.get("workspace")?.get("dependencies")?.get(alias)?.get("package");
-        entry.get("package").or_else(inherited).and_then(toml::Value::as_str).unwrap_or(alias) == name
-    })
-}
-
-/// Whether a workspace's manifest takes in the package at `folder`, which is given from the workspace's root.
-fn is_member(workspace: &toml::Table, folder: &str) -> bool {
-    let listed = |key: &str| {
-        let patterns = workspace
-            .get("workspace")
-            .and_then(|table| table.get(key)?.as_array())
-            .into_iter()
-            .flatten()
-            .filter_map(toml::Value::as_str);
-        patterns
-            .filter_map(|pattern| globset::Glob::new(pattern.trim_start_matches("./").trim_end_matches('/')).ok())
-            .any(|glob| glob.compile_matcher().is_match(folder))
-    };
-    let is_path_dependency = || workspace.to_string().contains(&format!("{folder}\""));
-    workspace.contains_key("workspace")
-        && (folder.is_empty() || (!listed("exclude") && (listed("members") || is_path_dependency())))
 }
 
 pub(super) fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
@@ -98,10 +32,6 @@ pub(super) fn owner(project: &Project<'_>, path: &str) -> Option<Owner> {
     let root = project.folders_with(path, &[MANIFEST]).find(takes_it_in).unwrap_or(package);
     let uses_nextest = project.base.has(&join(root, ".config/nextest.toml")) && program("cargo-nextest").is_some();
     Some((Arc::new(Cargo { uses_nextest }), root.into()))
-}
-
-pub fn package_of<'a>(project: &'a Project<'_>, path: &'a str) -> &'a str {
-    project.folders_with(path, &[MANIFEST]).next().unwrap_or_default()
 }
 
 /// Gives cargo a home of its own, with the user's downloads and mirrors but not their tokens.

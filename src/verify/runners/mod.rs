@@ -1,6 +1,7 @@
 //! Test runners: how each is found, what it is given, and how its results are read.
 
-pub(super) mod cargo;
+mod cargo;
+pub(super) mod cargo_manifest;
 mod configured;
 mod dependents;
 mod go;
