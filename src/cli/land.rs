@@ -8,7 +8,7 @@ use serde_json::json;
 use super::changes::read_file;
 use super::{Context, Ending};
 use crate::app::fix::{Handback, Leave};
-use crate::app::land::Queue;
+use crate::app::land::{Pick, Queue};
 use crate::domain::target::Target;
 use crate::error::{Error, Result, Within};
 
@@ -139,23 +139,16 @@ pub(super) fn land(context: &Context, command: Land) -> Result<Ending> {
         Land::Apply { file } => drop(app.apply_to_pick(&read_handback(&file)?)?),
         Land::Status => {}
         Land::Run(permissions) => {
-            let waiting: Vec<String> = app
-                .queue()?
-                .picks
-                .iter()
-                .filter(|pick| pick.is_active())
-                .map(|pick| format!("{} at {}", pick.target, pick.head.short()))
-                .collect();
+            let waiting: Vec<Pick> = app.queue()?.picks.into_iter().filter(Pick::is_active).collect();
             if !waiting.is_empty() {
-                output.insist(
-                    permissions.yes,
-                    &format!("{}\nTest these, and merge those that pass?", waiting.join("\n")),
-                )?;
+                let names: String = waiting.iter().map(|pick| format!("{pick}\n")).collect();
+                output.insist(permissions.yes, &format!("{names}Test these, and merge those that pass?"))?;
                 let consent = |handback: &Handback| {
                     output.note(&handback.patch);
                     output.insist(permissions.yes, &format!("Push this fix to {}?", handback.branch)).is_ok()
                 };
-                let land = |watch: crate::app::verify::Watch<'_>| app.land(permissions.into(), &consent, watch);
+                let land =
+                    |watch: crate::app::verify::Watch<'_>| app.land(&waiting, permissions.into(), &consent, watch);
                 // A spinner would draw over a question.
                 if permissions.yes {
                     output.watch(false, land)?
@@ -171,10 +164,7 @@ pub(super) fn land(context: &Context, command: Land) -> Result<Ending> {
 fn status(context: &Context, queue: &Queue) -> Result<Ending> {
     let picks = queue.picks.iter().map(|pick| json!({ "target": pick.target.to_string(), "state": pick.state, "reason": pick.reason, "head": pick.head, "evidence": pick.evidence, "attempts": pick.attempts }));
     context.output.either(&json!({ "picks": picks.collect::<Vec<_>>(), "quarantined": queue.quarantined }), || {
-        let picks = queue
-            .picks
-            .iter()
-            .map(|pick| format!("{:12}{} at {}  {}\n", pick.state, pick.target, pick.head.short(), pick.reason));
+        let picks = queue.picks.iter().map(|pick| format!("{:12}{pick}  {}\n", pick.state, pick.reason));
         let tests = queue.quarantined.iter().map(|test| {
             format!(
                 "quarantined {}{}\n",

@@ -44,6 +44,12 @@ pub struct Pick {
     pub needs_a_person: bool,
 }
 
+impl std::fmt::Display for Pick {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} at {}", self.target, self.head.short())
+    }
+}
+
 impl Pick {
     pub fn new(key: ChangeKey, target: Target, base_name: String, head: CommitId) -> Self {
         Self {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseEventKind};
+use crossterm::event::{Event, KeyEvent, MouseEventKind};
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -19,6 +19,7 @@ use super::overlay::{self, Overlay, Reader};
 use super::paint;
 use super::review::{FirstScreen, Review};
 use super::theme::{AUTO, Role, Theme};
+use super::typed_ahead::TypedAhead;
 use crate::app::backlog::{Backlog, Choice};
 use crate::app::{App, Case};
 use crate::config::{file, variable};
@@ -39,8 +40,7 @@ pub struct Ui {
     pub typed: HashMap<String, String>,
     /// Shown until the next key.
     notice: Option<(Role, String)>,
-    /// Keys pressed since an overlay was asked for, while it is on its way.
-    typed_ahead: Option<Vec<KeyEvent>>,
+    pub typed_ahead: TypedAhead,
     effects: Vec<Effect>,
     app: Arc<App>,
 }
@@ -67,7 +67,7 @@ impl Ui {
             overlays: Vec::new(),
             typed: HashMap::new(),
             notice: None,
-            typed_ahead: None,
+            typed_ahead: TypedAhead::default(),
             effects: Vec::new(),
             app: app.clone(),
         })
@@ -81,32 +81,32 @@ impl Ui {
         self.effects.push(effect);
     }
 
-    pub fn desk(&mut self, work: impl FnOnce(&mut Case, &Outbox) -> Result<()> + Send + 'static) {
-        self.effect(Effect::Desk(None, Box::new(work)));
-    }
-
-    pub fn task(&mut self, work: impl FnOnce(&mut Case, &Outbox) -> Result<()> + Send + 'static) {
-        self.effect(Effect::Task(Box::new(work)));
-    }
-
-    pub fn errand(&mut self, work: impl FnOnce(&Arc<App>, &Outbox) -> Result<()> + Send + 'static) {
-        self.effect(Effect::Errand(Box::new(work)));
-    }
-
-    /// Keeps keys for the overlay that some work will open, since on the screen below they would decide findings.
-    /// If a notice comes instead, they are dropped.
-    pub fn expect_overlay(&mut self) -> &mut Self {
-        self.typed_ahead = Some(Vec::new());
+    /// Has the next work that is asked for hold back later keys until its result is on screen.
+    pub fn holding_keys(&mut self) -> &mut Self {
+        self.typed_ahead.hold_for_next_work();
         self
     }
 
+    pub fn desk(&mut self, work: impl FnOnce(&mut Case, &Outbox) -> Result<()> + Send + 'static) {
+        let hold = self.typed_ahead.hold();
+        self.effect(Effect::Desk(None, Box::new(|case, outbox| hold.until(work(case, outbox), outbox))));
+    }
+
+    pub fn task(&mut self, work: impl FnOnce(&mut Case, &Outbox) -> Result<()> + Send + 'static) {
+        let hold = self.typed_ahead.hold();
+        self.effect(Effect::Task(Box::new(|case, outbox| hold.until(work(case, outbox), outbox))));
+    }
+
+    pub fn errand(&mut self, work: impl FnOnce(&Arc<App>, &Outbox) -> Result<()> + Send + 'static) {
+        let hold = self.typed_ahead.hold();
+        self.effect(Effect::Errand(Box::new(|app, outbox| hold.until(work(app, outbox), outbox))));
+    }
+
     pub fn say(&mut self, text: impl Into<String>) {
-        self.typed_ahead = None;
         self.notice = Some((Role::Accent, text.into()));
     }
 
     pub fn fail(&mut self, error: &Error) {
-        self.typed_ahead = None;
         self.notice =
             Some((if error.kind == ErrorKind::Cancelled { Role::Warning } else { Role::Error }, format!("✗ {error}")));
     }
@@ -170,7 +170,6 @@ impl Console {
     /// A change that is open already keeps its place on screen.
     pub fn show_review(&mut self, first: FirstScreen, runs_by_itself: bool) {
         self.epochs += 1;
-        self.ui.typed_ahead = None;
         self.stop_work();
         let mut review = Review::new(first, self.epochs, runs_by_itself, &mut self.ui);
         if let Some(before) = self.review.take().filter(|before| before.opened.change.key == review.opened.change.key) {
@@ -218,8 +217,7 @@ impl Console {
 
     pub fn update(&mut self, message: Message) {
         match message {
-            Message::Input(Event::Key(key)) => self.press(key),
-            Message::Input(Event::Paste(text)) => overlay::paste(self, &text),
+            Message::Input(event @ (Event::Key(_) | Event::Paste(_))) => self.take_typed(event),
             Message::Input(Event::Mouse(mouse)) => {
                 match (mouse.kind, self.review.as_mut().filter(|_| self.ui.overlays.is_empty())) {
                     (_, Some(review)) => review.point(mouse, &mut self.ui),
@@ -253,16 +251,26 @@ impl Console {
             },
             Message::Suspend => self.ui.effect(Effect::Suspend),
             Message::Quit => self.ui.effect(Effect::Quit),
-            Message::Done(apply) => {
-                let was_open = self.ui.overlays.len();
-                apply(self, ());
-                let has_opened = self.ui.overlays.len() > was_open;
-                self.ui.typed_ahead.take_if(|_| has_opened).into_iter().flatten().for_each(|key| self.press(key));
+            Message::Done(apply) => apply(self, ()),
+        }
+        self.fit();
+        while let Some(event) = self.next_typed() {
+            match event {
+                Event::Key(key) => self.press(key),
+                Event::Paste(text) => overlay::paste(self, &text),
+                _ => {}
             }
+            self.fit();
         }
-        if let Some(review) = &mut self.review {
-            review.fit(&self.ui);
-        }
+    }
+
+    fn fit(&mut self) {
+        self.with_review(|review, ui| review.fit(ui));
+    }
+
+    /// What a key does on the screen, if no overlay takes it.
+    pub(super) fn action_of(&self, key: &KeyEvent) -> Option<Action> {
+        self.ui.keymap.action(key, if self.review.is_some() { action::REVIEW } else { action::BACKLOG })
     }
 
     /// Asks for whatever the screen now needs, and returns all that has been asked for.
@@ -273,15 +281,7 @@ impl Console {
 
     fn press(&mut self, key: KeyEvent) {
         self.ui.notice = None;
-        let groups = if self.review.is_some() { action::REVIEW } else { action::BACKLOG };
-        let action = self.ui.keymap.action(&key, groups);
-        if action == Some(Action::Escape) || key.modifiers.contains(KeyModifiers::CONTROL) {
-            self.ui.typed_ahead = None;
-        }
-        if let Some(keys) = &mut self.ui.typed_ahead {
-            return keys.push(key);
-        }
-        match action {
+        match self.action_of(&key) {
             Some(action @ (Action::Quit | Action::Suspend))
                 if self.ui.overlays.is_empty() || !key.modifiers.is_empty() =>
             {
@@ -306,12 +306,12 @@ impl Console {
             Action::Suspend => self.ui.effect(Effect::Suspend),
             Action::Help => overlay::menus::help(self),
             Action::Palette => overlay::menus::palette(self),
-            Action::Stats => self.ui.expect_overlay().errand(|app, outbox| {
+            Action::Stats => self.ui.holding_keys().errand(|app, outbox| {
                 let chart = app.stats()?.chart();
                 outbox.console(move |console| console.ui.show(Reader::plain("Your record", chart)));
                 Ok(())
             }),
-            Action::Queue => overlay::queue::show(self.ui.expect_overlay()),
+            Action::Queue => overlay::queue::show(self.ui.holding_keys()),
             Action::Escape | Action::Back if self.opening.is_some() => self.opening = None,
             Action::Back if self.review.is_some() => self.leave_review(false),
             Action::Back => self.ui.effect(Effect::Quit),
@@ -356,6 +356,9 @@ impl Console {
             {
                 line.spans.insert(0, " ".into());
                 line.push_span(" ");
+                if y < area.bottom() - 2 {
+                    Clear.render(Rect::new(1, y, area.width - 2, 1), buffer);
+                }
                 paint::put(buffer, Rect::new(2, y, area.width - 4, 1), &line.style(Style::reset()));
             }
         }

@@ -19,6 +19,7 @@ mod review;
 mod runs;
 pub mod terminal;
 mod theme;
+mod typed_ahead;
 mod workers;
 
 use std::io::IsTerminal;

@@ -170,13 +170,20 @@ impl App {
         case.store.put(&PICKS, &case.queue_name(), pick.key.as_str(), &pick).map(|()| pick)
     }
 
-    /// Tests and lands what is queued.
-    pub fn land(self: &Arc<Self>, leave: Leave, consent: Consent<'_>, watch: Watch<'_>) -> Result<Queue> {
+    /// Tests and lands the picks that the maintainer `agreed` to. Any picked since then waits for the next run.
+    pub fn land(
+        self: &Arc<Self>,
+        agreed: &[Pick],
+        leave: Leave,
+        consent: Consent<'_>,
+        watch: Watch<'_>,
+    ) -> Result<Queue> {
         let store = self.store()?;
         for name in self.queue_names()? {
             let _alone = store.lock(&format!("land {name}"))?;
             let mut picks: Vec<Pick> =
                 store.all(&PICKS, &name)?.into_iter().map(|stored| stored.value).filter(Pick::is_active).collect();
+            picks.retain(|pick| agreed.iter().any(|shown| (&shown.key, &shown.head) == (&pick.key, &pick.head)));
             picks.sort_by(|a, b| a.base_name.cmp(&b.base_name));
             for picks in picks.chunk_by_mut(|a, b| a.base_name == b.base_name) {
                 let mut yard = Remote {

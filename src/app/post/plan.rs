@@ -44,7 +44,8 @@ pub struct Plan {
     pub verdict: Verdict,
     pub suggested: Verdict,
     pub reason: String,
-    pub summary: String,
+    /// The maintainer's or a model's. The one that stands in for it names a commit and counts, which go stale.
+    pub written_summary: String,
     pub guidance: String,
     pub review: Review,
     /// The link to this same review, if it has been posted.
@@ -158,11 +159,8 @@ impl Plan {
         let withheld: HashSet<FindingId> =
             sensitive.iter().filter(|id| !draft.publish.contains(id)).map(|id| (*id).clone()).collect();
         let drafted = ground.drafted.as_ref().filter(|_| withheld.is_empty());
-        let summary = draft
-            .summary
-            .clone()
-            .or(drafted.map(|(summary, _)| defuse::foreign(summary)))
-            .unwrap_or_else(|| plain_summary(ground, &findings));
+        let written = draft.summary.clone().or(drafted.map(|(summary, _)| defuse::foreign(summary)));
+        let summary = written.clone().unwrap_or_else(|| plain_summary(ground, &findings));
         let guidance =
             draft.guidance.clone().or(drafted.map(|(_, guidance)| defuse::foreign(guidance))).unwrap_or_default();
         let runs: Vec<&Run> = docket.current_runs(change).collect();
@@ -188,7 +186,7 @@ impl Plan {
             verdict,
             suggested,
             reason,
-            summary,
+            written_summary: written.unwrap_or_default(),
             guidance,
             review,
             already_posted: None,

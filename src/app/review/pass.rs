@@ -80,7 +80,7 @@ impl Case {
                 prompts::fenced("The diff", &chunk.diff) + &prompts::context(&finder.context(&chunk.pieces, budget));
             for (source, system) in &passes {
                 let question = Question::new(
-                    format!("the {source} of {}", some_of(&chunk.paths())),
+                    format!("{source}, on {}", some_of(&chunk.paths())),
                     system.clone(),
                     format!("{about}{code}"),
                     prompts::review_schema(),

@@ -36,6 +36,10 @@ impl Search {
         self.pattern.find_iter(line).map(|found| found.range()).collect()
     }
 
+    pub fn has_yet_to_arrive(&self) -> bool {
+        self.current.is_none() && !self.is_done
+    }
+
     pub fn status(&self) -> String {
         let more = if self.is_done && self.matches.len() < MATCH_LIMIT { "" } else { "…" };
         match self.matches.len() {
@@ -67,7 +71,7 @@ impl DiffView {
         ui.effect(Effect::Survey(Box::new(move |reader, outbox| {
             let mut total = 0;
             for (change, revealed, is_whole) in files.into_iter().take_while(|_| !stop.is_cancelled()) {
-                let diff = reader.diff(&change)?;
+                let Ok(diff) = reader.diff(&change).map_err(|error| outbox.report(Err(error))) else { continue };
                 if total >= MATCH_LIMIT || ![&diff.old, &diff.new].iter().any(|text| pattern.is_match(text.content())) {
                     continue;
                 }

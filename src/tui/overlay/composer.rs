@@ -68,7 +68,8 @@ impl Composer {
             outbox.review(move |_, ui| {
                 ui.task(move |case, outbox| {
                     case.rules.floor = floor;
-                    let (draft, ground) = (case.draft()?, case.gather());
+                    let draft = case.draft();
+                    let (ground, draft) = (draft.clone().and_then(|_| case.gather()), draft.unwrap_or_default());
                     outbox.review(|review, ui| {
                         update(ui, |composer| (composer.draft, composer.ground) = (draft, Some(ground)));
                         review.reload(ui);
@@ -106,7 +107,7 @@ impl Composer {
     fn edit(&self, is_summary: bool, console: &mut Console) {
         let (Some((_, plan)), Some(review)) = (self.ready(), &console.review) else { return };
         let (name, title, text) = match is_summary {
-            true => ("summary", "Summary: what the change does, and whether it does it", &plan.summary),
+            true => ("summary", "Summary: what the change does, and whether it does it", &plan.written_summary),
             false => ("guidance", "Durable guidance: what should hold beyond this change", &plan.guidance),
         };
         let editor = Editor::text(title, text).kept_as(name, None, review);
@@ -229,6 +230,12 @@ impl Composer {
 impl Layer for Composer {
     fn as_composer(&mut self) -> Option<&mut Composer> {
         Some(self)
+    }
+
+    /// Keys that send are not kept, since nothing is sent before it has been shown.
+    fn is_unready_for(&self, key: &KeyEvent, ui: &Ui) -> bool {
+        let action = ui.keymap.action(key, COMPOSER);
+        self.ground.is_none() && matches!(action, Some(Action::Summary | Action::Guidance | Action::NextVerdict))
     }
 
     fn fit(&mut self, ui: &Ui) {

@@ -30,6 +30,11 @@ pub trait Layer {
     /// Lays itself out for the screen's size.
     fn fit(&mut self, _ui: &Ui) {}
 
+    /// Whether a key should wait for something that it is still reading.
+    fn is_unready_for(&self, _key: &KeyEvent, _ui: &Ui) -> bool {
+        false
+    }
+
     fn paste(&mut self, _text: &str, _console: &mut Console) {}
 
     /// Forgets its text, before a paste that replaces it.

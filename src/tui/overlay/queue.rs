@@ -10,6 +10,7 @@ use crate::app::land::{Pick, Queue, State};
 use crate::app::verify::{Cancel, Progress, Watch};
 use crate::domain::run::Run;
 use crate::domain::text::count;
+use crate::tui::action::Action;
 use crate::tui::console::{Console, Ui};
 use crate::tui::message::Outbox;
 use crate::tui::paint::paragraph;
@@ -32,11 +33,7 @@ fn list(Queue { picks, quarantined }: Queue, runs: Vec<Vec<Run>>, ui: &mut Ui) {
         State::HandedBack => ui.theme.span(Role::Error, "✗ handed back "),
     };
     let items = picks.iter().map(|pick| Item::new(mark(pick), format!("{}  {}", pick.target, pick.reason))).collect();
-    let waiting: String = picks
-        .iter()
-        .filter(|pick| pick.is_active())
-        .map(|pick| format!("{} at {}\n", pick.target, pick.head.short()))
-        .collect();
+    let waiting: Vec<Pick> = picks.iter().filter(|pick| pick.is_active()).cloned().collect();
     let describe = move |index: usize, theme: &Theme, room: usize| {
         let (pick, lines) = (&picks[index], |role, text: &str| paragraph(text, theme[role], room));
         let attempts: Vec<String> = pick.attempts.iter().map(ToString::to_string).collect();
@@ -60,29 +57,37 @@ fn list(Queue { picks, quarantined }: Queue, runs: Vec<Vec<Run>>, ui: &mut Ui) {
         .concat()
     };
     ui.show(Picker::new("Landing queue: Enter runs it", items).previewing(describe).then_console(move |console, _| {
+        let (names, agreed) = (waiting.iter().map(|pick| format!("{pick}\n")).collect(), waiting.clone());
         match waiting.is_empty() {
             true => console.ui.say("nothing waits to land"),
             false => console.ui.show(
-                Reader::plain("Test these, and merge those that pass?", waiting.clone()).asking("run the queue", run),
+                Reader::plain("Test these, and merge those that pass?", names)
+                    .asking("run the queue", |console| run(console, agreed)),
             ),
         }
     }));
 }
 
-fn run(console: &mut Console) {
-    console.ui.errand(|app, outbox| {
+fn run(console: &mut Console, agreed: Vec<Pick>) {
+    console.ui.errand(move |app, outbox| {
         let listener = |progress| {
             if let Progress::Stage(stage) = progress {
                 outbox.console(move |console| console.ui.say(format!("landing: {stage}…")));
             }
         };
         app.land(
+            &agreed,
             Leave::default(),
             &|handback| consent(outbox, handback),
             Watch { cancel: &Cancel::new(), listener: &listener },
         )?;
         outbox.console(|console| {
-            if console.ui.overlays.is_empty() { show(&mut console.ui) } else { console.ui.say("the queue has run") }
+            let ui = &mut console.ui;
+            if ui.overlays.is_empty() {
+                show(ui)
+            } else {
+                ui.say(format!("the queue has run; close this, and {} shows the result", ui.keymap.key(Action::Queue)))
+            }
         });
         Ok(())
     });
@@ -93,7 +98,7 @@ pub fn consent(outbox: &Outbox, handback: &Handback) -> bool {
     let (agreed, answer) = mpsc::channel();
     let (title, patch) = (format!("This fix passes the gate. Push it to {}?", handback.branch), handback.patch.clone());
     outbox.console(move |console| {
-        console.ui.show_behind(Reader::patch(&title, patch).asking("push it", move |_| _ = agreed.send(())))
+        console.ui.show_behind(Reader::patch(&title, patch).asking_unbidden("push it", move |_| _ = agreed.send(())))
     });
     answer.recv().is_ok()
 }

@@ -28,6 +28,8 @@ pub struct Reader {
     /// Each closes the reader.
     offers: Vec<(Action, Deed)>,
     question: Option<(&'static str, Deed)>,
+    /// The question waits for Enter before it takes a `y`.
+    is_guarded: bool,
 }
 
 impl Reader {
@@ -47,6 +49,7 @@ impl Reader {
             top: 0,
             offers: Vec::new(),
             question: None,
+            is_guarded: false,
         }
     }
 
@@ -91,6 +94,11 @@ impl Reader {
         Self { question: Some((label, Box::new(deed))), ..self }
     }
 
+    /// The same for a question that opens by itself, where a `y` may have been meant for the screen below.
+    pub fn asking_unbidden(self, label: &'static str, deed: impl FnOnce(&mut Console) + 'static) -> Self {
+        Self { is_guarded: true, ..self.asking(label, deed) }
+    }
+
     fn room(&self) -> usize {
         inside(self.area).height.into()
     }
@@ -107,15 +115,18 @@ impl Layer for Reader {
         let action = console.ui.keymap.action(&key, READER);
         let offered =
             self.offers.iter().position(|(offer, _)| Some(*offer) == action).map(|at| self.offers.remove(at).1);
-        if let Some(deed) = self.question.take_if(|_| key.code == KeyCode::Char('y')).map(|(_, deed)| deed).or(offered)
-        {
+        let agrees = key.code == KeyCode::Char('y') && !self.is_guarded;
+        self.is_guarded &= key.code != KeyCode::Enter;
+        if let Some(deed) = self.question.take_if(|_| agrees).map(|(_, deed)| deed).or(offered) {
             deed(console);
             return None;
         }
         match action {
             Some(Action::Escape | Action::Back | Action::Help) => return None,
             None if key.code == KeyCode::Char('n') && self.question.is_some() => return None,
-            Some(Action::Copy) => console.ui.copy("the text", crate::domain::text::visible(&self.text).into_owned()),
+            Some(Action::Copy) if self.question.is_none() => {
+                console.ui.copy("the text", crate::domain::text::visible(&self.text).into_owned())
+            }
             Some(action) => self.scroll(action),
             None => {}
         }
@@ -141,7 +152,8 @@ impl Layer for Reader {
                 .chain(self.question.is_none().then_some(Action::Copy));
             let hints =
                 actions.chain([Action::Escape]).map(|action| (ui.keymap.key(action), action.definition().label));
-            ui.draw_hints(buffer, self.question.iter().map(|(label, _)| ("y".into(), *label)).chain(hints).collect());
+            let yes = if self.is_guarded { "Enter, then y" } else { "y" };
+            ui.draw_hints(buffer, self.question.iter().map(|(label, _)| (yes.into(), *label)).chain(hints).collect());
         }
     }
 }

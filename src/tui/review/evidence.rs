@@ -10,7 +10,7 @@ use crate::app::verify::{Options, Proof, Request, Verified, Watch};
 use crate::domain::claim::ProofFile;
 use crate::domain::ids::FindingId;
 use crate::domain::run::Kind;
-use crate::domain::text::count;
+use crate::domain::text::{count, one_line};
 use crate::error::{Error, Result};
 use crate::tui::action::Action;
 use crate::tui::console::Ui;
@@ -55,7 +55,7 @@ impl Review {
             Action::Affected => {
                 let anchor = self.diff.selection();
                 ui.say("searching…");
-                ui.expect_overlay().task(move |case, outbox| {
+                ui.holding_keys().task(move |case, outbox| {
                     case.affected(&anchor).map(|found| {
                         outbox
                             .review(move |_, ui| show_excerpts(&format!("Unchanged code tied to {anchor}"), found, ui))
@@ -129,7 +129,7 @@ impl Review {
         ui.show(picker.then(move |review, ui, choice| {
             let id = id.clone();
             match choice.index {
-                0 => ui.expect_overlay().task(move |case, outbox| {
+                0 => ui.holding_keys().task(move |case, outbox| {
                     let (file, runner) = case.proof_to_edit(&id)?;
                     outbox.review(move |review, ui| review.write_proof(id, file, &runner, ui));
                     Ok(())
@@ -236,12 +236,16 @@ fn verify(case: &mut Case, request: Request, options: Options, watch: Watch<'_>,
             };
             ui.show_behind(
                 Reader::patch("The change alters its dependencies. Fetch them?", difference)
-                    .asking("fetch them and run", fetch),
+                    .asking_unbidden("fetch them and run", fetch),
             );
         } else if !skipped.is_empty() && ui.overlays.is_empty() {
-            let reasons = skipped.iter().map(|(id, why)| format!("{id}  {why}\n")).collect();
+            let reason = |(id, why): &(FindingId, String)| {
+                let finding = review.findings.board.docket.get(id)?;
+                Some(format!("{}  {}\n  {why}\n", finding.anchor.brief(), one_line(finding.title())))
+            };
+            let reasons = skipped.iter().filter_map(reason).collect();
             ui.show(Reader::plain(
-                &format!("{}; {} passed over", count(runs.len(), "run"), count(skipped.len(), "finding")),
+                &format!("{}; no proof was run for {}", count(runs.len(), "run"), count(skipped.len(), "finding")),
                 reasons,
             ));
         }

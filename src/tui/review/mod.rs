@@ -315,6 +315,21 @@ impl Review {
         self.fit(ui);
     }
 
+    /// Whether the finding or the line that `action` would act on is still on its way.
+    pub fn is_unready_for(&self, action: Action) -> bool {
+        use Action::{
+            Affected, Comment, Copy, Down, Enter, NextHunk, OpenEditor, PreviousHunk, Range, Search, Suggest, Up,
+        };
+        let needs_findings = matches!(action.definition().group, Group::Triage | Group::Evidence);
+        let needs_line = matches!(action, Comment | Suggest | Range | Affected)
+            || (self.focus == Pane::Diff
+                && matches!(action, Up | Down | NextHunk | PreviousHunk | Enter | Copy | Search | OpenEditor));
+        let is_searching = self.diff.search.as_ref().is_some_and(super::diff::Search::has_yet_to_arrive);
+        (needs_findings && matches!(self.findings.loading, Loading::Waiting))
+            || (is_searching && (needs_line || matches!(action, Action::Next | Action::Previous)))
+            || (needs_line && self.diff.file().is_some_and(super::diff::File::is_waiting))
+    }
+
     pub fn act(&mut self, action: Action, ui: &mut Ui) {
         self.is_untouched = false;
         match action.definition().group {

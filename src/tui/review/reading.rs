@@ -34,7 +34,7 @@ impl Review {
             Action::Enter => self.open_selected(ui),
             Action::Copy => self.copy(ui),
             Action::Browse => self.browse(ui),
-            Action::Parts => ui.expect_overlay().desk(|case, outbox| {
+            Action::Parts => ui.holding_keys().desk(|case, outbox| {
                 case.parts().map(|parts| outbox.review(|review, ui| review.choose_part(parts, ui)))
             }),
             _ if self.diff.files.is_empty() => {}
@@ -193,7 +193,7 @@ impl Review {
     }
 
     pub fn show_part(&mut self, part: Part, ui: &mut Ui) {
-        ui.desk(move |case, outbox| {
+        ui.holding_keys().desk(move |case, outbox| {
             let listed = crate::app::viewing::Reader::new(&case.opened())?.list(&part.span, false)?.files;
             let is_whole = part.span == case.span();
             let (viewed, docket) = (if is_whole { case.viewed()? } else { [].into() }, case.docket()?);

@@ -13,7 +13,6 @@ use crate::domain::text::{count, fraction, one_line};
 use crate::tui::action::Action;
 use crate::tui::console::Ui;
 use crate::tui::findings::{self, Board};
-use crate::tui::message::Effect;
 use crate::tui::overlay::{Composer, Editor, Item, Picker};
 
 const FILTER: &str = "Filter the findings";
@@ -38,7 +37,7 @@ impl Review {
                 let (entry, word) =
                     if action == Action::Undo { (Entry::Undo, "undone") } else { (Entry::Redo, "redone") };
                 self.save(
-                    ui,
+                    ui.holding_keys(),
                     move |case| case.record(&entry),
                     move |review, ui, touched| {
                         review.select(
@@ -86,7 +85,7 @@ impl Review {
             }
             Action::Split => match self.selected(ui).map(triage::split) {
                 Some(Ok(entry)) => self.save(
-                    ui,
+                    ui.holding_keys(),
                     move |case| case.record(&entry),
                     |_, ui, touched| ui.say(format!("split into {}", count(touched.len(), "finding"))),
                 ),
@@ -188,7 +187,7 @@ impl Review {
                 &Edit::default(),
             );
             review.save(
-                ui,
+                ui.holding_keys(),
                 move |case| case.record(&entry),
                 |_, ui, touched| {
                     ui.say(format!(
@@ -206,16 +205,13 @@ impl Review {
         self.opened.rules.floor = floor;
         let part = self.part();
         ui.say(format!("floor {}, until you close this change", fraction(floor)));
-        ui.effect(Effect::Desk(
-            Some("floor".into()),
-            Box::new(move |case, outbox| {
-                case.rules.floor = floor;
-                let docket = case.docket()?;
-                let board = Board::new(case, docket, part.as_ref());
-                outbox.review(|review, ui| review.take_board(board, ui));
-                Ok(())
-            }),
-        ));
+        ui.holding_keys().desk(move |case, outbox| {
+            case.rules.floor = floor;
+            let docket = case.docket()?;
+            let board = Board::new(case, docket, part.as_ref());
+            outbox.review(|review, ui| review.take_board(board, ui));
+            Ok(())
+        });
     }
 
     fn join(&mut self, ui: &mut Ui) {
@@ -242,7 +238,7 @@ impl Review {
         ui.show(Picker::new("Join which finding to this one?", items).then(move |review, ui, choice| {
             let docket = &review.findings.board.docket;
             if let Some(entry) = docket.get(&kept).map(|kept| triage::join(kept, docket.get(&ids[choice.index]))) {
-                review.save(ui, move |case| case.record(&entry), |_, ui, _| ui.say("joined"));
+                review.save(ui.holding_keys(), move |case| case.record(&entry), |_, ui, _| ui.say("joined"));
             }
         }));
     }

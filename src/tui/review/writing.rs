@@ -84,7 +84,7 @@ impl Review {
                 case.comment(Note { pin, text: saved.text, severity: saved.severity })
                     .and_then(|recorded| case.keep_typing(&name, None).map(|()| recorded))
             };
-            review.save(ui, work, |review, _, touched| {
+            review.save(ui.holding_keys(), work, |review, _, touched| {
                 review.findings.selected = touched.first().cloned();
                 review.findings.arrange();
             });
@@ -93,7 +93,9 @@ impl Review {
 
     /// Has the list of drafts read again.
     pub fn read_drafts(ui: &mut Ui) {
-        ui.desk(|case, outbox| case.unsaved().map(|drafts| outbox.review(|review, _| review.findings.drafts = drafts)));
+        ui.holding_keys().desk(|case, outbox| {
+            case.unsaved().map(|drafts| outbox.review(|review, _| review.findings.drafts = drafts))
+        });
     }
 
     fn choose_draft(&mut self, ui: &mut Ui) {
@@ -184,6 +186,6 @@ impl Review {
         let work = move |case: &mut crate::app::Case| {
             case.edit(&id, edit).and_then(|recorded| case.keep_typing(&draft, None).map(|()| recorded))
         };
-        self.save(ui, work, |review, _, touched| review.select(touched.first().cloned()));
+        self.save(ui.holding_keys(), work, |review, _, touched| review.select(touched.first().cloned()));
     }
 }

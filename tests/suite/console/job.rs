@@ -31,7 +31,7 @@ fn a_pull_request_is_opened_run_triaged_and_posted() {
     console.see("▸● warning  .90").press("d").see("1 dropped");
     console.see("▸● warning  .80").press("e").see("nothing is left open").idle();
     console.press("p").see("VERDICT: REQUEST-CHANGES").press("s").see("Summary: what");
-    console.press(" The sign is wrong.").press(SAVE).see_no("Summary: what").see("sign is wrong.");
+    console.press("The sign is wrong.").press(SAVE).see_no("Summary: what").see("sign is wrong.");
     console.press("\r").see("y posts REQUEST-CHANGES to acme/project#1 (2 writes)");
     assert!(server.state().reviews.is_empty() && server.state().issues.is_empty(), "nothing goes before the yes");
     assert_eq!(console.press("y").ended(), 0);

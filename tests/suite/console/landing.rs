@@ -34,7 +34,9 @@ fn an_agents_fix_is_shown_and_pushed_only_after_a_yes() {
     console.press(":fix: fix\r").see("Push it to topic?").see("+    return 2 * a").press(ESC);
     console.see("you declined it").see("tribunal fix apply").idle();
     assert_eq!(world.git("-C ../origin.git rev-parse topic"), world.git("rev-parse topic"));
-    console.press(":fix: fix\r").see("y push it").press("y").see("✓ pushed").see("pull it").quit();
+    console.press(":fix: fix\r").see("Enter, then y push it").press("yy\r").see_no("Enter, then");
+    assert_eq!(world.git("-C ../origin.git rev-parse topic"), world.git("rev-parse topic"));
+    console.press("y").see("✓ pushed").see("pull it").quit();
     has(&world.git("-C ../origin.git show topic:extra.py"), "2 * a");
     assert_eq!(world.git("log -1 --format=%s topic") + &world.git("status --porcelain"), "Change it");
 }
@@ -48,6 +50,9 @@ fn the_queue_lands_what_passes_and_says_why_it_parked_the_rest() {
     world.ok("land add topic bad");
     let mut console = world.console("topic", 140, 40);
     console.see("No findings yet").press("Q").see("Landing queue: Enter runs it  2/2").press("\r");
-    console.see("y run the queue").press("y").see("✓ landed").see("! parked").press("bad").see("b.txt:BROKEN").quit();
+    console.see("y run the queue");
+    world.commit_on("late", "Not in the question", &[("c.txt", "")]);
+    world.ok("land add late");
+    console.press("y").see("✓ landed").see("◐ queued").see("! parked").press("bad").see("b.txt:BROKEN").quit();
     assert_eq!(world.git("-C ../origin.git ls-tree --name-only main"), ".tribunal.toml\na.txt");
 }

@@ -122,3 +122,22 @@ fn viewed_marks_and_drafts_follow_a_push_and_a_kill() {
     assert_eq!(screen.matches("✓ viewed").count(), 1, "{screen}");
     console.press("W").see("a.py:5: About A").see("b.py:7: About B").quit();
 }
+
+#[test]
+fn a_burst_of_keys_does_what_the_same_keys_do_slowly() {
+    let world = World::new(&[], &[]);
+    (0..30).for_each(|file| drop(world.write(&format!("f{file:02}.py"), crate::support::numbered(50))));
+    world.commit("Add them", &[("z.py", "first\nneedle\nneedle again\n")]);
+    let finding =
+        |title, severity, path| serde_json::json!({ "title": title, "severity": severity, "path": path, "line": 30 });
+    world.import("topic", &serde_json::json!([finding("Grave", "error", "f00.py"), finding("Far", "note", "f20.py")]));
+    let mut console = world.console("topic", 160, 40);
+    console.see("f00.py").press(&format!("audcHere{SAVE}d/needle\rncThere{SAVE}psFine{SAVE}"));
+    console.see("VERDICT").see_no("Summary: what").see("Fine").quit();
+    let facts =
+        |title| ["state", "path", "line"].map(|field| world.finding("topic", title)[field].to_string()).join(" ");
+    assert_eq!(
+        ["Grave", "Far", "Here", "There"].map(|title| facts(title).replace('"', "")),
+        ["dropped f00.py 30", "open f20.py 30", "dropped f20.py 30", "confirmed z.py 3"]
+    );
+}
