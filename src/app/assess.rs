@@ -69,7 +69,9 @@ impl App {
         let follow_ups = follow_ups(&repo, &commits);
 
         let is_ready = runners.iter().any(|runner| runner.problem.is_none());
-        let has_tests = untested.len() < source_files || layout.iter().any(|(path, _)| Role::of(path) == Role::Test);
+        let has_tests = !rules.tests.is_empty()
+            || untested.len() < source_files
+            || layout.iter().any(|(path, _)| Role::of(path) == Role::Test);
         let ci_tests = ci.iter().any(|command| pattern!(r"test|jest|tox|nox").is_match(command));
         let reasons = [
             match (runners.is_empty() || !has_tests, is_ready) {

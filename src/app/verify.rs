@@ -21,11 +21,14 @@ use crate::git::Repo;
 use crate::git::folding::path_patterns;
 use crate::ingest::Reading;
 pub use crate::runtime::Cancel;
+use crate::store::Slot;
 use crate::verify::{Halves, Lane, Setting};
 pub use crate::verify::{Listener, Options, Progress, Proof};
 
 /// With more regressions than this, a run gives one finding and not one for each test.
 const FINDINGS_A_RUN: usize = 5;
+/// The text of each finding's last proof file, which outlasts the choice of an existing test in its place.
+const WRITTEN_PROOFS: Slot<String> = Slot::new("written-proof");
 const UNDER_WAY: &str = "a run";
 const PROOF_LIMIT: u64 = 1_000_000;
 const VERIFICATION: &str = "verification";
@@ -150,7 +153,10 @@ impl Case {
         Ok(match self.proof_of(&finding)? {
             Some(Proof::File { file, is_placed: true }) => (file, runner),
             Some(Proof::File { file, .. }) => (ProofFile { path, ..file }, runner),
-            _ => (ProofFile { path, content: String::new() }, runner),
+            _ => {
+                let written = self.store.get(&WRITTEN_PROOFS, self.key(), id.as_str())?;
+                (ProofFile { path, content: written.unwrap_or_default() }, runner)
+            }
         })
     }
 
@@ -214,6 +220,9 @@ impl Case {
         for (finding, proof) in to_prove {
             match lane.prove(&finding.id, finding.anchor.path(), &proof) {
                 Ok(run) => {
+                    if let Proof::File { file, .. } = &proof {
+                        self.store.set(&WRITTEN_PROOFS, self.key(), finding.id.as_str(), &file.content)?;
+                    }
                     self.store.set(&PROOFS, self.key(), finding.id.as_str(), &proof)?;
                     verified.runs.push(self.keep(run)?);
                 }
@@ -298,7 +307,12 @@ impl Case {
             title,
             ..Remark::default()
         };
-        let regressions: Vec<_> = run.tests.iter().filter(|test| test.class == Class::Regression).collect();
+        let failing: Vec<_> = run.tests.iter().filter(|test| test.class == Class::Regression).collect();
+        // A Go test fails with each of its subtests, which come right after it.
+        let has_subtest = |at: usize| {
+            failing.get(at + 1).is_some_and(|next| next.name.starts_with(&format!("{}/", failing[at].name)))
+        };
+        let regressions: Vec<_> = (0..failing.len()).filter(|at| !has_subtest(*at)).map(|at| failing[at]).collect();
         let is_named =
             regressions.len() <= FINDINGS_A_RUN && regressions.iter().all(|test| test.name != crate::verify::WHOLE);
         match (run.kind, run.outcome) {

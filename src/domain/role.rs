@@ -58,7 +58,8 @@ impl Role {
             () if is_set_up => Self::TestSetUp,
             () if is_manifest && !in_folder("testdata fixtures") => Self::Manifest,
             () if is_named_test
-                || in_folder("test tests __tests__ __snapshots__ __mocks__ spec testdata snapshots") =>
+                || in_folder("test tests __tests__ __snapshots__ __mocks__ testdata snapshots")
+                || (in_folder("spec") && !is_among("rs py go", extension) && !in_folder("src lib")) =>
             {
                 Self::Test
             }

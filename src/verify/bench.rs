@@ -103,6 +103,10 @@ impl<'a> Bench<'a> {
         for case in report.cases.values_mut().filter(|case| !case.detail.is_empty()) {
             case.detail = self.without_host_paths(&case.detail);
         }
+        // A test can be named after a path, which differs between the sides.
+        let scratch = self.workspace.writable().display().to_string();
+        let named_by_path: Vec<_> = report.cases.extract_if(.., |name, _| name.contains(&scratch)).collect();
+        report.cases.extend(named_by_path.into_iter().map(|(name, case)| (self.without_host_paths(&name), case)));
         let log = format!("── {} ──\n{}", self.label, self.without_host_paths(&self.log.text()));
         let unready = report.unready.as_deref().map(|why| self.without_host_paths(why));
         Report { log, unready, command: self.command, duration_ms: self.duration_ms, ..report }
@@ -164,6 +168,14 @@ impl<'a> Bench<'a> {
         let (tree, lock) = self.site.scratch.borrow(&fetch_name(layout), FETCHED)?;
         self.borrowed.push(lock);
         Some(tree)
+    }
+
+    /// The base, with the work tree's own copies of those changed files that `is_wanted`.
+    pub fn as_in_work_tree(&self, is_wanted: impl Fn(&str) -> bool) -> Layout {
+        let on_disk = |path: &str| std::fs::read_to_string(self.repo.work_tree()?.join(path)).ok();
+        let changed = self.site.changed.iter().filter(|path| is_wanted(path) && self.trusted.has(path));
+        let copies = changed.filter_map(|path| Some((path, on_disk(path)?)));
+        copies.fold(self.trusted.filtered(&is_wanted), |layout, (path, text)| layout.with(path, &text))
     }
 
     /// Replaces the command that the run is reported with.

@@ -1,9 +1,12 @@
 //! A change's tests and checks, on its base and on its head.
 
+use std::collections::BTreeSet;
+
 use super::layout::Layout;
-use super::{Lane, Suite, Trial, judge};
+use super::{Lane, Suite, Trial, judge, runners};
 use crate::domain::anchor::Side;
-use crate::domain::run::{Kind, Outcome, Run};
+use crate::domain::run::{Kind, Outcome, Run, Status};
+use crate::domain::text::some_of;
 use crate::error::Result;
 
 impl Lane<'_> {
@@ -24,11 +27,16 @@ impl Lane<'_> {
             let summary = "no tests were found for the files that it changes; a command for them can be set under [[verify.tests]]";
             each(Run { summary: summary.into(), ..self.blank(Kind::Tests, "tests".into(), None, &[]) })?;
         }
-        for mut suite in suites {
+        for mut suite in suites.iter().cloned() {
             let mut run = self.compare(&suite)?;
-            each(run.clone())?;
+            self.allow_for_uncovered(&suites, &mut run);
             // After a regression, a second build would mostly report it again.
-            if let Some(switched) = self.switched(&suite).filter(|_| run.outcome != Outcome::Regression) {
+            let switched = self.switched(&suite, |_| true).filter(|_| run.outcome != Outcome::Regression);
+            // Where every test needs the switches, a run without them has nothing to say.
+            if switched.is_none() || run.tests.iter().any(|test| test.base.min(test.head) != Status::Broken) {
+                each(run.clone())?;
+            }
+            if let Some(switched) = switched {
                 let fuller = self.compare(&switched)?;
                 each(fuller.clone())?;
                 if fuller.outcome != Outcome::Inconclusive {
@@ -40,6 +48,24 @@ impl Lane<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Other code's tests say nothing of code that no runner covers.
+    fn allow_for_uncovered(&self, suites: &[Suite], run: &mut Run) {
+        if run.kind != Kind::Tests || self.setting.options.everything || !self.setting.rules.tests.is_empty() {
+            return;
+        }
+        let paths = self.files.iter().filter(|file| file.new.is_some()).map(|file| file.path.as_str());
+        let (uncovered, rest): (Vec<&str>, Vec<&str>) = paths.partition(|path| runners::is_uncovered(suites, path));
+        let said = format!("test runner was found for {}", some_of(&uncovered));
+        let has_own_code = rest.iter().any(|path| suites.iter().any(|suite| suite.runner.claims(path)));
+        if uncovered.is_empty() || run.notes.contains(&format!("No {said}.")) {
+            return;
+        }
+        run.notes.push(format!("No {said}."));
+        if run.outcome == Outcome::Pass && !has_own_code {
+            (run.outcome, run.summary) = (Outcome::Inconclusive, format!("{}, but no {said}", run.summary));
+        }
     }
 
     pub fn compare(&self, suite: &Suite) -> Result<Run> {
@@ -54,6 +80,10 @@ impl Lane<'_> {
         let unmasked = self.unmask(suite, &base, &mut run)?;
         let (hidden, restored) = self.hidden_failures(suite, &run.tests)?.unzip();
         judge::conclude(&mut run, head.unready.as_deref().or(hidden.as_deref()));
+        if !head.was_cut_short.is_empty() {
+            let units: Vec<&String> = head.was_cut_short.iter().collect::<BTreeSet<_>>().into_iter().collect();
+            run.notes.push(format!("A panic ended {} early, so any later tests there did not run.", some_of(&units)));
+        }
         if let Some(why) = base.unready.as_ref().filter(|_| head.unready.is_none()) {
             run.notes.push(format!("The base could not run: {why}."));
         }

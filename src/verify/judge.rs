@@ -141,7 +141,7 @@ pub fn conclude(run: &mut Run, doubt: Option<&str>) {
         }
         _ => counts.collect::<Vec<_>>().join(", "),
     };
-    if run.tests.iter().any(|test| test.class == Class::Inconclusive && was_refused(&test.detail)) {
+    if run.tests.iter().any(|test| test.class < Class::NotRun && was_refused(&test.detail)) {
         run.notes.push("Some tests need a socket, the network or a path that the sandbox refuses.".into());
     }
     let silenced = silenced(&run.tests);

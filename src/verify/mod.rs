@@ -125,6 +125,7 @@ pub struct Lane<'a> {
 /// The part of a lane that the two sides share across threads.
 struct Site<'a> {
     git_dir: PathBuf,
+    changed: Vec<String>,
     scratch: Scratch,
     tools: Tools,
     sandbox: OnceLock<Result<Sandbox>>,
@@ -157,7 +158,9 @@ impl<'a> Lane<'a> {
         let scratch = Scratch::open(change.key.as_str(), setting.limits.scratch_mb)?;
         let mut private = setting.private.clone();
         private.extend([repo.common_dir(), scratch.root().into()].into_iter().chain(repo.work_tree().map(Into::into)));
+        let files = repo.files(&change.base, &change.head)?;
         let site = Site {
+            changed: files.iter().map(|file| file.path.clone()).collect(),
             git_dir: repo.git_dir().into(),
             tools: Tools::new(Some(repo), &base, &head),
             scratch,
@@ -169,7 +172,7 @@ impl<'a> Lane<'a> {
             cancel: setting.cancel,
             listener: setting.listener,
         };
-        Ok(Self { files: repo.files(&change.base, &change.head)?, base, head, site, setting })
+        Ok(Self { files, base, head, site, setting })
     }
 
     fn project(&self) -> runners::Project<'_> {

@@ -11,7 +11,7 @@ use crate::domain::claim::ProofFile;
 use crate::domain::ids::FindingId;
 use crate::domain::role::Role;
 use crate::domain::run::{Kind, Outcome, Run, Status};
-use crate::domain::text::{identifiers, pattern};
+use crate::domain::text::{below, file_name, identifiers, pattern};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -30,6 +30,16 @@ struct Plan {
     head: Layout,
     /// The tests that make up the proof, as files or as names.
     units: Vec<String>,
+}
+
+/// Whether the test called `name` failed in its own file for want of a fixture, a name or a file.
+fn is_own_mistake(name: &str, detail: &str) -> bool {
+    let raised = pattern!(
+        r"(?:([^\s/]+):\d+: (?:NameError|UnboundLocalError|FileNotFoundError)\s*\z|ReferenceError: .*\n\s*at .*?([^\s/(]+):\d+:\d+)"
+    );
+    let file = raised.captures(detail).and_then(|found| found.get(1).or(found.get(2)));
+    pattern!(r"(?m)^E +fixture '.*' not found").is_match(detail)
+        || file.is_some_and(|file| name.split("::").next().map(file_name) == Some(file.as_str()))
 }
 
 impl Lane<'_> {
@@ -66,8 +76,11 @@ impl Lane<'_> {
                 let is_runnable = *is_placed
                     && runners::owner(&project, &file.path).is_none_or(|(runner, _)| runner.runs_in_place(&file.path));
                 let path = if is_runnable { file.path.clone() } else { place().unwrap_or_else(|| file.path.clone()) };
-                let replaces_product = (self.head.has(&path) || self.base.has(&path)) && Role::of(&path) != Role::Test;
-                if !crate::files::is_inside_checkout(&path) || replaces_product {
+                let is_product =
+                    |path: &str| (self.head.has(path) || self.base.has(path)) && Role::of(path) != Role::Test;
+                // A copy of a product file would take the head's code along to the base.
+                let path = if *is_placed && is_product(&file.path) { file.path.clone() } else { path };
+                if !crate::files::is_inside_checkout(&path) || is_product(&path) {
                     return Err(Error::input(format!("a proof cannot be laid at {path}"))
                         .hint("Make it a test file of its own, inside the repository."));
                 }
@@ -84,6 +97,11 @@ impl Lane<'_> {
             let lines = (1..=text.lines().count() as u32).collect();
             [(text, lines)]
         });
+        let is_its_subject = |changed: &str| {
+            Some(changed) == near && suite.targets.iter().any(|folder| below(folder, changed).is_some())
+        };
+        let needed = self.switched(&suite, is_its_subject);
+        suite.switches.extend(needed.into_iter().flat_map(|needed| needed.switches));
         if let Proof::Existing(name) = proof {
             units = vec![name.clone()];
         }
@@ -146,6 +164,9 @@ impl Lane<'_> {
                 }
                 (_, Status::Broken) => (Outcome::Inconclusive, "does not build, load or finish on the head"),
                 (Status::Pass, _) => (Outcome::Reproduces, "base passes, head fails"),
+                _ if is_own_mistake(name, &case.detail) => {
+                    (Outcome::Inconclusive, "fails through a mistake of its own")
+                }
                 _ if on_base.is_some_and(|on_base| self.lacks_new_code(on_base, case)) => {
                     (Outcome::Reproduces, "head fails; the base lacks the new code, so the head alone decides")
                 }
@@ -180,6 +201,10 @@ impl Lane<'_> {
         let complaints: Vec<&str> =
             on_base.detail.lines().filter(|line| missing.is_match(line) && !on_head.detail.contains(line)).collect();
         let wanted: HashSet<&str> = complaints.iter().flat_map(|line| identifiers(line)).collect();
+        // A short name could as well be a word of the message.
+        let is_quoted = |name: &str| {
+            complaints.iter().any(|line| line.contains(&format!("'{name}'")) || line.contains(&format!(" {name}()")))
+        };
         let does_not_build = on_base.status == Status::Broken && !on_base.crashed;
         !complaints.is_empty()
             && (does_not_build
@@ -191,7 +216,7 @@ impl Lane<'_> {
                         .flat_map(|(.., line)| identifiers(line));
                     added
                         .chain(identifiers(&file.path).filter(|_| file.old.is_none()))
-                        .any(|name| name.len() > 2 && wanted.contains(name))
+                        .any(|name| wanted.contains(name) && (name.len() > 2 || is_quoted(name)))
                 }))
     }
 

@@ -80,7 +80,9 @@ impl Lane<'_> {
         let tests: Vec<String> = halves
             .tests
             .iter()
-            .filter(|path| below(&suite.root, path).is_some() && suite.runner.claims(path))
+            .filter(|path| {
+                below(&suite.root, path).is_some() && (suite.runner.claims(path) || is_expected_output(path))
+            })
             .cloned()
             .collect();
         let has_code = halves.product.iter().any(|path| Role::of(path) == Role::Source);
@@ -159,9 +161,10 @@ impl Lane<'_> {
                 Outcome::Inconclusive,
                 "without the change its tests do not compile or import, which proves little".into(),
             ),
-            None if has_doubt || run.count(Class::Pass) == 0 => {
-                (Outcome::Inconclusive, "some of its tests were skipped, flaky or failing on the head".into())
-            }
+            None if has_doubt || run.count(Class::Pass) == 0 => (
+                Outcome::Inconclusive,
+                "some of its tests did not run on both sides, or were flaky or failing on the head".into(),
+            ),
             None if self.adds_unrun_test(plan, tested) => (
                 Outcome::Inconclusive,
                 "a test that it adds did not run, perhaps for want of a feature or build tag".into(),
@@ -179,11 +182,21 @@ impl Lane<'_> {
     }
 }
 
+/// A snapshot or golden file, whose edit is a test's.
+fn is_expected_output(path: &str) -> bool {
+    matches!(extension(path), "snap" | "golden" | "ambr")
+}
+
 fn result(on_head: &TestResult, reverted: &Report) -> TestResult {
     let case = reverted.case(&on_head.name);
     let only_fails_to_import = |detail: &str| {
+        // The same error from within the product code is the very bug.
+        let raised_in = pattern!(r"(?m)^(\S+\.py):\d+: AttributeError\s*\z").captures(detail);
+        let is_the_products = raised_in
+            .is_some_and(|found| Role::of(&found[1]) == Role::Source && !found[1].starts_with(['/', '.', '~', '$']));
         pattern!(r"(?m)^E\s+(ImportError|ModuleNotFoundError|AttributeError: <?module )|Cannot find module")
             .is_match(detail)
+            && !is_the_products
     };
     // JavaScript imports a missing name as `undefined`, and fails where the test first calls it.
     let calls_missing_name = |detail: &str| {

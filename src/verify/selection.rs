@@ -19,7 +19,14 @@ pub struct Selection {
 
 /// Chooses among `files`, the code of one project: the changed tests, those named after or importing a changed
 /// module, and all of them if something changed that no test can be tied to.
-pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: fn(&str) -> bool) -> Selection {
+/// `aliases` are files, each with another name that it is imported by.
+pub fn select(
+    project: &Project<'_>,
+    files: &[&str],
+    changed: &[&str],
+    is_test: fn(&str) -> bool,
+    aliases: &[(&str, &str)],
+) -> Selection {
     let everything = |why: &str| Selection { tests: BTreeSet::new(), reason: format!("all tests, since {why}") };
     let (changed_tests, others): (Vec<&str>, Vec<&str>) = changed.iter().partition(|path| is_test(path));
     let is_module =
@@ -48,9 +55,9 @@ pub fn select(project: &Project<'_>, files: &[&str], changed: &[&str], is_test: 
             frontier.extend(inside);
         }
         for distance in 0.. {
-            frontier = frontier
-                .iter()
-                .filter_map(|path| importers.get(module_name(path)))
+            let aliased = aliases.iter().filter(|(path, _)| frontier.contains(path)).map(|(_, name)| *name);
+            frontier = (frontier.iter().map(|path| module_name(path)).chain(aliased))
+                .filter_map(|name| importers.get(name))
                 .flatten()
                 .copied()
                 .filter(|path| reached.insert(path))
@@ -109,7 +116,7 @@ fn defined_names(project: &Project<'_>, module: &str) -> BTreeSet<String> {
 
 /// The name that a file is imported by.
 pub fn module_name(path: &str) -> &str {
-    if matches!(stem(path), "__init__" | "index") { file_name(folder_of(path)) } else { stem(path) }
+    if matches!(stem(path), "__init__" | "__main__" | "index") { file_name(folder_of(path)) } else { stem(path) }
 }
 
 /// The module that a test file is named after.
@@ -127,6 +134,11 @@ fn importers<'a>(project: &Project<'_>, files: impl Iterator<Item = &'a str>) ->
     for path in files {
         let text = project.text(path);
         let mut names = imported_names(path, &text);
+        if extension(path) == "py" {
+            // Importing `a.b` runs `a` too.
+            let dotted = pattern!(r"(?m)^[ \t]*(?:from|import)[ \t]+(\w[\w.]*)\.\w").captures_iter(&text);
+            names.extend(dotted.flat_map(|found| found[1].split('.').map(String::from).collect::<Vec<_>>()));
+        }
         if Role::of(path).is_test() {
             // A test can also load or start a module by its name.
             let quoted = pattern!(r#"["']([\w./-]+)["']"#).captures_iter(&text);

@@ -16,11 +16,12 @@ pub struct Switch {
 }
 
 impl Lane<'_> {
-    /// `suite` with whatever the changed code needs to be built, if it needs anything.
-    pub(super) fn switched(&self, suite: &Suite) -> Option<Suite> {
+    /// `suite` with whatever the changed code of the chosen files needs to be built, if it needs anything.
+    pub(super) fn switched(&self, suite: &Suite, is_chosen: impl Fn(&str) -> bool) -> Option<Suite> {
         let project = self.project();
         let is_its_own = |path: &str| {
             suite.runner.takes_switches()
+                && is_chosen(path)
                 && suite.runner.claims(path)
                 && super::runners::owner(&project, path).is_some_and(|(_, root)| root == suite.root)
         };

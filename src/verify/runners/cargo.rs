@@ -9,7 +9,7 @@ use super::libtest::Transcript;
 use super::{Owner, Project, Runner, words};
 use crate::domain::claim::ProofFile;
 use crate::domain::run::Status;
-use crate::domain::text::{below, extension, file_name, folder_of, join, some_of, stem};
+use crate::domain::text::{below, extension, file_name, folder_of, join, pattern, some_of, stem};
 use crate::error::Result;
 use crate::files::program;
 use crate::verify::bench::Bench;
@@ -139,8 +139,15 @@ impl Runner for Cargo {
                 .then(|| format!("--features={}", join(&package, &feature.name)))
         }));
         ready(&mut bench.toolchain, &bench.workspace)?;
-        let report =
+        let mut report =
             if self.uses_nextest { nextest(bench, suite, &chosen)? } else { cargo_test(bench, suite, &chosen)? };
+        // nextest cannot run doc tests.
+        if self.uses_nextest && report.with(Status::Broken).next().is_none() && has_doc_tests(bench, suite) {
+            report.cases.extend(cargo_test(bench, suite, &[&chosen[..], &words(["--doc"])].concat())?.cases);
+            let chosen: String = chosen.iter().map(|word| format!(" {word}")).collect();
+            let place = if suite.root.is_empty() { String::new() } else { format!("cd {} && ", suite.root) };
+            bench.report_as(&format!("{place}cargo nextest run{chosen}; cargo test{chosen} --doc"));
+        }
         let tail = bench.tail();
         let is_offline =
             ["offline mode", "--offline was specified", "failed to download", "failed to open `", "failed to unpack"]
@@ -180,6 +187,15 @@ impl Runner for Cargo {
         let (suite, units) = super::file_suite(Arc::new(Self { uses_nextest: false }), root, path);
         (Suite { targets: [package_of(project, path).to_owned()].into(), ..suite }, units)
     }
+}
+
+fn has_doc_tests(bench: &Bench<'_>, suite: &Suite) -> bool {
+    let folders = suite.targets.iter().chain(suite.targets.is_empty().then_some(&suite.root));
+    let mut libraries =
+        folders.flat_map(|folder| bench.layout.paths_in(folder)).filter_map(|path| path.strip_suffix("/lib.rs"));
+    let has_example =
+        |path: &str| pattern!(r"//[/!] *```|doc *= *include_str").is_match(&bench.layout.text(bench.repo, path));
+    libraries.any(|source| bench.layout.paths_in(source).any(has_example))
 }
 
 fn cargo_test(bench: &mut Bench<'_>, suite: &Suite, chosen: &[String]) -> Result<Report> {

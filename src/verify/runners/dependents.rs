@@ -4,8 +4,8 @@ use super::{Project, is_sample, node_modules};
 use crate::domain::role::Role;
 use crate::domain::text::{file_name, folder_of, join, pattern};
 
-/// Each language's manifests. Cargo's are left to its runner, which tests a workspace as one project.
-const MANIFESTS: [&[&str]; 3] = [&["package.json"], &["pyproject.toml", "setup.py"], &["go.mod"]];
+/// Each language's manifests.
+const MANIFESTS: [&[&str]; 4] = [&["package.json"], &["pyproject.toml", "setup.py"], &["go.mod"], &["Cargo.toml"]];
 
 fn package_name(manifest: &str, text: &str) -> Option<String> {
     if file_name(manifest) == "package.json" {
@@ -17,6 +17,21 @@ fn package_name(manifest: &str, text: &str) -> Option<String> {
 fn mentions(text: &str, name: &str) -> bool {
     let words = pattern!(r"[\w@./-]+").find_iter(text);
     words.map(|word| word.as_str().replace('_', "-")).any(|word| word.eq_ignore_ascii_case(&name.replace('_', "-")))
+}
+
+/// Whether the package of `manifest`, which has `text`, uses the one called `name`, whose manifest is `used`.
+fn uses(project: &Project<'_>, (manifest, text): (&str, &str), (used, name): (&str, &str)) -> bool {
+    let root = |manifest| super::cargo::owner(project, manifest).map(|(_, root)| root);
+    match file_name(manifest) {
+        // Cargo's runner follows the members of one workspace by itself.
+        "Cargo.toml" => mentions(text, name) && text.contains("path") && root(manifest) != root(used),
+        // The modules of a Go workspace can import each other without saying so.
+        "go.mod" if project.folders_with(manifest, &["go.work"]).next().is_some() => {
+            let mut code = project.head.paths_in(folder_of(manifest)).filter(|path| path.ends_with(".go"));
+            code.any(|path| project.text(path).contains(&format!("\"{name}")))
+        }
+        _ => mentions(text, name),
+    }
 }
 
 /// The manifests that depend on a package of `changed`, however indirectly, each with the name that it asks for.
@@ -37,9 +52,9 @@ pub(super) fn of<'a>(project: &Project<'a>, changed: &[&str]) -> Vec<(&'a str, S
             let Some(name) = package_name(&used, &project.text(&used)) else { continue };
             others.retain(|other| {
                 let text = project.text(other);
-                let depends = mentions(&text, &name)
-                    && package_name(other, &text).as_ref() != Some(&name)
-                    && folder_of(other) != folder_of(&used);
+                let depends = folder_of(other) != folder_of(&used)
+                    && uses(project, (other, &text), (&used, &name))
+                    && package_name(other, &text).as_ref() != Some(&name);
                 if depends {
                     pending.push((*other).into());
                     found.push((*other, name.clone()));

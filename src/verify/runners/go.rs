@@ -81,7 +81,7 @@ fn module_path(manifest: &str) -> Option<String> {
     Some(pattern!(r#"(?m)^module\s+"?([^\s"]+)"#).captures(manifest)?[1].into())
 }
 
-/// The module's packages that have tests and import one of `pending`, however indirectly.
+/// The module's packages that import one of `pending`, however indirectly.
 fn users_of<'a>(project: &Project<'a>, root: &str, mut pending: Vec<String>) -> BTreeSet<&'a str> {
     let module = module_path(&project.text(&join(root, "go.mod"))).unwrap_or_default();
     let is_own = |path: &&str| {
@@ -107,10 +107,8 @@ fn users_of<'a>(project: &Project<'a>, root: &str, mut pending: Vec<String>) -> 
     }
     // Go refuses a named package whose files are all for another build, where `./...` passes over it.
     let is_always_built = |path: &str| Go.claims(path) && !project.text(path).contains("//go:build");
-    users.retain(|folder| {
-        has_file(project.head, folder, "_test.go")
-            && project.head.paths_in(folder).any(|path| folder_of(path) == *folder && is_always_built(path))
-    });
+    users
+        .retain(|folder| project.head.paths_in(folder).any(|path| folder_of(path) == *folder && is_always_built(path)));
     users
 }
 

@@ -105,7 +105,24 @@ impl Runner for JavaScript {
         if let Some(path) = files.iter().filter(is_unmarked).find(has_tests) {
             return (Vec::new(), format!("all tests, since {path} has tests and is not named as a test file"));
         }
-        let selection = selection::select(project, &files, changed, self.is_test());
+        // A test that imports the package as a whole, by its name or its folder, can reach any module of it.
+        let manifest = node_modules::manifest(&project.text(&join(root, "package.json")));
+        let names = [manifest["name"].as_str().map(selection::module_name), Some(file_name(root))];
+        let entries = [&manifest["main"], &manifest["module"], &manifest["exports"]].map(ToString::to_string).join(" ");
+        let entries = pattern!(r"[\w./-]+\.[cm]?[jt]s")
+            .find_iter(&entries)
+            .map(|entry| join(root, entry.as_str().trim_start_matches("./")));
+        let entries: Vec<String> =
+            entries.chain(["src/index.ts", "src/index.js"].map(|path| join(root, path))).collect();
+        let aliases: Vec<(&str, &str)> = entries
+            .iter()
+            .flat_map(|entry| names.into_iter().flatten().map(move |name| (entry.as_str(), name)))
+            .collect();
+        let mut selection = selection::select(project, &files, changed, self.is_test(), &aliases);
+        let has_own_tests = |path: &&&str| is_script(path) && project.text(path).contains("import.meta.vitest");
+        if !selection.tests.is_empty() {
+            selection.tests.extend(changed.iter().filter(has_own_tests).map(|path| (*path).to_owned()));
+        }
         (selection.tests.into_iter().collect(), selection.reason)
     }
 
@@ -124,7 +141,7 @@ impl Runner for JavaScript {
     }
 
     fn base_dependencies_may_do(&self, bench: &Bench<'_>) -> bool {
-        node_modules::are_the_bases(bench)
+        node_modules::are_the_bases(bench, bench.layout)
     }
 
     fn fetch(&self, bench: &Bench<'_>, suite: &Suite, layout: &Layout) -> Result<()> {
@@ -173,6 +190,23 @@ struct Assertion {
     failure_messages: Option<Vec<String>>,
 }
 
+/// Those of `flags` that the package's test script gives its runner, each with its value.
+fn script_flags(bench: &Bench<'_>, suite: &Suite, flags: &[&str]) -> Vec<String> {
+    let manifest = node_modules::manifest(&bench.layout.text(bench.repo, &join(&suite.root, "package.json")));
+    let mut commands = manifest["scripts"]["test"].as_str().unwrap_or_default().split(['&', ';', '|']);
+    let command = commands.find(|command| pattern!(r"vitest|jest|--test").is_match(command));
+    let mut words = command.and_then(shlex::split).unwrap_or_default().into_iter();
+    let mut given = Vec::new();
+    while let Some(word) = words.next() {
+        if flags.contains(&word.as_str()) {
+            given.extend([word].into_iter().chain(words.next()));
+        } else if word.split_once('=').is_some_and(|(flag, _)| flags.contains(&flag)) {
+            given.push(word);
+        }
+    }
+    given
+}
+
 fn with_json_report(runner: JavaScript, bench: &mut Bench<'_>, suite: &Suite, files: &[String]) -> Result<Report> {
     let (tree, file) = (bench.workspace.tree(), bench.file_in_run("report.json"));
     let (entry, name, plumbing) = if runner == JavaScript::Vitest {
@@ -216,6 +250,7 @@ fn with_json_report(runner: JavaScript, bench: &mut Bench<'_>, suite: &Suite, fi
             runner.name()
         )));
     };
+    let plumbing = [script_flags(bench, suite, &["--config", "-c"]), plumbing].concat();
     let script = bench.layout.text(bench.repo, &join(&suite.root, "package.json"));
     let modules = script.contains("--experimental-vm-modules").then_some("--experimental-vm-modules");
     let launcher = (runner == JavaScript::Jest).then(|| bench.file_in_run("run_jest.cjs"));
@@ -273,7 +308,8 @@ fn node_test(bench: &mut Bench<'_>, suite: &Suite, mut files: Vec<String>) -> Re
             .filter_map(|path| Some(format!("./{}", below(&suite.root, path)?)))
             .collect();
     }
-    let (mut report, program) = (Report::default(), bench.toolchain.command(&["--test"]));
+    let loaders = script_flags(bench, suite, &["--import", "--require", "-r", "--loader", "--experimental-loader"]);
+    let (mut report, program) = (Report::default(), [bench.toolchain.command(&["--test"]), loaders].concat());
     for (index, relative) in files.iter().enumerate() {
         let (path, file) =
             (join(&suite.root, relative.trim_start_matches("./")), bench.file_in_run(&format!("node-{index}.xml")));

@@ -27,6 +27,7 @@ use crate::domain::run::Kind;
 use crate::domain::text::{file_name, folders_above, join};
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::syntax::Language;
 
 /// The repository on both sides of a change.
 #[derive(Clone, Copy)]
@@ -186,7 +187,9 @@ fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
     };
     let mut suites: Vec<Suite> = projects.into_iter().map(suite).collect();
     for (manifest, used) in changed.map(|_| dependents::of(project, &paths)).unwrap_or_default() {
-        let has_tests = |root: &str| project.head.paths_in(root).any(|path| Role::of(path) == Role::Test);
+        // Rust keeps tests in its source, and a package that has none must still build.
+        let is_test = |path: &str| Role::of(path) == Role::Test || path.ends_with(".rs");
+        let has_tests = |root: &str| project.head.paths_in(root).any(is_test);
         let is_its_own =
             |(runner, root): &Owner| (runner.is_manifest(manifest) || runner.claims(manifest)) && has_tests(root);
         let Some((runner, root)) = owner(project, manifest).filter(is_its_own) else { continue };
@@ -195,6 +198,22 @@ fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
         suites.push(Suite::whole(runner, root, reason));
     }
     suites
+}
+
+/// Whether `path` is code that none of `suites` builds or imports, such as a script whose runner is unknown.
+pub fn is_uncovered(suites: &[Suite], path: &str) -> bool {
+    let language = Language::of(path);
+    // Cargo and Go compile the C that they find among their own files.
+    let covers = |suite: &Suite| {
+        suite.runner.claims(path)
+            || (suite.runner.takes_switches() && matches!(language, Some(Language::C | Language::Cpp)))
+    };
+    let is_product = Role::of(path) == Role::Source && !is_sample(path) && !path.starts_with("doc");
+    is_product
+        && language.is_some()
+        && !path.ends_with(".d.ts")
+        && !path.ends_with(".pyi")
+        && !suites.iter().any(covers)
 }
 
 /// The file that holds the test called `name`.

@@ -104,6 +104,31 @@ fn added_requirements(bench: &Bench<'_>, side: &Layout) -> Layout {
     if added.is_empty() { Layout::default() } else { Layout::default().with("requirements.txt", &added) }
 }
 
+/// The same, with the dependencies that its `pyproject.toml` files add. Those are often installed already.
+fn wanted_requirements(bench: &Bench<'_>, side: &Layout) -> Layout {
+    let declared = |layout: &Layout, path: &str| -> Vec<String> {
+        let table: toml::Table = layout.text(bench.repo, path).parse().unwrap_or_default();
+        let list = table.get("project").and_then(|project| project.get("dependencies")?.as_array());
+        // A URL would be built by its own code.
+        let plain = pattern!(r"\A\w[\w.\[\], <>=!~*+-]*(?:;[^\n@]*)?\z");
+        list.into_iter()
+            .flatten()
+            .filter_map(toml::Value::as_str)
+            .filter(|entry| plain.is_match(entry))
+            .map(String::from)
+            .collect()
+    };
+    let mut wanted = added_requirements(bench, side).text(bench.repo, "requirements.txt");
+    let is_edited =
+        |(path, content): &(&str, _)| file_name(path) == "pyproject.toml" && bench.trusted.get(path) != Some(*content);
+    for (path, _) in side.iter().filter(is_edited) {
+        let known = declared(bench.trusted, path);
+        wanted
+            .extend(declared(side, path).into_iter().filter(|entry| !known.contains(entry)).map(|entry| entry + "\n"));
+    }
+    if wanted.is_empty() { Layout::default() } else { Layout::default().with("requirements.txt", &wanted) }
+}
+
 /// A module from outside the repository that could not be imported, on a side that declares other dependencies.
 fn uninstalled_dependency(bench: &Bench<'_>, report: &Report) -> Option<String> {
     let missing = pattern!(r"No module named '(\w+)'");
@@ -156,7 +181,7 @@ impl Runner for Pytest {
             return (Vec::new(), "all tests, since its settings find tests in other files too".into());
         }
         let files: Vec<&str> = project.head.paths_in(root).filter(|path| self.claims(path)).collect();
-        let selection = selection::select(project, &files, changed, is_test);
+        let selection = selection::select(project, &files, changed, is_test, &[]);
         let is_wanted = |path: &String| {
             changed.contains(&path.as_str()) || below(root, path).is_some_and(|path| collection.takes(path))
         };
@@ -174,9 +199,10 @@ impl Runner for Pytest {
         if (files.is_empty() && !suite.targets.is_empty()) || bench.layout.paths_in(&suite.root).next().is_none() {
             return Ok(Report::default());
         }
-        let added = added_requirements(bench, bench.layout);
-        let fetched = bench.fetched(&added);
-        if added.iter().next().is_some() && fetched.is_none() {
+        let wanted = wanted_requirements(bench, bench.layout);
+        let fetched = bench.fetched(&wanted);
+        let can_fetch = wanted.iter().next().is_some() && fetched.is_none();
+        if can_fetch && added_requirements(bench, bench.layout).iter().next().is_some() {
             return Ok(Report::lacking_dependencies("the requirements that it adds are not installed"));
         }
         ready(
@@ -194,6 +220,7 @@ impl Runner for Pytest {
             "--maxfail=0",
             "--continue-on-collection-errors",
             "--junit-prefix=",
+            "--color=no",
             &format!("--junitxml={}", file.display()),
         ]);
         // The pytest here may be newer than the project's, and what it deprecates is no fault of a change.
@@ -221,7 +248,8 @@ impl Runner for Pytest {
         }
         report.account_for(&end, &[0, 5], &bench.tail());
         if let Some(module) = uninstalled_dependency(bench, &report) {
-            return Ok(Report::unready(format!("the change alters its dependencies, and `{module}` is not installed")));
+            let why = format!("the change alters its dependencies, and `{module}` is not installed");
+            return Ok(Report { lacks_dependencies: can_fetch, ..Report::unready(why) });
         }
         Ok(report)
     }
@@ -243,7 +271,7 @@ impl Runner for Pytest {
             "-r",
             "requirements.txt",
         ];
-        bench.fetch_once(&added_requirements(bench, layout), |folder| {
+        bench.fetch_once(&wanted_requirements(bench, layout), |folder| {
             ask(Command::new(&bench.toolchain.program).args(pip).current_dir(folder.tree())).map(drop)
         })
     }

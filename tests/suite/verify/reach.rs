@@ -205,3 +205,85 @@ fn in_a_file_that_only_the_projects_settings_make_a_test() {
     std::os::unix::fs::symlink(tools().join("node/node_modules"), world.repo.join("node_modules")).unwrap();
     assert_eq!(outcomes(&world.json("verify topic")), "tests regression");
 }
+
+#[test]
+fn through_a_packages_entry_point() {
+    let main = "import subprocess, sys\ndef test_it(): assert subprocess.check_output([sys.executable, '-m', 'shop']) == b'3\\n'\n";
+    for (entry, test) in
+        [("__main__", main), ("__init__", "from shop.state import SEEN\ndef test_it(): assert SEEN == [3]\n")]
+    {
+        let path = format!("shop/{entry}.py");
+        let code = "from shop.calc import add\nfrom shop.state import SEEN\nSEEN.append(add(2, 1))\nprint(*SEEN)\n";
+        let base = [
+            (path.as_str(), code),
+            ("shop/state.py", "SEEN = []\n"),
+            ("shop/calc.py", GOOD),
+            DECOY,
+            ("test_it.py", test),
+        ];
+        regresses(&base, &[("shop/calc.py", BAD)]);
+    }
+    for name in ["..", "sums"] {
+        let test = format!(
+            "require('node:test')('adds', () => require('node:assert').equal(require('{name}').add(2, 1), 3));"
+        );
+        let base = [
+            ("package.json", r#"{"name": "sums", "main": "web/all.js", "exports": "./web/all.js"}"#),
+            ("web/all.js", "module.exports = require('./calc');\n"),
+            (SCRIPT.0, SCRIPT.2),
+            ("test/calc.test.js", "require('node:test')('nothing', () => {});\n"),
+            ("test/whole.test.js", &test),
+        ];
+        regresses(&base, &[(SCRIPT.0, SCRIPT.1)]);
+    }
+}
+
+#[test]
+fn in_a_go_package_that_has_no_tests_or_another_module_of_the_workspace() {
+    let nothing = "package m\nimport \"testing\"\nfunc TestNothing(t *testing.T) {}\n";
+    let module =
+        [("m/go.mod", "module m\ngo 1.18\n"), ("m/n.go", "package m\nconst N = 1\n"), ("m/n_test.go", nothing)];
+    let change = [("m/n.go", "package m\nconst Renamed = 1\n")];
+    regresses(
+        &[&module[..], &[("m/cmd/main.go", "package main\nimport \"m\"\nfunc main() { println(m.N) }\n")]].concat(),
+        &change,
+    );
+    let user = [
+        ("go.work", "go 1.18\nuse ./m\nuse ./user\n"),
+        ("user/go.mod", "module user\ngo 1.18\n"),
+        ("user/u_test.go", "package user\nimport (\n\"testing\"\n\"m\"\n)\nfunc TestN(t *testing.T) { t.Log(m.N) }\n"),
+    ];
+    regresses(&[module, user].concat(), &change);
+}
+
+#[test]
+fn in_a_crate_outside_the_workspace_or_a_doc_test_under_nextest() {
+    let user = format!("{}[dependencies]\ncalc = {{ path = \"../calc\" }}\n", MANIFEST.replace("calc", "user"));
+    let base = [
+        ("calc/Cargo.toml", MANIFEST),
+        ("calc/src/lib.rs", RUST.1),
+        ("user/Cargo.toml", &user),
+        ("user/src/lib.rs", "#[test]\nfn adds() { assert_eq!(calc::add(2, 1), 3); }\n"),
+    ];
+    regresses(&base, &[("calc/src/lib.rs", RUST.0)]);
+    let [bad, good] = [RUST.0, RUST.1]
+        .map(|add| format!("/// ```\n/// assert_eq!(calc::add(2, 1), 3);\n/// ```\n{add}#[test]\nfn fine() {{}}\n"));
+    regresses(
+        &[("Cargo.toml", MANIFEST), (".config/nextest.toml", ""), ("src/lib.rs", &good)],
+        &[("src/lib.rs", &bad)],
+    );
+}
+
+#[test]
+fn with_the_loader_that_the_test_script_names() {
+    let base = [
+        ("package.json", r#"{"scripts": {"test": "lint -r . && node --require ./globals.js --test"}}"#),
+        ("globals.js", "globalThis.three = 3;\n"),
+        (SCRIPT.0, SCRIPT.2),
+        (
+            "test/calc.test.js",
+            "require('node:test')('adds', () => require('node:assert').equal(require('../web/calc').add(2, 1), three));",
+        ),
+    ];
+    regresses(&base, &[(SCRIPT.0, SCRIPT.1)]);
+}

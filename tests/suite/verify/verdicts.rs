@@ -4,9 +4,10 @@ use super::{ADDS, BAD, GOOD, MANIFEST, RUST, outcomes};
 use crate::support::{GONE, World, has, lacks, text, tools};
 
 #[track_caller]
-fn gives(world: &World, expected: &str) {
+fn gives(world: &World, expected: &str) -> serde_json::Value {
     let verified = world.json("verify topic");
     assert_eq!(outcomes(&verified), expected, "{verified:#}");
+    verified
 }
 
 #[test]
@@ -194,4 +195,48 @@ fn a_name_that_matches_no_test_proves_nothing() {
         let verified = world.json(&format!("verify topic --finding {id} --test {}::absent", test.0));
         assert_eq!(outcomes(&verified), "proof inconclusive", "{verified:#}");
     }
+}
+
+#[test]
+fn another_languages_tests_give_no_pass() {
+    let base = [("calc.py", GOOD), ("test_calc.py", ADDS), ("main.c", "int main() {}\n")];
+    has(&gives(&World::new(&base, &[("main.c", "int main(\n")]), "tests inconclusive").to_string(), "found for main.c");
+    let both = World::new(&base, &[("main.c", "int main(\n"), ("calc.py", &format!("{GOOD}\n"))]);
+    has(&gives(&both, "tests pass").to_string(), "No test runner was found for main.c");
+}
+
+#[test]
+fn a_test_named_after_its_own_path_is_the_same_test_on_both_sides() {
+    let test = "import calc, pytest\n@pytest.mark.parametrize('path', [__file__])\ndef test_it(path): assert 0\n";
+    gives(&World::new(&[("calc.py", GOOD), ("test_calc.py", test)], &[("calc.py", BAD)]), "tests pre_existing");
+}
+
+#[test]
+fn a_fix_is_caught_in_a_spec_folder_and_when_it_raised_an_attribute_error() {
+    let test = "from spec.calc import root\ndef test_it(): assert root(4) == 2\n";
+    let [bad, good] = ["sqroot", "sqrt"].map(|name| format!("import math\ndef root(n): return math.{name}(n)\n"));
+    gives(
+        &World::new(&[("spec/calc.py", &bad)], &[("spec/calc.py", &good), ("test_calc.py", test)]),
+        "tests pass, reverted_fix caught",
+    );
+}
+
+#[test]
+fn a_proof_of_new_code_does_not_reproduce_by_its_own_mistake() {
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", ADDS)],
+        &[("calc.py", &format!("{GOOD}def eq(a): return 0\n"))],
+    );
+    world.import("topic", &serde_json::json!([{ "title": "Wrong", "path": "calc.py", "line": 3 }]));
+    let id = world.finding("topic", "Wrong")["id"].as_str().unwrap().to_owned();
+    let proofs = [
+        ("(): assert calc.eq(1)", "proof reproduces"),
+        ("(): assert calc.eq(1) == nwe", "proof inconclusive"),
+        ("(nothing): assert calc.eq(1)", "proof inconclusive"),
+    ];
+    for (test, outcome) in proofs {
+        let file = world.write("../test_proof.py", format!("import calc\ndef test_it{test}\n"));
+        assert_eq!(outcomes(&world.json(&format!("verify topic --finding {id} --proof {file}"))), outcome, "{test}");
+    }
+    has(&world.fails(2, &format!("verify topic --finding {id} --proof calc.py")), "cannot be laid");
 }
