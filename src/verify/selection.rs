@@ -165,7 +165,7 @@ pub fn imported_names(path: &str, text: &str) -> BTreeSet<String> {
         // `..` and `./` mean the index of a folder, which goes by that folder's name.
         let ups = specifier.split('/').filter(|part| *part == "..").count();
         let folder = || crate::domain::text::folders_above(path).nth(ups).map_or("", file_name);
-        match module_name(specifier.trim_end_matches('/')) {
+        match module_name(specifier.trim_start_matches('#').trim_end_matches('/')) {
             "" | "." | ".." => folder().to_owned(),
             named => named.to_owned(),
         }

@@ -228,8 +228,11 @@ fn through_a_packages_entry_point() {
             "require('node:test')('adds', () => require('node:assert').equal(require('{name}').add(2, 1), 3));"
         );
         let base = [
-            ("package.json", r#"{"name": "sums", "main": "web/all.js", "exports": "./web/all.js"}"#),
-            ("web/all.js", "module.exports = require('./calc');\n"),
+            (
+                "package.json",
+                r##"{"name": "sums", "main": "web/all.js", "exports": "./web/all.js", "imports": {"#calc": "./web/calc.js"}}"##,
+            ),
+            ("web/all.js", "module.exports = require('#calc');\n"),
             (SCRIPT.0, SCRIPT.2),
             ("test/calc.test.js", "require('node:test')('nothing', () => {});\n"),
             ("test/whole.test.js", &test),

@@ -240,3 +240,17 @@ fn a_proof_of_new_code_does_not_reproduce_by_its_own_mistake() {
     }
     has(&world.fails(2, &format!("verify topic --finding {id} --proof calc.py")), "cannot be laid");
 }
+
+#[test]
+fn a_projects_colours_stay_out_of_the_evidence_and_a_failing_row_is_one_finding() {
+    let base = [("calc.py", GOOD), ("test_calc.py", ADDS), ("pytest.ini", "[pytest]\naddopts = --color=yes\n")];
+    lacks(&gives(&World::new(&base, &[("calc.py", BAD)]), "tests regression").to_string(), "x1B");
+    let test = "package m\nimport \"testing\"\nfunc TestN(t *testing.T) { t.Run(\"one\", func(t *testing.T) { if N != 1 { t.Fail() } }) }\n";
+    let base = [("go.mod", "module m\ngo 1.18\n"), ("n.go", "package m\nconst N = 1\n"), ("n_test.go", test)];
+    let world = World::new(&base, &[("n.go", "package m\nconst N = 2\n")]);
+    gives(&world, "tests regression");
+    assert_eq!(
+        world.findings("topic").iter().map(|finding| text(&finding["title"])).collect::<Vec<_>>(),
+        ["Regression: .::TestN/one fails"]
+    );
+}
