@@ -358,9 +358,12 @@ impl Case {
     }
 
     fn place_of_test(&self, name: &str, detail: &str) -> Anchor {
-        let path = name.split("::").next().unwrap_or(name);
+        let mut homes = crate::verify::runners::homes_of(name).into_iter();
+        let Some(path) = homes.find(|path| self.repo.entry(&self.change.head, path).is_some()) else {
+            return Anchor::Change;
+        };
         let after_path = detail.rsplit_once(&format!("{path}:")).map(|(_, rest)| rest);
         let line = after_path.and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
-        Anchor::new(self.repo.entry(&self.change.head, path).map(|_| path.into()), line, None)
+        Anchor::new(Some(path), line, None)
     }
 }

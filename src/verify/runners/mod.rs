@@ -216,11 +216,19 @@ pub fn is_uncovered(suites: &[Suite], path: &str) -> bool {
         && !suites.iter().any(covers)
 }
 
+/// The files that may hold the test called `name`, the likeliest first. Cargo names a test by its crate's root.
+pub fn homes_of(name: &str) -> Vec<String> {
+    let parts: Vec<&str> = name.split("::").collect();
+    let depths = (2..parts.len()).rev().filter(|_| matches!(file_name(parts[0]), "lib.rs" | "main.rs"));
+    let modules = depths.map(|depth| join(crate::domain::text::folder_of(parts[0]), &parts[1..depth].join("/")));
+    modules.flat_map(|module| [format!("{module}.rs"), format!("{module}/mod.rs")]).chain([parts[0].into()]).collect()
+}
+
 /// The file that holds the test called `name`.
 pub fn file_of(project: &Project<'_>, name: &str) -> Option<String> {
     let (unit, test) = name.split_once("::").unwrap_or((name, ""));
-    if project.head.has(unit) {
-        return Some(unit.into());
+    if let Some(path) = homes_of(name).into_iter().find(|path| project.head.has(path)) {
+        return Some(path);
     }
     // A Go test is named by its package's folder.
     let declaration = format!("func {}(", test.split('/').next()?);

@@ -254,3 +254,16 @@ fn a_projects_colours_stay_out_of_the_evidence_and_a_failing_row_is_one_finding(
         ["Regression: .::TestN/one fails"]
     );
 }
+
+#[test]
+fn a_rust_modules_test_is_found_in_its_own_file() {
+    let test = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert_eq!(super::add(2, 1), 3); }\n}\n";
+    let [bad, good] = [RUST.0, RUST.1].map(|add| format!("{add}{test}"));
+    let base = [("Cargo.toml", MANIFEST), ("src/lib.rs", "pub mod sums;\n"), ("src/sums.rs", &good)];
+    let world = World::new(&base, &[("src/sums.rs", &bad)]);
+    gives(&world, "tests regression");
+    let finding = world.finding("topic", "Regression");
+    assert_eq!(format!("{}:{}", text(&finding["path"]), finding["line"]), "src/sums.rs:5");
+    let prove = format!("verify topic --finding {} --test src/lib.rs::sums::tests::adds", text(&finding["id"]));
+    has(&world.ok(&prove), "with its assertion inverted, the proof passes");
+}
