@@ -8,7 +8,7 @@ use globset::GlobSet;
 use super::Case;
 use super::slots::PROOFS;
 use crate::domain::anchor::Anchor;
-use crate::domain::claim::{ProofFile, Remark, Severity, VERIFY_SOURCE};
+use crate::domain::claim::{Origin, ProofFile, Remark, Severity, VERIFY_SOURCE};
 use crate::domain::docket::Docket;
 use crate::domain::finding::{Evidence, Finding, State};
 use crate::domain::ids::FindingId;
@@ -290,7 +290,15 @@ impl Case {
             if case.read.runs.iter().rfind(|known| known.subject == run.subject).is_none_or(|known| **known != run) {
                 case.store.append(&case.change.key, [&run])?;
             }
-            let incoming = case.findings_of(&run).into_iter().map(Into::into).collect();
+            // A finding about a whole run goes on standing for it as its failures change, unless it was dropped.
+            let is_about_it_all = |remark: &Remark| matches!(&remark.origin, Origin::Run(about) if about.starts_with(&format!("{}\n\n", run.subject)));
+            let mut remarks = case.findings_of(&run);
+            if remarks.iter().any(is_about_it_all)
+                && case.docket()?.findings.iter().any(|finding| finding.state != State::Dropped && is_about_it_all(finding.lead()))
+            {
+                remarks.clear();
+            }
+            let incoming = remarks.into_iter().map(Into::into).collect();
             case.import(vec![Reading { incoming, ..Reading::default() }])
         })?;
         Ok(run)

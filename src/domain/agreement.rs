@@ -2,6 +2,7 @@
 //! both the place and the wording must agree.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use super::anchor::Anchor;
 use super::claim::Remark;
@@ -13,12 +14,15 @@ const TITLES_AGREE: f64 = 0.75;
 const TEXTS_AGREE: f64 = 0.5;
 const BODIES_AGREE: f64 = 0.15;
 const BODY_WORDS: usize = 120;
-/// A title with fewer words, such as "Possible bug", can head any problem.
-const TELLING_TITLE: usize = 3;
+/// A title of these words alone can head any problem.
+const VAGUE: &str = "possible potential likely minor major bug issue problem error warning note nit suggestion improvement \
+    logic general generic code review comment finding fix refactor";
 
 const FILLER: &str = "a an and any are as at be because been before being but by can consider could do does for from \
     has have here if in instead into is it its may might of on or should so such than that the their then there these \
     this to use used using was when where which while will with would you your";
+
+static VAGUE_STEMS: LazyLock<BTreeSet<String>> = LazyLock::new(|| stems(VAGUE).collect());
 
 pub fn places_agree(one: &Anchor, other: &Anchor) -> bool {
     one.path() == other.path()
@@ -52,10 +56,10 @@ impl Wording {
         let differ_by_one_word = self.title.len() == other.title.len()
             && self.title.difference(&other.title).count() == 1
             && !(self.title.is_subset(&other.text) || other.title.is_subset(&self.text));
-        let is_vague = self.title.len().min(other.title.len()) < TELLING_TITLE;
+        let is_vague = |wording: &Self| wording.title.iter().all(|word| VAGUE_STEMS.contains(word));
         if each_has_its_own(&self.names, &other.names)
             || differ_by_one_word
-            || (is_vague && self.explains_otherwise(other))
+            || ((is_vague(self) || is_vague(other)) && self.explains_otherwise(other))
         {
             return None;
         }

@@ -137,12 +137,8 @@ impl Run {
         }
         let Origin::Run(about) = &claim.remark.origin else { return None };
         let rest = about.strip_prefix(&self.subject)?;
+        let rest = if rest.starts_with("\n\n") { "" } else { rest };
         let (failed, passed) = match rest.strip_prefix('\n') {
-            // Other failures than the ones that it was about are a finding of their own.
-            Some(mark) if mark.starts_with('\n') => {
-                let is_same = self.origin(None) == claim.remark.origin;
-                (is_same, !is_same && matches!(self.outcome, Outcome::Pass | Outcome::Regression))
-            }
             Some(name) => {
                 let class = self.tests.iter().find(|test| test.name == name)?.class;
                 (class == Class::Regression, matches!(class, Class::Pass | Class::Fixed))
@@ -168,10 +164,10 @@ impl Run {
     /// Tells one regression from another, so that dropping the first does not drop the second.
     fn failure_mark(&self) -> String {
         let names = self.tests.iter().filter(|test| test.class == Class::Regression).map(|test| test.name.as_str());
-        // A crash or a failed build names no test, so only its words can tell. Its numbers are times and lines.
+        // A crash or a failed build names no test, so only its words can tell, less times, lines and addresses.
         let is_unnamed = names.clone().any(|name| !name.contains("::"));
-        let words = if is_unnamed { self.excerpt.replace(|c: char| c.is_ascii_digit(), "") } else { String::new() };
-        digest(names.chain([words.as_str()]))
+        let words = self.excerpt.split_whitespace().filter(|word| is_unnamed && !word.contains(char::is_numeric));
+        digest(names.chain(words))
     }
 
     /// Whether a finding is about this run, or about one of its tests.

@@ -86,7 +86,7 @@ pub trait Yard {
 pub fn run(yard: &mut impl Yard, picks: &mut [Pick]) -> Result<()> {
     let size = picks.len();
     let mut run = Run { held: vec![false; size], put_last: vec![false; size], repairs: vec![0; size], yard, picks };
-    for _ in 0..PASSES + size * (size + 2) {
+    for _ in 0..PASSES + 4 * size {
         if !run.pass()? {
             break;
         }
@@ -170,8 +170,8 @@ impl<Y: Yard> Run<'_, Y> {
             match self.gate(base, &steps[..=last])? {
                 Gate::Pass => continue,
                 _ if last > 0 => {}
+                _ if !self.put_last[at] => self.put_last[at] = true,
                 Gate::Unjudged(why) => self.hold(at, why)?,
-                Gate::Fail { .. } if !self.put_last[at] => self.put_last[at] = true,
                 Gate::Fail { reason, evidence } => self.update(at, |pick| pick.blame(&reason, evidence))?,
             }
             return Ok(last);

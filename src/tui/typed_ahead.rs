@@ -5,16 +5,21 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use crossterm::event::Event;
+use crossterm::event::{Event, KeyCode};
 
 use super::action::Action;
 use super::console::Console;
 use super::message::Outbox;
 
+/// Once keys have waited this long, Esc or quitting gives them up.
+const PATIENCE: Duration = Duration::from_millis(500);
+
 #[derive(Default)]
 pub struct TypedAhead {
     events: VecDeque<Event>,
+    waiting_since: Option<Instant>,
     /// Shared with each work that keys wait for, so that work which is dropped unrun holds nothing up.
     holds: Arc<()>,
     next: Hold,
@@ -44,9 +49,12 @@ impl TypedAhead {
 impl Console {
     pub(super) fn take_typed(&mut self, event: Event) {
         let quits = |event: &Event| event.as_key_event().is_some_and(|key| self.action_of(&key) == Some(Action::Quit));
-        // Asked twice, it quits whatever it is waiting for.
-        if quits(&event) && self.ui.typed_ahead.events.iter().any(quits) {
-            self.ui.typed_ahead.events.clear();
+        let leaves = quits(&event) || event.as_key_event().is_some_and(|key| key.code == KeyCode::Esc);
+        let ahead = &mut self.ui.typed_ahead;
+        if ahead.events.is_empty() {
+            ahead.waiting_since = Some(Instant::now());
+        } else if leaves && ahead.waiting_since.is_some_and(|since| since.elapsed() > PATIENCE) {
+            *ahead = TypedAhead::default();
         }
         self.ui.typed_ahead.events.push_back(event);
     }

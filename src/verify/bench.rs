@@ -178,6 +178,10 @@ impl<'a> Bench<'a> {
         copies.fold(self.trusted.filtered(&is_wanted), |layout, (path, text)| layout.with(path, &text))
     }
 
+    pub fn command(&self) -> &str {
+        &self.command
+    }
+
     /// Replaces the command that the run is reported with.
     pub fn report_as(&mut self, command: &str) {
         self.command = command.into();

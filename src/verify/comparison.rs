@@ -27,22 +27,16 @@ impl Lane<'_> {
             let summary = "no tests were found for the files that it changes; a command for them can be set under [[verify.tests]]";
             each(Run { summary: summary.into(), ..self.blank(Kind::Tests, "tests".into(), None, &[]) })?;
         }
-        for mut suite in suites.iter().cloned() {
-            let mut run = self.compare(&suite)?;
+        for suite in &suites {
+            let mut run = self.compare(suite)?;
             self.allow_for_uncovered(&suites, &mut run);
-            // After a regression, a second build would mostly report it again.
-            let switched = self.switched(&suite, |_| true).filter(|_| run.outcome != Outcome::Regression);
+            let fuller = self.compare_switched(suite, &mut run)?;
             // Where every test needs the switches, a run without them has nothing to say.
-            if switched.is_none() || run.tests.iter().any(|test| test.base.min(test.head) != Status::Broken) {
+            if fuller.is_none() || run.tests.iter().any(|test| test.base.min(test.head) != Status::Broken) {
                 each(run.clone())?;
             }
-            if let Some(switched) = switched {
-                let fuller = self.compare(&switched)?;
-                each(fuller.clone())?;
-                if fuller.outcome != Outcome::Inconclusive {
-                    (suite, run) = (switched, fuller);
-                }
-            }
+            fuller.iter().try_for_each(|(_, run)| each(run.clone()))?;
+            let (suite, run) = fuller.unwrap_or((suite.clone(), run));
             if let Some(plan) = (!self.setting.options.everything).then(|| self.plan_reverted(&suite, &run)).flatten() {
                 each(self.reverted_fix(&plan, &run)?)?;
             }

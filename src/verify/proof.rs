@@ -32,10 +32,10 @@ struct Plan {
     units: Vec<String>,
 }
 
-/// Whether the test called `name` failed in its own file for want of a fixture, a name or a file.
+/// Whether the test called `name` failed in its own file for want of a fixture or a name.
 fn is_own_mistake(name: &str, detail: &str) -> bool {
     let raised = pattern!(
-        r"(?:([^\s/]+):\d+: (?:NameError|UnboundLocalError|FileNotFoundError)\s*\z|ReferenceError: .*\n\s*at .*?([^\s/(]+):\d+:\d+)"
+        r"(?:([^\s/]+):\d+: (?:NameError|UnboundLocalError)\s*\z|ReferenceError: .*\n\s*at .*?([^\s/(]+):\d+:\d+)"
     );
     let file = raised.captures(detail).and_then(|found| found.get(1).or(found.get(2)));
     pattern!(r"(?m)^E +fixture '.*' not found").is_match(detail)

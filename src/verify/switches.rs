@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::runners::{Project, cargo_manifest};
 use super::{Lane, Suite};
 use crate::domain::anchor::Side;
+use crate::domain::run::{Outcome, Run, Status};
 use crate::domain::text::{below, extension, file_name, folder_of, identifiers, join, pattern, some_of};
+use crate::error::Result;
 use crate::syntax::rust_conditions::feature_conditions;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +18,31 @@ pub struct Switch {
 }
 
 impl Lane<'_> {
+    /// Runs `suite` again with what the changed code needs. If that shows nothing, says so in `plain`, its first run.
+    pub(super) fn compare_switched(&self, suite: &Suite, plain: &mut Run) -> Result<Option<(Suite, Run)>> {
+        // After a regression, a second build would mostly report it again.
+        let Some(switched) = self.switched(suite, |_| true).filter(|_| plain.outcome != Outcome::Regression) else {
+            return Ok(None);
+        };
+        let run = self.compare(&switched)?;
+        // A feature can exclude a default one, or need a nightly compiler. Only the base can show that it once built.
+        let is_new = |switch: &Switch| {
+            let text = self.base.text(self.setting.repo, &join(&switch.package, cargo_manifest::MANIFEST));
+            !text.is_empty() && !cargo_manifest::features_off(&cargo_manifest::manifest(&text)).contains(&switch.name)
+        };
+        let never_built = run.tests.iter().all(|test| matches!(test.head, Status::Broken | Status::Absent))
+            && (switched.switches.iter().any(is_new) || run.excerpt.contains("E0554"));
+        if run.wants_fetch.is_some() || (run.outcome != Outcome::Inconclusive && !never_built) {
+            return Ok(Some((switched, run)));
+        }
+        let why = run.excerpt.lines().nth(1).unwrap_or(&run.summary);
+        let note = format!("The changed code behind {} could not be tested: {why}", names(&switched.switches));
+        if !plain.notes.contains(&note) {
+            plain.notes.push(note);
+        }
+        Ok(None)
+    }
+
     /// `suite` with whatever the changed code of the chosen files needs to be built, if it needs anything.
     pub(super) fn switched(&self, suite: &Suite, is_chosen: impl Fn(&str) -> bool) -> Option<Suite> {
         let project = self.project();
@@ -37,10 +64,14 @@ impl Lane<'_> {
                 })
             })
             .collect();
-        let names: Vec<&str> = switches.iter().map(|switch| switch.name.as_str()).collect();
-        let reason = format!("{}; changed code needs {}", suite.reason, some_of(&names));
+
+        let reason = format!("{}; changed code needs {}", suite.reason, names(&switches));
         (!switches.is_empty()).then(|| Suite { switches, reason, ..suite.clone() })
     }
+}
+
+fn names(switches: &BTreeSet<Switch>) -> String {
+    some_of(&switches.iter().map(|switch| &switch.name).collect::<Vec<_>>())
 }
 
 /// What some lines of a file need. `versions` gives its texts, each with those lines in order.
@@ -75,7 +106,7 @@ fn build_tags(source: &str) -> Vec<String> {
     let Some(found) = pattern!(r"(?m)^//go:build (.*)").captures(source) else { return Vec::new() };
     let condition = pattern!(r"!\s*(?:\([^)]*\)|[\w.]+)|\bgo1\.\d+|goexperiment\.\w+").replace_all(&found[1], "");
     let is_gos_own = pattern!(concat!(
-        r"\A(?:ignore|tools|generate|cgo|gc|gccgo|tinygo|race|[am]san|unix|linux|darwin|windows|\w+bsd|android|ios|js|wasm|wasip\d",
+        r"\A(?:ignore|tools|generate|wireinject|mage|cgo|gc|gccgo|tinygo|race|[am]san|unix|linux|darwin|windows|\w+bsd|android|ios|js|wasm|wasip\d",
         r"|aix|dragonfly|hurd|illumos|plan9|solaris|zos|amd64|arm\w*|loong64|mips\w*|ppc\w*|riscv\w*|s390x?|sparc\w*)\z",
     ));
     let tags = wanted(identifiers(&condition).collect(), condition.contains("||"), |tag| !is_gos_own.is_match(tag));

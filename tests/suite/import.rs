@@ -116,6 +116,15 @@ fn a_title_alone_hides_nothing_under_a_dropped_finding() {
 }
 
 #[test]
+fn a_dropped_finding_stays_dropped_when_its_source_rewords_it() {
+    let world = World::plain();
+    let claim = |body| json!([{ "path": "app.py", "line": 13, "title": "SQL injection", "body": body }]);
+    world.import("topic", &claim("User input is concatenated into the query."));
+    world.decide("topic", "SQL", "drop");
+    assert_eq!(world.import("topic", &claim("An attacker controls the name."))["added"], 0);
+}
+
+#[test]
 fn a_source_that_grows_surer_raises_its_finding() {
     let world = World::plain();
     let [weak, strong] = [(0.3, "warning"), (0.9, "error")].map(|(confidence, severity)| {

@@ -215,7 +215,12 @@ fn a_pick_waits_for_a_later_blocker_and_for_commits_that_nobody_picked() {
 fn a_branch_that_was_fixed_and_not_pulled_is_picked_with_its_fix() {
     let world = with_a_finding(json!({ "path": "extra.py", "line": 2, "suggestion": "    return 2 * a" }));
     world.add_origin();
-    ["fix topic --yes", "land add topic"].iter().for_each(|command| drop(world.ok(command)));
+    world.ok("fix topic --yes");
+    let fix = world.git("-C ../origin.git rev-parse topic");
+    world.git("push -q -f origin topic");
+    assert_eq!(world.json("land add topic")["picks"][0]["head"], world.git("rev-parse topic"), "the fix was undone");
+    world.git(&format!("push -q origin {fix}:topic"));
+    world.ok("land add topic");
     assert_eq!(states(&world, "land run --yes"), ["topic landed"]);
     has(&world.git("-C ../origin.git show main:extra.py"), "2 * a");
 }

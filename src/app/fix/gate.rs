@@ -85,7 +85,7 @@ pub(in crate::app) fn judge(runs: &[Run], allowances: &Allowances<'_>) -> Judgem
             .to_mend
             .iter()
             .filter_map(|about| about.strip_prefix(&run.subject)?.strip_prefix('\n'))
-            .any(|rest| rest.starts_with('\n') || rest == test.name)
+            .any(|rest| rest.starts_with('\n') || rest == test.name || rest.starts_with(&format!("{}/", test.name)))
     };
     let fails_on_both = |test: &TestResult| test.base >= Status::Fail && test.head >= Status::Fail;
     let names = |found: &[(&Run, &TestResult)]| {

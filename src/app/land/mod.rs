@@ -74,7 +74,10 @@ impl Case {
             return Err(Error::input("this is the base itself").hint("Name the branch that is to land on it."));
         }
         // A local branch that has not been pulled since `fix` pushed to it is behind the fix.
-        let fix = self.store.get(&PUSHED_FIX, self.key(), change.head.as_str())?.filter(|_| change.pull.is_none());
+        let fix = self
+            .store
+            .get(&PUSHED_FIX, self.key(), change.head.as_str())?
+            .filter(|fix| change.pull.is_none() && head_on_origin(&self.repo, &change.head_name).as_ref() == Some(fix));
         let pick = Pick::new(
             change.key.clone(),
             change.target(),
@@ -104,6 +107,11 @@ impl Case {
         self.store.get(&PICKS, &self.queue_name(), self.key())?.ok_or_else(missing)?;
         self.store.remove(&PICKS, &self.queue_name(), self.key())
     }
+}
+
+fn head_on_origin(repo: &Repo, branch: &str) -> Option<CommitId> {
+    let name = format!("refs/heads/{}", branch.trim_start_matches("origin/"));
+    repo.fetch("origin", &[(&name, "land/head")], None).ok().and_then(|()| repo.fetched("land/head"))
 }
 
 fn local_queue(repo: &Repo) -> String {

@@ -1,6 +1,6 @@
 //! The yard in which the queue's rules act on real remotes.
 
-use super::{Consent, GATE_RUNS, PICKS, QUARANTINE, Quarantined};
+use super::{Consent, GATE_RUNS, PICKS, QUARANTINE, Quarantined, head_on_origin};
 use crate::app::Case;
 use crate::app::fix::gate::{self, Allowances, Judgement};
 use crate::app::fix::{Leave, Repair};
@@ -161,11 +161,7 @@ impl Yard for Remote<'_> {
         };
         // The branch may have been pushed to here or on `origin`, where it need not exist.
         let branch = branch.trim_start_matches("origin/");
-        let pushed = repo
-            .fetch("origin", &[(&format!("refs/heads/{branch}"), "land/head")], None)
-            .ok()
-            .and_then(|()| repo.fetched("land/head"));
-        let moved = pushed
+        let moved = head_on_origin(repo, branch)
             .into_iter()
             .chain(repo.resolve(branch).ok().map(|(_, head)| head))
             .find(|head| !repo.is_within(head, &pick.head));

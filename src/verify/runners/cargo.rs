@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::Arc;
 
-use super::cargo_manifest::{MANIFEST, depends_on, features_off, is_member, manifest, package_name, package_of};
+use super::cargo_manifest::{
+    MANIFEST, depends_on, features_off, is_member, manifest, package_name, package_of, runs_doc_tests,
+};
 use super::libtest::Transcript;
 use super::{Owner, Project, Runner, words};
 use crate::domain::claim::ProofFile;
@@ -142,11 +144,14 @@ impl Runner for Cargo {
         let mut report =
             if self.uses_nextest { nextest(bench, suite, &chosen)? } else { cargo_test(bench, suite, &chosen)? };
         // nextest cannot run doc tests.
-        if self.uses_nextest && report.with(Status::Broken).next().is_none() && has_doc_tests(bench, suite) {
-            report.cases.extend(cargo_test(bench, suite, &[&chosen[..], &words(["--doc"])].concat())?.cases);
-            let chosen: String = chosen.iter().map(|word| format!(" {word}")).collect();
-            let place = if suite.root.is_empty() { String::new() } else { format!("cd {} && ", suite.root) };
-            bench.report_as(&format!("{place}cargo nextest run{chosen}; cargo test{chosen} --doc"));
+        if self.uses_nextest && report.with(Status::Broken).next().is_none() {
+            let mut command = bench.command().to_owned();
+            for path in manifests_with_doc_tests(bench, suite) {
+                let chosen = words(["--doc", &format!("--manifest-path={path}")]);
+                report.cases.extend(cargo_test(bench, suite, &chosen)?.cases);
+                command = format!("{command}; cargo test {}", chosen.join(" "));
+            }
+            bench.report_as(&command);
         }
         let tail = bench.tail();
         let is_offline =
@@ -189,13 +194,23 @@ impl Runner for Cargo {
     }
 }
 
-fn has_doc_tests(bench: &Bench<'_>, suite: &Suite) -> bool {
-    let folders = suite.targets.iter().chain(suite.targets.is_empty().then_some(&suite.root));
-    let mut libraries =
-        folders.flat_map(|folder| bench.layout.paths_in(folder)).filter_map(|path| path.strip_suffix("/lib.rs"));
-    let has_example =
-        |path: &str| pattern!(r"//[/!] *```|doc *= *include_str").is_match(&bench.layout.text(bench.repo, path));
-    libraries.any(|source| bench.layout.paths_in(source).any(has_example))
+/// From the suite's root.
+fn manifests_with_doc_tests(bench: &Bench<'_>, suite: &Suite) -> Vec<String> {
+    let text = |path: &str| bench.layout.text(bench.repo, path);
+    let workspace = manifest(&text(&join(&suite.root, MANIFEST)));
+    let has_example = |path: &str| pattern!(r"//[/!] *```|doc *= *include_str").is_match(&text(path));
+    let packages = bench.layout.paths_in(&suite.root).filter(|path| file_name(path) == MANIFEST).map(folder_of);
+    let chosen = packages.filter_map(|package| {
+        let inside = below(&suite.root, package)?;
+        let is_chosen = suite.targets.contains(package)
+            || (suite.targets.is_empty() && (inside.is_empty() || is_member(&workspace, inside)));
+        (is_chosen
+            && bench.layout.has(&join(package, "src/lib.rs"))
+            && runs_doc_tests(&manifest(&text(&join(package, MANIFEST))))
+            && bench.layout.paths_in(&join(package, "src")).any(has_example))
+        .then(|| join(inside, MANIFEST))
+    });
+    chosen.collect()
 }
 
 fn cargo_test(bench: &mut Bench<'_>, suite: &Suite, chosen: &[String]) -> Result<Report> {

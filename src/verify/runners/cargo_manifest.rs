@@ -20,6 +20,14 @@ pub fn package_name(manifest: &toml::Table) -> Option<String> {
     Some(manifest.get("package")?.get("name")?.as_str()?.into())
 }
 
+/// Whether `cargo test` runs the examples in the comments of a package's library.
+pub fn runs_doc_tests(manifest: &toml::Table) -> bool {
+    let setting = |key: &str| manifest.get("lib")?.get(key);
+    let is_for_rust = |kind: &toml::Value| matches!(kind.as_str(), Some("lib" | "rlib" | "proc-macro"));
+    setting("doctest").and_then(toml::Value::as_bool) != Some(false)
+        && setting("crate-type").and_then(toml::Value::as_array).is_none_or(|kinds| kinds.iter().any(is_for_rust))
+}
+
 /// What a package needs to build or test, on any platform, by the names that it gives them.
 fn dependencies(manifest: &toml::Table) -> impl Iterator<Item = (&String, &toml::Value)> {
     let platforms = manifest.get("target").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::values);

@@ -195,7 +195,9 @@ fn script_flags(bench: &Bench<'_>, suite: &Suite, flags: &[&str]) -> Vec<String>
     let manifest = node_modules::manifest(&bench.layout.text(bench.repo, &join(&suite.root, "package.json")));
     let mut commands = manifest["scripts"]["test"].as_str().unwrap_or_default().split(['&', ';', '|']);
     let command = commands.find(|command| pattern!(r"vitest|jest|--test").is_match(command));
-    let mut words = command.and_then(shlex::split).unwrap_or_default().into_iter();
+    // What comes before the runner belongs to a wrapper.
+    let words = command.and_then(shlex::split).unwrap_or_default().into_iter();
+    let mut words = words.skip_while(|word| !matches!(stem(word), "node" | "jest" | "vitest"));
     let mut given = Vec::new();
     while let Some(word) = words.next() {
         if flags.contains(&word.as_str()) {

@@ -187,8 +187,9 @@ fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
     };
     let mut suites: Vec<Suite> = projects.into_iter().map(suite).collect();
     for (manifest, used) in changed.map(|_| dependents::of(project, &paths)).unwrap_or_default() {
-        // Rust keeps tests in its source, and a package that has none must still build.
-        let is_test = |path: &str| Role::of(path) == Role::Test || path.ends_with(".rs");
+        let is_test = |path: &str| {
+            Role::of(path) == Role::Test || (path.ends_with(".rs") && project.text(path).contains("test]"))
+        };
         let has_tests = |root: &str| project.head.paths_in(root).any(is_test);
         let is_its_own =
             |(runner, root): &Owner| (runner.is_manifest(manifest) || runner.claims(manifest)) && has_tests(root);

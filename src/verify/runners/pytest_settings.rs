@@ -28,7 +28,9 @@ impl Collection {
         let wanted = matcher(&paths).ok().filter(|_| !paths.is_empty() && !paths.contains(&"."));
         let options = listed(&settings, "addopts");
         let ignored = options.windows(2).filter(|pair| matches!(pair[0], "--ignore" | "--ignore-glob"));
-        let left_out = [listed(&settings, "norecursedirs"), ignored.map(|pair| pair[1]).collect()].concat();
+        // These are paths from the root, where `norecursedirs` names folders at any depth.
+        let ignored: Vec<String> = ignored.map(|pair| format!("/{}", pair[1])).collect();
+        let left_out = [listed(&settings, "norecursedirs"), ignored.iter().map(String::as_str).collect()].concat();
         Self { wanted, left_out: matcher(&left_out).unwrap_or_default(), settings }
     }
 

@@ -173,6 +173,12 @@ fn but_not_where_the_projects_settings_leave_it_out() {
 }
 
 #[test]
+fn in_a_folder_that_shares_the_name_of_an_ignored_one() {
+    let settings = ("pytest.ini", "[pytest]\naddopts = --ignore=examples\n");
+    regresses(&[settings, ("calc.py", GOOD), DECOY, ("tests/examples/test_sums.py", ADDS)], &[("calc.py", BAD)]);
+}
+
+#[test]
 fn through_what_an_earlier_test_leaves_behind() {
     let test = "import calc\ndef test_it(): assert not hasattr(calc, 'used')\n";
     let base = [("calc.py", GOOD), ("test_a.py", ADDS), ("test_b.py", test)];
@@ -280,7 +286,7 @@ fn in_a_crate_outside_the_workspace_or_a_doc_test_under_nextest() {
 #[test]
 fn with_the_loader_that_the_test_script_names() {
     let base = [
-        ("package.json", r#"{"scripts": {"test": "lint -r . && node --require ./globals.js --test"}}"#),
+        ("package.json", r#"{"scripts": {"test": "lint -r . && cover -r text node --require ./globals.js --test"}}"#),
         ("globals.js", "globalThis.three = 3;\n"),
         (SCRIPT.0, SCRIPT.2),
         (

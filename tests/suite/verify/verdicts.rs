@@ -267,3 +267,39 @@ fn a_rust_modules_test_is_found_in_its_own_file() {
     let prove = format!("verify topic --finding {} --test src/lib.rs::sums::tests::adds", text(&finding["id"]));
     has(&world.ok(&prove), "with its assertion inverted, the proof passes");
 }
+
+#[test]
+fn a_feature_that_cannot_be_built_here_is_named_and_blames_nobody() {
+    let features = |list| format!("{MANIFEST}[features]\ndefault = [\"one\"]\none = []\n{list}");
+    let code = |n| {
+        format!(
+            "#[cfg(feature = \"one\")]\npub fn f() {{}}\n#[test]\nfn fine() {{}}\n#[cfg(feature = \"two\")]\npub fn f() {{ {n}; }}\n"
+        )
+    };
+    for on_base in ["", "two = []\n"] {
+        let base = [("Cargo.toml", &features(on_base)[..]), ("src/lib.rs", &code(1))];
+        let world = World::new(&base, &[("Cargo.toml", &features("two = []\n")), ("src/lib.rs", &code(2))]);
+        has(&gives(&world, "tests pass").to_string(), "behind two could not be tested");
+    }
+}
+
+#[test]
+fn doc_tests_that_a_project_turns_off_stay_off_under_nextest() {
+    let manifest = format!("{MANIFEST}[lib]\ndoctest = false\n");
+    let code = format!("{}#[test]\nfn fine() {{}}\n", RUST.1);
+    let base = [("Cargo.toml", &manifest[..]), (".config/nextest.toml", ""), ("src/lib.rs", &code)];
+    gives(&World::new(&base, &[("src/lib.rs", &format!("/// ```\n/// not rust\n/// ```\n{code}"))]), "tests pass");
+}
+
+#[test]
+fn many_failures_stay_one_finding_as_some_are_mended() {
+    let test = "import calc, pytest\n@pytest.mark.parametrize('n', range(9))\ndef test_it(n): assert n < calc.N\n";
+    let world = World::new(&[("calc.py", "N = 9\n"), ("test_calc.py", test)], &[("calc.py", "N = 0\n")]);
+    gives(&world, "tests regression");
+    world.commit("Mend one", &[("calc.py", "N = 1\n")]);
+    gives(&world, "tests regression");
+    assert_eq!(
+        world.findings("topic").iter().map(|finding| text(&finding["evidence"])).collect::<Vec<_>>(),
+        ["reproduced"]
+    );
+}
