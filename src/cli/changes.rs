@@ -91,13 +91,14 @@ pub fn print(
 
 pub fn findings(context: &Context, arguments: &arguments::Findings) -> Result<Ending> {
     let (mut case, gaps) = context.open_with_bots(&arguments.target)?;
-    let (docket, unfinished) = (case.docket()?, [gaps, case.unfinished()?].concat());
+    let (docket, unfinished) = (case.docket()?, [&gaps[..], &case.unfinished()?].concat());
     let mut listed: Vec<&Finding> =
         arrange(&docket.findings, &arguments.filter.clone().unwrap_or_default(), arguments.sort)
             .into_iter()
             .map(|at| &docket.findings[at])
             .collect();
     if arguments.brief {
+        gaps.iter().for_each(|gap| context.output.note(gap));
         listed.retain(|finding| finding.state.is_upheld());
         let brief = agent_brief(&arguments.target.to_string(), &listed);
         return context.output.either(&json!({ "brief": brief }), || brief.clone());

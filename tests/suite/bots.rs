@@ -187,4 +187,5 @@ fn comments_that_cannot_be_read_are_not_taken_for_no_findings() {
     let server = world.serve();
     server.fault("GET pulls/1/comments", 9, |_, _| crate::github::Reply::json(403, &json!({ "message": "No" })));
     has(&world.json(&format!("findings {PULL}"))["unfinished"].to_string(), "could not be read");
+    has(&world.run(&format!("findings {PULL} --brief")).err, "could not be read");
 }
