@@ -8,13 +8,13 @@ use globset::GlobSet;
 use super::Case;
 use super::slots::PROOFS;
 use crate::domain::anchor::Anchor;
-use crate::domain::claim::{Origin, ProofFile, Remark, Severity, VERIFY_SOURCE};
+use crate::domain::claim::{ProofFile, Remark, Severity, VERIFY_SOURCE};
 use crate::domain::docket::Docket;
 use crate::domain::finding::{Evidence, Finding, State};
 use crate::domain::ids::FindingId;
 use crate::domain::risk::{Risk, classify};
 use crate::domain::role::Role;
-use crate::domain::run::{Class, Kind, Outcome, Run};
+use crate::domain::run::{Class, Kind, Outcome, Part, Run};
 use crate::domain::text::{count, decode, file_name};
 use crate::error::{Error, ErrorKind, Result, Within};
 use crate::git::Repo;
@@ -291,10 +291,14 @@ impl Case {
                 case.store.append(&case.change.key, [&run])?;
             }
             // A finding about a whole run goes on standing for it as its failures change, unless it was dropped.
-            let is_about_it_all = |remark: &Remark| matches!(&remark.origin, Origin::Run(about) if about.starts_with(&format!("{}\n\n", run.subject)));
+            let is_about_it_all = |remark: &Remark| run.part_behind(&remark.origin) == Some(Part::Failures);
             let mut remarks = case.findings_of(&run);
             if remarks.iter().any(is_about_it_all)
-                && case.docket()?.findings.iter().any(|finding| finding.state != State::Dropped && is_about_it_all(finding.lead()))
+                && case
+                    .docket()?
+                    .findings
+                    .iter()
+                    .any(|finding| finding.state != State::Dropped && is_about_it_all(finding.lead()))
             {
                 remarks.clear();
             }

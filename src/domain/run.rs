@@ -117,6 +117,15 @@ pub struct Run {
     pub log: String,
 }
 
+/// What of a run a finding is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part<'a> {
+    Whole,
+    /// All of its regressions together.
+    Failures,
+    Test(&'a str),
+}
+
 impl Run {
     pub fn is_for(&self, change: &Change) -> bool {
         self.head == change.head && self.base == change.base
@@ -135,19 +144,15 @@ impl Run {
                 _ => None,
             });
         }
-        let Origin::Run(about) = &claim.remark.origin else { return None };
-        let rest = about.strip_prefix(&self.subject)?;
-        let rest = if rest.starts_with("\n\n") { "" } else { rest };
-        let (failed, passed) = match rest.strip_prefix('\n') {
-            Some(name) => {
+        let (failed, passed) = match self.part_behind(&claim.remark.origin)? {
+            Part::Test(name) => {
                 let class = self.tests.iter().find(|test| test.name == name)?.class;
                 (class == Class::Regression, matches!(class, Class::Pass | Class::Fixed))
             }
-            None if rest.is_empty() => (
+            Part::Whole | Part::Failures => (
                 matches!(self.outcome, Outcome::Regression | Outcome::NotCaught),
                 matches!(self.outcome, Outcome::Pass | Outcome::Caught),
             ),
-            None => return None,
         };
         Some(failed.then_some(Evidence::Reproduced).or(passed.then_some(Evidence::NotReproduced)))
     }
@@ -170,9 +175,18 @@ impl Run {
         digest(names.chain(words))
     }
 
-    /// Whether a finding is about this run, or about one of its tests.
+    /// Reads back what `origin` wrote. `None` if the finding is not about this run.
+    pub fn part_behind<'a>(&self, origin: &'a Origin) -> Option<Part<'a>> {
+        let Origin::Run(about) = origin else { return None };
+        match about.strip_prefix(&self.subject)? {
+            "" => Some(Part::Whole),
+            rest if rest.starts_with("\n\n") => Some(Part::Failures),
+            rest => rest.strip_prefix('\n').map(Part::Test),
+        }
+    }
+
     pub fn is_behind(&self, origin: &Origin) -> bool {
-        matches!(origin, Origin::Run(about) if about.lines().next() == Some(&self.subject))
+        self.part_behind(origin).is_some()
     }
 
     /// Commits, sandbox and duration.

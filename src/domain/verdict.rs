@@ -82,7 +82,7 @@ impl TryFrom<String> for Verdict {
     }
 }
 
-fn blockers(docket: &Docket) -> usize {
+pub fn blockers(docket: &Docket) -> usize {
     docket.findings.iter().filter(|finding| finding.is_blocker()).count()
 }
 

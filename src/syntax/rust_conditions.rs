@@ -1,12 +1,11 @@
 //! The `#[cfg]` conditions of a Rust file, and the lines that each one governs.
 
-use std::ops::RangeInclusive;
-
 use super::{Language, descendants};
+use crate::domain::anchor::Lines;
 use crate::domain::text::pattern;
 
 pub struct Condition {
-    pub lines: RangeInclusive<u32>,
+    pub lines: Lines,
     /// The attribute, as it is written.
     pub text: String,
 }
@@ -27,7 +26,7 @@ pub fn feature_conditions(source: &str) -> Vec<Condition> {
             _ => return None,
         };
         let text = &source[node.byte_range()];
-        let lines = first.start_position().row as u32 + 1..=last.end_position().row as u32 + 1;
+        let lines = Lines::new(first.start_position().row as u32 + 1, last.end_position().row as u32 + 1);
         names_feature.is_match(text).then(|| Condition { lines, text: text.into() })
     });
     conditions.collect()

@@ -217,7 +217,10 @@ impl Console {
 
     pub fn update(&mut self, message: Message) {
         match message {
-            Message::Input(event @ (Event::Key(_) | Event::Paste(_))) => self.take_typed(event),
+            Message::Input(event @ (Event::Key(_) | Event::Paste(_))) => {
+                self.take_typed(event);
+                return self.play_typed();
+            }
             Message::Input(Event::Mouse(mouse)) => {
                 match (mouse.kind, self.review.as_mut().filter(|_| self.ui.overlays.is_empty())) {
                     (_, Some(review)) => review.point(mouse, &mut self.ui),
@@ -254,6 +257,10 @@ impl Console {
             Message::Done(apply) => apply(self, ()),
         }
         self.fit();
+        self.play_typed();
+    }
+
+    fn play_typed(&mut self) {
         while let Some(event) = self.next_typed() {
             match event {
                 Event::Key(key) => self.press(key),

@@ -173,7 +173,8 @@ impl<'a> Bench<'a> {
     /// The base, with the work tree's own copies of those changed files that `is_wanted`.
     pub fn as_in_work_tree(&self, is_wanted: impl Fn(&str) -> bool) -> Layout {
         let on_disk = |path: &str| std::fs::read_to_string(self.repo.work_tree()?.join(path)).ok();
-        let changed = self.site.changed.iter().filter(|path| is_wanted(path) && self.trusted.has(path));
+        let changed =
+            self.site.files.iter().map(|file| &file.path).filter(|path| is_wanted(path) && self.trusted.has(path));
         let copies = changed.filter_map(|path| Some((path, on_disk(path)?)));
         copies.fold(self.trusted.filtered(&is_wanted), |layout, (path, text)| layout.with(path, &text))
     }

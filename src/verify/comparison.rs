@@ -1,13 +1,31 @@
 //! A change's tests and checks, on its base and on its head.
 
-use std::collections::BTreeSet;
-
 use super::layout::Layout;
 use super::{Lane, Suite, Trial, judge, runners};
 use crate::domain::anchor::Side;
 use crate::domain::run::{Kind, Outcome, Run, Status};
 use crate::domain::text::some_of;
 use crate::error::Result;
+
+/// Changed code that no runner covers, of which other code's tests say nothing.
+struct Uncovered {
+    paths: String,
+    is_all_the_code: bool,
+}
+
+impl Uncovered {
+    fn qualify(&self, run: &mut Run) {
+        let note = format!("No test runner was found for {}.", self.paths);
+        if run.kind != Kind::Tests || run.notes.contains(&note) {
+            return;
+        }
+        run.notes.push(note);
+        if run.outcome == Outcome::Pass && self.is_all_the_code {
+            run.outcome = Outcome::Inconclusive;
+            run.summary = format!("{}, but no test runner was found for {}", run.summary, self.paths);
+        }
+    }
+}
 
 impl Lane<'_> {
     /// Runs every suite that the change calls for, and hands over each run as it ends.
@@ -27,9 +45,12 @@ impl Lane<'_> {
             let summary = "no tests were found for the files that it changes; a command for them can be set under [[verify.tests]]";
             each(Run { summary: summary.into(), ..self.blank(Kind::Tests, "tests".into(), None, &[]) })?;
         }
+        let uncovered = self.uncovered(&suites);
         for suite in &suites {
             let mut run = self.compare(suite)?;
-            self.allow_for_uncovered(&suites, &mut run);
+            if let Some(uncovered) = &uncovered {
+                uncovered.qualify(&mut run);
+            }
             let fuller = self.compare_switched(suite, &mut run)?;
             // Where every test needs the switches, a run without them has nothing to say.
             if fuller.is_none() || run.tests.iter().any(|test| test.base.min(test.head) != Status::Broken) {
@@ -44,22 +65,16 @@ impl Lane<'_> {
         Ok(())
     }
 
-    /// Other code's tests say nothing of code that no runner covers.
-    fn allow_for_uncovered(&self, suites: &[Suite], run: &mut Run) {
-        if run.kind != Kind::Tests || self.setting.options.everything || !self.setting.rules.tests.is_empty() {
-            return;
+    fn uncovered(&self, suites: &[Suite]) -> Option<Uncovered> {
+        if self.setting.options.everything || !self.setting.rules.tests.is_empty() {
+            return None;
         }
         let paths = self.files.iter().filter(|file| file.new.is_some()).map(|file| file.path.as_str());
         let (uncovered, rest): (Vec<&str>, Vec<&str>) = paths.partition(|path| runners::is_uncovered(suites, path));
-        let said = format!("test runner was found for {}", some_of(&uncovered));
-        let has_own_code = rest.iter().any(|path| suites.iter().any(|suite| suite.runner.claims(path)));
-        if uncovered.is_empty() || run.notes.contains(&format!("No {said}.")) {
-            return;
-        }
-        run.notes.push(format!("No {said}."));
-        if run.outcome == Outcome::Pass && !has_own_code {
-            (run.outcome, run.summary) = (Outcome::Inconclusive, format!("{}, but no {said}", run.summary));
-        }
+        (!uncovered.is_empty()).then(|| Uncovered {
+            paths: some_of(&uncovered),
+            is_all_the_code: !rest.iter().any(|path| suites.iter().any(|suite| suite.runner.claims(path))),
+        })
     }
 
     pub fn compare(&self, suite: &Suite) -> Result<Run> {
@@ -75,7 +90,7 @@ impl Lane<'_> {
         let (hidden, restored) = self.hidden_failures(suite, &run.tests)?.unzip();
         judge::conclude(&mut run, head.unready.as_deref().or(hidden.as_deref()));
         if !head.was_cut_short.is_empty() {
-            let units: Vec<&String> = head.was_cut_short.iter().collect::<BTreeSet<_>>().into_iter().collect();
+            let units: Vec<&String> = head.was_cut_short.iter().collect();
             run.notes.push(format!("A panic ended {} early, so any later tests there did not run.", some_of(&units)));
         }
         if let Some(why) = base.unready.as_ref().filter(|_| head.unready.is_none()) {

@@ -116,7 +116,7 @@ pub struct Setting<'a> {
 
 pub struct Lane<'a> {
     setting: Setting<'a>,
-    files: Vec<FileChange>,
+    files: Arc<[FileChange]>,
     base: Layout,
     head: Layout,
     site: Site<'a>,
@@ -125,7 +125,7 @@ pub struct Lane<'a> {
 /// The part of a lane that the two sides share across threads.
 struct Site<'a> {
     git_dir: PathBuf,
-    changed: Vec<String>,
+    files: Arc<[FileChange]>,
     scratch: Scratch,
     tools: Tools,
     sandbox: OnceLock<Result<Sandbox>>,
@@ -158,9 +158,9 @@ impl<'a> Lane<'a> {
         let scratch = Scratch::open(change.key.as_str(), setting.limits.scratch_mb)?;
         let mut private = setting.private.clone();
         private.extend([repo.common_dir(), scratch.root().into()].into_iter().chain(repo.work_tree().map(Into::into)));
-        let files = repo.files(&change.base, &change.head)?;
+        let files: Arc<[FileChange]> = repo.files(&change.base, &change.head)?.into();
         let site = Site {
-            changed: files.iter().map(|file| file.path.clone()).collect(),
+            files: files.clone(),
             git_dir: repo.git_dir().into(),
             tools: Tools::new(Some(repo), &base, &head),
             scratch,

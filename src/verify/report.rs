@@ -1,6 +1,6 @@
 //! What one side's run says of each test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ pub struct Report {
     /// It hit a limit, so running it again would only double the wait.
     pub was_stopped: bool,
     /// Units that one failing test ended early, so that their missing tests were not deleted.
-    pub was_cut_short: Vec<String>,
+    pub was_cut_short: BTreeSet<String>,
     pub command: String,
     pub log: String,
     pub duration_ms: u64,

@@ -21,9 +21,10 @@ impl Lane<'_> {
     /// Runs `suite` again with what the changed code needs. If that shows nothing, says so in `plain`, its first run.
     pub(super) fn compare_switched(&self, suite: &Suite, plain: &mut Run) -> Result<Option<(Suite, Run)>> {
         // After a regression, a second build would mostly report it again.
-        let Some(switched) = self.switched(suite, |_| true).filter(|_| plain.outcome != Outcome::Regression) else {
+        if plain.outcome == Outcome::Regression {
             return Ok(None);
-        };
+        }
+        let Some(switched) = self.switched(suite, |_| true) else { return Ok(None) };
         let run = self.compare(&switched)?;
         // A feature can exclude a default one, or need a nightly compiler. Only the base can show that it once built.
         let is_new = |switch: &Switch| {
@@ -130,8 +131,8 @@ fn features<const N: usize>(
     names.retain(|name| off.contains(name));
     for (text, lines) in places {
         for condition in feature_conditions(&text) {
-            let first = lines.get(lines.partition_point(|line| line < condition.lines.start()));
-            if first.is_some_and(|line| condition.lines.contains(line)) {
+            let first = lines.get(lines.partition_point(|line| *line < condition.lines.start));
+            if first.is_some_and(|line| condition.lines.contains(*line)) {
                 let text = pattern!(r"\bnot\s*\((?:[^()]|\([^()]*\))*\)").replace_all(&condition.text, "");
                 let named = pattern!(r#"feature\s*=\s*"([^"]+)""#).captures_iter(&text);
                 let named = named.filter_map(|found| Some(found.get(1)?.as_str())).collect();

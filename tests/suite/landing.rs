@@ -52,6 +52,10 @@ fn with_a_finding(finding: serde_json::Value) -> World {
     world
 }
 
+fn with_a_suggestion() -> World {
+    with_a_finding(json!({ "path": "extra.py", "line": 2, "suggestion": "    return 2 * a" }))
+}
+
 #[test]
 fn a_regression_goes_back_to_the_agent_which_keeps_its_partial_fix_and_never_sees_the_token() {
     let mut world = with_a_finding(
@@ -91,7 +95,7 @@ fn the_gate_stops_protected_edits_weakened_tests_and_old_failures() {
 
 #[test]
 fn a_refused_push_is_handed_back_and_applies_only_to_its_parent() {
-    let world = with_a_finding(json!({ "path": "extra.py", "line": 2, "suggestion": "    return 2 * a" }));
+    let world = with_a_suggestion();
     world.add_origin();
     world.git("-C ../origin.git branch -f topic main");
     let fixed = world.json("fix topic --yes");
@@ -213,7 +217,7 @@ fn a_pick_waits_for_a_later_blocker_and_for_commits_that_nobody_picked() {
 
 #[test]
 fn a_branch_that_was_fixed_and_not_pulled_is_picked_with_its_fix() {
-    let world = with_a_finding(json!({ "path": "extra.py", "line": 2, "suggestion": "    return 2 * a" }));
+    let world = with_a_suggestion();
     world.add_origin();
     world.ok("fix topic --yes");
     let fix = world.git("-C ../origin.git rev-parse topic");

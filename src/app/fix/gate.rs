@@ -3,8 +3,9 @@
 use crate::app::verify::{Options, Watch};
 use crate::app::{Case, Opened};
 use crate::domain::change::Change;
+use crate::domain::claim::Origin;
 use crate::domain::ids::{ChangeKey, CommitId};
-use crate::domain::run::{Class, Outcome, Run, Status, TestResult};
+use crate::domain::run::{Class, Outcome, Part, Run, Status, TestResult};
 use crate::domain::text::{clip, some_of};
 use crate::error::Result;
 use crate::verify::runners::gate_suite;
@@ -26,7 +27,7 @@ pub(in crate::app) enum Judgement {
 #[derive(Default)]
 pub(in crate::app) struct Allowances<'a> {
     /// Runs and tests whose failure on the baseline is the very thing to mend, as findings' origins name them.
-    pub to_mend: &'a [String],
+    pub to_mend: &'a [Origin],
     pub quarantined: &'a [String],
     /// A test that no longer runs fails the gate.
     pub keeps_tests: bool,
@@ -81,11 +82,11 @@ pub(in crate::app) fn judge(runs: &[Run], allowances: &Allowances<'_>) -> Judgem
             .filter(|(_, test)| !allowances.quarantined.contains(&test.name))
     };
     let is_to_mend = |run: &Run, test: &TestResult| {
-        allowances
-            .to_mend
-            .iter()
-            .filter_map(|about| about.strip_prefix(&run.subject)?.strip_prefix('\n'))
-            .any(|rest| rest.starts_with('\n') || rest == test.name || rest.starts_with(&format!("{}/", test.name)))
+        allowances.to_mend.iter().any(|origin| match run.part_behind(origin) {
+            Some(Part::Failures) => true,
+            Some(Part::Test(name)) => name == test.name || name.starts_with(&format!("{}/", test.name)),
+            Some(Part::Whole) | None => false,
+        })
     };
     let fails_on_both = |test: &TestResult| test.base >= Status::Fail && test.head >= Status::Fail;
     let names = |found: &[(&Run, &TestResult)]| {

@@ -60,8 +60,8 @@ pub(super) struct Repair {
     pub task: String,
     pub message: String,
     pub proofs: Vec<(FindingId, Option<String>, Proof)>,
-    /// Tests that fail on the baseline and that the fix is meant to mend.
-    pub to_mend: Vec<String>,
+    /// The origins of the findings to mend, some of which are tests that fail on the baseline.
+    pub to_mend: Vec<Origin>,
     pub quarantined: Vec<String>,
     /// Files that start with conflict markers.
     pub conflicts: Vec<String>,
@@ -136,9 +136,6 @@ impl Case {
             .filter(|finding| !(is_public && finding.is_security()))
             .map(|finding| format!("\n- {}", crate::domain::defuse::plain(&one_line(finding.title()))))
             .collect();
-        let failing = |finding: &&Finding| {
-            if let Origin::Run(about) = &finding.lead().origin { Some(about.clone()) } else { None }
-        };
         let repair = Repair {
             start: self.repo.edited_tree(&head, &edits)?,
             parents: vec![head.clone()],
@@ -158,7 +155,7 @@ impl Case {
                     Some((finding.id.clone(), finding.anchor.path().map(String::from), self.proof_of(finding).ok()??))
                 })
                 .collect(),
-            to_mend: mended.iter().filter_map(failing).collect(),
+            to_mend: mended.iter().map(|finding| finding.lead().origin.clone()).collect(),
             quarantined: Vec::new(),
             conflicts: Vec::new(),
         };

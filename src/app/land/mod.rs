@@ -10,10 +10,10 @@ use self::yard::{CHECKS_FAIL, Remote};
 use super::fix::{Handback, Leave};
 use super::verify::Watch;
 use super::{App, Case};
-use crate::domain::finding::Finding;
 use crate::domain::ids::{CommitId, digest};
 use crate::domain::run::Run;
 use crate::domain::target::Target;
+use crate::domain::verdict::blockers;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::land::{self, Attempt};
@@ -53,10 +53,6 @@ impl Case {
             .map_or_else(|| local_queue(&self.repo), |pull| format!("{}/{}", pull.host, pull.repo).to_lowercase())
     }
 
-    fn has_blocker(&mut self) -> Result<bool> {
-        Ok(self.docket()?.findings.iter().any(Finding::is_blocker))
-    }
-
     /// Picks this change at its head, which must be the one that the maintainer reviewed, if they have reviewed any.
     pub fn pick(&mut self) -> Result<Pick> {
         let change = self.change.clone();
@@ -66,7 +62,7 @@ impl Case {
             return Err(Error::input(format!("its head has moved to {} since you looked", change.head.short()))
                 .hint(format!("Look at it in the console, or accept it with `--head {}`.", change.head.short())));
         }
-        if self.has_blocker()? {
+        if blockers(&self.docket()?) > 0 {
             return Err(Error::input("it has a blocker, so it cannot be picked")
                 .hint("Drop its confirmed and escalated errors first, once they are fixed."));
         }

@@ -15,6 +15,7 @@ use crate::domain::review::marker;
 use crate::domain::run::{Class, Run, Status};
 use crate::domain::target::Target;
 use crate::domain::text::{clip, one_line, some_of};
+use crate::domain::verdict::blockers;
 use crate::error::{Error, Result};
 use crate::forge::Unsent;
 use crate::land::{self, Attempt, Gate, Landing, Pick, Standing, Step, Yard};
@@ -83,7 +84,7 @@ impl Remote<'_> {
 
     /// What stands against a pick that is otherwise ready: a ruling since it was picked, or commits that nobody picked.
     fn last_look(&self, case: &mut Case) -> Result<Standing> {
-        Ok(if case.has_blocker()? {
+        Ok(if blockers(&case.docket()?) > 0 {
             Standing::Waiting("it has a blocker; drop its confirmed and escalated errors once they are fixed".into())
         } else if case.change.pull.is_none() && !case.repo.is_within(&case.change.base, &self.home.change.base_tip) {
             Standing::Waiting(format!(

@@ -190,9 +190,9 @@ struct Assertion {
     failure_messages: Option<Vec<String>>,
 }
 
-/// Those of `flags` that the package's test script gives its runner, each with its value.
-fn script_flags(bench: &Bench<'_>, suite: &Suite, flags: &[&str]) -> Vec<String> {
-    let manifest = node_modules::manifest(&bench.layout.text(bench.repo, &join(&suite.root, "package.json")));
+/// Those of `flags` that the test script of a `package.json` gives its runner, each with its value.
+fn script_flags(package: &str, flags: &[&str]) -> Vec<String> {
+    let manifest = node_modules::manifest(package);
     let mut commands = manifest["scripts"]["test"].as_str().unwrap_or_default().split(['&', ';', '|']);
     let command = commands.find(|command| pattern!(r"vitest|jest|--test").is_match(command));
     // What comes before the runner belongs to a wrapper.
@@ -252,9 +252,9 @@ fn with_json_report(runner: JavaScript, bench: &mut Bench<'_>, suite: &Suite, fi
             runner.name()
         )));
     };
-    let plumbing = [script_flags(bench, suite, &["--config", "-c"]), plumbing].concat();
-    let script = bench.layout.text(bench.repo, &join(&suite.root, "package.json"));
-    let modules = script.contains("--experimental-vm-modules").then_some("--experimental-vm-modules");
+    let package = bench.layout.text(bench.repo, &join(&suite.root, "package.json"));
+    let plumbing = [script_flags(&package, &["--config", "-c"]), plumbing].concat();
+    let modules = package.contains("--experimental-vm-modules").then_some("--experimental-vm-modules");
     let launcher = (runner == JavaScript::Jest).then(|| bench.file_in_run("run_jest.cjs"));
     if let Some(launcher) = &launcher {
         std::fs::write(launcher, include_str!("run_jest.cjs"))?;
@@ -310,7 +310,8 @@ fn node_test(bench: &mut Bench<'_>, suite: &Suite, mut files: Vec<String>) -> Re
             .filter_map(|path| Some(format!("./{}", below(&suite.root, path)?)))
             .collect();
     }
-    let loaders = script_flags(bench, suite, &["--import", "--require", "-r", "--loader", "--experimental-loader"]);
+    let package = bench.layout.text(bench.repo, &join(&suite.root, "package.json"));
+    let loaders = script_flags(&package, &["--import", "--require", "-r", "--loader", "--experimental-loader"]);
     let (mut report, program) = (Report::default(), [bench.toolchain.command(&["--test"]), loaders].concat());
     for (index, relative) in files.iter().enumerate() {
         let (path, file) =

@@ -74,7 +74,7 @@ fn lend_version_file(bench: &Bench<'_>, root: &str) -> Option<()> {
 }
 
 /// The requirements that a side's lock and requirement files add to the base's.
-fn added_requirements(bench: &Bench<'_>, side: &Layout) -> Layout {
+fn added_requirements(bench: &Bench<'_>, side: &Layout) -> String {
     let requirements = |layout: &Layout| -> BTreeSet<String> {
         let files =
             layout.iter().map(|(path, _)| path).filter(|path| Pytest.is_manifest(path) && !path.contains("doc"));
@@ -97,15 +97,13 @@ fn added_requirements(bench: &Bench<'_>, side: &Layout) -> Layout {
     };
     let is_same = |(path, content): (&str, _)| !Pytest.is_manifest(path) || bench.trusted.get(path) == Some(content);
     if side.iter().all(is_same) {
-        return Layout::default();
+        return String::new();
     }
-    let added: String =
-        requirements(side).difference(&requirements(bench.trusted)).flat_map(|line| [line, "\n"]).collect();
-    if added.is_empty() { Layout::default() } else { Layout::default().with("requirements.txt", &added) }
+    requirements(side).difference(&requirements(bench.trusted)).flat_map(|line| [line, "\n"]).collect()
 }
 
-/// The same, with the dependencies that its `pyproject.toml` files add. Those are often installed already.
-fn wanted_requirements(bench: &Bench<'_>, side: &Layout) -> Layout {
+/// What to fetch: `added`, and the dependencies that a side's `pyproject.toml` files add, which may be installed already.
+fn wanted_requirements(bench: &Bench<'_>, side: &Layout, added: &str) -> Layout {
     let declared = |layout: &Layout, path: &str| -> Vec<String> {
         let table: toml::Table = layout.text(bench.repo, path).parse().unwrap_or_default();
         let list = table.get("project").and_then(|project| project.get("dependencies")?.as_array());
@@ -118,7 +116,7 @@ fn wanted_requirements(bench: &Bench<'_>, side: &Layout) -> Layout {
             .map(String::from)
             .collect()
     };
-    let mut wanted = added_requirements(bench, side).text(bench.repo, "requirements.txt");
+    let mut wanted = added.to_owned();
     let is_edited =
         |(path, content): &(&str, _)| file_name(path) == "pyproject.toml" && bench.trusted.get(path) != Some(*content);
     for (path, _) in side.iter().filter(is_edited) {
@@ -199,10 +197,11 @@ impl Runner for Pytest {
         if (files.is_empty() && !suite.targets.is_empty()) || bench.layout.paths_in(&suite.root).next().is_none() {
             return Ok(Report::default());
         }
-        let wanted = wanted_requirements(bench, bench.layout);
+        let added = added_requirements(bench, bench.layout);
+        let wanted = wanted_requirements(bench, bench.layout, &added);
         let fetched = bench.fetched(&wanted);
         let can_fetch = wanted.iter().next().is_some() && fetched.is_none();
-        if can_fetch && added_requirements(bench, bench.layout).iter().next().is_some() {
+        if can_fetch && !added.is_empty() {
             return Ok(Report::lacking_dependencies("the requirements that it adds are not installed"));
         }
         ready(
@@ -271,7 +270,7 @@ impl Runner for Pytest {
             "-r",
             "requirements.txt",
         ];
-        bench.fetch_once(&wanted_requirements(bench, layout), |folder| {
+        bench.fetch_once(&wanted_requirements(bench, layout, &added_requirements(bench, layout)), |folder| {
             ask(Command::new(&bench.toolchain.program).args(pip).current_dir(folder.tree())).map(drop)
         })
     }

@@ -2,7 +2,7 @@
 
 use globset::GlobSet;
 
-use crate::domain::text::{compile, folders_above, pattern};
+use crate::domain::text::{folders_above, pattern};
 use crate::git::folding::path_patterns;
 
 pub(super) struct Collection {
@@ -13,8 +13,11 @@ pub(super) struct Collection {
 
 /// The words of a list in TOML or INI.
 fn listed<'a>(settings: &'a str, key: &str) -> Vec<&'a str> {
-    let lists = compile(&format!(r"(?m)^(?:ini_options\.)?{key} *= *(\[[^\]]*|.*(?:\n[ \t]+.*)*)"));
-    let lines = lists.captures_iter(settings).filter_map(|list| list.get(1)).flat_map(|list| list.as_str().lines());
+    let lists = pattern!(
+        r"(?m)^(?:ini_options\.)?(testpaths|addopts|norecursedirs|python_files) *= *(\[[^\]]*|.*(?:\n[ \t]+.*)*)"
+    );
+    let lists = lists.captures_iter(settings).filter(|list| &list[1] == key);
+    let lines = lists.filter_map(|list| list.get(2)).flat_map(|list| list.as_str().lines());
     let words =
         lines.filter_map(|line| line.split('#').next()).flat_map(|line| pattern!(r"[\w.*?/-]+").find_iter(line));
     words.map(|word| word.as_str().trim_start_matches("./")).collect()
