@@ -13,22 +13,41 @@ fn main() {
 }
 
 fn succeed(command: &mut Command) {
-    assert!(command.stdout(Stdio::null()).status().is_ok_and(|status| status.success()), "{command:?} failed");
+    assert!(
+        command
+            .stdout(Stdio::null())
+            .status()
+            .is_ok_and(|status| status.success()),
+        "{command:?} failed"
+    );
 }
 
 /// A repository whose branch `topic` changes one line in each of `files` files.
 fn change(files: usize) -> TempDir {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let git = |words: &str| {
-        let who = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"];
-        succeed(Command::new("git").current_dir(&folder).args(who).args(words.split(' ')));
+        let who = [
+            "-c",
+            "user.name=bench",
+            "-c",
+            "user.email=bench@example.invalid",
+        ];
+        succeed(
+            Command::new("git")
+                .current_dir(&folder)
+                .args(who)
+                .args(words.split(' ')),
+        );
     };
     git("init -q");
     for (branch, step) in [("main", 1), ("topic", 2)] {
         git(&format!("checkout -q -b {branch}"));
         for file in 0..files {
-            let rest: String = (0..50).map(|line| format!("    value += {line}\n")).collect();
-            let source = format!("def step_{file}(value):\n    value *= {step}\n{rest}    return value\n");
+            let rest: String = (0..50)
+                .map(|line| format!("    value += {line}\n"))
+                .collect();
+            let source =
+                format!("def step_{file}(value):\n    value *= {step}\n{rest}    return value\n");
             std::fs::write(folder.path().join(format!("m{file}.py")), source).expect("a file");
         }
         git("add -A");
@@ -46,10 +65,20 @@ fn with_findings(findings: usize) -> TempDir {
 }
 
 fn tribunal(repository: &TempDir, home: &Path, words: &str) {
-    let mut command =
-        Command::new(std::env::var_os("TRIBUNAL_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_tribunal").into()));
-    command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("HOME", home);
-    succeed(command.current_dir(repository).args(words.split(' ')).stderr(Stdio::null()));
+    let mut command = Command::new(
+        std::env::var_os("TRIBUNAL_BINARY")
+            .unwrap_or_else(|| env!("CARGO_BIN_EXE_tribunal").into()),
+    );
+    command
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+        .env("HOME", home);
+    succeed(
+        command
+            .current_dir(repository)
+            .args(words.split(' '))
+            .stderr(Stdio::null()),
+    );
 }
 
 /// Each sample starts with an empty store and cache.
@@ -61,12 +90,19 @@ fn cold(bencher: Bencher<'_, '_>, repository: &TempDir, words: &str) {
 
 #[divan::bench(args = [20_000, 50_000], sample_count = 5)]
 fn import(bencher: Bencher<'_, '_>, findings: usize) {
-    cold(bencher, &with_findings(findings), "import topic findings.json");
+    cold(
+        bencher,
+        &with_findings(findings),
+        "import topic findings.json",
+    );
 }
 
 #[divan::bench(args = [5_000, 50_000], sample_count = 5)]
 fn findings(bencher: Bencher<'_, '_>, findings: usize) {
-    let (repository, home) = (with_findings(findings), tempfile::tempdir().expect("a temporary folder"));
+    let (repository, home) = (
+        with_findings(findings),
+        tempfile::tempdir().expect("a temporary folder"),
+    );
     tribunal(&repository, home.path(), "import topic findings.json");
     bencher.bench(|| tribunal(&repository, home.path(), "findings topic --format json"));
 }

@@ -31,9 +31,15 @@ stream = "n=0; while :; do n=$((n + 20)); seq -f 'streamed %g' $n $((n + 19)); s
 
 fn main() {
     for files in FILES {
-        let (repository, home) = (change(files), tempfile::tempdir().expect("a temporary folder"));
+        let (repository, home) = (
+            change(files),
+            tempfile::tempdir().expect("a temporary folder"),
+        );
         let mut import = Command::new(binary());
-        import.env_clear().envs(environment(home.path())).current_dir(&repository);
+        import
+            .env_clear()
+            .envs(environment(home.path()))
+            .current_dir(&repository);
         succeed(import.args(["import", "topic", "findings.json"]));
         println!("\n{files} files of {LINES} lines, {FINDINGS} findings");
         measure(&mut Console::open(repository.path(), home.path()));
@@ -49,7 +55,9 @@ fn measure(console: &mut Console) {
     for (name, key) in [("j", "j"), ("n", "n"), ("page down", "\x04")] {
         report(name, (0..PRESSES).map(|_| console.time(key)).collect());
     }
-    let (drawn, saved) = (1..=PRESSES).map(|count| console.time_decision(count)).unzip();
+    let (drawn, saved) = (1..=PRESSES)
+        .map(|count| console.time_decision(count))
+        .unzip();
     report("decision", drawn);
     report("decision, on disk", saved);
     console.press("c");
@@ -62,12 +70,16 @@ fn measure(console: &mut Console) {
     console.rest(Duration::from_secs(1));
     let before = console.processor_time();
     console.rest(IDLE);
-    println!("idle: {} ms of processor time in {IDLE:?}", console.processor_time() - before);
+    println!(
+        "idle: {} ms of processor time in {IDLE:?}",
+        console.processor_time() - before
+    );
 }
 
 fn report(name: &str, mut times: Vec<Duration>) {
     times.sort();
-    let [median, high, most] = [50, 95, 100].map(|rank| times[(times.len() - 1) * rank / 100].as_secs_f64() * 1e3);
+    let [median, high, most] =
+        [50, 95, 100].map(|rank| times[(times.len() - 1) * rank / 100].as_secs_f64() * 1e3);
     println!("{name:18}{median:8.1}{high:8.1}{most:8.1}");
 }
 
@@ -86,37 +98,70 @@ fn environment(home: &Path) -> [(&str, OsString); 5] {
 }
 
 fn succeed(command: &mut Command) {
-    assert!(command.stdout(Stdio::null()).status().is_ok_and(|status| status.success()), "{command:?} failed");
+    assert!(
+        command
+            .stdout(Stdio::null())
+            .status()
+            .is_ok_and(|status| status.success()),
+        "{command:?} failed"
+    );
 }
 
 /// A repository whose branch `topic` changes every fifth line of `files` files, with its findings beside it.
 fn change(files: usize) -> tempfile::TempDir {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let write = |name: &str, content: &str| std::fs::write(folder.path().join(name), content).expect("a file");
+    let write = |name: &str, content: &str| {
+        std::fs::write(folder.path().join(name), content).expect("a file")
+    };
     let git = |words: &str| {
-        let who = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"];
-        succeed(Command::new("git").current_dir(&folder).args(who).args(words.split(' ')));
+        let who = [
+            "-c",
+            "user.name=bench",
+            "-c",
+            "user.email=bench@example.invalid",
+        ];
+        succeed(
+            Command::new("git")
+                .current_dir(&folder)
+                .args(who)
+                .args(words.split(' ')),
+        );
     };
     git("init -q");
     write(".tribunal.toml", SETTINGS);
     for (branch, verb) in [("main", "compute"), ("topic", "recall")] {
         git(&format!("checkout -q -b {branch}"));
         for file in 0..files {
-            let line = |at| format!("value_{at} = {}({file}, \"key {at}\")\n", if at % 5 == 0 { verb } else { "read" });
-            write(&format!("m{file:03}.py"), &(0..LINES).map(line).collect::<String>());
+            let line = |at| {
+                format!(
+                    "value_{at} = {}({file}, \"key {at}\")\n",
+                    if at % 5 == 0 { verb } else { "read" }
+                )
+            };
+            write(
+                &format!("m{file:03}.py"),
+                &(0..LINES).map(line).collect::<String>(),
+            );
         }
         git("add -A");
         git("commit -q -m step");
     }
-    write("findings.json", &(0..FINDINGS).map(|number| finding(number, files)).collect::<Value>().to_string());
+    write(
+        "findings.json",
+        &(0..FINDINGS)
+            .map(|number| finding(number, files))
+            .collect::<Value>()
+            .to_string(),
+    );
     folder
 }
 
 /// The long ones are errors, so that they come first and are the ones on screen.
 fn finding(number: usize, files: usize) -> Value {
     let is_long = number < LONG_FINDINGS;
-    let paragraph =
-        format!("Each call of `recall_{number}` reads the **whole** table again, and keeps none of it.\n\n");
+    let paragraph = format!(
+        "Each call of `recall_{number}` reads the **whole** table again, and keeps none of it.\n\n"
+    );
     json!({
         "title": format!("Problem {number}"),
         "path": format!("m{:03}.py", number % files),
@@ -139,14 +184,25 @@ struct Console {
 
 impl Console {
     fn open(repository: &Path, home: &Path) -> Self {
-        let size = PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() };
-        let pair = native_pty_system().openpty(size).expect("a pseudo-terminal");
+        let size = PtySize {
+            rows: ROWS,
+            cols: COLUMNS,
+            ..PtySize::default()
+        };
+        let pair = native_pty_system()
+            .openpty(size)
+            .expect("a pseudo-terminal");
         let mut command = CommandBuilder::new(binary());
         command.env_clear();
-        environment(home).into_iter().for_each(|(name, value)| command.env(name, value));
+        environment(home)
+            .into_iter()
+            .for_each(|(name, value)| command.env(name, value));
         command.arg("topic");
         command.cwd(repository);
-        let (mut reader, (sender, output)) = (pair.master.try_clone_reader().expect("its output"), mpsc::channel());
+        let (mut reader, (sender, output)) = (
+            pair.master.try_clone_reader().expect("its output"),
+            mpsc::channel(),
+        );
         std::thread::spawn(move || {
             let mut chunk = vec![0; 1 << 16];
             while let Ok(length @ 1..) = reader.read(&mut chunk) {
@@ -160,7 +216,11 @@ impl Console {
             output,
             unparsed: Vec::new(),
             last_read: Instant::now(),
-            parser: vt100::Parser::new(ROWS.try_into().expect("rows"), COLUMNS.try_into().expect("columns"), 0),
+            parser: vt100::Parser::new(
+                ROWS.try_into().expect("rows"),
+                COLUMNS.try_into().expect("columns"),
+                0,
+            ),
         }
     }
 
@@ -168,10 +228,14 @@ impl Console {
     fn frame(&mut self, deadline: Instant) -> Option<Instant> {
         loop {
             if let Some(at) = memchr::memmem::find(&self.unparsed, FRAME_END) {
-                self.parser.process(self.unparsed.drain(..at + FRAME_END.len()).as_slice());
+                self.parser
+                    .process(self.unparsed.drain(..at + FRAME_END.len()).as_slice());
                 return Some(self.last_read);
             }
-            let (read, chunk) = self.output.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok()?;
+            let (read, chunk) = self
+                .output
+                .recv_timeout(deadline.checked_duration_since(Instant::now())?)
+                .ok()?;
             self.last_read = read;
             self.unparsed.extend(chunk);
         }
@@ -181,13 +245,19 @@ impl Console {
         let deadline = Instant::now() + PATIENCE;
         while !holds(self) {
             let is_drawn = self.frame(deadline).is_some();
-            assert!(is_drawn, "waited for {what}, and the screen is:\n{}", self.parser.screen().contents());
+            assert!(
+                is_drawn,
+                "waited for {what}, and the screen is:\n{}",
+                self.parser.screen().contents()
+            );
         }
         self.last_read
     }
 
     fn see(&mut self, part: &str) -> Instant {
-        self.until(part, |console| console.parser.screen().contents().contains(part))
+        self.until(part, |console| {
+            console.parser.screen().contents().contains(part)
+        })
     }
 
     fn rest(&mut self, time: Duration) {
@@ -204,16 +274,22 @@ impl Console {
     /// What only a key changes. The log and the colours of code arrive by themselves, and must not pass for an answer.
     fn answer(&self) -> Vec<(String, vt100::Color)> {
         let screen = self.parser.screen();
-        let places = (1..ROWS - 2).flat_map(|row| (0..COLUMNS * 2 / 3).map(move |column| (row, column)));
+        let places =
+            (1..ROWS - 2).flat_map(|row| (0..COLUMNS * 2 / 3).map(move |column| (row, column)));
         let cells = places.filter_map(|(row, column)| screen.cell(row, column));
-        cells.map(|cell| (cell.contents().into(), cell.bgcolor())).collect()
+        cells
+            .map(|cell| (cell.contents().into(), cell.bgcolor()))
+            .collect()
     }
 
     fn press_and_wait(&mut self, key: &str) -> (Instant, Instant) {
         self.rest(PAUSE);
         let before = self.answer();
         let pressed = self.press(key);
-        (pressed, self.until("an answer", |console| console.answer() != before))
+        (
+            pressed,
+            self.until("an answer", |console| console.answer() != before),
+        )
     }
 
     fn time(&mut self, key: &str) -> Duration {
@@ -224,16 +300,24 @@ impl Console {
     /// Until the next finding shows, and until the decision shows as saved.
     fn time_decision(&mut self, count: usize) -> (Duration, Duration) {
         let (pressed, drawn) = self.press_and_wait("a");
-        (drawn - pressed, self.see(&format!(" {count} confirmed")) - pressed)
+        (
+            drawn - pressed,
+            self.see(&format!(" {count} confirmed")) - pressed,
+        )
     }
 
     /// In milliseconds.
     fn processor_time(&self) -> u64 {
-        let (mut system, id) =
-            (System::new().expect("the system"), Pid::from_u32(self.child.process_id().expect("its id")));
+        let (mut system, id) = (
+            System::new().expect("the system"),
+            Pid::from_u32(self.child.process_id().expect("its id")),
+        );
         let kind = ProcessRefreshKind::nothing().with_cpu();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, kind);
-        system.process(id).expect("the console").accumulated_cpu_time()
+        system
+            .process(id)
+            .expect("the console")
+            .accumulated_cpu_time()
     }
 }
 

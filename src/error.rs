@@ -1,9 +1,11 @@
-//! The one error type: a cause, the next step, and whose fault it was.
+//! The one error type: what went wrong, what to do next, and the error that caused it.
 
 use std::fmt;
+use std::sync::Arc;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What code may branch on. The message is only for people.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// Bad usage or input.
@@ -12,6 +14,8 @@ pub enum ErrorKind {
     Unfinished,
     /// The forge did not answer, so cached data is the best there is.
     Offline,
+    /// The fixer's agent started, and then failed.
+    AgentFailed,
     Cancelled,
 }
 
@@ -19,12 +23,19 @@ pub enum ErrorKind {
 pub struct Error {
     pub kind: ErrorKind,
     pub message: String,
+    /// The next step for the user.
     pub hint: Option<String>,
+    pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self {
+            kind,
+            message: message.into(),
+            hint: None,
+            source: None,
+        }
     }
 
     pub fn input(message: impl Into<String>) -> Self {
@@ -44,8 +55,14 @@ impl Error {
         self
     }
 
-    /// Says where the error arose, keeping its kind and hint.
-    pub fn within(mut self, place: impl fmt::Display) -> Self {
+    /// Keeps the underlying error, which the debug log shows.
+    pub fn caused_by(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.source = Some(Arc::new(source));
+        self
+    }
+
+    /// Says where the error arose, keeping its kind, hint and source.
+    pub fn context(mut self, place: impl fmt::Display) -> Self {
         self.message = format!("{place}: {}", self.message);
         self
     }
@@ -60,25 +77,31 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        match error.kind() {
+        let described = match error.kind() {
             std::io::ErrorKind::StorageFull => {
                 Self::unfinished("the disk is full").hint("Free some space and try again.")
             }
             _ => Self::unfinished(error.to_string()),
-        }
+        };
+        described.caused_by(error)
     }
 }
 
-pub trait Within<T> {
-    fn within(self, place: impl fmt::Display) -> Result<T>;
+/// Adds [`Error::context`] to any result whose error converts to ours.
+pub trait ErrorContext<T> {
+    fn context(self, place: impl fmt::Display) -> Result<T>;
 }
 
-impl<T, E: Into<Error>> Within<T> for Result<T, E> {
-    fn within(self, place: impl fmt::Display) -> Result<T> {
-        self.map_err(|error| error.into().within(place))
+impl<T, E: Into<Error>> ErrorContext<T> for Result<T, E> {
+    fn context(self, place: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| error.into().context(place))
     }
 }

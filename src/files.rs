@@ -2,11 +2,14 @@
 
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Component, Path};
+use std::path::Path;
 
 /// Makes a folder, and any above it, that only the user can enter.
 pub fn private_folder(path: &Path) -> std::io::Result<()> {
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+    std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
 }
 
 /// Replaces a file in one step, readable by the user alone.
@@ -18,17 +21,15 @@ pub fn write_private(path: &Path, content: &[u8]) -> std::io::Result<()> {
     Ok(file.persist(path).map(drop)?)
 }
 
-/// Whether `path`, joined to a checkout, stays inside it and out of any `.git`.
-pub fn is_inside_checkout(path: &str) -> bool {
-    let is_plain = |part: Component<'_>| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-    !path.is_empty() && Path::new(path).components().all(is_plain)
-}
-
 /// The program that `name` runs. Relative folders on `PATH` are passed over, since a checkout could supply them.
 pub fn program(name: &str) -> Option<std::path::PathBuf> {
-    let is_program = |path: &Path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
+    let is_program = |path: &Path| {
+        path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+    };
     if name.contains('/') {
-        return std::path::absolute(name).ok().filter(|path| is_program(path));
+        return std::path::absolute(name)
+            .ok()
+            .filter(|path| is_program(path));
     }
     let folders = std::env::var_os("PATH")?;
     std::env::split_paths(&folders)

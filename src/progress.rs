@@ -7,7 +7,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 pub fn spinner(message: &str) -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {wide_msg} {elapsed}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let spinner = ProgressBar::new_spinner().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
+    let spinner = ProgressBar::new_spinner()
+        .with_style(style)
+        .with_finish(indicatif::ProgressFinish::AndClear);
     spinner.set_message(crate::domain::text::visible_line(message));
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(100));

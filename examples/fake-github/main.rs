@@ -10,7 +10,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .ok_or("usage: fake-github DIR, where DIR is a git repository with a branch `main`")?;
     let server = github::Server::start(folder.as_ref())?;
     println!("{}", server.url);
-    eprintln!("Set GITHUB_API_URL={} and any GH_TOKEN, then try `tribunal acme/project#1`.", server.url);
+    eprintln!(
+        "Set GITHUB_API_URL={} and any GH_TOKEN, then try `tribunal acme/project#1`.",
+        server.url
+    );
     eprintln!(
         "It has {} open pull requests. Clone it from {}/acme/project.git.",
         server.state().pulls.len(),

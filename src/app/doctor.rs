@@ -3,12 +3,13 @@
 use serde::Serialize;
 
 use super::App;
+use crate::app::review;
 use crate::error::{Error, Result};
 use crate::forge::remote;
 use crate::git::{Repo, git};
 use crate::sandbox::Sandbox;
 use crate::store::Store;
-use crate::verify::layout::Layout;
+use crate::verify::layout::FileTree;
 use crate::verify::toolchain::Tools;
 
 /// The first git with `fetch --no-write-fetch-head`.
@@ -25,65 +26,90 @@ pub struct Diagnosis {
 impl Diagnosis {
     pub fn new(name: &'static str, found: Result<String>) -> Self {
         match found {
-            Ok(detail) => Self { name, ok: true, detail, mend: None },
-            Err(error) => Self { name, ok: false, detail: error.message, mend: error.hint },
+            Ok(detail) => Self {
+                name,
+                ok: true,
+                detail,
+                mend: None,
+            },
+            Err(error) => Self {
+                name,
+                ok: false,
+                detail: error.message,
+                mend: error.hint,
+            },
         }
     }
 }
 
-impl App {
-    pub fn doctor(&self) -> Vec<Diagnosis> {
-        let repo = Repo::discover(&self.folder).unwrap_or_default();
-        let tools = Tools::new(repo.as_ref(), &Layout::default(), &Layout::default());
-        let tool = |found: crate::verify::toolchain::Found| {
-            let missing = |why: String| {
-                why.split_once("; ").map_or_else(
-                    || Error::unfinished(&why),
-                    |(cause, cure)| Error::unfinished(cause).hint(format!("To run such tests, {cure}.")),
-                )
-            };
-            found.map(|toolchain| toolchain.program.display().to_string()).map_err(missing)
+pub fn diagnose(app: &App) -> Vec<Diagnosis> {
+    let repo = Repo::discover(&app.folder).unwrap_or_default();
+    let tools = Tools::new(repo.as_ref(), &FileTree::default(), &FileTree::default());
+    let tool = |found: crate::verify::toolchain::Found| {
+        let missing = |why: String| {
+            why.split_once("; ").map_or_else(
+                || Error::unfinished(&why),
+                |(cause, cure)| {
+                    Error::unfinished(cause).hint(format!("To run such tests, {cure}."))
+                },
+            )
         };
-        let findings = [
-            ("git", self.check_git()),
-            (
-                "store",
-                self.store()
-                    .and_then(|store| store.check())
-                    .map(|()| Store::file_in(&self.folders.data).display().to_string()),
-            ),
-            ("token", self.check_token(repo.as_ref())),
-            (
-                "sandbox",
-                Sandbox::find(&self.settings.sandbox, &self.private_folders())
-                    .map(|sandbox| format!("{} confines", sandbox.kind)),
-            ),
-            ("runner: cargo", tool(tools.rust())),
-            ("runner: pytest", tool(tools.pytest(""))),
-            ("runner: go", tool(tools.go())),
-            ("runner: node", tool(tools.node(""))),
-            ("model", self.check_model()),
-        ];
-        findings.into_iter().map(|(name, found)| Diagnosis::new(name, found)).collect()
-    }
+        found
+            .map(|toolchain| toolchain.program.display().to_string())
+            .map_err(missing)
+    };
+    let findings = [
+        ("git", check_git(app)),
+        (
+            "store",
+            app.store()
+                .and_then(|store| store.check())
+                .map(|()| Store::file_in(&app.folders.data).display().to_string()),
+        ),
+        ("token", check_token(app, repo.as_ref())),
+        (
+            "sandbox",
+            Sandbox::find(&app.settings.sandbox, &app.private_folders())
+                .map(|sandbox| format!("{} confines", sandbox.kind)),
+        ),
+        ("runner: cargo", tool(tools.rust())),
+        ("runner: pytest", tool(tools.pytest(""))),
+        ("runner: go", tool(tools.go())),
+        ("runner: node", tool(tools.node(""))),
+        ("model", review::check_model(app)),
+    ];
+    findings
+        .into_iter()
+        .map(|(name, found)| Diagnosis::new(name, found))
+        .collect()
+}
 
-    fn check_git(&self) -> Result<String> {
-        let said = git(&self.folder, &["--version"])?.trim().to_owned();
-        let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-        if numbers.next().zip(numbers.next()) < Some(OLDEST_GIT) {
-            return Err(Error::unfinished(format!("{said} is too old"))
-                .hint(format!("Install git {}.{} or newer.", OLDEST_GIT.0, OLDEST_GIT.1)));
-        }
-        Ok(said)
+fn check_git(app: &App) -> Result<String> {
+    let said = git(&app.folder, &["--version"])?.trim().to_owned();
+    let mut numbers = said
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|number| number.parse().ok());
+    if numbers.next().zip(numbers.next()) < Some(OLDEST_GIT) {
+        return Err(
+            Error::unfinished(format!("{said} is too old")).hint(format!(
+                "Install git {}.{} or newer.",
+                OLDEST_GIT.0, OLDEST_GIT.1
+            )),
+        );
     }
+    Ok(said)
+}
 
-    fn check_token(&self, repo: Option<&Repo>) -> Result<String> {
-        let host = self.home(&self.remotes(repo))?.map_or_else(|| remote::host(None), |(host, _)| Ok(host))?;
-        let github = self.github(&host)?;
-        if !github.has_token() {
-            return Err(Error::unfinished(format!("there is none for {host}; local changes need none"))
-                .hint(remote::sign_in_hint(&host)));
-        }
-        Ok(format!("signed in to {host} as {}", github.viewer()?))
+fn check_token(app: &App, repo: Option<&Repo>) -> Result<String> {
+    let host = app
+        .home(&app.remotes(repo))?
+        .map_or_else(|| remote::host(None), |(host, _)| Ok(host))?;
+    let github = app.github(&host)?;
+    if !github.has_token() {
+        return Err(Error::unfinished(format!(
+            "there is none for {host}; local changes need none"
+        ))
+        .hint(remote::sign_in_hint(&host)));
     }
+    Ok(format!("signed in to {host} as {}", github.viewer()?))
 }

@@ -5,19 +5,22 @@
 
 pub mod assess;
 pub mod backlog;
-mod case;
 pub mod ci;
-mod conversation;
+pub mod conversation;
 pub mod demo;
 pub mod doctor;
 pub mod fix;
+pub mod import;
 pub mod land;
-mod open;
+pub mod open;
+mod open_change;
 pub mod post;
 pub mod review;
+pub mod seen;
 mod slots;
 pub mod stats;
 pub mod triage;
+pub mod unfinished;
 pub mod verify;
 pub mod viewing;
 
@@ -25,11 +28,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use self::case::{Case, Imported};
-pub use self::open::Opened;
+pub use self::open::ResolvedChange;
+pub use self::open_change::OpenChange;
 use crate::config::{Folders, Overrides, UserSettings, variable};
 use crate::domain::target::RepoName;
-use crate::error::{Error, Result, Within};
+use crate::error::{Error, ErrorContext, Result};
 use crate::forge::Github;
 use crate::forge::remote::{self, Remote};
 use crate::git::Repo;
@@ -51,11 +54,20 @@ impl App {
     pub fn start(overrides: Overrides) -> Result<Arc<Self>> {
         let folders = Folders::find()?;
         let settings = UserSettings::load(&folders, overrides)?;
-        Ok(Self::new(folders, settings, std::env::current_dir().within("the current folder")?))
+        Ok(Self::new(
+            folders,
+            settings,
+            std::env::current_dir().context("the current folder")?,
+        ))
     }
 
     fn new(folders: Folders, settings: UserSettings, folder: PathBuf) -> Arc<Self> {
-        Arc::new(Self { folders, settings, folder, connections: Mutex::default() })
+        Arc::new(Self {
+            folders,
+            settings,
+            folder,
+            connections: Mutex::default(),
+        })
     }
 
     pub fn store(&self) -> Result<Store> {
@@ -63,18 +75,30 @@ impl App {
     }
 
     /// The file that changes whenever anything is written to the store.
-    pub fn bell(&self) -> Result<PathBuf> {
-        let bell = self.folders.data.join(crate::store::BELL);
+    pub fn notify_file(&self) -> Result<PathBuf> {
+        let notify_file = self.folders.data.join(crate::store::NOTIFY_FILE);
         crate::files::private_folder(&self.folders.data)?;
-        std::fs::File::options().create(true).append(true).open(&bell)?;
-        Ok(bell)
+        std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&notify_file)?;
+        Ok(notify_file)
     }
 
     fn github(&self, host: &str) -> Result<Arc<Github>> {
-        let mut connections = self.connections.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connections = self
+            .connections
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if !connections.contains_key(host) {
-            connections
-                .insert(host.into(), Arc::new(Github::connect(host, &self.settings.github, &self.folders.cache)?));
+            connections.insert(
+                host.into(),
+                Arc::new(Github::connect(
+                    host,
+                    &self.settings.github,
+                    &self.folders.cache,
+                )?),
+            );
         }
         Ok(connections[host].clone())
     }
@@ -87,21 +111,33 @@ impl App {
     }
 
     fn remotes(&self, clone: Option<&Repo>) -> Vec<Remote> {
-        remote::recognise(&clone.map(Repo::remotes).unwrap_or_default(), &self.settings.github)
+        remote::recognise(
+            &clone.map(Repo::remotes).unwrap_or_default(),
+            &self.settings.github,
+        )
     }
 
     /// The host and repository that a bare pull request number means here.
     fn home(&self, remotes: &[Remote]) -> Result<Option<(String, RepoName)>> {
         let named = |name| RepoName::parse(&variable(name)?).map(|repo| (None, repo));
         let found = named("GH_REPO")
-            .or(remotes.first().map(|remote| (Some(remote.host.as_str()), remote.repo.clone())))
+            .or(remotes
+                .first()
+                .map(|remote| (Some(remote.host.as_str()), remote.repo.clone())))
             .or_else(|| named("GITHUB_REPOSITORY"));
-        found.map(|(host, repo)| Ok((remote::host(host)?, repo))).transpose()
+        found
+            .map(|(host, repo)| Ok((remote::host(host)?, repo)))
+            .transpose()
     }
 
     /// The folders that no sandbox may expose, the home folder first.
     fn private_folders(&self) -> Vec<PathBuf> {
-        let Folders { home, config, data, cache } = self.folders.clone();
+        let Folders {
+            home,
+            config,
+            data,
+            cache,
+        } = self.folders.clone();
         vec![home, config, data, cache]
     }
 }

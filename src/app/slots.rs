@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::post::Draft;
 use super::viewing::Typing;
-use crate::domain::backlog::{Row, Undecided};
+use crate::domain::backlog::{BacklogRow, Undecided};
 use crate::domain::change::{Change, PullState};
 use crate::domain::conversation::{CheckState, Conversation};
 use crate::domain::ids::CommitId;
@@ -27,7 +27,7 @@ pub struct Seen {
 
 /// The commits of the maintainer's last review.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Reviewed {
+pub struct LastReview {
     pub base: Option<CommitId>,
     pub head: CommitId,
 }
@@ -35,20 +35,20 @@ pub struct Reviewed {
 /// A write to the forge. It is recorded before it is sent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Sending {
+pub enum WriteState {
     Begun,
     Landed { url: String, number: Option<u64> },
 }
 
 pub const SEEN: Slot<Seen> = Slot::new("seen");
-pub const REVIEWED: Slot<Reviewed> = Slot::new("reviewed");
+pub const REVIEWED: Slot<LastReview> = Slot::new("reviewed");
 /// By path: the version of the file that was viewed.
 pub const VIEWED: Slot<String> = Slot::new("viewed");
 /// By what is being written.
 pub const TYPING: Slot<Typing> = Slot::new("typing");
 pub const DRAFT: Slot<Draft> = Slot::new("draft");
 /// By the marker that the write carries.
-pub const SENDING: Slot<Sending> = Slot::new("sending");
+pub const SENDING: Slot<WriteState> = Slot::new("sending");
 /// By finding.
 pub const PROOFS: Slot<Proof> = Slot::new("proof");
 /// By reviewer: the head at which its review did not finish, and why.
@@ -59,6 +59,6 @@ pub const PULL: Slot<(Change, std::path::PathBuf)> = Slot::cache("pull");
 pub const CONVERSATION: Slot<Conversation> = Slot::cache("conversation");
 pub const UNDECIDED: Slot<Undecided> = Slot::cache("undecided");
 /// Scoped by what was listed.
-pub const BACKLOG: Slot<Vec<Row>> = Slot::cache("backlog");
+pub const BACKLOG: Slot<Vec<BacklogRow>> = Slot::cache("backlog");
 /// Scoped by repository.
 pub const DEFAULT_BRANCH: Slot<Option<String>> = Slot::cache("default-branch");

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::domain::filter::{Filter, Order};
+use crate::domain::filter::{Filter, SortOrder};
 use crate::domain::log::Decision;
 use crate::domain::target::Target;
 use crate::domain::verdict::Verdict;
@@ -36,7 +36,13 @@ pub struct Cli {
     #[arg(long, global = true, env = "TRIBUNAL_FLOOR", hide_env_values = true)]
     pub floor: Option<f64>,
     /// auto, terminal, dark, light, colour-blind, colour-blind-light, or one of your own
-    #[arg(long, global = true, env = "TRIBUNAL_THEME", hide_env_values = true, hide_short_help = true)]
+    #[arg(
+        long,
+        global = true,
+        env = "TRIBUNAL_THEME",
+        hide_env_values = true,
+        hide_short_help = true
+    )]
     pub theme: Option<String>,
 }
 
@@ -44,7 +50,14 @@ pub struct Cli {
 pub fn likely_command(word: &str) -> Option<String> {
     let commands = Cli::command();
     let names = commands.get_subcommands().map(clap::Command::get_name);
-    let (distance, name) = names.map(|name| (strsim::damerau_levenshtein(&word.to_lowercase(), name), name)).min()?;
+    let (distance, name) = names
+        .map(|name| {
+            (
+                strsim::damerau_levenshtein(&word.to_lowercase(), name),
+                name,
+            )
+        })
+        .min()?;
     (distance <= name.len() / 3 && name != word).then(|| name.into())
 }
 
@@ -78,7 +91,9 @@ pub enum Command {
         files: Vec<PathBuf>,
     },
     /// Print every finding, in all states
-    #[command(after_help = "Example:\n  tribunal findings 128 --filter 'state:open severity:error' --format json")]
+    #[command(
+        after_help = "Example:\n  tribunal findings 128 --filter 'state:open severity:error' --format json"
+    )]
     Findings(Findings),
     /// Confirm, drop, escalate or reopen a finding
     #[command(
@@ -101,7 +116,9 @@ pub enum Command {
         ids: Vec<String>,
     },
     /// Run Tribunal's own review: its checks, and the model if you have chosen one
-    #[command(after_help = "Example:\n  TRIBUNAL_MODEL=ollama:qwen3-coder tribunal review topic --deep")]
+    #[command(
+        after_help = "Example:\n  TRIBUNAL_MODEL=ollama:qwen3-coder tribunal review topic --deep"
+    )]
     Review {
         target: Target,
         /// Add three more lenses
@@ -127,13 +144,18 @@ pub enum Command {
     )]
     Verify(Verify),
     /// Post the review; for a local change, print it as Markdown
-    #[command(after_help = "Examples:\n  tribunal post 128 --dry-run\n  tribunal post 128 --verdict APPROVE --yes")]
+    #[command(
+        after_help = "Examples:\n  tribunal post 128 --dry-run\n  tribunal post 128 --verdict APPROVE --yes"
+    )]
     Post(Post),
     /// Fix the confirmed findings in a scratch checkout, behind a strict gate
     #[command(after_help = "Examples:\n  tribunal fix 128\n  tribunal fix apply 4b825dc.json")]
     Fix(super::land::Fix),
     /// A queue that tests changes together and lands them
-    #[command(subcommand, after_help = "Example:\n  tribunal land add 128 131 && tribunal land run")]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  tribunal land add 128 131 && tribunal land run"
+    )]
     Land(super::land::Land),
     /// Unattended review on GitHub Actions
     #[command(subcommand)]
@@ -166,7 +188,12 @@ pub struct List {
     #[arg(long, conflicts_with_all = ["repo", "search"])]
     pub local: bool,
     /// Words, author:NAME, or is:moved, is:draft, is:failing and the like
-    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        allow_hyphen_values = true
+    )]
     pub filter: String,
     /// Print what was last read, without the network
     #[arg(long)]
@@ -183,7 +210,7 @@ pub struct Findings {
     pub filter: Option<Filter>,
     /// severity, confidence, file, source or state
     #[arg(long, default_value = "severity")]
-    pub sort: Order,
+    pub sort: SortOrder,
     /// Print the confirmed ones as a brief for a coding agent
     #[arg(long)]
     pub brief: bool,
@@ -236,7 +263,12 @@ pub struct Verify {
     #[arg(long, value_name = "FILE", requires = "finding")]
     pub proof: Option<PathBuf>,
     /// An existing test as the proof, named as runs name it
-    #[arg(long, value_name = "NAME", requires = "finding", conflicts_with = "proof")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "finding",
+        conflicts_with = "proof"
+    )]
     pub test: Option<String>,
     /// Verify only the high-risk findings
     #[arg(long, conflicts_with = "finding")]

@@ -8,17 +8,23 @@ use serde_json::json;
 
 use super::changes::read_file;
 use super::{Context, Ending};
-use crate::app::ci::{Job, RECORD_LIMIT, read_record, sarif};
+use crate::app::ci;
+use crate::app::ci::{CiJob, RECORD_LIMIT, read_record, sarif};
 use crate::domain::target::Target;
-use crate::domain::unattended::{Decided, Gate};
-use crate::error::{Result, Within};
+use crate::domain::unattended::{CiStatus, Decided};
+use crate::error::{ErrorContext, Result};
 
 #[derive(Subcommand)]
 pub enum Ci {
     /// Review and verify a change, and write a result file. Exits 1 on a regression or a reproduced error
     Run {
         target: Target,
-        #[arg(long, short, value_name = "FILE", default_value = "tribunal-result.json")]
+        #[arg(
+            long,
+            short,
+            value_name = "FILE",
+            default_value = "tribunal-result.json"
+        )]
         output: PathBuf,
         /// Also write the findings as SARIF
         #[arg(long, value_name = "FILE")]
@@ -53,16 +59,30 @@ pub enum Ci {
 
 pub(super) fn run(context: &Context, command: Ci) -> Result<Ending> {
     let (app, output) = (&context.app, context.output);
-    let read = |file: &PathBuf| read_record(&read_file(file, RECORD_LIMIT)?).within(file.display());
-    let write =
-        |file: &PathBuf, value: serde_json::Value| std::fs::write(file, format!("{value}\n")).within(file.display());
+    let read =
+        |file: &PathBuf| read_record(&read_file(file, RECORD_LIMIT)?).context(file.display());
+    let write = |file: &PathBuf, value: serde_json::Value| {
+        std::fs::write(file, format!("{value}\n")).context(file.display())
+    };
     match command {
-        Ci::Run { target, output: file, sarif: sarif_file, verified, request } => {
-            let job = Job { verifies: verified.is_none(), earlier: verified.as_ref().map(read).transpose()?, request };
-            let mut case = context.open(&target)?;
-            let record = output.watch(false, |watch| case.run_unattended(job, watch))?;
+        Ci::Run {
+            target,
+            output: file,
+            sarif: sarif_file,
+            verified,
+            request,
+        } => {
+            let job = CiJob {
+                verifies: verified.is_none(),
+                earlier: verified.as_ref().map(read).transpose()?,
+                request,
+            };
+            let mut open = context.open(&target)?;
+            let record = output.watch(false, |watch| ci::run_unattended(&mut open, job, watch))?;
             write(&file, json!(record))?;
-            sarif_file.iter().try_for_each(|file| write(file, sarif(&record)))?;
+            sarif_file
+                .iter()
+                .try_for_each(|file| write(file, sarif(&record)))?;
             let gate = record.gate(&Decided::new());
             let summary = format!("### Tribunal: {gate}\n{}", record.markdown(&Decided::new()));
             if let Some(path) = crate::config::variable("GITHUB_STEP_SUMMARY") {
@@ -71,26 +91,34 @@ pub(super) fn run(context: &Context, command: Ci) -> Result<Ending> {
                     .append(true)
                     .open(&path)
                     .and_then(|mut file| file.write_all(summary.as_bytes()))
-                    .within(path)?;
+                    .context(path)?;
             }
             // A line of a job's log that starts with `::` is a command to the runner. Each of these starts otherwise.
             output.either(&json!({ "gate": gate, "result": file, "runs": record.runs.iter().map(super::json::run).collect::<Vec<_>>() }), || summary.replace("##[", "## ["))?;
             Ok(match gate {
-                Gate::Blocked => Ending::GateFailed,
-                Gate::Incomplete => Ending::Unfinished,
+                CiStatus::Blocked => Ending::GateFailed,
+                CiStatus::Incomplete => Ending::Unfinished,
                 _ => Ending::Done,
             })
         }
         Ci::Report { file, again } => {
-            let gate = again.map_or_else(|| app.publish(read(&file)?), |target| app.republish(&target))?;
-            let unchanged = || "There is no result for the pull request's current head, so nothing changed.\n".into();
-            output.either(&json!({ "published": gate.is_some(), "gate": gate }), || {
-                gate.map_or_else(unchanged, |gate| format!("Published: {gate}.\n"))
-            })
+            let gate = again.map_or_else(
+                || ci::publish(&app, read(&file)?),
+                |target| ci::republish(&app, &target),
+            )?;
+            let unchanged = || {
+                "There is no result for the pull request's current head, so nothing changed.\n"
+                    .into()
+            };
+            output.either(
+                &json!({ "published": gate.is_some(), "gate": gate }),
+                || gate.map_or_else(unchanged, |gate| format!("Published: {gate}.\n")),
+            )
         }
-        Ci::Command => app.obey().and_then(|done| output.either(&json!({ "outcome": done }), || format!("{done}\n"))),
+        Ci::Command => ci::handle_event(&app)
+            .and_then(|done| output.either(&json!({ "outcome": done }), || format!("{done}\n"))),
         Ci::Init { source, force } => {
-            let files = app.write_workflows(source.as_deref(), force)?;
+            let files = ci::write_workflows(&app, source.as_deref(), force)?;
             let then = if source.is_some() {
                 ""
             } else {

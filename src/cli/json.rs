@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::domain::anchor::{Anchor, Side};
 use crate::domain::change::Change;
 use crate::domain::claim::Severity;
-use crate::domain::finding::{self, Evidence, State};
+use crate::domain::finding::{self, Evidence, FindingState};
 use crate::domain::ids::FindingId;
 use crate::domain::risk::Risk;
 use crate::domain::run::Run;
@@ -51,7 +51,7 @@ pub struct Finding<'a> {
     confidence: f64,
     estimated: bool,
     confidence_basis: String,
-    state: State,
+    state: FindingState,
     below_floor_reason: Option<&'a str>,
     evidence: Evidence,
     evidence_stale: bool,
@@ -71,14 +71,18 @@ pub struct Finding<'a> {
 
 impl<'a> Finding<'a> {
     pub fn new(finding: &'a finding::Finding, risk: Option<Risk>) -> Self {
-        let Place { path, line, end_line } = (&finding.anchor).into();
-        let source = |remark: &'a crate::domain::claim::Remark| Source {
-            name: &remark.source,
-            rule: remark.rule.as_deref(),
-            url: remark.url.as_deref(),
-            confidence: remark.confidence,
-            claims: remark.asserts.as_deref(),
-            text: remark.original_text().into(),
+        let Place {
+            path,
+            line,
+            end_line,
+        } = (&finding.anchor).into();
+        let source = |raw_finding: &'a crate::domain::claim::RawFinding| Source {
+            name: &raw_finding.source,
+            rule: raw_finding.rule.as_deref(),
+            url: raw_finding.url.as_deref(),
+            confidence: raw_finding.confidence,
+            claims: raw_finding.asserts.as_deref(),
+            text: raw_finding.original_text().into(),
         };
         Self {
             id: &finding.id,
@@ -105,7 +109,7 @@ impl<'a> Finding<'a> {
             owner: finding.owner(),
             drop_reason: finding.drop_reason(),
             related: finding.related.iter().map(Place::from).collect(),
-            sources: finding.remarks().map(source).collect(),
+            sources: finding.raw_findings().map(source).collect(),
         }
     }
 }

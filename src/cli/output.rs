@@ -23,7 +23,10 @@ struct Versioned<'a, T> {
 
 /// Keeps the breaks that stop posted text from notifying anyone, which are harmless.
 fn shown(text: &str) -> String {
-    text.split(BREAK).map(visible).collect::<Vec<_>>().join(BREAK)
+    text.split(BREAK)
+        .map(visible)
+        .collect::<Vec<_>>()
+        .join(BREAK)
 }
 
 fn print(text: &str) -> Result<Ending> {
@@ -52,22 +55,28 @@ impl Output {
         if !self.is_json() {
             return self.text(&text());
         }
-        let json = serde_json::to_string(&Versioned { schema: 1, content: value })
-            .map_err(|error| Error::unfinished(error.to_string()))?
+        let json = serde_json::to_string(&Versioned {
+            schema: 1,
+            content: value,
+        })
+        .map_err(|error| Error::unfinished(error.to_string()))?
             + "\n";
         // JSON escapes only the ASCII controls by itself.
         let is_raw = |c: char| (c.is_control() && c != '\n') || is_deceptive(c);
         if json.is_ascii() && !json.contains('\x7f') {
             return print(&json);
         }
-        print(&json.split_inclusive(is_raw).fold(String::with_capacity(json.len()), |mut escaped, piece| {
-            escaped.push_str(piece);
-            if let Some(raw) = piece.chars().next_back().filter(|c| is_raw(*c)) {
-                escaped.pop();
-                escaped.push_str(&format!("\\u{:04x}", raw as u32));
-            }
-            escaped
-        }))
+        print(&json.split_inclusive(is_raw).fold(
+            String::with_capacity(json.len()),
+            |mut escaped, piece| {
+                escaped.push_str(piece);
+                if let Some(raw) = piece.chars().next_back().filter(|c| is_raw(*c)) {
+                    escaped.pop();
+                    escaped.push_str(&format!("\\u{:04x}", raw as u32));
+                }
+                escaped
+            },
+        ))
     }
 
     /// Something for the person, which a script's output should not have.
@@ -79,7 +88,11 @@ impl Output {
         self.note(&crate::config::redact(&format!(
             "error: {}{}",
             error.message,
-            error.hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default()
+            error
+                .hint
+                .as_ref()
+                .map(|hint| format!("\n{hint}"))
+                .unwrap_or_default()
         )));
     }
 
@@ -91,15 +104,25 @@ impl Output {
         let _ = write!(std::io::stderr(), "{} [y/N] ", shown(question));
         let mut answer = String::new();
         std::io::stdin().read_line(&mut answer)?;
-        Ok(Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
+        Ok(Some(matches!(
+            answer.trim().to_lowercase().as_str(),
+            "y" | "yes"
+        )))
     }
 
     /// As `confirm`, for a write that `--yes` allows in advance.
     pub fn insist(self, is_agreed: bool, question: &str) -> Result<()> {
-        match if is_agreed { Some(true) } else { self.confirm(question)? } {
+        match if is_agreed {
+            Some(true)
+        } else {
+            self.confirm(question)?
+        } {
             Some(true) => Ok(()),
             Some(false) => Err(Error::unfinished("nothing was sent")),
-            None => Err(Error::input("nothing was sent, since there is no terminal to confirm on").hint("Add --yes.")),
+            None => Err(
+                Error::input("nothing was sent, since there is no terminal to confirm on")
+                    .hint("Add --yes."),
+            ),
         }
     }
 
@@ -110,17 +133,25 @@ impl Output {
                 self.note(&stage);
             }
         };
-        work(Watch { cancel: &Cancel::new(), listener: &listener })
+        work(Watch {
+            cancel: &Cancel::new(),
+            listener: &listener,
+        })
     }
 
     /// Runs long work behind a spinner. `with_log` also prints its output as it comes.
     pub fn watch<T>(self, with_log: bool, work: impl FnOnce(Watch<'_>) -> Result<T>) -> Result<T> {
         let spinner = crate::progress::spinner("starting");
         let listener = |progress| match progress {
-            Progress::Stage(stage) => spinner.set_message(crate::domain::text::visible_line(&stage)),
+            Progress::Stage(stage) => {
+                spinner.set_message(crate::domain::text::visible_line(&stage))
+            }
             Progress::Line(line) if with_log => spinner.suspend(|| self.note(&line)),
             Progress::Line(_) => {}
         };
-        work(Watch { cancel: &Cancel::new(), listener: &listener })
+        work(Watch {
+            cancel: &Cancel::new(),
+            listener: &listener,
+        })
     }
 }

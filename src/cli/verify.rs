@@ -5,11 +5,13 @@ use std::fmt::Write;
 use serde_json::json;
 
 use super::{Context, Ending, arguments, changes, json};
-use crate::app::review::Depth;
-use crate::app::verify::{Options, Proof, Request, Verified};
+use crate::app::review;
+use crate::app::review::ReviewDepth;
+use crate::app::verify;
+use crate::app::verify::{Proof, Verified, VerifyOptions, VerifyRequest};
 use crate::domain::anchor::Anchor;
 use crate::domain::ids::FindingId;
-use crate::domain::run::{Class, Run};
+use crate::domain::run::{Run, TestClass};
 use crate::domain::target::Target;
 use crate::domain::text::clip;
 use crate::error::Result;
@@ -23,7 +25,9 @@ pub fn describe(runs: &[Run]) -> String {
         let notable = run
             .tests
             .iter()
-            .filter(|test| test.class != Class::Pass && run.kind != crate::domain::run::Kind::Proof)
+            .filter(|test| {
+                test.class != TestClass::Pass && run.kind != crate::domain::run::RunKind::Proof
+            })
             .take(TESTS_NAMED);
         let chosen = (!run.selection.is_empty()).then(|| format!("chosen: {}", run.selection));
         let command = (!run.command.is_empty()).then(|| format!("$ {}", clip(&run.command, 300)));
@@ -41,54 +45,80 @@ pub fn describe(runs: &[Run]) -> String {
 }
 
 pub fn verify(context: &Context, arguments: &arguments::Verify) -> Result<Ending> {
-    let (mut case, output) = (context.open(&arguments.target)?, context.output);
+    let (mut open, output) = (context.open(&arguments.target)?, context.output);
     let given = arguments
         .proof
         .as_deref()
-        .map(|file| case.proof_from(file))
+        .map(|file| verify::proof_from(&open, file))
         .transpose()?
         .or(arguments.test.clone().map(Proof::Existing));
-    let mut options =
-        Options { again: arguments.again, fetch: arguments.fetch, everything: arguments.all, is_gate: false };
+    let mut options = VerifyOptions {
+        again: arguments.again,
+        fetch: arguments.fetch,
+        everything: arguments.all,
+        is_gate: false,
+    };
     let mut run = |options| {
         output.watch(arguments.log, |watch| {
             let request = match arguments.finding.as_ref().map(FindingId::new) {
-                Some(id) if given.is_none() => case.proof_request(&id, watch)?.unwrap_or(Request::Finding(id, None)),
-                Some(id) => Request::Finding(id, given.clone()),
-                None if arguments.high_risk => Request::HighRisk,
-                None => Request::Change,
+                Some(id) if given.is_none() => verify::proof_request(&mut open, &id, watch)?
+                    .unwrap_or(VerifyRequest::Finding(id, None)),
+                Some(id) => VerifyRequest::Finding(id, given.clone()),
+                None if arguments.high_risk => VerifyRequest::HighRisk,
+                None => VerifyRequest::Change,
             };
-            case.verify(&request, options, watch)
+            verify::verify(&mut open, &request, options, watch)
         })
     };
     let mut verified = run(options)?;
-    if let Some(difference) = verified.runs.iter().find_map(|run| run.wants_fetch.as_ref()) {
+    if let Some(difference) = verified
+        .runs
+        .iter()
+        .find_map(|run| run.wants_fetch.as_ref())
+    {
         output.note(difference);
-        options.fetch = output.confirm("The change alters its dependencies. Fetch them?")? == Some(true);
+        options.fetch =
+            output.confirm("The change alters its dependencies. Fetch them?")? == Some(true);
         if options.fetch {
             verified = run(options)?;
         }
     }
     let Verified { runs, skipped } = verified;
-    let passed_over: Vec<_> =
-        skipped.iter().map(|(finding, reason)| json!({ "finding": finding, "reason": reason })).collect();
-    output.either(&json!({ "runs": runs.iter().map(json::run).collect::<Vec<_>>(), "skipped": passed_over }), || {
-        let text = skipped
-            .iter()
-            .fold(describe(&runs), |text, (finding, reason)| format!("{text}skipped {finding}: {reason}\n"));
-        if text.is_empty() { "There is no finding to verify.\n".into() } else { text }
-    })
+    let passed_over: Vec<_> = skipped
+        .iter()
+        .map(|(finding, reason)| json!({ "finding": finding, "reason": reason }))
+        .collect();
+    output.either(
+        &json!({ "runs": runs.iter().map(json::run).collect::<Vec<_>>(), "skipped": passed_over }),
+        || {
+            let text = skipped
+                .iter()
+                .fold(describe(&runs), |text, (finding, reason)| {
+                    format!("{text}skipped {finding}: {reason}\n")
+                });
+            if text.is_empty() {
+                "There is no finding to verify.\n".into()
+            } else {
+                text
+            }
+        },
+    )
 }
 
-pub fn review(context: &Context, target: &Target, depth: Depth) -> Result<Ending> {
-    let (mut case, gaps) = context.open_with_bots(target)?;
+pub fn review(context: &Context, target: &Target, depth: ReviewDepth) -> Result<Ending> {
+    let (mut open, gaps) = context.open_with_bots(target)?;
     gaps.iter().for_each(|gap| context.output.note(gap));
-    let reviewed = context.output.watch(false, |watch| case.review(depth, watch))?;
-    let docket = case.docket()?;
+    let reviewed = context
+        .output
+        .watch(false, |watch| review::review(&mut open, depth, watch))?;
+    let finding_set = open.finding_set()?;
     let left_out = if reviewed.left_out.is_empty() {
         String::new()
     } else {
-        format!("Not shown to the model: {}.\n", crate::domain::text::some_of(&reviewed.left_out))
+        format!(
+            "Not shown to the model: {}.\n",
+            crate::domain::text::some_of(&reviewed.left_out)
+        )
     };
     if context.output.is_json() {
         context.output.note(&reviewed.summary());
@@ -96,31 +126,59 @@ pub fn review(context: &Context, target: &Target, depth: Depth) -> Result<Ending
     let more = json!({ "review": reviewed, "runs": reviewed.runs.iter().map(json::run).collect::<Vec<_>>() });
     changes::print(
         context,
-        &case,
-        &docket.findings.iter().collect::<Vec<_>>(),
+        &open,
+        &finding_set.findings.iter().collect::<Vec<_>>(),
         more,
-        &format!("{}{left_out}{}\n", describe(&reviewed.runs), reviewed.summary()),
+        &format!(
+            "{}{left_out}{}\n",
+            describe(&reviewed.runs),
+            reviewed.summary()
+        ),
     )?;
-    Ok(if reviewed.complete { Ending::Done } else { Ending::Unfinished })
+    Ok(if reviewed.complete {
+        Ending::Done
+    } else {
+        Ending::Unfinished
+    })
 }
 
-pub fn context(context: &Context, target: &Target, at: Option<&str>, finding: Option<&str>) -> Result<Ending> {
-    let mut case = context.open(target)?;
+pub fn context(
+    context: &Context,
+    target: &Target,
+    at: Option<&str>,
+    finding: Option<&str>,
+) -> Result<Ending> {
+    let mut open = context.open(target)?;
     let excerpts = match finding.map(FindingId::new) {
-        Some(id) => context.output.watch(false, |watch| case.look_up(&id, watch))?,
-        None => case.affected(&at.map(Anchor::parse).unwrap_or_default())?,
+        Some(id) => context
+            .output
+            .watch(false, |watch| review::look_up(&mut open, &id, watch))?,
+        None => review::affected(&mut open, &at.map(Anchor::parse).unwrap_or_default())?,
     };
-    let docket = case.docket()?;
-    let answer = finding.and_then(|id| docket.find(id).ok()?.answer());
+    let finding_set = open.finding_set()?;
+    let answer = finding.and_then(|id| finding_set.find(id).ok()?.answer());
     let listed = excerpts.iter().map(|excerpt| json!({ "path": excerpt.path, "line": excerpt.lines.start, "end_line": excerpt.lines.end, "reason": excerpt.reason, "text": excerpt.text }));
-    context.output.either(&json!({ "excerpts": listed.collect::<Vec<_>>(), "answer": answer }), || {
-        let code: String = excerpts
-            .iter()
-            .map(|excerpt| {
-                format!("{}  {}\n{}\n\n", excerpt.anchor(), excerpt.reason, textwrap::indent(&excerpt.text, "    "))
-            })
-            .collect();
-        (if code.is_empty() { "No such code was found.\n".into() } else { code })
-            + &answer.map(|answer| format!("{answer}\n")).unwrap_or_default()
-    })
+    context.output.either(
+        &json!({ "excerpts": listed.collect::<Vec<_>>(), "answer": answer }),
+        || {
+            let code: String = excerpts
+                .iter()
+                .map(|excerpt| {
+                    format!(
+                        "{}  {}\n{}\n\n",
+                        excerpt.anchor(),
+                        excerpt.reason,
+                        textwrap::indent(&excerpt.text, "    ")
+                    )
+                })
+                .collect();
+            (if code.is_empty() {
+                "No such code was found.\n".into()
+            } else {
+                code
+            }) + &answer
+                .map(|answer| format!("{answer}\n"))
+                .unwrap_or_default()
+        },
+    )
 }

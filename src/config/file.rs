@@ -7,31 +7,31 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::domain::text::decode;
-use crate::error::{Error, Result, Within};
+use crate::error::{Error, ErrorContext, Result};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct File {
+pub struct SettingsFile {
     pub floor: Option<f64>,
     pub generated: Vec<String>,
-    pub verify: Verify,
+    pub verify: VerifySettings,
     /// Risk classes by name, each with the paths that fall under it.
     pub risk: BTreeMap<String, Vec<String>>,
-    pub review: Review,
-    pub fix: Fix,
-    pub post: Post,
+    pub review: ReviewSettings,
+    pub fix: FixSettings,
+    pub post: PostSettings,
 
-    pub console: Option<Console>,
+    pub console: Option<ConsoleSettings>,
     pub keys: Option<BTreeMap<String, Vec<String>>>,
-    pub github: Option<Github>,
-    pub sandbox: Option<Sandbox>,
-    pub model: Option<Model>,
-    pub agent: Option<Agent>,
+    pub github: Option<GithubSettings>,
+    pub sandbox: Option<SandboxSettings>,
+    pub model: Option<ModelSettings>,
+    pub agent: Option<AgentSettings>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Verify {
+pub struct VerifySettings {
     pub tests: Vec<TestCommand>,
     /// Build, lint and type-check commands, by name.
     pub checks: BTreeMap<String, String>,
@@ -51,7 +51,7 @@ pub struct TestCommand {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Review {
+pub struct ReviewSettings {
     pub rubric: Option<String>,
     pub lenses: BTreeMap<String, String>,
     /// Paths that are never sent to a model, besides the usual secret files.
@@ -60,7 +60,7 @@ pub struct Review {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Fix {
+pub struct FixSettings {
     pub rounds: Option<u32>,
     pub pre_push: Vec<String>,
     pub protected: Vec<String>,
@@ -68,13 +68,13 @@ pub struct Fix {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Post {
+pub struct PostSettings {
     pub always_comment: Option<bool>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Console {
+pub struct ConsoleSettings {
     pub theme: String,
     pub split: bool,
     pub wrap: bool,
@@ -82,15 +82,21 @@ pub struct Console {
     pub tab_width: u8,
 }
 
-impl Default for Console {
+impl Default for ConsoleSettings {
     fn default() -> Self {
-        Self { theme: "auto".into(), split: false, wrap: true, mouse: true, tab_width: 4 }
+        Self {
+            theme: "auto".into(),
+            split: false,
+            wrap: true,
+            mouse: true,
+            tab_width: 4,
+        }
     }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Github {
+pub struct GithubSettings {
     pub repos: Vec<String>,
     pub search: Option<String>,
     /// Enterprise Server hosts that may be given the enterprise token.
@@ -110,7 +116,7 @@ pub enum MergeMethod {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Sandbox {
+pub struct SandboxSettings {
     pub kind: SandboxKind,
     pub timeout_seconds: u64,
     pub memory_mb: u64,
@@ -123,7 +129,7 @@ pub struct Sandbox {
     pub env: BTreeMap<String, String>,
 }
 
-impl Default for Sandbox {
+impl Default for SandboxSettings {
     fn default() -> Self {
         Self {
             kind: SandboxKind::Auto,
@@ -140,7 +146,17 @@ impl Default for Sandbox {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize, strum::Display, strum::EnumString)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Deserialize,
+    serde::Serialize,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum SandboxKind {
@@ -152,7 +168,7 @@ pub enum SandboxKind {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Model {
+pub struct ModelSettings {
     /// `provider:name`.
     pub name: Option<String>,
     pub url: Option<String>,
@@ -165,7 +181,7 @@ pub struct Model {
     pub context_kb: usize,
 }
 
-impl Default for Model {
+impl Default for ModelSettings {
     fn default() -> Self {
         Self {
             name: None,
@@ -181,7 +197,7 @@ impl Default for Model {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Agent {
+pub struct AgentSettings {
     pub command: Vec<String>,
     pub readable: Vec<PathBuf>,
     /// Names of the variables that the agent is given.
@@ -190,26 +206,35 @@ pub struct Agent {
 
 /// Reads any of Tribunal's TOML files. An error names the file and the line.
 pub fn parse_toml<T: DeserializeOwned>(bytes: &[u8], name: &str) -> Result<T> {
-    let text = decode(bytes).within(name)?;
+    let text = decode(bytes).context(name)?;
     toml::from_str(&text).map_err(|error| {
-        let line = error.span().map_or(1, |span| 1 + text[..span.start].matches('\n').count());
+        let line = error
+            .span()
+            .map_or(1, |span| 1 + text[..span.start].matches('\n').count());
         Error::input(format!("{name}, line {line}: {}", error.message().trim()))
     })
 }
 
-impl File {
+impl SettingsFile {
     pub fn parse(bytes: &[u8], name: &str) -> Result<Self> {
         let listed = "`tribunal config` prints a file with every key.";
-        let file: Self =
-            parse_toml(bytes, name).map_err(|error| if error.hint.is_some() { error } else { error.hint(listed) })?;
+        let file: Self = parse_toml(bytes, name).map_err(|error| {
+            if error.hint.is_some() {
+                error
+            } else {
+                error.hint(listed)
+            }
+        })?;
         if let Some(floor) = file.floor {
-            super::check_floor(floor).within(name)?;
+            super::check_floor(floor).context(name)?;
         }
         let paths = file.verify.tests.iter().flat_map(|test| &test.paths);
-        let patterns =
-            [&file.generated, &file.review.secret, &file.fix.protected].into_iter().chain(file.risk.values());
+        let patterns = [&file.generated, &file.review.secret, &file.fix.protected]
+            .into_iter()
+            .chain(file.risk.values());
         for pattern in patterns.flatten().chain(paths) {
-            globset::Glob::new(pattern).map_err(|error| Error::input(format!("{name}: {error}")))?;
+            globset::Glob::new(pattern)
+                .map_err(|error| Error::input(format!("{name}: {error}")))?;
         }
         Ok(file)
     }
@@ -224,6 +249,8 @@ impl File {
             ("model", self.model.is_some()),
             ("agent", self.agent.is_some()),
         ];
-        sections.into_iter().find_map(|(name, is_set)| is_set.then_some(name))
+        sections
+            .into_iter()
+            .find_map(|(name, is_set)| is_set.then_some(name))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use super::anchor::Anchor;
-use super::claim::Remark;
+use super::claim::RawFinding;
 
 /// How many lines apart two sources may put the same problem.
 pub const NEAR: u32 = 3;
@@ -41,17 +41,32 @@ pub struct Wording {
 }
 
 impl Wording {
-    pub fn of(remark: &Remark) -> Self {
-        let title: BTreeSet<String> = stems(&remark.title).collect();
-        let text = title.iter().cloned().chain(stems(&remark.body).take(BODY_WORDS)).collect();
-        let quoted = remark.title.split(['`', '\'', '"']).skip(1).step_by(2);
-        Self { title, text, names: quoted.filter(|name| !name.contains(' ')).flat_map(stems).collect() }
+    pub fn of(raw_finding: &RawFinding) -> Self {
+        let title: BTreeSet<String> = stems(&raw_finding.title).collect();
+        let text = title
+            .iter()
+            .cloned()
+            .chain(stems(&raw_finding.body).take(BODY_WORDS))
+            .collect();
+        let quoted = raw_finding.title.split(['`', '\'', '"']).skip(1).step_by(2);
+        Self {
+            title,
+            text,
+            names: quoted
+                .filter(|name| !name.contains(' '))
+                .flat_map(stems)
+                .collect(),
+        }
     }
 
     /// How strongly two wordings agree, if they do.
     pub fn agreement(&self, other: &Self) -> Option<f64> {
-        let each_has_its_own = |a: &BTreeSet<String>, b: &BTreeSet<String>| !a.is_subset(b) && !b.is_subset(a);
-        let (titles, texts) = (overlap(&self.title, &other.title), overlap(&self.text, &other.text));
+        let each_has_its_own =
+            |a: &BTreeSet<String>, b: &BTreeSet<String>| !a.is_subset(b) && !b.is_subset(a);
+        let (titles, texts) = (
+            overlap(&self.title, &other.title),
+            overlap(&self.text, &other.text),
+        );
         // One sentence filled in with different words is a template, as in "unused import os" and "unused import re".
         let differ_by_one_word = self.title.len() == other.title.len()
             && self.title.difference(&other.title).count() == 1
@@ -63,7 +78,8 @@ impl Wording {
         {
             return None;
         }
-        let agree = (titles >= TITLES_AGREE && texts >= 0.25) || (texts >= TEXTS_AGREE && titles >= 0.2);
+        let agree =
+            (titles >= TITLES_AGREE && texts >= 0.25) || (texts >= TEXTS_AGREE && titles >= 0.2);
         agree.then_some(titles + texts)
     }
 
@@ -71,7 +87,9 @@ impl Wording {
     pub fn explains_otherwise(&self, other: &Self) -> bool {
         let shared = &self.title & &other.title;
         let has_body = |wording: &Self| wording.text.len() > wording.title.len();
-        has_body(self) && has_body(other) && overlap(&(&self.text - &shared), &(&other.text - &shared)) < BODIES_AGREE
+        has_body(self)
+            && has_body(other)
+            && overlap(&(&self.text - &shared), &(&other.text - &shared)) < BODIES_AGREE
     }
 }
 
@@ -81,9 +99,18 @@ fn overlap(one: &BTreeSet<String>, other: &BTreeSet<String>) -> f64 {
 }
 
 fn stems(text: &str) -> impl Iterator<Item = String> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    words.map(str::to_lowercase).filter(|word| !FILLER.split(' ').any(|filler| filler == word)).map(|word| {
-        let stem = ["ing", "ed", "es", "s", "e"].iter().find_map(|ending| word.strip_suffix(ending));
-        stem.filter(|stem| stem.len() >= 3).unwrap_or(&word).to_owned()
-    })
+    let words = text
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty());
+    words
+        .map(str::to_lowercase)
+        .filter(|word| !FILLER.split(' ').any(|filler| filler == word))
+        .map(|word| {
+            let stem = ["ing", "ed", "es", "s", "e"]
+                .iter()
+                .find_map(|ending| word.strip_suffix(ending));
+            stem.filter(|stem| stem.len() >= 3)
+                .unwrap_or(&word)
+                .to_owned()
+        })
 }

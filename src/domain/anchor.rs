@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::diff::{FileDiff, Text};
 use super::ids::{CodeMark, CommitId};
-use super::text::file_name;
+use super::path::RepoPath;
+use super::path::file_name;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     Old,
@@ -26,7 +29,10 @@ pub struct Lines {
 impl Lines {
     /// The ends may come in either order.
     pub fn new(one: u32, other: u32) -> Self {
-        Self { start: one.min(other).max(1), end: one.max(other).max(1) }
+        Self {
+            start: one.min(other).max(1),
+            end: one.max(other).max(1),
+        }
     }
 
     pub fn contains(self, line: u32) -> bool {
@@ -35,7 +41,9 @@ impl Lines {
 
     /// How many lines apart two ranges are: 0 when they overlap.
     pub fn distance(self, other: Self) -> u32 {
-        self.start.saturating_sub(other.end).max(other.start.saturating_sub(self.end))
+        self.start
+            .saturating_sub(other.end)
+            .max(other.start.saturating_sub(self.end))
     }
 
     pub fn widened(self, by: u32) -> Self {
@@ -45,7 +53,11 @@ impl Lines {
 
 impl fmt::Display for Lines {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.start == self.end { write!(f, "{}", self.start) } else { write!(f, "{}-{}", self.start, self.end) }
+        if self.start == self.end {
+            write!(f, "{}", self.start)
+        } else {
+            write!(f, "{}-{}", self.start, self.end)
+        }
     }
 }
 
@@ -54,18 +66,28 @@ impl fmt::Display for Lines {
 pub enum Anchor {
     #[default]
     Change,
-    File(String),
-    Lines(String, Side, Lines),
+    File(RepoPath),
+    Lines(RepoPath, Side, Lines),
 }
 
 impl Anchor {
     /// As sources give it: any part may be missing, and line 0 means none.
     pub fn new(path: Option<String>, line: Option<u32>, end_line: Option<u32>) -> Self {
-        let (line, end_line) = (line.filter(|line| *line > 0), end_line.filter(|line| *line > 0));
-        match (path.filter(|path| !path.trim().is_empty()), line.or(end_line)) {
+        let (line, end_line) = (
+            line.filter(|line| *line > 0),
+            end_line.filter(|line| *line > 0),
+        );
+        match (
+            path.filter(|path| !path.trim().is_empty()),
+            line.or(end_line),
+        ) {
             (None, _) => Self::Change,
-            (Some(path), None) => Self::File(path),
-            (Some(path), Some(start)) => Self::Lines(path, Side::New, Lines::new(start, end_line.unwrap_or(start))),
+            (Some(path), None) => Self::File(path.into()),
+            (Some(path), Some(start)) => Self::Lines(
+                path.into(),
+                Side::New,
+                Lines::new(start, end_line.unwrap_or(start)),
+            ),
         }
     }
 
@@ -74,7 +96,11 @@ impl Anchor {
         let text = text.trim();
         let located = text.rsplit_once(':').and_then(|(path, lines)| {
             let (start, end) = lines.split_once('-').unwrap_or((lines, lines));
-            Some(Self::new(Some(path.into()), Some(start.parse().ok()?), Some(end.parse().ok()?)))
+            Some(Self::new(
+                Some(path.into()),
+                Some(start.parse().ok()?),
+                Some(end.parse().ok()?),
+            ))
         });
         located.unwrap_or_else(|| Self::new(Some(text.into()), None, None))
     }
@@ -145,8 +171,12 @@ pub struct Pin {
 /// Where `lines` of a diff's old text stand in its new text, or the nearest place if they were rewritten.
 pub fn follow(diff: &FileDiff, lines: Lines) -> Lines {
     let last = diff.new.len().max(1);
-    let start = diff.new_line_of(lines.start).unwrap_or_else(|edit| edit.new.start + 1);
-    let end = diff.new_line_of(lines.end).unwrap_or_else(|edit| edit.new.end);
+    let start = diff
+        .new_line_of(lines.start)
+        .unwrap_or_else(|edit| edit.new.start + 1);
+    let end = diff
+        .new_line_of(lines.end)
+        .unwrap_or_else(|edit| edit.new.end);
     let nearest = Lines::new(start.min(last), end.max(start).min(last));
     if diff.old.lines(lines).eq(diff.new.lines(nearest)) {
         return nearest;
@@ -157,12 +187,19 @@ pub fn follow(diff: &FileDiff, lines: Lines) -> Lines {
 /// The one place among the added lines where the same code reappears.
 fn moved(diff: &FileDiff, lines: Lines) -> Option<Lines> {
     const DISTINCTIVE: usize = 8;
-    let trimmed = |text: &'_ Text, lines| text.lines(lines).map(|line| line.trim().to_owned()).collect::<Vec<_>>();
+    let trimmed = |text: &'_ Text, lines| {
+        text.lines(lines)
+            .map(|line| line.trim().to_owned())
+            .collect::<Vec<_>>()
+    };
     let wanted = trimmed(&diff.old, lines);
     if wanted.iter().map(String::len).sum::<usize>() < DISTINCTIVE {
         return None;
     }
-    let added = diff.edits.iter().flat_map(|edit| edit.new.start + 1..=edit.new.end);
+    let added = diff
+        .edits
+        .iter()
+        .flat_map(|edit| edit.new.start + 1..=edit.new.end);
     let mut places = added
         .filter(|start| diff.new.line(*start).trim() == wanted[0])
         .map(|start| Lines::new(start, start + (wanted.len() as u32 - 1)))

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::claim::Severity;
 use super::conversation::CheckState;
-use super::diff::Size;
-use super::docket::Docket;
-use super::finding::State;
+use super::diff::DiffSize;
+use super::finding::FindingState;
+use super::finding_set::FindingSet;
 use super::ids::{ChangeKey, CommitId};
 use super::target::Target;
 
@@ -32,20 +32,25 @@ pub struct Undecided {
 }
 
 impl Undecided {
-    pub fn of(docket: &Docket) -> Self {
-        let open =
-            |severity| docket.findings.iter().filter(|f| f.state == State::Open && f.severity == severity).count();
+    pub fn of(finding_set: &FindingSet) -> Self {
+        let open = |severity| {
+            finding_set
+                .findings
+                .iter()
+                .filter(|f| f.state == FindingState::Open && f.severity == severity)
+                .count()
+        };
         Self {
             errors: open(Severity::Error),
             warnings: open(Severity::Warning),
             notes: open(Severity::Note),
-            below_floor: docket.count(State::BelowFloor),
+            below_floor: finding_set.count(FindingState::BelowFloor),
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Row {
+pub struct BacklogRow {
     pub key: ChangeKey,
     pub target: Target,
     pub title: String,
@@ -56,7 +61,7 @@ pub struct Row {
     pub base_name: String,
     pub head: CommitId,
     pub created_at: i64,
-    pub size: Size,
+    pub size: DiffSize,
     pub files: usize,
     pub checks: CheckState,
     pub mergeable: Mergeable,
@@ -85,19 +90,25 @@ pub enum Need {
     Reviewed,
 }
 
-impl Row {
+impl BacklogRow {
     pub fn has_moved(&self) -> bool {
-        self.reviewed.as_ref().is_some_and(|reviewed| *reviewed != self.head)
+        self.reviewed
+            .as_ref()
+            .is_some_and(|reviewed| *reviewed != self.head)
     }
 
     pub fn need(&self) -> Need {
         match () {
-            () if self.reviewed.as_ref() == Some(&self.head) && !self.review_requested => Need::Reviewed,
+            () if self.reviewed.as_ref() == Some(&self.head) && !self.review_requested => {
+                Need::Reviewed
+            }
             () if self.is_draft => Need::Draft,
             () if self.has_moved() => Need::Moved,
             () if self.review_requested => Need::Requested,
             () if self.is_mine => Need::Mine,
-            () if self.checks == CheckState::Failing || self.mergeable == Mergeable::Conflicts => Need::Blocked,
+            () if self.checks == CheckState::Failing || self.mergeable == Mergeable::Conflicts => {
+                Need::Blocked
+            }
             () => Need::New,
         }
     }
@@ -105,17 +116,29 @@ impl Row {
     /// Whether it matches every word of `query`: `is:WORD`, `author:NAME` or text, each negated by a leading `-`.
     pub fn matches(&self, query: &str) -> bool {
         query.to_lowercase().split_whitespace().all(|word| {
-            let (word, wanted) = word.strip_prefix('-').map_or((word, true), |word| (word, false));
+            let (word, wanted) = word
+                .strip_prefix('-')
+                .map_or((word, true), |word| (word, false));
             let found = match word.split_once(':') {
                 Some(("author", name)) => self.author.to_lowercase().contains(name),
                 Some(("is", kind)) => {
-                    let flags = [(self.is_draft, "draft"), (self.is_mine, "mine"), (self.has_moved(), "moved")];
+                    let flags = [
+                        (self.is_draft, "draft"),
+                        (self.is_mine, "mine"),
+                        (self.has_moved(), "moved"),
+                    ];
                     flags.contains(&(true, kind))
-                        || [self.need().to_string(), self.checks.to_string(), self.mergeable.to_string()]
-                            .iter()
-                            .any(|is| is == kind)
+                        || [
+                            self.need().to_string(),
+                            self.checks.to_string(),
+                            self.mergeable.to_string(),
+                        ]
+                        .iter()
+                        .any(|is| is == kind)
                 }
-                _ => format!("{} {} {}", self.target, self.title, self.author).to_lowercase().contains(word),
+                _ => format!("{} {} {}", self.target, self.title, self.author)
+                    .to_lowercase()
+                    .contains(word),
             };
             found == wanted
         })
@@ -123,6 +146,12 @@ impl Row {
 }
 
 /// By need, then those with undecided errors, then the longest waiting.
-pub fn sort(rows: &mut [Row]) {
-    rows.sort_by_key(|row| (row.need(), Reverse(row.undecided.is_some_and(|open| open.errors > 0)), row.created_at));
+pub fn sort(rows: &mut [BacklogRow]) {
+    rows.sort_by_key(|row| {
+        (
+            row.need(),
+            Reverse(row.undecided.is_some_and(|open| open.errors > 0)),
+            row.created_at,
+        )
+    });
 }

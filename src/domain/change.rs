@@ -50,10 +50,15 @@ pub fn pull_key(host: &str, repo: &RepoName, number: u64) -> ChangeKey {
 impl Change {
     pub fn target(&self) -> Target {
         match &self.pull {
-            Some(pull) => {
-                Target::Pull { host: Some(pull.host.clone()), repo: Some(pull.repo.clone()), number: pull.number }
-            }
-            None => Target::Range { base: Some(self.base_name.clone()), head: self.head_name.clone() },
+            Some(pull) => Target::Pull {
+                host: Some(pull.host.clone()),
+                repo: Some(pull.repo.clone()),
+                number: pull.number,
+            },
+            None => Target::Range {
+                base: Some(self.base_name.clone()),
+                head: self.head_name.clone(),
+            },
         }
     }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::anchor::{Anchor, Pin};
 use super::ids::FindingId;
+use super::path::RepoPath;
 use super::risk::Risk;
 
 /// The source of the findings that runs give.
@@ -11,7 +12,19 @@ pub const VERIFY_SOURCE: &str = "tribunal verify";
 /// The source of the maintainer's own comments.
 pub const OWN_SOURCE: &str = "you";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Severity {
@@ -25,11 +38,13 @@ impl Severity {
     /// Reads the words that tools use for severity.
     pub fn from_word(word: &str) -> Option<Self> {
         match word.trim().to_lowercase().as_str() {
-            "error" | "errors" | "critical" | "blocker" | "fatal" | "failure" | "high" | "major" | "important"
-            | "p0" | "p1" => Some(Self::Error),
-            "warning" | "warnings" | "warn" | "medium" | "moderate" | "minor" | "spec" | "p2" => Some(Self::Warning),
-            "note" | "notes" | "notice" | "info" | "none" | "hint" | "low" | "nit" | "nitpick" | "trivial"
-            | "style" | "outofscope" | "pre-existing" | "p3" => Some(Self::Note),
+            "error" | "errors" | "critical" | "blocker" | "fatal" | "failure" | "high"
+            | "major" | "important" | "p0" | "p1" => Some(Self::Error),
+            "warning" | "warnings" | "warn" | "medium" | "moderate" | "minor" | "spec" | "p2" => {
+                Some(Self::Warning)
+            }
+            "note" | "notes" | "notice" | "info" | "none" | "hint" | "low" | "nit" | "nitpick"
+            | "trivial" | "style" | "outofscope" | "pre-existing" | "p3" => Some(Self::Note),
             _ => None,
         }
     }
@@ -51,14 +66,14 @@ pub enum Origin {
 /// A test file that should pass on the base and fail on the head.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProofFile {
-    pub path: String,
+    pub path: RepoPath,
     pub content: String,
 }
 
 /// One source's statement, as it was read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Remark {
+pub struct RawFinding {
     pub source: String,
     pub origin: Origin,
     pub anchor: Anchor,
@@ -112,7 +127,7 @@ pub struct Remark {
     pub raw: Option<String>,
 }
 
-impl Remark {
+impl RawFinding {
     /// What makes two remarks the same one, where their source or their origin says so.
     pub fn identity(&self) -> Option<(&str, &str)> {
         match &self.origin {
@@ -121,7 +136,9 @@ impl Remark {
         }
     }
     pub fn original_text(&self) -> String {
-        self.raw.clone().unwrap_or_else(|| format!("{}\n\n{}", self.title, self.body).trim_end().into())
+        self.raw
+            .clone()
+            .unwrap_or_else(|| format!("{}\n\n{}", self.title, self.body).trim_end().into())
     }
 }
 
@@ -132,5 +149,6 @@ pub struct Claim {
     /// The claim that this one was merged under on arrival, or its own id.
     pub group: FindingId,
     pub pin: Pin,
-    pub remark: Remark,
+    #[serde(rename = "remark")]
+    pub raw_finding: RawFinding,
 }

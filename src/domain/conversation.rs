@@ -60,7 +60,9 @@ impl Comment {
 
     pub fn is_by_bot(&self) -> bool {
         let is_bot = |user: &User| {
-            user.kind.as_deref() == Some("Bot") || user.login.ends_with("[bot]") || user.login == "Copilot"
+            user.kind.as_deref() == Some("Bot")
+                || user.login.ends_with("[bot]")
+                || user.login == "Copilot"
         };
         self.user.as_ref().is_some_and(is_bot)
     }
@@ -78,11 +80,22 @@ impl Comment {
     pub fn place(&self) -> (Anchor, Option<String>) {
         let (start, end, commit) = match self.subject_type.as_deref() {
             Some("file") => (None, None, &self.commit_id),
-            _ if self.is_outdated() => (self.original_start_line, self.original_line, &self.original_commit_id),
+            _ if self.is_outdated() => (
+                self.original_start_line,
+                self.original_line,
+                &self.original_commit_id,
+            ),
             _ => (self.start_line, self.line, &self.commit_id),
         };
-        let side = if self.side.as_deref() == Some("LEFT") { Side::Old } else { Side::New };
-        (Anchor::new(self.path.clone(), start, end).on_side(side), commit.clone())
+        let side = if self.side.as_deref() == Some("LEFT") {
+            Side::Old
+        } else {
+            Side::New
+        };
+        (
+            Anchor::new(self.path.clone(), start, end).on_side(side),
+            commit.clone(),
+        )
     }
 }
 
@@ -108,7 +121,19 @@ impl Thread {
 }
 
 /// In order of gravity, so that the greatest stands for all.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum CheckState {
@@ -127,8 +152,11 @@ impl CheckState {
         match word.to_lowercase().as_str() {
             "success" => Self::Passing,
             "skipped" | "neutral" => Self::Skipped,
-            "failure" | "error" | "timed_out" | "cancelled" | "action_required" | "startup_failure" => Self::Failing,
-            "pending" | "expected" | "queued" | "in_progress" | "waiting" | "requested" => Self::Pending,
+            "failure" | "error" | "timed_out" | "cancelled" | "action_required"
+            | "startup_failure" => Self::Failing,
+            "pending" | "expected" | "queued" | "in_progress" | "waiting" | "requested" => {
+                Self::Pending
+            }
             _ => Self::Unknown,
         }
     }
@@ -144,7 +172,11 @@ pub struct Check {
 }
 
 pub fn overall(checks: &[Check]) -> CheckState {
-    checks.iter().map(|check| check.state).max().unwrap_or(CheckState::None)
+    checks
+        .iter()
+        .map(|check| check.state)
+        .max()
+        .unwrap_or(CheckState::None)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

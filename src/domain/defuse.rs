@@ -5,16 +5,25 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::Captures;
 
-use super::text::{pattern, visible};
+use super::pattern::pattern;
+use super::text::visible;
 
 /// Breaks a word for GitHub's filters without changing how it reads.
 pub const BREAK: &str = "\u{200b}";
 
 /// The maintainer's own text: mentions and links work, but it cannot forge a marker or a verdict line.
 pub fn own(text: &str) -> String {
-    let text = text.split(BREAK).map(visible).collect::<Vec<_>>().join(BREAK);
+    let text = text
+        .split(BREAK)
+        .map(visible)
+        .collect::<Vec<_>>()
+        .join(BREAK);
     let reserved = pattern!(r"(?i)(<!--\s*trib)(unal)|(VERDICT)(\s*:)");
-    close_fence(reserved.replace_all(&text, format!("${{1}}${{3}}{BREAK}${{2}}${{4}}")).into_owned())
+    close_fence(
+        reserved
+            .replace_all(&text, format!("${{1}}${{3}}{BREAK}${{2}}${{4}}"))
+            .into_owned(),
+    )
 }
 
 /// Anyone else's text: it also notifies nobody, links back to nothing, and carries no HTML. Code stays as written.
@@ -29,19 +38,34 @@ pub fn foreign(text: &str) -> String {
     }
     safe.push_str(&prose(&text[done..]));
     // Escaping HTML can change what counts as code, so code is trusted only if it is still code.
-    let code_of = |text: &str| code_ranges(text).into_iter().map(|range| text[range].to_owned()).collect::<Vec<_>>();
-    close_fence(if code_of(&safe) == code_of(&text) { safe } else { prose(&text) })
+    let code_of = |text: &str| {
+        code_ranges(text)
+            .into_iter()
+            .map(|range| text[range].to_owned())
+            .collect::<Vec<_>>()
+    };
+    close_fence(if code_of(&safe) == code_of(&text) {
+        safe
+    } else {
+        prose(&text)
+    })
 }
 
 /// Anyone else's text, for a field that is not Markdown, such as a title.
 pub fn plain(text: &str) -> String {
-    own(text).replace('@', &format!("@{BREAK}")).replace('#', &format!("#{BREAK}"))
+    own(text)
+        .replace('@', &format!("@{BREAK}"))
+        .replace('#', &format!("#{BREAK}"))
 }
 
 /// A fenced block that `code` cannot close.
 pub fn fenced(language: &str, code: &str) -> String {
     let fence = "`".repeat(longest_run(code, '`').max(2) + 1);
-    let line_end = if code.is_empty() || code.ends_with('\n') { "" } else { "\n" };
+    let line_end = if code.is_empty() || code.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
     own(&format!("{fence}{language}\n{code}{line_end}{fence}"))
 }
 
@@ -57,12 +81,17 @@ fn prose(text: &str) -> String {
         (_, "<") => "&lt;".into(),
         (_, kept @ ("&lt;" | "&gt;" | "&amp;" | "&quot;")) => kept.into(),
         (_, escaped) if escaped.starts_with('\\') => escaped.into(),
-        (_, active) => format!("{}{BREAK}{}", &active[..1], active[1..].replacen('#', &format!("#{BREAK}"), 1)),
+        (_, active) => format!(
+            "{}{BREAK}{}",
+            &active[..1],
+            active[1..].replacen('#', &format!("#{BREAK}"), 1)
+        ),
     };
-    let active = pattern!(concat!(
-        r"(?i)(?<site>https?://[\w.:-]+)(?<thread>/[\w.-]+/[\w.-]+/(?:issues|pull|discussions)/\d)",
-        r"|\\[\\`<&]|&#?\w+;|[@`<]|#\d|GH-\d|!\[",
-    ));
+    let active = pattern!(
+        r"(?x)
+            (?i)(?<site>https?://[\w.:-]+)(?<thread>/[\w.-]+/[\w.-]+/(?:issues|pull|discussions)/\d)
+            |\\[\\`<&]|&\#?\w+;|[@`<]|\#\d|GH-\d|!\["
+    );
     active.replace_all(text, replace).into_owned()
 }
 
@@ -80,10 +109,20 @@ fn close_fence(text: String) -> String {
         return text;
     }
     let followed = format!("{text}\n\nx");
-    match code_ranges(&followed).pop().filter(|code| code.end == followed.len()) {
+    match code_ranges(&followed)
+        .pop()
+        .filter(|code| code.end == followed.len())
+    {
         Some(code) => {
-            let mark = if followed[code].trim_start().starts_with('~') { '~' } else { '`' };
-            format!("{text}\n{}", mark.to_string().repeat(longest_run(&text, mark)))
+            let mark = if followed[code].trim_start().starts_with('~') {
+                '~'
+            } else {
+                '`'
+            };
+            format!(
+                "{text}\n{}",
+                mark.to_string().repeat(longest_run(&text, mark))
+            )
         }
         None => text,
     }

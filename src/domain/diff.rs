@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::anchor::{Lines, Side};
 use super::ids::{BlobId, CodeMark, digest};
+use super::path::RepoPath;
 
 /// A file's text with its lines indexed.
 #[derive(Debug, Default)]
@@ -15,7 +16,9 @@ pub struct Text {
 
 impl Text {
     pub fn new(content: String) -> Self {
-        let mut ends: Vec<u32> = memchr::memchr_iter(b'\n', content.as_bytes()).map(|at| at as u32 + 1).collect();
+        let mut ends: Vec<u32> = memchr::memchr_iter(b'\n', content.as_bytes())
+            .map(|at| at as u32 + 1)
+            .collect();
         if !content.is_empty() && !content.ends_with('\n') {
             ends.push(content.len() as u32);
         }
@@ -41,7 +44,8 @@ impl Text {
 
     pub fn line(&self, number: u32) -> &str {
         let raw = self.raw_line(number);
-        raw.strip_suffix('\n').map_or(raw, |line| line.strip_suffix('\r').unwrap_or(line))
+        raw.strip_suffix('\n')
+            .map_or(raw, |line| line.strip_suffix('\r').unwrap_or(line))
     }
 
     pub fn lines(&self, lines: Lines) -> impl Iterator<Item = &str> {
@@ -50,7 +54,10 @@ impl Text {
 
     /// Where line `number` starts, or past the last line, where the text ends.
     pub fn offset_of(&self, number: u32) -> usize {
-        (number as usize).min(self.ends.len() + 1).checked_sub(2).map_or(0, |index| self.ends[index] as usize)
+        (number as usize)
+            .min(self.ends.len() + 1)
+            .checked_sub(2)
+            .map_or(0, |index| self.ends[index] as usize)
     }
 
     /// The number of the line that holds byte `offset`.
@@ -91,9 +98,15 @@ impl FileDiff {
         }
     }
 
-    pub fn size(&self) -> Size {
+    pub fn size(&self) -> DiffSize {
         let length = |range: &Range<u32>| (range.end - range.start) as usize;
-        self.edits.iter().map(|edit| Size { added: length(&edit.new), removed: length(&edit.old) }).sum()
+        self.edits
+            .iter()
+            .map(|edit| DiffSize {
+                added: length(&edit.new),
+                removed: length(&edit.old),
+            })
+            .sum()
     }
 
     /// The new number of an old line, or the edit that removed it.
@@ -109,27 +122,37 @@ impl FileDiff {
     /// Every removed and added line.
     pub fn changed_lines(&self) -> impl Iterator<Item = (Side, u32, &str)> {
         self.edits.iter().flat_map(|edit| {
-            let removed = edit.old.clone().map(|index| (Side::Old, index + 1, self.old.line(index + 1)));
-            removed.chain(edit.new.clone().map(|index| (Side::New, index + 1, self.new.line(index + 1))))
+            let removed = edit
+                .old
+                .clone()
+                .map(|index| (Side::Old, index + 1, self.old.line(index + 1)));
+            removed.chain(
+                edit.new
+                    .clone()
+                    .map(|index| (Side::New, index + 1, self.new.line(index + 1))),
+            )
         })
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Size {
+pub struct DiffSize {
     pub added: usize,
     pub removed: usize,
 }
 
-impl std::iter::Sum for Size {
+impl std::iter::Sum for DiffSize {
     fn sum<I: Iterator<Item = Self>>(sizes: I) -> Self {
-        sizes.fold(Self::default(), |a, b| Self { added: a.added + b.added, removed: a.removed + b.removed })
+        sizes.fold(Self::default(), |a, b| Self {
+            added: a.added + b.added,
+            removed: a.removed + b.removed,
+        })
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "snake_case")]
-pub enum Mode {
+pub enum FileMode {
     File,
     Executable,
     Symlink,
@@ -137,18 +160,18 @@ pub enum Mode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Entry {
+pub struct TreeEntry {
     pub blob: BlobId,
-    pub mode: Mode,
+    pub mode: FileMode,
 }
 
 /// One file of a change, known before its content is read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FileChange {
-    pub path: String,
-    pub renamed_from: Option<String>,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
+    pub path: RepoPath,
+    pub renamed_from: Option<RepoPath>,
+    pub old: Option<TreeEntry>,
+    pub new: Option<TreeEntry>,
 }
 
 impl FileChange {
@@ -158,6 +181,10 @@ impl FileChange {
 
     /// Changes whenever the file's new content does, which is what ends a viewed mark.
     pub fn version(&self) -> String {
-        digest(self.new.iter().flat_map(|entry| [entry.blob.0.to_vec(), vec![entry.mode as u8]]))
+        digest(
+            self.new
+                .iter()
+                .flat_map(|entry| [entry.blob.0.to_vec(), vec![entry.mode as u8]]),
+        )
     }
 }

@@ -3,14 +3,14 @@
 use std::str::FromStr;
 
 use super::claim::Severity;
-use super::finding::{Finding, State};
+use super::finding::{Finding, FindingState};
 use crate::error::{Error, Result};
 
 pub const SYNTAX: &str = "state:open severity:error source:NAME rule:NAME file:PART confidence>0.5 is:outside, or words; a leading - negates";
 
 #[derive(Clone, Debug, PartialEq)]
-enum Test {
-    State(Vec<State>),
+enum Criterion {
+    State(Vec<FindingState>),
     Severity(Vec<Severity>),
     Source(String),
     Rule(String),
@@ -25,7 +25,7 @@ enum Test {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     pub text: String,
-    tests: Vec<(Test, bool)>,
+    tests: Vec<(Criterion, bool)>,
 }
 
 impl FromStr for Filter {
@@ -33,45 +33,74 @@ impl FromStr for Filter {
 
     fn from_str(text: &str) -> Result<Self> {
         let test = |word: &str| {
-            let (word, wanted) =
-                word.strip_prefix('-').filter(|rest| !rest.is_empty()).map_or((word, true), |rest| (rest, false));
-            let test = parse(word)
-                .ok_or_else(|| Error::input(format!("`{word}` is not a filter")).hint(format!("Write {SYNTAX}.")))?;
+            let (word, wanted) = word
+                .strip_prefix('-')
+                .filter(|rest| !rest.is_empty())
+                .map_or((word, true), |rest| (rest, false));
+            let test = parse(word).ok_or_else(|| {
+                Error::input(format!("`{word}` is not a filter")).hint(format!("Write {SYNTAX}."))
+            })?;
             Ok((test, wanted))
         };
         Ok(Self {
             text: text.trim().into(),
-            tests: text.to_lowercase().split_whitespace().map(test).collect::<Result<_>>()?,
+            tests: text
+                .to_lowercase()
+                .split_whitespace()
+                .map(test)
+                .collect::<Result<_>>()?,
         })
     }
 }
 
-fn parse(word: &str) -> Option<Test> {
-    let Some(at) = word.find([':', '<', '>']) else { return Some(Test::Word(word.into())) };
+fn parse(word: &str) -> Option<Criterion> {
+    let Some(at) = word.find([':', '<', '>']) else {
+        return Some(Criterion::Word(word.into()));
+    };
     let (field, sign, value) = (&word[..at], &word[at..=at], &word[at + 1..]);
     let state = |name: &str| {
-        State::ALL
-            .into_iter()
-            .find(|state| !name.is_empty() && state.to_string().starts_with(&name.replace(['_', '-'], " ")))
+        FindingState::ALL.into_iter().find(|state| {
+            !name.is_empty()
+                && state
+                    .to_string()
+                    .starts_with(&name.replace(['_', '-'], " "))
+        })
     };
     let bound = || {
         value
             .trim_start_matches('=')
             .parse::<f64>()
             .ok()
-            .map(|bound| if value.starts_with('=') == (sign == ">") { bound } else { bound + 1e-9 })
+            .map(|bound| {
+                if value.starts_with('=') == (sign == ">") {
+                    bound
+                } else {
+                    bound + 1e-9
+                }
+            })
     };
     Some(match (field, sign) {
-        ("is", ":") if value == "outside" => Test::Outside,
-        ("state" | "is", ":") => Test::State(value.split(',').map(state).collect::<Option<_>>()?),
-        ("severity", ":") => Test::Severity(value.split(',').map(Severity::from_word).collect::<Option<_>>()?),
-        ("source", ":") => Test::Source(value.into()),
-        ("rule", ":") => Test::Rule(value.into()),
-        ("file" | "path", ":") => Test::File(value.replace('*', "")),
-        ("confidence", ">") => Test::AtLeast(bound()?),
-        ("confidence", "<") => Test::Below(bound()?),
-        (_, ":") if field.chars().all(char::is_alphabetic) && value.starts_with(char::is_alphabetic) => return None,
-        _ => Test::Word(word.into()),
+        ("is", ":") if value == "outside" => Criterion::Outside,
+        ("state" | "is", ":") => {
+            Criterion::State(value.split(',').map(state).collect::<Option<_>>()?)
+        }
+        ("severity", ":") => Criterion::Severity(
+            value
+                .split(',')
+                .map(Severity::from_word)
+                .collect::<Option<_>>()?,
+        ),
+        ("source", ":") => Criterion::Source(value.into()),
+        ("rule", ":") => Criterion::Rule(value.into()),
+        ("file" | "path", ":") => Criterion::File(value.replace('*', "")),
+        ("confidence", ">") => Criterion::AtLeast(bound()?),
+        ("confidence", "<") => Criterion::Below(bound()?),
+        (_, ":")
+            if field.chars().all(char::is_alphabetic) && value.starts_with(char::is_alphabetic) =>
+        {
+            return None;
+        }
+        _ => Criterion::Word(word.into()),
     })
 }
 
@@ -81,25 +110,44 @@ impl Filter {
         self.tests.iter().all(|(test, wanted)| {
             *wanted
                 == match test {
-                    Test::State(states) => states.contains(&finding.state),
-                    Test::Severity(severities) => severities.contains(&finding.severity),
-                    Test::Source(name) => finding.remarks().any(|remark| has(&remark.source, name)),
-                    Test::Rule(name) => {
-                        finding.remarks().any(|remark| remark.rule.as_deref().is_some_and(|rule| has(rule, name)))
+                    Criterion::State(states) => states.contains(&finding.state),
+                    Criterion::Severity(severities) => severities.contains(&finding.severity),
+                    Criterion::Source(name) => finding
+                        .raw_findings()
+                        .any(|raw_finding| has(&raw_finding.source, name)),
+                    Criterion::Rule(name) => finding.raw_findings().any(|raw_finding| {
+                        raw_finding
+                            .rule
+                            .as_deref()
+                            .is_some_and(|rule| has(rule, name))
+                    }),
+                    Criterion::File(part) => {
+                        finding.anchor.path().is_some_and(|path| has(path, part))
                     }
-                    Test::File(part) => finding.anchor.path().is_some_and(|path| has(path, part)),
-                    Test::AtLeast(bound) => finding.confidence.value() >= *bound,
-                    Test::Below(bound) => finding.confidence.value() < *bound,
-                    Test::Outside => finding.is_outside,
-                    Test::Word(word) => has(finding.title(), word) || has(finding.body(), word),
+                    Criterion::AtLeast(bound) => finding.confidence.value() >= *bound,
+                    Criterion::Below(bound) => finding.confidence.value() < *bound,
+                    Criterion::Outside => finding.is_outside,
+                    Criterion::Word(word) => {
+                        has(finding.title(), word) || has(finding.body(), word)
+                    }
                 }
         })
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Order {
+pub enum SortOrder {
     /// By severity, then confidence, with those below the floor last.
     #[default]
     Severity,
@@ -110,16 +158,18 @@ pub enum Order {
 }
 
 /// The positions of the findings that `filter` accepts, in `order`. `findings` are in rank order.
-pub fn arrange(findings: &[Finding], filter: &Filter, order: Order) -> Vec<usize> {
-    let mut chosen: Vec<usize> = (0..findings.len()).filter(|at| filter.accepts(&findings[*at])).collect();
+pub fn arrange(findings: &[Finding], filter: &Filter, order: SortOrder) -> Vec<usize> {
+    let mut chosen: Vec<usize> = (0..findings.len())
+        .filter(|at| filter.accepts(&findings[*at]))
+        .collect();
     chosen.sort_by(|a, b| {
         let (a, b) = (&findings[*a], &findings[*b]);
         match order {
-            Order::Severity => a.below_floor.is_some().cmp(&b.below_floor.is_some()),
-            Order::Confidence => b.confidence.value().total_cmp(&a.confidence.value()),
-            Order::File => a.anchor.cmp(&b.anchor),
-            Order::Source => a.lead().source.cmp(&b.lead().source),
-            Order::State => a.state.cmp(&b.state),
+            SortOrder::Severity => a.below_floor.is_some().cmp(&b.below_floor.is_some()),
+            SortOrder::Confidence => b.confidence.value().total_cmp(&a.confidence.value()),
+            SortOrder::File => a.anchor.cmp(&b.anchor),
+            SortOrder::Source => a.lead().source.cmp(&b.lead().source),
+            SortOrder::State => a.state.cmp(&b.state),
         }
     });
     chosen

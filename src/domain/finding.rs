@@ -7,16 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::anchor::Anchor;
 use super::answer::Answer;
-use super::claim::{Claim, Origin, ProofFile, Remark, Severity};
+use super::claim::{Claim, Origin, ProofFile, RawFinding, Severity};
 use super::confidence::Confidence;
 use super::ids::{CodeMark, FindingId};
 use super::log::{Amendment, Decision};
 use super::risk::{Risk, reads_as_security};
 use super::run::Run;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum FindingState {
     #[strum(to_string = "open")]
     Open,
     #[strum(to_string = "below floor")]
@@ -29,8 +31,14 @@ pub enum State {
     Dropped,
 }
 
-impl State {
-    pub const ALL: [Self; 5] = [Self::Open, Self::BelowFloor, Self::Confirmed, Self::Escalated, Self::Dropped];
+impl FindingState {
+    pub const ALL: [Self; 5] = [
+        Self::Open,
+        Self::BelowFloor,
+        Self::Confirmed,
+        Self::Escalated,
+        Self::Dropped,
+    ];
 
     pub fn is_upheld(self) -> bool {
         matches!(self, Self::Confirmed | Self::Escalated)
@@ -76,7 +84,7 @@ pub struct Finding {
     pub code_changed: bool,
     pub severity: Severity,
     pub confidence: Confidence,
-    pub state: State,
+    pub state: FindingState,
     /// Why a machine set it aside. It stays after a decision, for the record.
     pub below_floor: Option<String>,
     /// Whether its sources alone would put it below the floor, whatever a run showed since.
@@ -92,40 +100,51 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn lead(&self) -> &Remark {
-        &self.claims[0].remark
+    pub fn lead(&self) -> &RawFinding {
+        &self.claims[0].raw_finding
     }
 
-    pub fn remarks(&self) -> impl Iterator<Item = &Remark> + Clone {
-        self.claims.iter().map(|claim| &claim.remark)
+    pub fn raw_findings(&self) -> impl Iterator<Item = &RawFinding> + Clone {
+        self.claims.iter().map(|claim| &claim.raw_finding)
     }
 
-    fn amended<'a>(&'a self, field: impl Fn(&'a Amendment) -> &'a Option<String>) -> Option<&'a str> {
-        self.amendment.as_deref().and_then(|amendment| field(amendment).as_deref())
+    fn amended<'a>(
+        &'a self,
+        field: impl Fn(&'a Amendment) -> &'a Option<String>,
+    ) -> Option<&'a str> {
+        self.amendment
+            .as_deref()
+            .and_then(|amendment| field(amendment).as_deref())
     }
 
     pub fn title(&self) -> &str {
-        self.amended(|amendment| &amendment.title).unwrap_or(&self.lead().title)
+        self.amended(|amendment| &amendment.title)
+            .unwrap_or(&self.lead().title)
     }
 
     pub fn body(&self) -> &str {
-        self.amended(|amendment| &amendment.body).unwrap_or(&self.lead().body)
+        self.amended(|amendment| &amendment.body)
+            .unwrap_or(&self.lead().body)
     }
 
     pub fn drop_reason(&self) -> Option<&str> {
-        self.amended(|amendment| &amendment.drop_reason).filter(|reason| !reason.is_empty())
+        self.amended(|amendment| &amendment.drop_reason)
+            .filter(|reason| !reason.is_empty())
     }
 
     pub fn owner(&self) -> Option<&str> {
-        self.amended(|amendment| &amendment.owner).filter(|owner| !owner.is_empty())
+        self.amended(|amendment| &amendment.owner)
+            .filter(|owner| !owner.is_empty())
     }
 
     pub fn scenario(&self) -> Option<&str> {
-        self.remarks().find_map(|remark| remark.scenario.as_deref())
+        self.raw_findings()
+            .find_map(|raw_finding| raw_finding.scenario.as_deref())
     }
 
     pub fn question(&self) -> Option<&str> {
-        self.remarks().find_map(|remark| remark.question.as_deref())
+        self.raw_findings()
+            .find_map(|raw_finding| raw_finding.question.as_deref())
     }
 
     pub fn answer(&self) -> Option<&str> {
@@ -133,11 +152,16 @@ impl Finding {
     }
 
     pub fn proof(&self) -> Option<&ProofFile> {
-        self.remarks().find_map(|remark| remark.proof.as_ref())
+        self.raw_findings()
+            .find_map(|raw_finding| raw_finding.proof.as_ref())
     }
 
     pub fn suggestion(&self) -> Option<&str> {
-        match self.amendment.as_deref().and_then(|amendment| amendment.suggestion.as_ref()) {
+        match self
+            .amendment
+            .as_deref()
+            .and_then(|amendment| amendment.suggestion.as_ref())
+        {
             Some(amended) => amended.as_deref(),
             None => self.lead().suggestion.as_deref(),
         }
@@ -145,23 +169,38 @@ impl Finding {
 
     /// Whether the anchored lines are still the ones that the suggestion was written to replace.
     pub fn suggestion_applies(&self) -> bool {
-        let repinned = self.amendment.as_deref().filter(|amendment| amendment.suggestion.is_some());
-        let pin = repinned.and_then(|amendment| amendment.pin.as_ref()).unwrap_or(&self.claims[0].pin);
+        let repinned = self
+            .amendment
+            .as_deref()
+            .filter(|amendment| amendment.suggestion.is_some());
+        let pin = repinned
+            .and_then(|amendment| amendment.pin.as_ref())
+            .unwrap_or(&self.claims[0].pin);
         self.anchor.lines().is_some() && pin.code == self.code
     }
 
     /// The class that the maintainer or a source gave it.
     pub fn stated_risk(&self) -> Option<&Risk> {
-        let amended = self.amendment.as_deref().and_then(|amendment| amendment.risk.as_ref());
-        let stated = self.remarks().filter_map(|remark| remark.risk.as_ref());
+        let amended = self
+            .amendment
+            .as_deref()
+            .and_then(|amendment| amendment.risk.as_ref());
+        let stated = self
+            .raw_findings()
+            .filter_map(|raw_finding| raw_finding.risk.as_ref());
         amended.or_else(|| stated.min_by_key(|risk| **risk != Risk::Security))
     }
 
     /// A stated class always counts. The wording counts once the maintainer has escalated it as high-risk.
     pub fn is_security(&self) -> bool {
-        let reclassed = self.amendment.as_deref().is_some_and(|amendment| amendment.risk.is_some());
+        let reclassed = self
+            .amendment
+            .as_deref()
+            .is_some_and(|amendment| amendment.risk.is_some());
         self.stated_risk() == Some(&Risk::Security)
-            || (self.state == State::Escalated && !reclassed && self.remarks().any(reads_as_security))
+            || (self.state == FindingState::Escalated
+                && !reclassed
+                && self.raw_findings().any(reads_as_security))
     }
 
     pub fn is_own(&self) -> bool {
@@ -173,7 +212,7 @@ impl Finding {
     }
 
     pub fn source_names(&self) -> Vec<&str> {
-        source_names(self.remarks())
+        source_names(self.raw_findings())
     }
 
     /// The run that bears on it at the current head.
@@ -190,8 +229,10 @@ impl Finding {
     }
 }
 
-pub(super) fn source_names<'a>(remarks: impl Iterator<Item = &'a Remark>) -> Vec<&'a str> {
-    let mut names: Vec<&str> = remarks.map(|remark| remark.source.as_str()).collect();
+pub(super) fn source_names<'a>(raw_findings: impl Iterator<Item = &'a RawFinding>) -> Vec<&'a str> {
+    let mut names: Vec<&str> = raw_findings
+        .map(|raw_finding| raw_finding.source.as_str())
+        .collect();
     names.sort_unstable();
     names.dedup();
     names

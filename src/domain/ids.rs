@@ -32,6 +32,10 @@ macro_rules! text_id {
 
 text_id!(CommitId);
 text_id!(
+/// Names the files of a commit, or files that are in no commit yet.
+TreeId
+);
+text_id!(
     /// Names a claim, and the finding that the claim leads.
     FindingId
 );
@@ -43,6 +47,23 @@ text_id!(
     /// Stands for the text of some lines, to tell when that code changes.
     CodeMark
 );
+
+/// The id of anything that has files: a commit or a tree.
+pub trait Treeish {
+    fn hex(&self) -> &str;
+}
+
+impl Treeish for CommitId {
+    fn hex(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Treeish for TreeId {
+    fn hex(&self) -> &str {
+        &self.0
+    }
+}
 
 impl CommitId {
     pub fn short(&self) -> &str {
@@ -61,5 +82,10 @@ pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
         hasher.update(part);
     }
     let sum = hasher.finalize();
-    format!("{:016x}", sum[..8].iter().fold(0, |number, byte| number << 8 | u64::from(*byte)))
+    format!(
+        "{:016x}",
+        sum[..8]
+            .iter()
+            .fold(0, |number, byte| number << 8 | u64::from(*byte))
+    )
 }

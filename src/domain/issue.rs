@@ -24,25 +24,47 @@ pub fn key(change: &Change, finding: &Finding) -> String {
 
 /// The key of the marker beside a finding's current evidence, if it has any.
 pub fn evidence_key(finding: &Finding) -> Option<String> {
-    finding.current_run().map(|run| digest([&run.fingerprint, run.head.as_str(), &run.outcome.to_string()]))
+    finding.current_run().map(|run| {
+        digest([
+            &run.fingerprint,
+            run.head.as_str(),
+            &run.outcome.to_string(),
+        ])
+    })
 }
 
 fn evidence(finding: &Finding) -> Option<String> {
-    Some(format!("{}\n\n{}", run_item(finding.current_run()?, true), marker("evidence", &evidence_key(finding)?)))
+    Some(format!(
+        "{}\n\n{}",
+        run_item(finding.current_run()?, true),
+        marker("evidence", &evidence_key(finding)?)
+    ))
 }
 
 pub fn write(change: &Change, finding: &Finding, risk: &str) -> NewIssue {
-    let origin = change.pull.as_ref().map_or_else(String::new, |pull| format!("#{}", pull.number));
-    let owner = finding.owner().map(|owner| owner.trim_start_matches('@').to_owned());
+    let origin = change
+        .pull
+        .as_ref()
+        .map_or_else(String::new, |pull| format!("#{}", pull.number));
+    let owner = finding
+        .owner()
+        .map(|owner| owner.trim_start_matches('@').to_owned());
     let facts = [
         format!("Place: {} at {}", finding.anchor, change.head.short()),
         format!("Risk class: {risk}"),
         format!("Sources: {}", finding.source_names().join(", ")),
         format!("Evidence: {}", finding.evidence),
     ];
-    let mut facts: Vec<String> = facts.iter().map(|fact| format!("- {}", defuse::foreign(&one_line(fact)))).collect();
+    let mut facts: Vec<String> = facts
+        .iter()
+        .map(|fact| format!("- {}", defuse::foreign(&one_line(fact))))
+        .collect();
     // GitHub drops assignees silently without push access, so the body names the owner too.
-    facts.extend(owner.iter().map(|owner| format!("- Owner: {}", defuse::own(&format!("@{owner}")))));
+    facts.extend(
+        owner
+            .iter()
+            .map(|owner| format!("- Owner: {}", defuse::own(&format!("@{owner}")))),
+    );
     let parts = [
         format!("Escalated in the review of {origin}."),
         full_text(finding),
@@ -51,7 +73,11 @@ pub fn write(change: &Change, finding: &Finding, risk: &str) -> NewIssue {
         marker("issue", &key(change, finding)),
     ];
     let title = defuse::plain(&clip(&one_line(finding.title()), 200));
-    NewIssue { title, body: parts.join("\n\n"), assignees: owner.into_iter().collect() }
+    NewIssue {
+        title,
+        body: parts.join("\n\n"),
+        assignees: owner.into_iter().collect(),
+    }
 }
 
 pub fn evidence_comment(finding: &Finding) -> Option<String> {

@@ -36,11 +36,16 @@ pub struct Amendment {
 mod replacement {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    pub fn serialize<S: Serializer>(value: &Option<Option<String>>, to: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(
+        value: &Option<Option<String>>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
         value.serialize(to)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Option<String>>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Option<Option<String>>, D::Error> {
         Option::deserialize(from).map(Some)
     }
 }
@@ -63,7 +68,7 @@ impl Amendment {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Event {
+pub enum LogEvent {
     /// `code` is what the maintainer was looking at.
     Decide {
         finding: FindingId,
@@ -75,60 +80,59 @@ pub enum Event {
         amendment: Box<Amendment>,
     },
     /// Moves a claim under another, or under itself to split it off.
-    Regroup {
-        claim: FindingId,
-        group: FindingId,
-    },
+    Regroup { claim: FindingId, group: FindingId },
 }
 
-impl Event {
+impl LogEvent {
     pub fn finding(&self) -> &FindingId {
         match self {
-            Self::Decide { finding, .. } | Self::Amend { finding, .. } | Self::Regroup { group: finding, .. } => {
-                finding
-            }
+            Self::Decide { finding, .. }
+            | Self::Amend { finding, .. }
+            | Self::Regroup { group: finding, .. } => finding,
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Entry {
+pub enum LogEntry {
     /// Events that are undone together.
-    Step(Vec<Event>),
+    Step(Vec<LogEvent>),
     Undo,
     Redo,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Log {
-    done: Vec<Vec<Event>>,
-    undone: Vec<Vec<Event>>,
+pub struct DecisionLog {
+    done: Vec<Vec<LogEvent>>,
+    undone: Vec<Vec<LogEvent>>,
 }
 
-impl Log {
-    pub fn push(&mut self, entry: Entry) {
+impl DecisionLog {
+    pub fn push(&mut self, entry: LogEntry) {
         match entry {
-            Entry::Step(events) => {
+            LogEntry::Step(events) => {
                 self.done.push(events);
                 self.undone.clear();
             }
-            Entry::Undo => self.undone.extend(self.done.pop()),
-            Entry::Redo => self.done.extend(self.undone.pop()),
+            LogEntry::Undo => self.undone.extend(self.done.pop()),
+            LogEntry::Redo => self.done.extend(self.undone.pop()),
         }
     }
 
     /// The events that `entry` would put into or out of force, if it would do anything.
-    pub fn effect_of<'a>(&'a self, entry: &'a Entry) -> Option<&'a [Event]> {
+    pub fn effect_of<'a>(&'a self, entry: &'a LogEntry) -> Option<&'a [LogEvent]> {
         let events = match entry {
-            Entry::Step(events) => Some(events),
-            Entry::Undo => self.done.last(),
-            Entry::Redo => self.undone.last(),
+            LogEntry::Step(events) => Some(events),
+            LogEntry::Undo => self.done.last(),
+            LogEntry::Redo => self.undone.last(),
         };
-        events.map(Vec::as_slice).filter(|events| !events.is_empty())
+        events
+            .map(Vec::as_slice)
+            .filter(|events| !events.is_empty())
     }
 
-    pub fn in_force(&self) -> impl Iterator<Item = &Event> {
+    pub fn in_force(&self) -> impl Iterator<Item = &LogEvent> {
         self.done.iter().flatten()
     }
 }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::claim::Remark;
+use super::claim::RawFinding;
 use super::finding::Finding;
-use super::role::Role;
-use super::text::pattern;
+use super::pattern::pattern;
+use super::role::FileRole;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
@@ -62,13 +62,17 @@ impl Risk {
 }
 
 /// Whether a remark speaks of a vulnerability, whatever class its source gave it.
-pub fn reads_as_security(remark: &Remark) -> bool {
-    let words = pattern!(concat!(
-        r"(?i)\b(security|vulnerab\w+|(sql|command|shell|code|header|template|prompt) injection|xss|csrf|ssrf|rce|xxe",
-        r"|(path|directory) traversal|remote code|privilege escalation|auth\w* bypass|cwe-\d+|cve-\d+",
-        r"|(leak\w*|hard-?coded|expos\w+) (\w+ ){0,2}(secret|token|password|credential)s?)\b",
-    ));
-    remark.risk == Some(Risk::Security) || [&remark.title, &remark.body].into_iter().any(|text| words.is_match(text))
+pub fn reads_as_security(raw_finding: &RawFinding) -> bool {
+    let words = pattern!(
+        r"(?x)
+            (?i)\b(security|vulnerab\w+|(sql|command|shell|code|header|template|prompt)\ injection|xss|csrf|ssrf|rce|xxe
+            |(path|directory)\ traversal|remote\ code|privilege\ escalation|auth\w*\ bypass|cwe-\d+|cve-\d+
+            |(leak\w*|hard-?coded|expos\w+)\ (\w+\ ){0,2}(secret|token|password|credential)s?)\b"
+    );
+    raw_finding.risk == Some(Risk::Security)
+        || [&raw_finding.title, &raw_finding.body]
+            .into_iter()
+            .any(|text| words.is_match(text))
 }
 
 /// A finding's class, or `None` if nothing marks it as risky.
@@ -77,7 +81,12 @@ pub fn reads_as_security(remark: &Remark) -> bool {
 /// changed with no test touched.
 pub fn classify(finding: &Finding, by_path: Option<&str>, is_untested: bool) -> Option<Risk> {
     let path = finding.anchor.path().unwrap_or_default();
-    let text = format!("{} {} {}", finding.title(), finding.body(), finding.scenario().unwrap_or_default());
+    let text = format!(
+        "{} {} {}",
+        finding.title(),
+        finding.body(),
+        finding.scenario().unwrap_or_default()
+    );
     let structural = pattern!(
         r"(?i)\b(typo|spelling|naming|rename|formatting|whitespace|indentation|docstring|readability|unused|unsorted|line too long|dead code|duplicat\w+ code)\b"
     );
@@ -91,13 +100,15 @@ pub fn classify(finding: &Finding, by_path: Option<&str>, is_untested: bool) -> 
         () if finding.is_security() => Some(Risk::Security),
         () if finding.stated_risk().is_some() => finding.stated_risk().cloned(),
         () if by_path.is_some() => by_path.map(|name| Risk::from(name.to_owned())),
-        () if Role::of(path) == Role::Document
+        () if FileRole::of(path) == FileRole::Document
             || (structural.is_match(finding.title()) && finding.scenario().is_none()) =>
         {
             Some(Risk::Structural)
         }
         () if data.is_match(path) || data.is_match(&text) => Some(Risk::DataPath),
-        () if configuration.is_match(path) || configuration.is_match(&text) => Some(Risk::Configuration),
+        () if configuration.is_match(path) || configuration.is_match(&text) => {
+            Some(Risk::Configuration)
+        }
         () => is_untested.then_some(Risk::UntestedBehaviour),
     }
 }

@@ -11,7 +11,7 @@ use super::text::seconds;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
-pub enum Kind {
+pub enum RunKind {
     #[default]
     Tests,
     #[strum(to_string = "reverted")]
@@ -40,10 +40,12 @@ pub enum Outcome {
     DoesNotReproduce,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
-pub enum Class {
+pub enum TestClass {
     Regression,
     Inconclusive,
     Flaky,
@@ -56,10 +58,12 @@ pub enum Class {
 }
 
 /// What one test did on one side.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
-pub enum Status {
+pub enum TestStatus {
     /// The report does not name it.
     Absent,
     Skip,
@@ -74,10 +78,10 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestResult {
     pub name: String,
-    pub class: Class,
+    pub class: TestClass,
     /// For a reverted fix, the reverted side.
-    pub base: Status,
-    pub head: Status,
+    pub base: TestStatus,
+    pub head: TestStatus,
     /// The failure's own words, or why it did not run.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
@@ -86,7 +90,7 @@ pub struct TestResult {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Run {
-    pub kind: Kind,
+    pub kind: RunKind,
     pub outcome: Outcome,
     /// What was asked. A newer run on the same subject replaces an older one.
     pub subject: String,
@@ -119,7 +123,7 @@ pub struct Run {
 
 /// What of a run a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part<'a> {
+pub enum RunPart<'a> {
     Whole,
     /// All of its regressions together.
     Failures,
@@ -131,7 +135,7 @@ impl Run {
         self.head == change.head && self.base == change.base
     }
 
-    pub fn count(&self, class: Class) -> usize {
+    pub fn count(&self, class: TestClass) -> usize {
         self.tests.iter().filter(|test| test.class == class).count()
     }
 
@@ -144,44 +148,62 @@ impl Run {
                 _ => None,
             });
         }
-        let (failed, passed) = match self.part_behind(&claim.remark.origin)? {
-            Part::Test(name) => {
+        let (failed, passed) = match self.part_behind(&claim.raw_finding.origin)? {
+            RunPart::Test(name) => {
                 let class = self.tests.iter().find(|test| test.name == name)?.class;
-                (class == Class::Regression, matches!(class, Class::Pass | Class::Fixed))
+                (
+                    class == TestClass::Regression,
+                    matches!(class, TestClass::Pass | TestClass::Fixed),
+                )
             }
-            Part::Whole | Part::Failures => (
+            RunPart::Whole | RunPart::Failures => (
                 matches!(self.outcome, Outcome::Regression | Outcome::NotCaught),
                 matches!(self.outcome, Outcome::Pass | Outcome::Caught),
             ),
         };
-        Some(failed.then_some(Evidence::Reproduced).or(passed.then_some(Evidence::NotReproduced)))
+        Some(
+            failed
+                .then_some(Evidence::Reproduced)
+                .or(passed.then_some(Evidence::NotReproduced)),
+        )
     }
 
     /// The origin of a finding about this run as a whole, or about one of its tests.
     pub fn origin(&self, test: Option<&str>) -> Origin {
         Origin::Run(match test {
             Some(name) => format!("{}\n{name}", self.subject),
-            None if self.outcome == Outcome::Regression => format!("{}\n\n{}", self.subject, self.failure_mark()),
+            None if self.outcome == Outcome::Regression => {
+                format!("{}\n\n{}", self.subject, self.failure_mark())
+            }
             None => self.subject.clone(),
         })
     }
 
     /// Tells one regression from another, so that dropping the first does not drop the second.
     fn failure_mark(&self) -> String {
-        let names = self.tests.iter().filter(|test| test.class == Class::Regression).map(|test| test.name.as_str());
+        let names = self
+            .tests
+            .iter()
+            .filter(|test| test.class == TestClass::Regression)
+            .map(|test| test.name.as_str());
         // A crash or a failed build names no test, so only its words can tell, less times, lines and addresses.
         let is_unnamed = names.clone().any(|name| !name.contains("::"));
-        let words = self.excerpt.split_whitespace().filter(|word| is_unnamed && !word.contains(char::is_numeric));
+        let words = self
+            .excerpt
+            .split_whitespace()
+            .filter(|word| is_unnamed && !word.contains(char::is_numeric));
         digest(names.chain(words))
     }
 
     /// Reads back what `origin` wrote. `None` if the finding is not about this run.
-    pub fn part_behind<'a>(&self, origin: &'a Origin) -> Option<Part<'a>> {
-        let Origin::Run(about) = origin else { return None };
+    pub fn part_behind<'a>(&self, origin: &'a Origin) -> Option<RunPart<'a>> {
+        let Origin::Run(about) = origin else {
+            return None;
+        };
         match about.strip_prefix(&self.subject)? {
-            "" => Some(Part::Whole),
-            rest if rest.starts_with("\n\n") => Some(Part::Failures),
-            rest => rest.strip_prefix('\n').map(Part::Test),
+            "" => Some(RunPart::Whole),
+            rest if rest.starts_with("\n\n") => Some(RunPart::Failures),
+            rest => rest.strip_prefix('\n').map(RunPart::Test),
         }
     }
 
@@ -192,7 +214,11 @@ impl Run {
     /// Commits, sandbox and duration.
     pub fn circumstances(&self) -> String {
         let commits = format!("base {}, head {}", self.base.short(), self.head.short());
-        let commits = if self.ci.is_some() { format!("run in CI, {commits}") } else { commits };
+        let commits = if self.ci.is_some() {
+            format!("run in CI, {commits}")
+        } else {
+            commits
+        };
         match self.sandbox.as_str() {
             "" => commits,
             sandbox => format!("{commits}, {sandbox}, {}", seconds(self.duration_ms)),

@@ -6,39 +6,20 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::error::{Error, Result};
 
-/// A regular expression, compiled on first use.
-macro_rules! pattern {
-    ($text:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| $crate::domain::text::compile($text));
-        &*PATTERN
-    }};
-}
-pub(crate) use pattern;
-
-/// Compiles with `\w`, `\d`, `\s` and `\b` meaning ASCII, which takes a fraction of the time and memory.
-pub fn compile(pattern: &str) -> regex::Regex {
-    let classes = [
-        (r"\w", "[[:word:]]"),
-        (r"\d", "[0-9]"),
-        (r"\s", "[[:space:]]"),
-        (r"\S", "[[:^space:]]"),
-        (r"\b", r"(?-u:\b)"),
-    ];
-    let narrowed = |part: &str| classes.iter().fold(part.to_owned(), |part, (class, ascii)| part.replace(class, ascii));
-    regex::Regex::new(&pattern.split(r"\\").map(narrowed).collect::<Vec<_>>().join(r"\\")).expect("a valid pattern")
-}
-
 /// The names in a line of code.
 pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.starts_with(|c: char| !c.is_numeric()))
+    code.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| word.starts_with(|c: char| !c.is_numeric()))
 }
 
 /// Reads a file as people save it: UTF-8, or UTF-16 with a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     if damaged || text.contains('\0') {
-        return Err(Error::input("this is not UTF-8 text, nor UTF-16 with a byte-order mark").hint("Save it as UTF-8."));
+        return Err(
+            Error::input("this is not UTF-8 text, nor UTF-16 with a byte-order mark")
+                .hint("Save it as UTF-8."),
+        );
     }
     Ok(text)
 }
@@ -91,7 +72,10 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
         None => text.into(),
         Some((past, _)) => {
-            let end = text[..past].grapheme_indices(true).next_back().map_or(0, |(start, _)| start);
+            let end = text[..past]
+                .grapheme_indices(true)
+                .next_back()
+                .map_or(0, |(start, _)| start);
             format!("{}…", text[..end].trim_end()).into()
         }
     }
@@ -104,7 +88,11 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// `.95`, as confidence is shown.
 pub fn fraction(value: f64) -> String {
-    if value >= 0.995 { "1.0".into() } else { format!("{value:.2}")[1..].into() }
+    if value >= 0.995 {
+        "1.0".into()
+    } else {
+        format!("{value:.2}")[1..].into()
+    }
 }
 
 pub fn bytes(size: usize) -> String {
@@ -130,40 +118,17 @@ pub fn age(seconds: i64) -> String {
     }
 }
 
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-/// A file's name up to its first dot.
-pub fn stem(path: &str) -> &str {
-    file_name(path).split('.').next().unwrap_or_default()
-}
-
-/// The folders that hold `path`, from the nearest to the root, which is empty.
-pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder_of(path)), |folder| (!folder.is_empty()).then(|| folder_of(folder)))
-}
-
-pub fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() || name.is_empty() { format!("{folder}{name}") } else { format!("{folder}/{name}") }
-}
-
-/// `path` from within `folder`, if it is there.
-pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
-    let rest = path.strip_prefix(folder)?;
-    if folder.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
-}
-
 /// The first few of `items`, and how many more there are.
 pub fn some_of<T: AsRef<str>>(items: &[T]) -> String {
-    let named = items.iter().take(3).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    if items.len() > 3 { format!("{named} and {} more", items.len() - 3) } else { named }
-}
-
-pub fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    let named = items
+        .iter()
+        .take(3)
+        .map(AsRef::as_ref)
+        .collect::<Vec<_>>()
+        .join(", ");
+    if items.len() > 3 {
+        format!("{named} and {} more", items.len() - 3)
+    } else {
+        named
+    }
 }

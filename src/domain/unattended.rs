@@ -10,12 +10,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::claim::{Origin, Remark, Severity};
+use super::claim::{Origin, RawFinding, Severity};
 use super::defuse;
 use super::finding::{Evidence, Finding};
 use super::ids::{CommitId, FindingId, digest};
 use super::review::{BODY_LIMIT, marked, marker, run_item};
-use super::run::{Class, Kind, Outcome, Run};
+use super::run::{Outcome, Run, RunKind, TestClass};
 use super::text::{clip, count, one_line};
 
 pub const NO_FIX_LABEL: &str = "tribunal-no-fix";
@@ -23,22 +23,22 @@ const LISTED: usize = 25;
 const PAYLOAD_LIMIT: u64 = 8_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Reported {
+pub struct CiFinding {
     pub id: FindingId,
     #[serde(flatten)]
-    pub remark: Remark,
+    pub raw_finding: RawFinding,
     pub evidence: Evidence,
     pub below_floor: Option<String>,
     pub is_security: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct CiResult {
     pub schema: u32,
     pub target: String,
     pub base: CommitId,
     pub head: CommitId,
-    pub findings: Vec<Reported>,
+    pub findings: Vec<CiFinding>,
     pub runs: Vec<Run>,
     /// What could not finish.
     pub incomplete: Vec<String>,
@@ -47,7 +47,7 @@ pub struct Record {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Order {
+pub enum OverrideKind {
     Skip,
     Bypass,
     Rerun,
@@ -56,7 +56,7 @@ pub enum Order {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Override {
-    pub order: Order,
+    pub order: OverrideKind,
     pub head: CommitId,
     pub by: String,
     pub why: String,
@@ -66,15 +66,15 @@ pub struct Override {
 
 /// All that the sticky comment holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sticky {
-    pub record: Option<Record>,
+pub struct StickyComment {
+    pub record: Option<CiResult>,
     pub overrides: Vec<Override>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
-pub enum Gate {
+pub enum CiStatus {
     Clear,
     /// It finished, and there was no test to run.
     Untested,
@@ -89,35 +89,71 @@ pub enum Gate {
 pub type Decided = HashMap<String, bool>;
 
 /// Stands for a finding across pushes and machines, and says nothing of it.
-pub fn fingerprint(remark: &Remark) -> String {
-    let about = if let Origin::Run(about) = &remark.origin { Some(about.as_str()) } else { None };
-    digest([remark.anchor.path().unwrap_or_default(), &remark.title].into_iter().chain(about))[..10].into()
+pub fn fingerprint(raw_finding: &RawFinding) -> String {
+    let about = if let Origin::Run(about) = &raw_finding.origin {
+        Some(about.as_str())
+    } else {
+        None
+    };
+    digest(
+        [
+            raw_finding.anchor.path().unwrap_or_default(),
+            &raw_finding.title,
+        ]
+        .into_iter()
+        .chain(about),
+    )[..10]
+        .into()
 }
 
 /// The hidden line with which a review passes on its decisions about Tribunal's own findings.
 pub fn decisions_marker<'a>(findings: impl Iterator<Item = &'a Finding>) -> Option<String> {
-    let decided = findings.filter(|finding| finding.state.is_decided()).flat_map(|finding| {
-        let own = finding.remarks().filter(|remark| remark.source.starts_with("tribunal ") || remark.is_from_ci);
-        own.map(|remark| format!("{}{}", if finding.state.is_upheld() { '+' } else { '_' }, fingerprint(remark)))
-    });
+    let decided = findings
+        .filter(|finding| finding.state.is_decided())
+        .flat_map(|finding| {
+            let own = finding.raw_findings().filter(|raw_finding| {
+                raw_finding.source.starts_with("tribunal ") || raw_finding.is_from_ci
+            });
+            own.map(|raw_finding| {
+                format!(
+                    "{}{}",
+                    if finding.state.is_upheld() { '+' } else { '_' },
+                    fingerprint(raw_finding)
+                )
+            })
+        });
     Some(decided.take(40).collect::<Vec<_>>().join(","))
         .filter(|list| !list.is_empty())
         .map(|list| marker("decided", &list))
 }
 
 pub fn decisions_in(review: &str) -> impl Iterator<Item = (String, bool)> {
-    let list = review.lines().rev().take(2).find_map(|line| marked(line, "decided")).unwrap_or_default();
-    list.split(',').filter_map(|entry| Some((entry.get(1..)?.to_owned(), entry.starts_with('+'))))
+    let list = review
+        .lines()
+        .rev()
+        .take(2)
+        .find_map(|line| marked(line, "decided"))
+        .unwrap_or_default();
+    list.split(',')
+        .filter_map(|entry| Some((entry.get(1..)?.to_owned(), entry.starts_with('+'))))
 }
 
-impl Reported {
+impl CiFinding {
     fn blocks(&self, decided: &Decided) -> bool {
-        self.remark.severity == Severity::Error
-            && decided.get(&fingerprint(&self.remark)).copied().unwrap_or(self.evidence == Evidence::Reproduced)
+        self.raw_finding.severity == Severity::Error
+            && decided
+                .get(&fingerprint(&self.raw_finding))
+                .copied()
+                .unwrap_or(self.evidence == Evidence::Reproduced)
     }
 
     pub fn line(&self) -> String {
-        let Remark { anchor, severity, title, .. } = &self.remark;
+        let RawFinding {
+            anchor,
+            severity,
+            title,
+            ..
+        } = &self.raw_finding;
         defuse::foreign(&one_line(&format!(
             "`{}` {severity}, {anchor} — {} (evidence: {})",
             clip(self.id.as_str(), 16).replace('`', ""),
@@ -127,87 +163,146 @@ impl Reported {
     }
 }
 
-impl Record {
-    pub fn gate(&self, decided: &Decided) -> Gate {
-        let judged =
-            || self.runs.iter().filter(|run| matches!(run.kind, Kind::Tests | Kind::Check) && !run.runner.is_empty());
+impl CiResult {
+    pub fn gate(&self, decided: &Decided) -> CiStatus {
+        let judged = || {
+            self.runs.iter().filter(|run| {
+                matches!(run.kind, RunKind::Tests | RunKind::Check) && !run.runner.is_empty()
+            })
+        };
         // A regression blocks through its findings, which a maintainer can drop. One without any blocks by itself.
-        let has_findings = |run: &Run| self.findings.iter().any(|finding| run.is_behind(&finding.remark.origin));
+        let has_findings = |run: &Run| {
+            self.findings
+                .iter()
+                .any(|finding| run.is_behind(&finding.raw_finding.origin))
+        };
         match () {
-            () if self.findings.iter().any(|finding| finding.blocks(decided)) => Gate::Blocked,
-            () if self.runs.iter().any(|run| run.outcome == Outcome::Regression && !has_findings(run)) => Gate::Blocked,
+            () if self.findings.iter().any(|finding| finding.blocks(decided)) => CiStatus::Blocked,
+            () if self
+                .runs
+                .iter()
+                .any(|run| run.outcome == Outcome::Regression && !has_findings(run)) =>
+            {
+                CiStatus::Blocked
+            }
             () if !self.incomplete.is_empty()
                 || self.runs.is_empty()
                 || judged().any(|run| run.outcome == Outcome::Inconclusive) =>
             {
-                Gate::Incomplete
+                CiStatus::Incomplete
             }
-            () if judged().next().is_none() => Gate::Untested,
-            () => Gate::Clear,
+            () if judged().next().is_none() => CiStatus::Untested,
+            () => CiStatus::Clear,
         }
     }
 
     /// Adds what `other` has for the same head, where this has nothing on it.
     pub fn absorb(&mut self, other: Self) {
         if other.head == self.head {
-            let runs: Vec<Run> =
-                other.runs.into_iter().filter(|run| self.runs.iter().all(|own| own.subject != run.subject)).collect();
-            let findings: Vec<Reported> = other
+            let runs: Vec<Run> = other
+                .runs
+                .into_iter()
+                .filter(|run| self.runs.iter().all(|own| own.subject != run.subject))
+                .collect();
+            let findings: Vec<CiFinding> = other
                 .findings
                 .into_iter()
                 .filter(|finding| self.findings.iter().all(|own| own.id != finding.id))
                 .collect();
-            let is_settled = |finding: &Reported| self.runs.iter().any(|own| own.is_behind(&finding.remark.origin));
-            self.findings.extend(findings.into_iter().filter(|finding| !is_settled(finding)).collect::<Vec<_>>());
+            let is_settled = |finding: &CiFinding| {
+                self.runs
+                    .iter()
+                    .any(|own| own.is_behind(&finding.raw_finding.origin))
+            };
+            self.findings.extend(
+                findings
+                    .into_iter()
+                    .filter(|finding| !is_settled(finding))
+                    .collect::<Vec<_>>(),
+            );
             self.runs.extend(runs);
         }
     }
 
     /// Leaves out the security findings and their proofs, for a place that the public can read.
     pub fn withhold_security(&mut self) {
-        let secret: Vec<Reported> = self.findings.extract_if(.., |finding| finding.is_security).collect();
-        self.runs.retain(|run| secret.iter().all(|finding| run.finding.as_ref() != Some(&finding.id)));
+        let secret: Vec<CiFinding> = self
+            .findings
+            .extract_if(.., |finding| finding.is_security)
+            .collect();
+        self.runs.retain(|run| {
+            secret
+                .iter()
+                .all(|finding| run.finding.as_ref() != Some(&finding.id))
+        });
         self.findings.extend(secret.into_iter().map(|finding| {
-            let remark = Remark {
+            let raw_finding = RawFinding {
                 source: "tribunal review".into(),
-                severity: finding.remark.severity,
+                severity: finding.raw_finding.severity,
                 title: "A security finding, not shown on a public repository".into(),
                 body: "Run `tribunal review` yourself to read it.".into(),
-                ..Remark::default()
+                ..RawFinding::default()
             };
-            Reported { remark, is_security: false, ..finding }
+            CiFinding {
+                raw_finding,
+                is_security: false,
+                ..finding
+            }
         }));
     }
 
     pub fn markdown(&self, decided: &Decided) -> String {
-        let is_dropped = |finding: &&Reported| decided.get(&fingerprint(&finding.remark)) == Some(&false);
-        let is_below =
-            |finding: &&Reported| finding.below_floor.is_some() && !decided.contains_key(&fingerprint(&finding.remark));
-        let (blocking, others): (Vec<&Reported>, Vec<&Reported>) = self
+        let is_dropped =
+            |finding: &&CiFinding| decided.get(&fingerprint(&finding.raw_finding)) == Some(&false);
+        let is_below = |finding: &&CiFinding| {
+            finding.below_floor.is_some()
+                && !decided.contains_key(&fingerprint(&finding.raw_finding))
+        };
+        let (blocking, others): (Vec<&CiFinding>, Vec<&CiFinding>) = self
             .findings
             .iter()
             .filter(|finding| !is_dropped(finding) && !is_below(finding))
             .partition(|finding| finding.blocks(decided));
-        let lines = |findings: Vec<&Reported>| findings.into_iter().map(Reported::line).collect::<Vec<_>>();
+        let lines = |findings: Vec<&CiFinding>| {
+            findings
+                .into_iter()
+                .map(CiFinding::line)
+                .collect::<Vec<_>>()
+        };
         let runs = self
             .runs
             .iter()
             .map(|run| clip(&run_item(run, false), 900).into_owned())
-            .chain(self.incomplete.iter().map(|what| defuse::foreign(&one_line(&clip(what, 300)))));
+            .chain(
+                self.incomplete
+                    .iter()
+                    .map(|what| defuse::foreign(&one_line(&clip(what, 300)))),
+            );
         let mut text = String::new();
-        for (heading, items) in
-            [("Blocking", lines(blocking)), ("Other findings", lines(others)), ("Builds and tests", runs.collect())]
-        {
-            let _ = writeln!(text, "\n**{heading}**{}", if items.is_empty() { ": none" } else { "" });
-            items.iter().take(LISTED).for_each(|item| _ = writeln!(text, "- {item}"));
+        for (heading, items) in [
+            ("Blocking", lines(blocking)),
+            ("Other findings", lines(others)),
+            ("Builds and tests", runs.collect()),
+        ] {
+            let _ = writeln!(
+                text,
+                "\n**{heading}**{}",
+                if items.is_empty() { ": none" } else { "" }
+            );
+            items
+                .iter()
+                .take(LISTED)
+                .for_each(|item| _ = writeln!(text, "- {item}"));
             items
                 .len()
                 .checked_sub(LISTED + 1)
                 .into_iter()
                 .for_each(|more| _ = writeln!(text, "- and {} more", more + 1));
         }
-        let (below, dropped) =
-            (self.findings.iter().filter(is_below).count(), self.findings.iter().filter(is_dropped).count());
+        let (below, dropped) = (
+            self.findings.iter().filter(is_below).count(),
+            self.findings.iter().filter(is_dropped).count(),
+        );
         let _ = writeln!(
             text,
             "\n{} below the floor; {dropped} dropped in a maintainer's review. Commit {}.",
@@ -218,30 +313,48 @@ impl Record {
     }
 }
 
-impl Sticky {
-    pub fn gate(&self, head: &CommitId, decided: &Decided) -> Gate {
+impl StickyComment {
+    pub fn gate(&self, head: &CommitId, decided: &Decided) -> CiStatus {
         let last = self
             .overrides
             .iter()
-            .rfind(|given| given.head == *head && given.order != Order::NoFix)
+            .rfind(|given| given.head == *head && given.order != OverrideKind::NoFix)
             .map(|given| given.order);
-        match (last, self.record.as_ref().filter(|record| record.head == *head)) {
-            (Some(Order::Skip), _) => Gate::Skipped,
-            (Some(Order::Bypass), _) => Gate::Bypassed,
+        match (
+            last,
+            self.record.as_ref().filter(|record| record.head == *head),
+        ) {
+            (Some(OverrideKind::Skip), _) => CiStatus::Skipped,
+            (Some(OverrideKind::Bypass), _) => CiStatus::Bypassed,
             (_, Some(record)) => record.gate(decided),
-            (_, None) => Gate::Waiting,
+            (_, None) => CiStatus::Waiting,
         }
     }
 
     /// The comment. It ends with itself as data, which is how a console picks the result up.
     pub fn comment(&self, head: &CommitId, decided: &Decided) -> String {
         let mut text = format!("### Tribunal: {}\n", self.gate(head, decided));
-        text += &self.record.as_ref().filter(|record| record.head == *head).map_or_else(
-            || format!("\nThere is no result yet for commit {head}.\n"),
-            |record| record.markdown(decided),
-        );
-        for Override { order, head: covered, by, why, .. } in self.overrides.iter().rev().take(10).rev() {
-            let reach = if covered == head || *order == Order::NoFix { "" } else { ", an earlier head" };
+        text += &self
+            .record
+            .as_ref()
+            .filter(|record| record.head == *head)
+            .map_or_else(
+                || format!("\nThere is no result yet for commit {head}.\n"),
+                |record| record.markdown(decided),
+            );
+        for Override {
+            order,
+            head: covered,
+            by,
+            why,
+            ..
+        } in self.overrides.iter().rev().take(10).rev()
+        {
+            let reach = if covered == head || *order == OverrideKind::NoFix {
+                ""
+            } else {
+                ", an earlier head"
+            };
             let _ = write!(
                 text,
                 "\n- {}",
@@ -258,18 +371,21 @@ impl Sticky {
             The label `{NO_FIX_LABEL}` forbids automatic fixes.\n\n_Written by a machine, which never approves. A maintainer rules._\n\n"
         );
         let mut kept = self.clone();
-        kept.overrides.drain(..kept.overrides.len().saturating_sub(50));
+        kept.overrides
+            .drain(..kept.overrides.len().saturating_sub(50));
         // Less and less is kept until it fits: first the logs go, then passing tests, then the slightest findings.
         for most in [usize::MAX, 2_000, 200, 40, 8, 0] {
             for record in kept.record.iter_mut().filter(|_| most < usize::MAX) {
-                record.findings.sort_by_key(|finding| !finding.blocks(decided));
+                record
+                    .findings
+                    .sort_by_key(|finding| !finding.blocks(decided));
                 record.findings.truncate(most.max(4));
                 for run in &mut record.runs {
                     run.log.clear();
                     run.tests.truncate(
                         run.tests
                             .iter()
-                            .filter(|test| test.class != Class::Pass)
+                            .filter(|test| test.class != TestClass::Pass)
                             .count()
                             .min(most)
                             .max(most.min(2_000)),
@@ -281,7 +397,15 @@ impl Sticky {
                 return text + &data;
             }
         }
-        clip(&text, BODY_LIMIT / 2).into_owned() + "\n\n" + &marker("ci", &pack(&Self { record: None, ..kept }))
+        clip(&text, BODY_LIMIT / 2).into_owned()
+            + "\n\n"
+            + &marker(
+                "ci",
+                &pack(&Self {
+                    record: None,
+                    ..kept
+                }),
+            )
     }
 
     pub fn read(comment: &str) -> Option<Self> {
@@ -294,8 +418,9 @@ impl Sticky {
     }
 }
 
-fn pack(sticky: &Sticky) -> String {
+fn pack(sticky: &StickyComment) -> String {
     let (json, mut packed) = (serde_json::to_vec(sticky).unwrap_or_default(), Vec::new());
-    let _ = flate2::read::DeflateEncoder::new(&json[..], flate2::Compression::best()).read_to_end(&mut packed);
+    let _ = flate2::read::DeflateEncoder::new(&json[..], flate2::Compression::best())
+        .read_to_end(&mut packed);
     STANDARD.encode(packed)
 }

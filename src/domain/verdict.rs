@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::change::Change;
 use super::claim::Severity;
-use super::docket::Docket;
-use super::finding::State;
-use super::run::{Kind, Outcome};
+use super::finding::FindingState;
+use super::finding_set::FindingSet;
+use super::run::{Outcome, RunKind};
 use super::text::count;
 use crate::error::{Error, Result};
 
@@ -28,8 +28,13 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub const ALL: [Self; 5] =
-        [Self::Approve, Self::RequestChanges, Self::Comment, Self::Superseded, Self::WrongApproach];
+    pub const ALL: [Self; 5] = [
+        Self::Approve,
+        Self::RequestChanges,
+        Self::Comment,
+        Self::Superseded,
+        Self::WrongApproach,
+    ];
 
     /// GitHub's name for it.
     pub fn event(self) -> &'static str {
@@ -40,8 +45,8 @@ impl Verdict {
         }
     }
 
-    pub fn check(self, docket: &Docket) -> Result<()> {
-        match blockers(docket) {
+    pub fn check(self, finding_set: &FindingSet) -> Result<()> {
+        match blockers(finding_set) {
             blockers @ 1.. if self == Self::Approve => {
                 Err(Error::input(format!("APPROVE is refused: this change has {}", count(blockers, "blocker"))).hint(
                     "Drop the confirmed and escalated errors or lower their severity, or choose another verdict.",
@@ -56,7 +61,11 @@ impl FromStr for Verdict {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.to_lowercase().replace(|c: char| !c.is_alphabetic(), "").as_str() {
+        match text
+            .to_lowercase()
+            .replace(|c: char| !c.is_alphabetic(), "")
+            .as_str()
+        {
             "approve" => Ok(Self::Approve),
             "requestchanges" => Ok(Self::RequestChanges),
             "comment" => Ok(Self::Comment),
@@ -82,21 +91,41 @@ impl TryFrom<String> for Verdict {
     }
 }
 
-pub fn blockers(docket: &Docket) -> usize {
-    docket.findings.iter().filter(|finding| finding.is_blocker()).count()
+pub fn blockers(finding_set: &FindingSet) -> usize {
+    finding_set
+        .findings
+        .iter()
+        .filter(|finding| finding.is_blocker())
+        .count()
 }
 
 /// The verdict that the findings and runs call for, and why. `unfinished` names other work that did not finish.
-pub fn suggest(change: &Change, docket: &Docket, unfinished: Option<&str>) -> (Verdict, String) {
-    let errors = docket.findings.iter().filter(|finding| finding.severity == Severity::Error);
-    let undecided = errors.filter(|f| !f.state.is_decided() || (f.state == State::Dropped && f.code_changed)).count();
+pub fn suggest(
+    change: &Change,
+    finding_set: &FindingSet,
+    unfinished: Option<&str>,
+) -> (Verdict, String) {
+    let errors = finding_set
+        .findings
+        .iter()
+        .filter(|finding| finding.severity == Severity::Error);
+    let undecided = errors
+        .filter(|f| !f.state.is_decided() || (f.state == FindingState::Dropped && f.code_changed))
+        .count();
     // A reverted fix that cannot be judged still ran to its end, on top of tests that did.
-    let mut runs = docket.current_runs(change).filter(|run| run.kind != Kind::RevertedFix);
-    let unfinished =
-        runs.any(|run| run.outcome == Outcome::Inconclusive).then_some("a run was inconclusive").or(unfinished);
-    match (blockers(docket), undecided, unfinished) {
+    let mut runs = finding_set
+        .current_runs(change)
+        .filter(|run| run.kind != RunKind::RevertedFix);
+    let unfinished = runs
+        .any(|run| run.outcome == Outcome::Inconclusive)
+        .then_some("a run was inconclusive")
+        .or(unfinished);
+    match (blockers(finding_set), undecided, unfinished) {
         (blockers @ 1.., _, _) => (Verdict::RequestChanges, count(blockers, "blocker")),
-        (_, 1.., _) => (Verdict::Comment, format!("{} undecided", count(undecided, "error"))),
+        (_, 1.., _) => (
+            Verdict::Comment,
+            format!("{} undecided", count(undecided, "error")),
+        ),
         (_, _, Some(why)) => (Verdict::Comment, why.into()),
         _ if change.base == change.head => (Verdict::Comment, "it changes nothing".into()),
         _ => (Verdict::Approve, "no blockers".into()),

@@ -17,14 +17,25 @@ pub struct CommitStatus {
 }
 
 impl Github {
-    pub fn set_status(&self, repo: &RepoName, head: &CommitId, status: &CommitStatus) -> Result<(), Unsent> {
-        self.write(&Method::POST, &format!("/repos/{repo}/statuses/{head}"), status).map(drop)
+    pub fn set_status(
+        &self,
+        repo: &RepoName,
+        head: &CommitId,
+        status: &CommitStatus,
+    ) -> Result<(), Unsent> {
+        self.write(
+            &Method::POST,
+            &format!("/repos/{repo}/statuses/{head}"),
+            status,
+        )
+        .map(drop)
     }
 
     pub fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
-        let login = percent_encoding::utf8_percent_encode(login, percent_encoding::NON_ALPHANUMERIC)
-            .to_string()
-            .replace("%2D", "-");
+        let login =
+            percent_encoding::utf8_percent_encode(login, percent_encoding::NON_ALPHANUMERIC)
+                .to_string()
+                .replace("%2D", "-");
         match self.get::<Value>(&format!("/repos/{repo}/collaborators/{login}/permission")) {
             Ok(reply) => Ok(reply["permission"] == "admin" || reply["permission"] == "write"),
             Err(error) if error.kind == ErrorKind::Input => Ok(false),
@@ -35,7 +46,11 @@ impl Github {
     pub fn dispatch(&self, repo: &RepoName, workflow: &str, inputs: &Value) -> Result<()> {
         let request = json!({ "ref": self.default_branch(repo)?, "inputs": inputs });
         Ok(self
-            .write(&Method::POST, &format!("/repos/{repo}/actions/workflows/{workflow}/dispatches"), &request)
+            .write(
+                &Method::POST,
+                &format!("/repos/{repo}/actions/workflows/{workflow}/dispatches"),
+                &request,
+            )
             .map(drop)?)
     }
 }

@@ -89,26 +89,42 @@ impl Reply {
                     || self.headers.contains_key(RETRY_AFTER)
                     || self.message().to_lowercase().contains("rate limit")
             }
-            200 if is_spent || self.body.len() < 2_000 => {
-                self.json()["errors"][0]["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
-            }
+            200 if is_spent || self.body.len() < 2_000 => self.json()["errors"][0]["type"]
+                .as_str()
+                .is_some_and(|kind| kind.starts_with("RATE_LIMIT")),
             _ => false,
         };
-        let reset =
-            number("x-ratelimit-reset").filter(|_| is_spent).map(|at| at + 1 - jiff::Timestamp::now().as_second());
-        is_limit.then(|| Duration::from_secs(number("retry-after").or(reset).unwrap_or(60).max(1).unsigned_abs()))
+        let reset = number("x-ratelimit-reset")
+            .filter(|_| is_spent)
+            .map(|at| at + 1 - jiff::Timestamp::now().as_second());
+        is_limit.then(|| {
+            Duration::from_secs(
+                number("retry-after")
+                    .or(reset)
+                    .unwrap_or(60)
+                    .max(1)
+                    .unsigned_abs(),
+            )
+        })
     }
 
     /// GitHub's own words. Its `errors` are strings in some replies and objects in others.
     fn message(&self) -> String {
         let json = self.json();
-        let details = json["errors"].as_array().into_iter().flatten().map(|error| {
-            match error.as_str().or(error["message"].as_str()) {
+        let details = json["errors"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|error| match error.as_str().or(error["message"].as_str()) {
                 Some(text) => text.to_owned(),
                 None => error.to_string(),
-            }
-        });
-        let parts: Vec<String> = json["message"].as_str().map(String::from).into_iter().chain(details).collect();
+            });
+        let parts: Vec<String> = json["message"]
+            .as_str()
+            .map(String::from)
+            .into_iter()
+            .chain(details)
+            .collect();
         if parts.is_empty() {
             self.status.canonical_reason().unwrap_or_default().into()
         } else {
@@ -118,15 +134,18 @@ impl Reply {
 }
 
 impl Github {
-    pub fn connect(host: &str, settings: &file::Github, cache: &Path) -> Result<Self> {
+    pub fn connect(host: &str, settings: &file::GithubSettings, cache: &Path) -> Result<Self> {
         let endpoints = remote::endpoints(host)?;
         let unusable = |error: &dyn std::error::Error| {
             Error::unfinished(format!("no connection can be made: {}", root_cause(error)))
         };
-        let http = http_client(&endpoints.rest).read_timeout(TIMEOUT).build().map_err(|error| unusable(&error))?;
+        let http = http_client(&endpoints.rest)
+            .read_timeout(TIMEOUT)
+            .build()
+            .map_err(|error| unusable(&error))?;
         // octocrab is built without its retries and redirects, and holds no token: `send` decides who gets that.
-        let octocrab =
-            block_on(async { Octocrab::builder().build_with_reqwest(http) }).map_err(|error| unusable(&error))?;
+        let octocrab = block_on(async { Octocrab::builder().build_with_reqwest(http) })
+            .map_err(|error| unusable(&error))?;
         Ok(Self {
             host: host.into(),
             endpoints,
@@ -145,8 +164,12 @@ impl Github {
     /// The token for git, if `clone_url` is on this host.
     pub fn credential(&self, clone_url: &str) -> Option<Credential<'_>> {
         let url = Url::parse(clone_url).ok()?;
-        let is_ours = (url.scheme() == "https" && url.host_str() == Some(&self.host)) || self.is_api(&url);
-        Some(Credential { site: url.origin().ascii_serialization(), token: self.token.as_deref().filter(|_| is_ours)? })
+        let is_ours =
+            (url.scheme() == "https" && url.host_str() == Some(&self.host)) || self.is_api(&url);
+        Some(Credential {
+            site: url.origin().ascii_serialization(),
+            token: self.token.as_deref().filter(|_| is_ours)?,
+        })
     }
 
     fn is_api(&self, url: &Url) -> bool {
@@ -155,9 +178,17 @@ impl Github {
             .any(|api| Url::parse(api).is_ok_and(|api| api.origin() == url.origin()))
     }
 
-    fn send(&self, method: &Method, url: &Url, etag: Option<&str>, body: Option<&Value>) -> Result<Reply> {
-        let mut request =
-            http::Request::builder().method(method).uri(url.as_str()).header(ACCEPT, "application/vnd.github+json");
+    fn send(
+        &self,
+        method: &Method,
+        url: &Url,
+        etag: Option<&str>,
+        body: Option<&Value>,
+    ) -> Result<Reply> {
+        let mut request = http::Request::builder()
+            .method(method)
+            .uri(url.as_str())
+            .header(ACCEPT, "application/vnd.github+json");
         if let Some(token) = self.token.as_ref().filter(|_| self.is_api(url)) {
             request = request.header(AUTHORIZATION, format!("Bearer {token}"));
         }
@@ -165,16 +196,27 @@ impl Github {
             request = request.header(IF_NONE_MATCH, etag);
         }
         let reply: Result<Reply, Box<dyn std::error::Error + Send + Sync>> = block_on(async {
-            let (parts, body) = self.octocrab.execute(self.octocrab.build_request(request, body)?).await?.into_parts();
+            let (parts, body) = self
+                .octocrab
+                .execute(self.octocrab.build_request(request, body)?)
+                .await?
+                .into_parts();
             Ok(Reply {
                 status: parts.status,
                 headers: parts.headers,
-                body: Limited::new(body, REPLY_LIMIT).collect().await?.to_bytes().into(),
+                body: Limited::new(body, REPLY_LIMIT)
+                    .collect()
+                    .await?
+                    .to_bytes()
+                    .into(),
             })
         });
         reply.map_err(|error| {
-            Error::new(ErrorKind::Offline, format!("{} did not answer: {}", self.host, root_cause(&*error)))
-                .hint("Check the network and any proxy.")
+            Error::new(
+                ErrorKind::Offline,
+                format!("{} did not answer: {}", self.host, root_cause(&*error)),
+            )
+            .hint("Check the network and any proxy.")
         })
     }
 
@@ -187,7 +229,9 @@ impl Github {
         body: Option<&Value>,
     ) -> Result<Reply, Unsent> {
         for attempt in 1.. {
-            let reply = self.send(method, url, etag, body).map_err(Unsent::Unknown)?;
+            let reply = self
+                .send(method, url, etag, body)
+                .map_err(Unsent::Unknown)?;
             match reply.limited_for() {
                 None => return Ok(reply),
                 Some(wait) if wait <= LONGEST_WAIT && attempt < 4 => std::thread::sleep(wait),
@@ -208,7 +252,11 @@ impl Github {
     }
 
     pub(super) fn url(&self, route: &str) -> Result<Url> {
-        let url = if route.starts_with('/') { format!("{}{route}", self.endpoints.rest) } else { route.into() };
+        let url = if route.starts_with('/') {
+            format!("{}{route}", self.endpoints.rest)
+        } else {
+            route.into()
+        };
         Url::parse(&url).map_err(|error| Error::input(format!("{url} is not a URL: {error}")))
     }
 
@@ -235,7 +283,11 @@ impl Github {
     }
 
     pub(super) fn failure(&self, reply: &Reply) -> Error {
-        let said = format!("GitHub answered {}: {}", reply.status.as_u16(), reply.message());
+        let said = format!(
+            "GitHub answered {}: {}",
+            reply.status.as_u16(),
+            reply.message()
+        );
         let needed = reply
             .header("x-accepted-github-permissions")
             .map(|needed| format!("The token needs this permission: {needed}."));
@@ -253,22 +305,35 @@ impl Github {
     }
 
     fn page(&self, route: &str) -> Result<Page> {
-        let file = self.replies.join(digest([self.url(route)?.as_str(), self.token.as_deref().unwrap_or_default()]));
-        let kept: Option<Page> = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let file = self.replies.join(digest([
+            self.url(route)?.as_str(),
+            self.token.as_deref().unwrap_or_default(),
+        ]));
+        let kept: Option<Page> = std::fs::read(&file)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let reply = self.fetch(route, kept.as_ref().and_then(|page| page.etag.as_deref()))?;
         match kept {
             // A full page keeps its tag when an item is added after it, and only its `Link` says so.
-            Some(page) if reply.status == StatusCode::NOT_MODIFIED => {
-                Ok(Page { next: next_link(&reply).or(page.next), ..page })
-            }
+            Some(page) if reply.status == StatusCode::NOT_MODIFIED => Ok(Page {
+                next: next_link(&reply).or(page.next),
+                ..page
+            }),
             _ if reply.status.is_success() => {
                 let body: Value = serde_json::from_slice(&reply.body).map_err(unexpected)?;
-                let page = Page { etag: reply.header(ETAG).map(String::from), next: next_link(&reply), body };
-                let is_full_last_page =
-                    page.next.is_none() && page.body.as_array().is_some_and(|items| items.len() >= 100);
+                let page = Page {
+                    etag: reply.header(ETAG).map(String::from),
+                    next: next_link(&reply),
+                    body,
+                };
+                let is_full_last_page = page.next.is_none()
+                    && page.body.as_array().is_some_and(|items| items.len() >= 100);
                 if page.etag.is_some() && !is_full_last_page {
                     // Without the copy, the next read only costs a request.
-                    let _ = crate::files::write_private(&file, &serde_json::to_vec(&page).unwrap_or_default());
+                    let _ = crate::files::write_private(
+                        &file,
+                        &serde_json::to_vec(&page).unwrap_or_default(),
+                    );
                 }
                 Ok(page)
             }
@@ -281,41 +346,83 @@ impl Github {
     }
 
     /// Every item of a list. Some replies wrap theirs in an object, under `field`.
-    pub(super) fn list<T: DeserializeOwned>(&self, route: &str, field: Option<&str>) -> Result<Vec<T>> {
+    pub(super) fn list<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        field: Option<&str>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
-        let mut route = format!("{route}{}per_page=100", if route.contains('?') { '&' } else { '?' });
+        let mut route = format!(
+            "{route}{}per_page=100",
+            if route.contains('?') { '&' } else { '?' }
+        );
         for _ in 0..PAGE_LIMIT {
             let Page { mut body, next, .. } = self.page(&route)?;
             items.extend(decode::<Vec<T>>(
-                field.and_then(|field| body.get_mut(field).map(Value::take)).unwrap_or(body),
+                field
+                    .and_then(|field| body.get_mut(field).map(Value::take))
+                    .unwrap_or(body),
             )?);
             let Some(next) = next else { return Ok(items) };
             route = next;
         }
-        Err(Error::unfinished(format!("a list on GitHub has more than {} items", PAGE_LIMIT * 100)))
+        Err(Error::unfinished(format!(
+            "a list on GitHub has more than {} items",
+            PAGE_LIMIT * 100
+        )))
     }
 
-    pub(super) fn write(&self, method: &Method, route: &str, body: &impl Serialize) -> Result<Value, Unsent> {
+    pub(super) fn write(
+        &self,
+        method: &Method,
+        route: &str,
+        body: &impl Serialize,
+    ) -> Result<Value, Unsent> {
         let refused = |error| Unsent::Refused(StatusCode::BAD_REQUEST, error);
         let (url, body) = (
             self.url(route).map_err(refused)?,
             serde_json::to_value(body).map_err(|error| refused(unexpected(error)))?,
         );
-        let mut last_write = self.last_write.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        std::thread::sleep(last_write.map_or(Duration::ZERO, |at| WRITE_GAP.saturating_sub(at.elapsed())));
-        let reply = self.exchange(method, &url, None, Some(&body).filter(|body| !body.is_null()));
+        let mut last_write = self
+            .last_write
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner);
+        std::thread::sleep(
+            last_write.map_or(Duration::ZERO, |at| WRITE_GAP.saturating_sub(at.elapsed())),
+        );
+        let reply = self.exchange(
+            method,
+            &url,
+            None,
+            Some(&body).filter(|body| !body.is_null()),
+        );
         *last_write = Some(Instant::now());
         match reply? {
             reply if reply.status.is_success() => Ok(reply.json()),
             reply if reply.status.is_server_error() => Err(Unsent::Unknown(self.failure(&reply))),
-            reply => Err(Unsent::Refused(reply.status, Error { kind: ErrorKind::Unfinished, ..self.failure(&reply) })),
+            reply => Err(Unsent::Refused(
+                reply.status,
+                Error {
+                    kind: ErrorKind::Unfinished,
+                    ..self.failure(&reply)
+                },
+            )),
         }
     }
 }
 
 fn next_link(reply: &Reply) -> Option<String> {
-    let link = reply.header(LINK)?.split(", <").find(|link| link.contains("rel=\"next\""))?;
-    Some(link.trim().trim_start_matches('<').split_once('>')?.0.into())
+    let link = reply
+        .header(LINK)?
+        .split(", <")
+        .find(|link| link.contains("rel=\"next\""))?;
+    Some(
+        link.trim()
+            .trim_start_matches('<')
+            .split_once('>')?
+            .0
+            .into(),
+    )
 }
 
 pub(super) fn decode<T: DeserializeOwned>(value: Value) -> Result<T> {
@@ -323,5 +430,8 @@ pub(super) fn decode<T: DeserializeOwned>(value: Value) -> Result<T> {
 }
 
 fn unexpected(error: impl std::fmt::Display) -> Error {
-    Error::unfinished(format!("GitHub's reply has an unexpected shape: {}", clip(&error.to_string(), 300)))
+    Error::unfinished(format!(
+        "GitHub's reply has an unexpected shape: {}",
+        clip(&error.to_string(), 300)
+    ))
 }

@@ -11,7 +11,7 @@ pub mod remote;
 mod writes;
 
 pub use self::actions::CommitStatus;
-pub use self::backlog::{OpenChange, Query};
+pub use self::backlog::{OpenPull, Query};
 pub use self::client::{Github, Unsent};
 pub use self::pulls::{PullFacts, ThreadState};
 pub use self::writes::{Issue, NewReview};

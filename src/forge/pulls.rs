@@ -12,7 +12,7 @@ use crate::domain::conversation::{Comment, LinkedIssue, User};
 use crate::domain::ids::CommitId;
 use crate::domain::review::Commentable;
 use crate::domain::target::RepoName;
-use crate::error::{Error, Result, Within};
+use crate::error::{Error, ErrorContext, Result};
 
 /// A pull request as GitHub has it now.
 #[derive(Clone, Debug)]
@@ -96,11 +96,12 @@ impl Github {
     }
 
     pub fn pull(&self, repo: &RepoName, number: u64) -> Result<PullFacts> {
-        let rest: RestPull = self.get(&format!("/repos/{repo}/pulls/{number}")).within(format!("{repo}#{number}"))?;
-        let home = rest
-            .base
-            .repo
-            .ok_or_else(|| Error::unfinished("GitHub did not say which repository this pull request is in"))?;
+        let rest: RestPull = self
+            .get(&format!("/repos/{repo}/pulls/{number}"))
+            .context(format!("{repo}#{number}"))?;
+        let home = rest.base.repo.ok_or_else(|| {
+            Error::unfinished("GitHub did not say which repository this pull request is in")
+        })?;
         let state = match rest.state.as_str() {
             _ if rest.merged_at.is_some() => PullState::Merged,
             "closed" => PullState::Closed,
@@ -136,7 +137,9 @@ impl Github {
         struct Repository {
             default_branch: String,
         }
-        Ok(self.get::<Repository>(&format!("/repos/{repo}"))?.default_branch)
+        Ok(self
+            .get::<Repository>(&format!("/repos/{repo}"))?
+            .default_branch)
     }
 
     pub fn commentable(&self, pull: &Pull) -> Result<Commentable> {
@@ -181,27 +184,42 @@ impl Github {
             .list::<Commit>(&pull.route("/commits"), None)?
             .into_iter()
             .filter_map(|Commit { author, commit }| {
-                author.map(|author| author.login).or_else(|| commit["author"]["email"].as_str().map(String::from))
+                author
+                    .map(|author| author.login)
+                    .or_else(|| commit["author"]["email"].as_str().map(String::from))
             })
             .collect())
     }
 
     /// Each thread's state by the node id of its first comment, and the issues that the pull request closes.
-    pub fn threads_and_issues(&self, pull: &Pull) -> Result<(HashMap<String, ThreadState>, Vec<LinkedIssue>)> {
-        let variables =
-            json!({ "owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "first": 100 });
+    pub fn threads_and_issues(
+        &self,
+        pull: &Pull,
+    ) -> Result<(HashMap<String, ThreadState>, Vec<LinkedIssue>)> {
+        let variables = json!({ "owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "first": 100 });
         let (mut threads, mut issues) = (HashMap::new(), Vec::new());
         self.pages(
             include_str!("queries/threads.graphql"),
             variables,
             "/repository/pullRequest/reviewThreads",
             |answer, nodes| {
-                let linked = answer.data["repository"]["pullRequest"]["closingIssuesReferences"]["nodes"].as_array();
-                issues = linked.into_iter().flatten().filter_map(|issue| decode(issue.clone()).ok()).collect();
+                let linked =
+                    answer.data["repository"]["pullRequest"]["closingIssuesReferences"]["nodes"]
+                        .as_array();
+                issues = linked
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|issue| decode(issue.clone()).ok())
+                    .collect();
                 threads.extend(nodes.iter().filter_map(|node| {
-                    let state =
-                        ThreadState { node_id: node["id"].as_str()?.into(), is_resolved: node["isResolved"] == true };
-                    Some((node["comments"]["nodes"][0]["id"].as_str()?.to_owned(), state))
+                    let state = ThreadState {
+                        node_id: node["id"].as_str()?.into(),
+                        is_resolved: node["isResolved"] == true,
+                    };
+                    Some((
+                        node["comments"]["nodes"][0]["id"].as_str()?.to_owned(),
+                        state,
+                    ))
                 }));
                 Ok(true)
             },

@@ -18,12 +18,19 @@ pub struct Remote {
 }
 
 /// Those of a clone's remotes that are on a GitHub host.
-pub fn recognise(remotes: &[(String, String)], settings: &file::Github) -> Vec<Remote> {
-    let is_forge =
-        |host: &str| host.contains("github") || is_trusted(host, settings) || variable("GITHUB_API_URL").is_some();
+pub fn recognise(remotes: &[(String, String)], settings: &file::GithubSettings) -> Vec<Remote> {
+    let is_forge = |host: &str| {
+        host.contains("github")
+            || is_trusted(host, settings)
+            || variable("GITHUB_API_URL").is_some()
+    };
     let remote = |(name, url): &(String, String)| {
         let (host, repo) = parse(url).filter(|(host, _)| is_forge(host))?;
-        Some(Remote { name: name.clone(), host, repo })
+        Some(Remote {
+            name: name.clone(),
+            host,
+            repo,
+        })
     };
     remotes.iter().filter_map(remote).collect()
 }
@@ -37,24 +44,43 @@ fn parse(remote: &str) -> Option<(String, RepoName)> {
         _ => return None,
     };
     let url = url.ok()?;
-    let mut segments = url.path_segments()?.rev().filter(|segment| !segment.is_empty());
+    let mut segments = url
+        .path_segments()?
+        .rev()
+        .filter(|segment| !segment.is_empty());
     let (name, owner) = (segments.next()?, segments.next()?);
-    let repo = RepoName::parse(&format!("{owner}/{}", name.strip_suffix(".git").unwrap_or(name)))?;
+    let repo = RepoName::parse(&format!(
+        "{owner}/{}",
+        name.strip_suffix(".git").unwrap_or(name)
+    ))?;
     let mut host = url.host_str()?.to_lowercase();
     if url.scheme().contains("ssh") && host != GITHUB {
         host = behind_alias(&host).unwrap_or(host);
     }
     // An alias that SSH cannot explain, such as `github-work` or `github.com-work`, is taken at its word.
-    let is_alias = host.starts_with("github.com-") || (host.starts_with("github") && !host.contains('.'));
+    let is_alias =
+        host.starts_with("github.com-") || (host.starts_with("github") && !host.contains('.'));
     Some((
-        if is_alias || ["ssh.github.com", "www.github.com"].contains(&host.as_str()) { GITHUB.into() } else { host },
+        if is_alias || ["ssh.github.com", "www.github.com"].contains(&host.as_str()) {
+            GITHUB.into()
+        } else {
+            host
+        },
         repo,
     ))
 }
 
 fn behind_alias(alias: &str) -> Option<String> {
-    let settings = Command::new("ssh").args(["-G", "--", alias]).stdin(Stdio::null()).output().ok()?.stdout;
-    String::from_utf8_lossy(&settings).lines().find_map(|line| line.strip_prefix("hostname ")).map(str::to_lowercase)
+    let settings = Command::new("ssh")
+        .args(["-G", "--", alias])
+        .stdin(Stdio::null())
+        .output()
+        .ok()?
+        .stdout;
+    String::from_utf8_lossy(&settings)
+        .lines()
+        .find_map(|line| line.strip_prefix("hostname "))
+        .map(str::to_lowercase)
 }
 
 fn is_hosted(host: &str) -> bool {
@@ -62,14 +88,23 @@ fn is_hosted(host: &str) -> bool {
 }
 
 /// Whether the user has named `host` as a GitHub server of theirs.
-fn is_trusted(host: &str, settings: &file::Github) -> bool {
-    is_hosted(host) || settings.hosts.iter().chain(&variable("GH_HOST")).any(|known| known.eq_ignore_ascii_case(host))
+fn is_trusted(host: &str, settings: &file::GithubSettings) -> bool {
+    is_hosted(host)
+        || settings
+            .hosts
+            .iter()
+            .chain(&variable("GH_HOST"))
+            .any(|known| known.eq_ignore_ascii_case(host))
 }
 
 fn endpoint_variable(name: &str) -> Result<Option<Url>> {
     let parse = |text: String| {
-        let url = Url::parse(text.trim_end_matches('/')).ok().filter(|url| url.scheme().starts_with("http"));
-        url.ok_or_else(|| Error::input(format!("{name} is not an HTTP URL")).hint("Correct it or unset it."))
+        let url = Url::parse(text.trim_end_matches('/'))
+            .ok()
+            .filter(|url| url.scheme().starts_with("http"));
+        url.ok_or_else(|| {
+            Error::input(format!("{name} is not an HTTP URL")).hint("Correct it or unset it.")
+        })
     };
     variable(name).map(parse).transpose()
 }
@@ -92,26 +127,50 @@ pub struct Endpoints {
 }
 
 pub fn endpoints(host: &str) -> Result<Endpoints> {
-    let usual = if is_hosted(host) { format!("https://api.{host}") } else { format!("https://{host}/api/v3") };
-    let rest = endpoint_variable("GITHUB_API_URL")?.map_or(usual, |url| url.as_str().trim_end_matches('/').into());
+    let usual = if is_hosted(host) {
+        format!("https://api.{host}")
+    } else {
+        format!("https://{host}/api/v3")
+    };
+    let rest = endpoint_variable("GITHUB_API_URL")?
+        .map_or(usual, |url| url.as_str().trim_end_matches('/').into());
     let beside_rest = format!("{}/graphql", rest.strip_suffix("/v3").unwrap_or(&rest));
-    Ok(Endpoints { graphql: endpoint_variable("GITHUB_GRAPHQL_URL")?.map_or(beside_rest, String::from), rest })
+    Ok(Endpoints {
+        graphql: endpoint_variable("GITHUB_GRAPHQL_URL")?.map_or(beside_rest, String::from),
+        rest,
+    })
 }
 
-pub const TOKEN_VARIABLES: [&str; 4] = ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+pub const TOKEN_VARIABLES: [&str; 4] = [
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+];
 
 /// The user's token for `host`. A link to a host that they never named gets only what `gh` holds for that very host.
-pub fn token(host: &str, settings: &file::Github) -> Result<Option<String>> {
+pub fn token(host: &str, settings: &file::GithubSettings) -> Result<Option<String>> {
     let [hosted, hosted_too, enterprise, enterprise_too] = TOKEN_VARIABLES;
     let names: &[&str] = match () {
         () if is_hosted(host) => &[hosted, hosted_too],
-        () if variable("GITHUB_API_URL").is_some() => &[enterprise, enterprise_too, hosted, hosted_too],
+        () if variable("GITHUB_API_URL").is_some() => {
+            &[enterprise, enterprise_too, hosted, hosted_too]
+        }
         () if is_trusted(host, settings) => &[enterprise, enterprise_too],
         () => &[],
     };
-    let token = names.iter().find_map(|name| variable(name)).or_else(|| token_from_gh(host));
-    if token.as_ref().is_some_and(|token| !token.chars().all(|c| c.is_ascii_graphic())) {
-        return Err(Error::input("the GitHub token has a space or a line break inside it").hint("Copy it again."));
+    let token = names
+        .iter()
+        .find_map(|name| variable(name))
+        .or_else(|| token_from_gh(host));
+    if token
+        .as_ref()
+        .is_some_and(|token| !token.chars().all(|c| c.is_ascii_graphic()))
+    {
+        return Err(
+            Error::input("the GitHub token has a space or a line break inside it")
+                .hint("Copy it again."),
+        );
     }
     Ok(token)
 }
@@ -121,7 +180,11 @@ fn token_from_gh(host: &str) -> Option<String> {
     for name in TOKEN_VARIABLES {
         gh.env_remove(name);
     }
-    let output = gh.args(["auth", "token", &format!("--hostname={host}")]).stdin(Stdio::null()).output().ok()?;
+    let output = gh
+        .args(["auth", "token", &format!("--hostname={host}")])
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
         .filter(|token| output.status.success() && !token.is_empty())
 }
@@ -131,5 +194,7 @@ pub fn sign_in_hint(host: &str) -> String {
     if is_hosted(host) || variable("GITHUB_API_URL").is_some() {
         return "Set GH_TOKEN, or sign in with `gh auth login`.".into();
     }
-    format!("Sign in with `gh auth login --hostname {host}`, or set GH_ENTERPRISE_TOKEN and GH_HOST={host}.")
+    format!(
+        "Sign in with `gh auth login --hostname {host}`, or set GH_ENTERPRISE_TOKEN and GH_HOST={host}."
+    )
 }

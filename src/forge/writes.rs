@@ -41,17 +41,35 @@ impl Github {
         created(self.write(&Method::POST, &pull.route("/reviews"), review)?)
     }
 
-    pub fn add_to_pending_review(&self, review_node: &str, comment: &InlineComment) -> Result<(), Unsent> {
+    pub fn add_to_pending_review(
+        &self,
+        review_node: &str,
+        comment: &InlineComment,
+    ) -> Result<(), Unsent> {
         let mut input = json!({ "pullRequestReviewId": review_node, "path": comment.path, "body": comment.body, "line": comment.line, "side": comment.side });
         if let Some(start) = comment.start_line {
             (input["startLine"], input["startSide"]) = (start.into(), comment.side.into());
         }
-        self.mutate(include_str!("queries/add-thread.graphql"), &input, "/addPullRequestReviewThread/thread").map(drop)
+        self.mutate(
+            include_str!("queries/add-thread.graphql"),
+            &input,
+            "/addPullRequestReviewThread/thread",
+        )
+        .map(drop)
     }
 
-    pub fn submit_pending_review(&self, pull: &Pull, pending: u64, review: &NewReview) -> Result<Comment, Unsent> {
+    pub fn submit_pending_review(
+        &self,
+        pull: &Pull,
+        pending: u64,
+        review: &NewReview,
+    ) -> Result<Comment, Unsent> {
         let submission = json!({ "event": review.event, "body": review.body });
-        created(self.write(&Method::POST, &pull.route(&format!("/reviews/{pending}/events")), &submission)?)
+        created(self.write(
+            &Method::POST,
+            &pull.route(&format!("/reviews/{pending}/events")),
+            &submission,
+        )?)
     }
 
     pub fn reply(&self, pull: &Pull, thread: u64, body: &str) -> Result<Comment, Unsent> {
@@ -75,9 +93,14 @@ impl Github {
         let route = format!("/repos/{repo}/issues");
         match self.write(&Method::POST, &route, issue) {
             // An owner who cannot be assigned is still named in the body.
-            Err(Unsent::Refused(status, _)) if status == 422 && !issue.assignees.is_empty() => {
-                self.create_issue(repo, &NewIssue { assignees: Vec::new(), ..issue.clone() })
-            }
+            Err(Unsent::Refused(status, _)) if status == 422 && !issue.assignees.is_empty() => self
+                .create_issue(
+                    repo,
+                    &NewIssue {
+                        assignees: Vec::new(),
+                        ..issue.clone()
+                    },
+                ),
             reply => created(reply?),
         }
     }
@@ -89,7 +112,12 @@ impl Github {
             .extend_pairs([("state", "all"), ("creator", viewer), ("since", since)])
             .finish();
         let mut issues: Vec<Issue> = self.list(&format!("/repos/{repo}/issues?{query}"), None)?;
-        issues.retain(|issue| issue.user.as_ref().is_some_and(|user| user.login.eq_ignore_ascii_case(viewer)));
+        issues.retain(|issue| {
+            issue
+                .user
+                .as_ref()
+                .is_some_and(|user| user.login.eq_ignore_ascii_case(viewer))
+        });
         Ok(issues)
     }
 
@@ -106,19 +134,31 @@ impl Github {
     }
 
     pub fn edit_comment(&self, repo: &RepoName, id: u64, body: &str) -> Result<Comment, Unsent> {
-        created(self.write(&Method::PATCH, &format!("/repos/{repo}/issues/comments/{id}"), &json!({ "body": body }))?)
+        created(self.write(
+            &Method::PATCH,
+            &format!("/repos/{repo}/issues/comments/{id}"),
+            &json!({ "body": body }),
+        )?)
     }
 
     /// Merges only if the head is still `head`.
     pub fn merge(&self, pull: &Pull, head: &CommitId, method: MergeMethod) -> Result<(), Unsent> {
-        self.write(&Method::PUT, &pull.route("/merge"), &json!({ "sha": head, "merge_method": method.to_string() }))
-            .map(drop)
+        self.write(
+            &Method::PUT,
+            &pull.route("/merge"),
+            &json!({ "sha": head, "merge_method": method.to_string() }),
+        )
+        .map(drop)
     }
 
     /// Where the base branch has GitHub's merge queue: the pull request's node id, and whether it is in the queue.
     pub fn merge_queue(&self, pull: &Pull) -> Result<Option<(String, bool)>> {
-        let variables = json!({ "owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number });
-        let answer = self.query(&mut include_str!("queries/merge-queue.graphql").into(), &variables)?;
+        let variables =
+            json!({ "owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number });
+        let answer = self.query(
+            &mut include_str!("queries/merge-queue.graphql").into(),
+            &variables,
+        )?;
         let node = &answer.data["repository"]["pullRequest"];
         let id: String = decode(node["id"].clone())?;
         Ok((node["isMergeQueueEnabled"] == true).then(|| (id, node["isInMergeQueue"] == true)))
@@ -126,6 +166,11 @@ impl Github {
 
     pub fn enqueue(&self, pull_node: &str, head: &CommitId) -> Result<(), Unsent> {
         let input = json!({ "pullRequestId": pull_node, "expectedHeadOid": head });
-        self.mutate(include_str!("queries/enqueue.graphql"), &input, "/enqueuePullRequest/mergeQueueEntry").map(drop)
+        self.mutate(
+            include_str!("queries/enqueue.graphql"),
+            &input,
+            "/enqueuePullRequest/mergeQueueEntry",
+        )
+        .map(drop)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use git2::{Blob, DiffOptions, Patch};
 
 use super::{Repo, blob_oid};
-use crate::domain::diff::{Edit, Entry, FileChange, FileDiff, Mode, Text};
+use crate::domain::diff::{Edit, FileChange, FileDiff, FileMode, Text, TreeEntry};
 use crate::domain::ids::{BlobId, CommitId};
 use crate::domain::text::{bytes, count};
 use crate::error::Result;
@@ -25,18 +25,25 @@ impl Repo {
     }
 
     pub fn read(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>> {
-        let entry = self.entry(commit, path).filter(|entry| matches!(entry.mode, Mode::File | Mode::Executable));
-        entry.map(|entry| Ok(self.blob(entry.blob)?.content().to_vec())).transpose()
+        let entry = self
+            .entry(commit, path)?
+            .filter(|entry| matches!(entry.mode, FileMode::File | FileMode::Executable));
+        entry
+            .map(|entry| Ok(self.blob(entry.blob)?.content().to_vec()))
+            .transpose()
     }
 
     /// An entry's text. That of a binary file is empty.
-    pub fn text(&self, entry: Entry) -> Result<Text> {
+    pub fn text(&self, entry: TreeEntry) -> Result<Text> {
         let blob = self.content(Some(entry))?;
         Ok(as_text(bytes_of(&blob)).unwrap_or_default())
     }
 
-    fn content(&self, entry: Option<Entry>) -> Result<Option<Blob<'_>>> {
-        entry.filter(|entry| entry.mode != Mode::Submodule).map(|entry| self.blob(entry.blob)).transpose()
+    fn content(&self, entry: Option<TreeEntry>) -> Result<Option<Blob<'_>>> {
+        entry
+            .filter(|entry| entry.mode != FileMode::Submodule)
+            .map(|entry| self.blob(entry.blob))
+            .transpose()
     }
 
     pub fn diff(&self, file: &FileChange) -> Result<FileDiff> {
@@ -46,16 +53,33 @@ impl Repo {
         let (old, new) = match (as_text(old_bytes), as_text(new_bytes)) {
             (Some(old), Some(new)) => (old, new),
             (old, new) => {
-                let what =
-                    if old_bytes.len().max(new_bytes.len()) > TEXT_LIMIT { "too large to show" } else { "binary file" };
-                let sizes = [file.old.map(|_| bytes(old_bytes.len())), file.new.map(|_| bytes(new_bytes.len()))];
-                notes.push(format!("{what}, {}", sizes.into_iter().flatten().collect::<Vec<_>>().join(" → ")));
+                let what = if old_bytes.len().max(new_bytes.len()) > TEXT_LIMIT {
+                    "too large to show"
+                } else {
+                    "binary file"
+                };
+                let sizes = [
+                    file.old.map(|_| bytes(old_bytes.len())),
+                    file.new.map(|_| bytes(new_bytes.len())),
+                ];
+                notes.push(format!(
+                    "{what}, {}",
+                    sizes.into_iter().flatten().collect::<Vec<_>>().join(" → ")
+                ));
                 // Text that replaces a binary file is still shown.
-                (Text::default(), new.filter(|_| old.is_none()).unwrap_or_default())
+                (
+                    Text::default(),
+                    new.filter(|_| old.is_none()).unwrap_or_default(),
+                )
             }
         };
         let edits = edits(comparable(&old, old_bytes), comparable(&new, new_bytes))?;
-        let mut diff = FileDiff { old: Arc::new(old), new: Arc::new(new), edits, notes };
+        let mut diff = FileDiff {
+            old: Arc::new(old),
+            new: Arc::new(new),
+            edits,
+            notes,
+        };
         diff.notes.extend(text_notes(&diff, file));
         Ok(diff)
     }
@@ -63,7 +87,12 @@ impl Repo {
 
 /// The differences between two texts.
 pub fn diff_texts(old: Arc<Text>, new: Arc<Text>) -> Result<FileDiff> {
-    Ok(FileDiff { edits: edits(old.content().as_bytes(), new.content().as_bytes())?, old, new, notes: Vec::new() })
+    Ok(FileDiff {
+        edits: edits(old.content().as_bytes(), new.content().as_bytes())?,
+        old,
+        new,
+        notes: Vec::new(),
+    })
 }
 
 fn bytes_of<'a>(blob: &'a Option<Blob<'_>>) -> &'a [u8] {
@@ -72,7 +101,9 @@ fn bytes_of<'a>(blob: &'a Option<Blob<'_>>) -> &'a [u8] {
 
 fn as_text(bytes: &[u8]) -> Option<Text> {
     let is_binary = |bytes: &[u8]| bytes[..bytes.len().min(BINARY_PROBE)].contains(&0);
-    if bytes.len() > TEXT_LIMIT || (is_binary(bytes) && encoding_rs::Encoding::for_bom(bytes).is_none()) {
+    if bytes.len() > TEXT_LIMIT
+        || (is_binary(bytes) && encoding_rs::Encoding::for_bom(bytes).is_none())
+    {
         return None;
     }
     Some(Text::new(encoding_rs::UTF_8.decode(bytes).0.into_owned()))
@@ -80,19 +111,35 @@ fn as_text(bytes: &[u8]) -> Option<Text> {
 
 /// The stored bytes where their lines are the text's lines, so that bytes which decode alike still differ.
 fn comparable<'a>(text: &'a Text, stored: &'a [u8]) -> &'a [u8] {
-    if text.is_empty() || encoding_rs::Encoding::for_bom(stored).is_some() { text.content().as_bytes() } else { stored }
+    if text.is_empty() || encoding_rs::Encoding::for_bom(stored).is_some() {
+        text.content().as_bytes()
+    } else {
+        stored
+    }
 }
 
 fn edits(old: &[u8], new: &[u8]) -> Result<Vec<Edit>> {
     let mut options = DiffOptions::new();
-    options.context_lines(0).force_text(true).indent_heuristic(true);
+    options
+        .context_lines(0)
+        .force_text(true)
+        .indent_heuristic(true);
     let patch = Patch::from_buffers(old, None, new, None, Some(&mut options))?;
     // An empty side of a hunk names the line before it, which is where its range starts from 0.
-    let range = |start: u32, length: u32| if length == 0 { start..start } else { start - 1..start - 1 + length };
+    let range = |start: u32, length: u32| {
+        if length == 0 {
+            start..start
+        } else {
+            start - 1..start - 1 + length
+        }
+    };
     (0..patch.num_hunks())
         .map(|index| {
             let (hunk, _) = patch.hunk(index)?;
-            Ok(Edit { old: range(hunk.old_start(), hunk.old_lines()), new: range(hunk.new_start(), hunk.new_lines()) })
+            Ok(Edit {
+                old: range(hunk.old_start(), hunk.old_lines()),
+                new: range(hunk.new_start(), hunk.new_lines()),
+            })
         })
         .collect()
 }
@@ -104,14 +151,19 @@ fn entry_notes(file: &FileChange) -> Vec<String> {
     {
         notes.push(format!("mode changed: {} → {}", old.mode, new.mode));
     }
-    let commits = [file.old, file.new].into_iter().flatten().filter(|entry| entry.mode == Mode::Submodule);
-    let commits: Vec<String> = commits.map(|entry| format!("{:.7}", blob_oid(entry.blob).to_string())).collect();
+    let commits = [file.old, file.new]
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.mode == FileMode::Submodule);
+    let commits: Vec<String> = commits
+        .map(|entry| format!("{:.7}", blob_oid(entry.blob).to_string()))
+        .collect();
     if !commits.is_empty() {
         notes.push(format!("submodule at {}", commits.join(" → ")));
     }
     match file.new.or(file.old).map(|entry| entry.mode) {
-        Some(Mode::Symlink) => notes.push("symlink; the line is its target".into()),
-        Some(Mode::Executable) if file.old.is_none() => notes.push("executable".into()),
+        Some(FileMode::Symlink) => notes.push("symlink; the line is its target".into()),
+        Some(FileMode::Executable) if file.old.is_none() => notes.push("executable".into()),
         _ => {}
     }
     notes
@@ -119,17 +171,35 @@ fn entry_notes(file: &FileChange) -> Vec<String> {
 
 fn text_notes(diff: &FileDiff, file: &FileChange) -> Vec<String> {
     let mut notes = Vec::new();
-    let pairs = diff.edits.iter().flat_map(|edit| edit.old.clone().zip(edit.new.clone()));
+    let pairs = diff
+        .edits
+        .iter()
+        .flat_map(|edit| edit.old.clone().zip(edit.new.clone()));
     let (mut to_crlf, mut to_lf) = (0, 0);
-    for (old, new) in pairs.map(|(old, new)| (diff.old.raw_line(old + 1), diff.new.raw_line(new + 1))) {
-        to_crlf += usize::from(new.ends_with("\r\n") && old.ends_with('\n') && !old.ends_with("\r\n"));
-        to_lf += usize::from(old.ends_with("\r\n") && new.ends_with('\n') && !new.ends_with("\r\n"));
+    for (old, new) in
+        pairs.map(|(old, new)| (diff.old.raw_line(old + 1), diff.new.raw_line(new + 1)))
+    {
+        to_crlf +=
+            usize::from(new.ends_with("\r\n") && old.ends_with('\n') && !old.ends_with("\r\n"));
+        to_lf +=
+            usize::from(old.ends_with("\r\n") && new.ends_with('\n') && !new.ends_with("\r\n"));
     }
     for (lines, direction) in [(to_crlf, "LF → CRLF"), (to_lf, "CRLF → LF")] {
-        notes.extend((lines > 0).then(|| format!("line endings changed, {direction}, on {}", count(lines, "line"))));
+        notes.extend((lines > 0).then(|| {
+            format!(
+                "line endings changed, {direction}, on {}",
+                count(lines, "line")
+            )
+        }));
     }
-    let touches_end = diff.edits.last().is_some_and(|edit| edit.new.end == diff.new.len());
-    let is_link = file.new.or(file.old).is_some_and(|entry| entry.mode == Mode::Symlink);
+    let touches_end = diff
+        .edits
+        .last()
+        .is_some_and(|edit| edit.new.end == diff.new.len());
+    let is_link = file
+        .new
+        .or(file.old)
+        .is_some_and(|entry| entry.mode == FileMode::Symlink);
     if touches_end && !is_link && diff.new.lacks_final_newline() {
         notes.push("no newline at the end of the file".into());
     } else if touches_end && !is_link && diff.old.lacks_final_newline() && file.new.is_some() {
@@ -140,7 +210,9 @@ fn text_notes(diff: &FileDiff, file: &FileChange) -> Vec<String> {
             (Some(old), Some(new)) if old.blob != new.blob => {
                 notes.push("only the encoding or byte-order mark changed".into())
             }
-            (Some(_), Some(_)) if file.renamed_from.is_some() => notes.push("content unchanged".into()),
+            (Some(_), Some(_)) if file.renamed_from.is_some() => {
+                notes.push("content unchanged".into())
+            }
             (Some(_), Some(_)) => {}
             _ => notes.push("empty file".into()),
         }

@@ -10,12 +10,22 @@ use crate::domain::ids::CommitId;
 use crate::domain::role::is_lock_file;
 
 /// Patterns as git reads them: one without a slash matches a name at any depth, and `dir/` all below it.
-pub fn path_patterns<'a>(patterns: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<GlobSet, globset::Error> {
+pub fn path_patterns<'a>(
+    patterns: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Result<GlobSet, globset::Error> {
     let mut set = GlobSetBuilder::new();
     for (folder, pattern) in patterns {
-        let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let depth = if pattern.trim_end_matches('/').contains('/') {
+            ""
+        } else {
+            "**/"
+        };
         let below = if pattern.ends_with('/') { "**" } else { "" };
-        let glob = format!("{}{depth}{}{below}", globset::escape(folder), pattern.trim_start_matches('/'));
+        let glob = format!(
+            "{}{depth}{}{below}",
+            globset::escape(folder),
+            pattern.trim_start_matches('/')
+        );
         set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
     }
     set.build()
@@ -30,20 +40,34 @@ pub struct Folding {
 impl Folding {
     /// Reads the `.gitattributes` files of `base` that can bear on `files`.
     pub fn of(repo: &Repo, base: &CommitId, files: &[FileChange], configured: &[String]) -> Self {
-        let parents = files.iter().flat_map(|file| file.path.match_indices('/').map(|(at, _)| &file.path[..=at]));
+        let parents = files.iter().flat_map(|file| {
+            file.path
+                .match_indices('/')
+                .map(|(at, _)| &file.path[..=at])
+        });
         let mut rules: Vec<(&str, String, bool)> = Vec::new();
         for folder in parents.chain([""]).collect::<BTreeSet<_>>() {
-            let Ok(Some(bytes)) = repo.read(base, &format!("{folder}.gitattributes")) else { continue };
+            let Ok(Some(bytes)) = repo.read(base, &format!("{folder}.gitattributes")) else {
+                continue;
+            };
             let text = encoding_rs::UTF_8.decode(&bytes).0;
-            rules.extend(text.lines().filter_map(rule).map(|(pattern, generated)| (folder, pattern.into(), generated)));
+            rules.extend(
+                text.lines()
+                    .filter_map(rule)
+                    .map(|(pattern, generated)| (folder, pattern.into(), generated)),
+            );
         }
         rules.extend(configured.iter().map(|pattern| ("", pattern.clone(), true)));
         rules.retain(|(folder, pattern, _)| {
             globset::Glob::new(&format!("{}{pattern}", globset::escape(folder))).is_ok()
         });
         Self {
-            patterns: path_patterns(rules.iter().map(|(folder, pattern, _)| (*folder, pattern.as_str())))
-                .unwrap_or_default(),
+            patterns: path_patterns(
+                rules
+                    .iter()
+                    .map(|(folder, pattern, _)| (*folder, pattern.as_str())),
+            )
+            .unwrap_or_default(),
             generated: rules.iter().map(|(.., generated)| *generated).collect(),
         }
     }

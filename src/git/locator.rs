@@ -6,125 +6,222 @@ use std::sync::Arc;
 use super::Repo;
 use super::content::diff_texts;
 use crate::domain::anchor::{Anchor, Pin, Side, follow};
-use crate::domain::diff::{Entry, FileDiff, Text};
+use crate::domain::change::Change;
+use crate::domain::diff::{FileDiff, Text, TreeEntry};
 use crate::domain::ids::{BlobId, CodeMark, CommitId, digest};
+use crate::domain::path::RepoPath;
+use crate::error::Result;
+
+/// The lines that a diff shows on each side of an edit.
+const HUNK_CONTEXT: u32 = 3;
+
+/// Each renamed file's new path, by its old one.
+pub type Renames = HashMap<RepoPath, RepoPath>;
 
 /// Remembers what it has read, since many findings share a file.
 #[derive(Default)]
 pub struct Locator {
-    entries: HashMap<(CommitId, String), Option<Entry>>,
+    entries: HashMap<(CommitId, RepoPath), Option<TreeEntry>>,
     texts: HashMap<BlobId, Arc<Text>>,
     diffs: HashMap<(BlobId, BlobId), Arc<FileDiff>>,
-    /// For two commits, each renamed file's old and new name.
-    renames: HashMap<(CommitId, CommitId), HashMap<String, String>>,
+    renames: HashMap<(CommitId, CommitId), Renames>,
+    commits_present: HashMap<CommitId, bool>,
 }
 
 /// The two commits that a diff is between.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Span {
+pub struct CommitRange {
     pub base: CommitId,
     pub head: CommitId,
 }
 
-impl Span {
-    pub fn of(change: &crate::domain::change::Change) -> Self {
-        Self { base: change.base.clone(), head: change.head.clone() }
+impl CommitRange {
+    pub fn of(change: &Change) -> Self {
+        Self {
+            base: change.base.clone(),
+            head: change.head.clone(),
+        }
     }
 
     fn commit_of(&self, side: Side) -> &CommitId {
-        if side == Side::Old { &self.base } else { &self.head }
+        match side {
+            Side::Old => &self.base,
+            Side::New => &self.head,
+        }
     }
 }
 
 impl Locator {
-    pub fn entry(&mut self, repo: &Repo, commit: &CommitId, path: &str) -> Option<Entry> {
-        *self.entries.entry((commit.clone(), path.into())).or_insert_with(|| repo.entry(commit, path))
+    pub fn entry(
+        &mut self,
+        repo: &Repo,
+        commit: &CommitId,
+        path: &str,
+    ) -> Result<Option<TreeEntry>> {
+        let key = (commit.clone(), path.into());
+        if let Some(entry) = self.entries.get(&key) {
+            return Ok(*entry);
+        }
+        let entry = repo.entry(commit, path)?;
+        self.entries.insert(key, entry);
+        Ok(entry)
     }
 
-    fn text_of(&mut self, repo: &Repo, entry: Entry) -> Arc<Text> {
-        self.texts.entry(entry.blob).or_insert_with(|| Arc::new(repo.text(entry).unwrap_or_default())).clone()
+    fn text_of(&mut self, repo: &Repo, entry: TreeEntry) -> Result<Arc<Text>> {
+        if let Some(text) = self.texts.get(&entry.blob) {
+            return Ok(text.clone());
+        }
+        let text = Arc::new(repo.text(entry)?);
+        self.texts.insert(entry.blob, text.clone());
+        Ok(text)
     }
 
-    /// The text that `anchor` counts its lines in. A removed line goes by its file's new name, as on GitHub.
-    pub fn text(&mut self, repo: &Repo, span: &Span, anchor: &Anchor) -> Option<Arc<Text>> {
-        let entry = self.entry_on(repo, span, anchor.side(), anchor.path()?)?;
-        Some(self.text_of(repo, entry))
+    /// The text that `anchor` counts its lines in. A removed line goes by its file's new name, as on a forge.
+    pub fn text(
+        &mut self,
+        repo: &Repo,
+        range: &CommitRange,
+        anchor: &Anchor,
+    ) -> Result<Option<Arc<Text>>> {
+        let Some(path) = anchor.path() else {
+            return Ok(None);
+        };
+        let entry = self.entry_on_side(repo, range, anchor.side(), path)?;
+        entry.map(|entry| self.text_of(repo, entry)).transpose()
     }
 
-    fn entry_on(&mut self, repo: &Repo, span: &Span, side: Side, path: &str) -> Option<Entry> {
-        self.entry(repo, span.commit_of(side), path).or_else(|| {
-            let mut renames = (side == Side::Old).then(|| self.renames(repo, &span.base, &span.head).iter())?;
-            let old_path = renames.find(|(_, new)| *new == path)?.0.clone();
-            self.entry(repo, &span.base, &old_path)
-        })
+    fn entry_on_side(
+        &mut self,
+        repo: &Repo,
+        range: &CommitRange,
+        side: Side,
+        path: &str,
+    ) -> Result<Option<TreeEntry>> {
+        let entry = self.entry(repo, range.commit_of(side), path)?;
+        if entry.is_some() || side == Side::New {
+            return Ok(entry);
+        }
+        let renames = self.renames(repo, &range.base, &range.head)?;
+        match renames.iter().find(|(_, new_path)| *new_path == path) {
+            Some((old_path, _)) => {
+                let old_path = old_path.clone();
+                self.entry(repo, &range.base, &old_path)
+            }
+            None => Ok(None),
+        }
     }
 
-    fn diff(&mut self, repo: &Repo, then: Entry, now: Entry) -> &FileDiff {
-        let (old, new) = (self.text_of(repo, then), self.text_of(repo, now));
-        self.diffs.entry((then.blob, now.blob)).or_insert_with(|| Arc::new(diff_texts(old, new).unwrap_or_default()))
+    fn diff(&mut self, repo: &Repo, old: TreeEntry, new: TreeEntry) -> Result<Arc<FileDiff>> {
+        if let Some(diff) = self.diffs.get(&(old.blob, new.blob)) {
+            return Ok(diff.clone());
+        }
+        let diff = Arc::new(diff_texts(
+            self.text_of(repo, old)?,
+            self.text_of(repo, new)?,
+        )?);
+        self.diffs.insert((old.blob, new.blob), diff.clone());
+        Ok(diff)
     }
 
     /// Whether `anchor` is on lines that no hunk shows.
-    pub fn is_outside(&mut self, repo: &Repo, span: &Span, anchor: &Anchor) -> bool {
-        const CONTEXT: u32 = 3;
-        let Anchor::Lines(path, Side::New, lines) = anchor else { return false };
-        let entries = self.entry_on(repo, span, Side::Old, path).zip(self.entry(repo, &span.head, path));
-        let Some((then, now)) = entries else { return false };
-        let near = lines.widened(CONTEXT);
-        then.blob == now.blob
-            || !self
-                .diff(repo, then, now)
-                .edits
-                .iter()
-                .any(|edit| edit.new.start < near.end && near.start <= edit.new.end)
+    pub fn is_outside(
+        &mut self,
+        repo: &Repo,
+        range: &CommitRange,
+        anchor: &Anchor,
+    ) -> Result<bool> {
+        let Anchor::Lines(path, Side::New, lines) = anchor else {
+            return Ok(false);
+        };
+        let old = self.entry_on_side(repo, range, Side::Old, path)?;
+        let new = self.entry(repo, &range.head, path)?;
+        let (Some(old), Some(new)) = (old, new) else {
+            return Ok(false);
+        };
+        if old.blob == new.blob {
+            return Ok(true);
+        }
+        let near = lines.widened(HUNK_CONTEXT);
+        let diff = self.diff(repo, old, new)?;
+        Ok(!diff
+            .edits
+            .iter()
+            .any(|edit| edit.new.start < near.end && near.start <= edit.new.end))
     }
 
-    pub fn renames(&mut self, repo: &Repo, from: &CommitId, to: &CommitId) -> &HashMap<String, String> {
-        self.renames.entry((from.clone(), to.clone())).or_insert_with(|| {
-            let files = repo.files_with_renames(from, to).unwrap_or_default();
-            files.into_iter().filter_map(|file| Some((file.renamed_from?, file.path))).collect()
-        })
+    pub fn renames(&mut self, repo: &Repo, from: &CommitId, to: &CommitId) -> Result<&Renames> {
+        let key = (from.clone(), to.clone());
+        if !self.renames.contains_key(&key) {
+            let files = repo.files_with_renames(from, to)?;
+            let renames = files
+                .into_iter()
+                .filter_map(|file| Some((file.renamed_from?, file.path)));
+            self.renames.insert(key.clone(), renames.collect());
+        }
+        Ok(&self.renames[&key])
     }
 
-    pub fn pin(&mut self, repo: &Repo, span: &Span, anchor: Anchor) -> Pin {
-        let entry = anchor.path().and_then(|path| self.entry_on(repo, span, anchor.side(), path));
+    pub fn pin(&mut self, repo: &Repo, range: &CommitRange, anchor: Anchor) -> Result<Pin> {
+        let entry = match anchor.path() {
+            Some(path) => self.entry_on_side(repo, range, anchor.side(), path)?,
+            None => None,
+        };
         let code = match (entry, anchor.lines()) {
-            (Some(entry), Some(lines)) => self.text_of(repo, entry).mark(lines),
+            (Some(entry), Some(lines)) => self.text_of(repo, entry)?.mark(lines),
             (Some(entry), None) => CodeMark::new(digest([entry.blob.0])),
             (None, _) => CodeMark::default(),
         };
-        Pin { commit: span.commit_of(anchor.side()).clone(), anchor, code }
+        Ok(Pin {
+            commit: range.commit_of(anchor.side()).clone(),
+            anchor,
+            code,
+        })
     }
 
-    /// Where `pin` stands in `span`, with the code that is there now.
-    pub fn follow(&mut self, repo: &Repo, pin: &Pin, span: &Span) -> Pin {
+    /// Where `pin` stands in `range`, with the code that is there now.
+    pub fn follow(&mut self, repo: &Repo, pin: &Pin, range: &CommitRange) -> Result<Pin> {
         let side = pin.anchor.side();
-        let commit = span.commit_of(side);
-        let Some(path) = pin.anchor.path().filter(|_| pin.commit != *commit) else { return pin.clone() };
+        let commit = range.commit_of(side);
+        let Some(path) = pin.anchor.path() else {
+            return Ok(pin.clone());
+        };
+        if pin.commit == *commit {
+            return Ok(pin.clone());
+        }
+        // A new clone lacks the commits that were pushed over. The pin then keeps its line numbers.
+        let is_present = *self
+            .commits_present
+            .entry(pin.commit.clone())
+            .or_insert_with(|| repo.has_commit(&pin.commit));
+        let pinned_file = if is_present {
+            self.entry(repo, &pin.commit, path)?
+        } else {
+            None
+        };
+        let mut current_file = self.entry_on_side(repo, range, side, path)?;
         let mut anchor = pin.anchor.clone();
-        let then = self.entry(repo, &pin.commit, path);
-        let mut now = self.entry_on(repo, span, side, path);
-        if then.is_some()
-            && now.is_none()
-            && let Some(renamed) = self.renames(repo, &pin.commit, commit).get(path).cloned()
+        if pinned_file.is_some()
+            && current_file.is_none()
+            && let Some(renamed) = self.renames(repo, &pin.commit, commit)?.get(path).cloned()
         {
-            now = self.entry(repo, commit, &renamed);
+            current_file = self.entry(repo, commit, &renamed)?;
             anchor = anchor.with_path(&renamed);
         }
-        if let (Some(then), Some(now), Anchor::Lines(_, _, lines)) = (then, now, &mut anchor)
-            && then.blob != now.blob
+        if let (Some(old), Some(new), Anchor::Lines(_, _, lines)) =
+            (pinned_file, current_file, &mut anchor)
+            && old.blob != new.blob
         {
-            let diff = self.diff(repo, then, now);
+            let diff = self.diff(repo, old, new)?;
             if lines.start <= diff.old.len() {
-                *lines = follow(diff, *lines);
+                *lines = follow(&diff, *lines);
             }
         }
         if side == Side::Old
-            && self.entry(repo, &span.head, path).is_none()
-            && let Some(renamed) = self.renames(repo, &span.base, &span.head).get(path)
+            && self.entry(repo, &range.head, path)?.is_none()
+            && let Some(renamed) = self.renames(repo, &range.base, &range.head)?.get(path)
         {
             anchor = anchor.with_path(renamed);
         }
-        self.pin(repo, span, anchor)
+        self.pin(repo, range, anchor)
     }
 }

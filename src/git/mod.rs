@@ -16,9 +16,9 @@ use git2::{Oid, Repository};
 
 pub use self::content::diff_texts;
 pub use self::program::{Credential, git};
-pub use self::writing::Edits;
-use crate::domain::ids::{BlobId, CommitId};
-use crate::error::{Error, Result, Within};
+pub use self::writing::FileEdits;
+use crate::domain::ids::{BlobId, CommitId, TreeId, Treeish};
+use crate::error::{Error, ErrorContext, Result};
 
 pub struct Repo {
     git: Repository,
@@ -26,7 +26,7 @@ pub struct Repo {
 
 impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
-        Error::unfinished(format!("git: {}", error.message()))
+        Error::unfinished(format!("git: {}", error.message())).caused_by(error)
     }
 }
 
@@ -50,12 +50,18 @@ impl Repo {
     }
 
     pub fn open(git_dir: &Path) -> Result<Self> {
-        Ok(Self { git: Repository::open(git_dir).within(git_dir.display())? })
+        Ok(Self {
+            git: Repository::open(git_dir).context(git_dir.display())?,
+        })
     }
 
     /// Opens the bare repository at `path`, creating it if need be.
     pub fn bare(path: &Path) -> Result<Self> {
-        Ok(Self { git: Repository::open_bare(path).or_else(|_| Repository::init_bare(path)).within(path.display())? })
+        Ok(Self {
+            git: Repository::open_bare(path)
+                .or_else(|_| Repository::init_bare(path))
+                .context(path.display())?,
+        })
     }
 
     /// Maps `items` on every core, each thread with a handle of its own. The order is kept.
@@ -71,10 +77,26 @@ impl Repo {
         }
         let git_dir = self.git_dir();
         let share = |items: &[T]| {
-            Self::open(git_dir).and_then(|repo| items.iter().map(|item| work(&repo, item)).collect::<Result<Vec<R>>>())
+            Self::open(git_dir).and_then(|repo| {
+                items
+                    .iter()
+                    .map(|item| work(&repo, item))
+                    .collect::<Result<Vec<R>>>()
+            })
         };
-        let shares = items.par_chunks(items.len().div_ceil(rayon::current_num_threads() * 4).max(FEW)).map(share);
-        Ok(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let shares = items
+            .par_chunks(
+                items
+                    .len()
+                    .div_ceil(rayon::current_num_threads() * 4)
+                    .max(FEW),
+            )
+            .map(share);
+        Ok(shares
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     pub fn git_dir(&self) -> &Path {
@@ -83,7 +105,10 @@ impl Repo {
 
     /// The folder that all linked work trees share.
     pub fn common_dir(&self) -> PathBuf {
-        self.git.commondir().canonicalize().unwrap_or_else(|_| self.git.commondir().into())
+        self.git
+            .commondir()
+            .canonicalize()
+            .unwrap_or_else(|_| self.git.commondir().into())
     }
 
     pub fn work_tree(&self) -> Option<&Path> {
@@ -92,19 +117,39 @@ impl Repo {
 
     /// Names and URLs as configured, the likeliest home of pull requests first.
     pub fn remotes(&self) -> Vec<(String, String)> {
-        let Ok(names) = self.git.remotes() else { return Vec::new() };
-        let names = names.iter_bytes().map(|name| String::from_utf8_lossy(name).into_owned());
+        let Ok(names) = self.git.remotes() else {
+            return Vec::new();
+        };
+        let names = names
+            .iter_bytes()
+            .map(|name| String::from_utf8_lossy(name).into_owned());
         let mut remotes: Vec<_> = names
             .flat_map(|name| {
                 // `insteadOf` can rewrite a URL to or from the one that names the forge, so both count.
-                let rewritten = self.git.find_remote(&name).ok().and_then(|remote| remote.url().ok().map(String::from));
-                let written = self.setting(&format!("remote.{name}.url")).filter(|url| Some(url) != rewritten.as_ref());
-                [written, rewritten].into_iter().flatten().map(move |url| (name.clone(), url))
+                let rewritten = self
+                    .git
+                    .find_remote(&name)
+                    .ok()
+                    .and_then(|remote| remote.url().ok().map(String::from));
+                let written = self
+                    .setting(&format!("remote.{name}.url"))
+                    .filter(|url| Some(url) != rewritten.as_ref());
+                [written, rewritten]
+                    .into_iter()
+                    .flatten()
+                    .map(move |url| (name.clone(), url))
             })
             .collect();
         remotes.sort_by_key(|(name, _)| {
-            let chosen_in_gh = self.setting(&format!("remote.{name}.gh-resolved")).is_some();
-            (!chosen_in_gh, name != "upstream", name != "github", name != "origin")
+            let chosen_in_gh = self
+                .setting(&format!("remote.{name}.gh-resolved"))
+                .is_some();
+            (
+                !chosen_in_gh,
+                name != "upstream",
+                name != "github",
+                name != "origin",
+            )
         });
         remotes
     }
@@ -123,8 +168,12 @@ impl Repo {
     }
 }
 
-fn oid(commit: &CommitId) -> Result<Oid> {
-    Ok(commit.as_str().parse::<Oid>()?)
+fn tree_id(oid: Oid) -> TreeId {
+    TreeId::new(oid.to_string())
+}
+
+fn oid(id: &impl Treeish) -> Result<Oid> {
+    Ok(id.hex().parse::<Oid>()?)
 }
 
 fn commit_id(oid: Oid) -> CommitId {
@@ -136,5 +185,9 @@ fn blob_oid(blob: BlobId) -> Oid {
 }
 
 fn blob_id(oid: Oid) -> BlobId {
-    BlobId(oid.as_bytes().try_into().expect("only SHA-1 repositories open"))
+    BlobId(
+        oid.as_bytes()
+            .try_into()
+            .expect("only SHA-1 repositories open"),
+    )
 }

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 pub use self::replacement::Replacement;
-use crate::domain::claim::{Remark, Severity};
+use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::text::{bytes, clip, decode};
 use crate::error::{Error, Result};
 
@@ -27,44 +27,56 @@ const TITLE_LIMIT: usize = 200;
 /// A remark whose place has not been checked yet.
 #[derive(Clone, Debug, Default)]
 pub struct Incoming {
-    pub remark: Remark,
+    pub raw_finding: RawFinding,
     /// A fix by columns, which becomes a suggestion once the file's text is known.
     pub replacements: Vec<Replacement>,
     /// Its lines are known not to be the head's.
     pub is_outdated: bool,
 }
 
-impl From<Remark> for Incoming {
-    fn from(remark: Remark) -> Self {
-        Self { remark, ..Self::default() }
+impl From<RawFinding> for Incoming {
+    fn from(raw_finding: RawFinding) -> Self {
+        Self {
+            raw_finding,
+            ..Self::default()
+        }
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Reading {
+pub struct ImportBatch {
     pub format: &'static str,
     pub incoming: Vec<Incoming>,
     /// Each source that reported, with why its review is incomplete if it is.
     pub reviewers: Vec<(String, Option<String>)>,
 }
 
-pub fn read(content: &[u8]) -> Result<Reading> {
+pub fn read(content: &[u8]) -> Result<ImportBatch> {
     if content.len() > FILE_LIMIT {
-        return Err(Error::input(format!("this is over the limit of {}", bytes(FILE_LIMIT)))
-            .hint("Split it into several files."));
+        return Err(
+            Error::input(format!("this is over the limit of {}", bytes(FILE_LIMIT)))
+                .hint("Split it into several files."),
+        );
     }
     let text = decode(content)?;
     let text = crate::config::redact(&text);
     // One reader serves a single document, a document a line, and the pages that `gh api --paginate` prints.
-    let values = serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>().collect::<Result<Vec<_>, _>>();
-    let values = values.map_err(|error| Error::input(format!("this is not JSON: {error}")).hint(FORMATS))?;
+    let values = serde_json::Deserializer::from_str(&text)
+        .into_iter::<&RawValue>()
+        .collect::<Result<Vec<_>, _>>();
+    let values =
+        values.map_err(|error| Error::input(format!("this is not JSON: {error}")).hint(FORMATS))?;
     if values.is_empty() {
-        return Err(Error::input("this is empty").hint("Check that the tool which should have written it ran."));
+        return Err(Error::input("this is empty")
+            .hint("Check that the tool which should have written it ran."));
     }
-    let mut reading = Reading::default();
+    let mut reading = ImportBatch::default();
     let mut comments = Vec::new();
     for value in values {
-        let document = Document { whole: &text, part: value.get() };
+        let document = Document {
+            whole: &text,
+            part: value.get(),
+        };
         reading.format = match recognise(value) {
             Some(Format::Native) => native::read(&document, &mut reading).map(|()| "Tribunal JSON"),
             Some(Format::Sarif) => sarif::read(&document, &mut reading).map(|()| "SARIF"),
@@ -72,21 +84,28 @@ pub fn read(content: &[u8]) -> Result<Reading> {
             Some(Format::Rdjsonl) => rdjson::read_line(&document, &mut reading).map(|()| "rdjsonl"),
             Some(Format::Prxref) => prxref::read(&document, &mut reading).map(|()| "prxref"),
             Some(Format::Codex) => codex::read(&document, &mut reading).map(|()| "Codex"),
-            Some(Format::Comments) => document.list().map(|page| comments.extend(page)).map(|()| "GitHub comments"),
-            None => Err(Error::input(format!("line {}: this JSON is in no format of findings", document.first_line()))
-                .hint(FORMATS)),
+            Some(Format::Comments) => document
+                .list()
+                .map(|page| comments.extend(page))
+                .map(|()| "GitHub comments"),
+            None => Err(Error::input(format!(
+                "line {}: this JSON is in no format of findings",
+                document.first_line()
+            ))
+            .hint(FORMATS)),
         }?;
     }
     bots::read(&comments, &mut reading);
     if reading.incoming.len() > FINDING_LIMIT {
-        return Err(Error::input(format!("this has more than {FINDING_LIMIT} findings"))
-            .hint("Run the tool on the changed files only."));
+        return Err(
+            Error::input(format!("this has more than {FINDING_LIMIT} findings"))
+                .hint("Run the tool on the changed files only."),
+        );
     }
     Ok(reading)
 }
 
-const FORMATS: &str =
-    "Tribunal reads its own JSON, SARIF, rdjson, rdjsonl, prxref's record, Codex's review and GitHub's comments.";
+const FORMATS: &str = "Tribunal reads its own JSON, SARIF, rdjson, rdjsonl, prxref's record, Codex's review and GitHub's comments.";
 
 enum Format {
     Native,
@@ -102,19 +121,33 @@ type Fields<'a> = HashMap<String, &'a RawValue>;
 
 fn recognise(value: &RawValue) -> Option<Format> {
     fn first_item(list: &RawValue) -> Option<Fields<'_>> {
-        Fields::deserialize(&mut serde_json::Deserializer::from_str(list.get().strip_prefix('[')?)).ok()
+        Fields::deserialize(&mut serde_json::Deserializer::from_str(
+            list.get().strip_prefix('[')?,
+        ))
+        .ok()
     }
     let is_list = value.get().starts_with('[');
-    let fields =
-        if is_list { first_item(value).unwrap_or_default() } else { serde_json::from_str(value.get()).ok()? };
-    let finding = fields.get("findings").and_then(|findings| first_item(findings)).unwrap_or_default();
-    let has = |fields: &Fields<'_>, names: &[&str]| names.iter().any(|name| fields.contains_key(*name));
+    let fields = if is_list {
+        first_item(value).unwrap_or_default()
+    } else {
+        serde_json::from_str(value.get()).ok()?
+    };
+    let finding = fields
+        .get("findings")
+        .and_then(|findings| first_item(findings))
+        .unwrap_or_default();
+    let has =
+        |fields: &Fields<'_>, names: &[&str]| names.iter().any(|name| fields.contains_key(*name));
     Some(match () {
         () if has(&fields, &["user"]) && has(&fields, &["body"]) => Format::Comments,
-        () if is_list => return (fields.is_empty() || has(&fields, &["title"])).then_some(Format::Native),
+        () if is_list => {
+            return (fields.is_empty() || has(&fields, &["title"])).then_some(Format::Native);
+        }
         () if has(&fields, &["schema"]) && !has(&fields, &["runs"]) => Format::Native,
         () if has(&fields, &["runs"]) && !has(&fields, &["schema"]) => Format::Sarif,
-        () if has(&fields, &["overall_correctness"]) || has(&finding, &["code_location", "confidence_score"]) => {
+        () if has(&fields, &["overall_correctness"])
+            || has(&finding, &["code_location", "confidence_score"]) =>
+        {
             Format::Codex
         }
         () if has(&fields, &["chunk_count"])
@@ -123,7 +156,9 @@ fn recognise(value: &RawValue) -> Option<Format> {
             Format::Prxref
         }
         () if has(&fields, &["findings", "title"]) => Format::Native,
-        () if has(&fields, &["message"]) && has(&fields, &["location", "severity", "source", "code"]) => {
+        () if has(&fields, &["message"])
+            && has(&fields, &["location", "severity", "source", "code"]) =>
+        {
             Format::Rdjsonl
         }
         () if has(&fields, &["diagnostics", "source"]) => Format::Rdjson,
@@ -146,20 +181,31 @@ impl<'a> Document<'a> {
     fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
         // Tracking the path slows parsing, so it is done only to explain a failure.
         serde_json::from_str(self.part).or_else(|_| {
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(self.part)).map_err(|error| {
-                let (path, cause) = (error.path().to_string(), error.inner().to_string());
-                let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-                let line = self.first_line() + error.inner().line().saturating_sub(1);
-                let field = if path == "." { String::new() } else { format!(", at {path}") };
-                Error::input(format!("line {line}{field}: {}", clip(cause, 300)))
-                    .hint("Correct it and import again; nothing was imported.")
-            })
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(self.part))
+                .map_err(|error| {
+                    let (path, cause) = (error.path().to_string(), error.inner().to_string());
+                    let cause = cause
+                        .rsplit_once(" at line ")
+                        .map_or(cause.as_str(), |(cause, _)| cause);
+                    let line = self.first_line() + error.inner().line().saturating_sub(1);
+                    let field = if path == "." {
+                        String::new()
+                    } else {
+                        format!(", at {path}")
+                    };
+                    Error::input(format!("line {line}{field}: {}", clip(cause, 300)))
+                        .hint("Correct it and import again; nothing was imported.")
+                })
         })
     }
 
     /// A list, or one item standing for a list of one.
     fn list<T: Deserialize<'a>>(&self) -> Result<Vec<T>> {
-        if self.part.starts_with('[') { self.parse() } else { Ok(vec![self.parse()?]) }
+        if self.part.starts_with('[') {
+            self.parse()
+        } else {
+            Ok(vec![self.parse()?])
+        }
     }
 }
 
@@ -202,7 +248,11 @@ impl TryFrom<String> for Title {
     type Error = &'static str;
 
     fn try_from(title: String) -> Result<Self, &'static str> {
-        if title.trim().is_empty() { Err("the title is empty") } else { Ok(Self(title.trim().into())) }
+        if title.trim().is_empty() {
+            Err("the title is empty")
+        } else {
+            Ok(Self(title.trim().into()))
+        }
     }
 }
 
@@ -219,7 +269,12 @@ pub fn title_and_body(message: &str) -> (String, String) {
             && !first[..*at].ends_with(".g")
             && !first[..*at].ends_with("i.e")
     };
-    match first.match_indices(". ").map(|(at, _)| at).find(ends_sentence).filter(|at| *at <= TITLE_LIMIT) {
+    match first
+        .match_indices(". ")
+        .map(|(at, _)| at)
+        .find(ends_sentence)
+        .filter(|at| *at <= TITLE_LIMIT)
+    {
         Some(at) => (first[..at].into(), message[at + 1..].trim().into()),
         None if first.chars().count() <= TITLE_LIMIT => (first.trim().into(), rest.trim().into()),
         None => (clip(first, TITLE_LIMIT / 2).into(), message.into()),

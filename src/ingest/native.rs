@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::{Document, Fraction, Reading, SeverityWord, Title, filled};
+use super::{Document, Fraction, ImportBatch, SeverityWord, Title, filled};
 use crate::domain::anchor::{Anchor, Side};
-use crate::domain::claim::{ProofFile, Remark};
+use crate::domain::claim::{ProofFile, RawFinding};
 use crate::domain::risk::Risk;
 use crate::error::{Error, Result};
 
@@ -49,39 +49,65 @@ struct Place {
 #[serde(untagged, expecting = "a source is a name, or an object with a `name`")]
 enum Source {
     Name(String),
-    Described { name: String, rule: Option<String>, url: Option<String> },
+    Described {
+        name: String,
+        rule: Option<String>,
+        url: Option<String>,
+    },
 }
 
-pub(super) fn read(document: &Document<'_>, reading: &mut Reading) -> Result<()> {
+pub(super) fn read(document: &Document<'_>, reading: &mut ImportBatch) -> Result<()> {
     #[derive(Deserialize)]
     struct Shape {
         title: Option<serde::de::IgnoredAny>,
         findings: Option<serde::de::IgnoredAny>,
     }
-    let is_bare =
-        document.part.starts_with('[') || matches!(document.parse()?, Shape { title: Some(_), findings: None });
-    let Envelope { schema, findings } =
-        if is_bare { Envelope { schema: None, findings: document.list()? } } else { document.parse()? };
+    let is_bare = document.part.starts_with('[')
+        || matches!(
+            document.parse()?,
+            Shape {
+                title: Some(_),
+                findings: None
+            }
+        );
+    let Envelope { schema, findings } = if is_bare {
+        Envelope {
+            schema: None,
+            findings: document.list()?,
+        }
+    } else {
+        document.parse()?
+    };
     if let Some(schema) = schema.filter(|schema| *schema != 1) {
-        return Err(Error::input(format!("this has schema {schema}, and this version reads schema 1"))
-            .hint("Upgrade Tribunal."));
+        return Err(Error::input(format!(
+            "this has schema {schema}, and this version reads schema 1"
+        ))
+        .hint("Upgrade Tribunal."));
     }
     for finding in findings {
-        reading.incoming.extend(remarks(finding).into_iter().map(Into::into));
+        reading
+            .incoming
+            .extend(raw_findings(finding).into_iter().map(Into::into));
     }
     Ok(())
 }
 
-fn remarks(finding: Finding) -> Vec<Remark> {
-    let asserted =
-        [finding.state.filter(|state| state != "open"), finding.evidence.filter(|evidence| evidence != "none")];
-    let remark = Remark {
+fn raw_findings(finding: Finding) -> Vec<RawFinding> {
+    let asserted = [
+        finding.state.filter(|state| state != "open"),
+        finding.evidence.filter(|evidence| evidence != "none"),
+    ];
+    let raw_finding = RawFinding {
         source: "import".into(),
-        anchor: Anchor::new(finding.path, finding.line, finding.end_line).on_side(finding.side.unwrap_or_default()),
+        anchor: Anchor::new(finding.path, finding.line, finding.end_line)
+            .on_side(finding.side.unwrap_or_default()),
         severity: finding.severity.map(|word| word.0).unwrap_or_default(),
         title: finding.title.0,
         body: finding.body.unwrap_or_default(),
-        confidence: finding.confidence.filter(|_| finding.estimated != Some(true)).map(|fraction| fraction.0),
+        confidence: finding
+            .confidence
+            .filter(|_| finding.estimated != Some(true))
+            .map(|fraction| fraction.0),
         scenario: filled(finding.scenario),
         suggestion: finding.suggestion,
         question: filled(finding.question),
@@ -93,17 +119,35 @@ fn remarks(finding: Finding) -> Vec<Remark> {
             .map(|at| Anchor::new(Some(at.path), at.line, at.end_line))
             .collect(),
         proof: finding.proof,
-        set_aside: filled(finding.below_floor_reason).filter(|reason| !reason.contains(" under floor ")),
-        asserts: filled(Some(asserted.into_iter().flatten().collect::<Vec<_>>().join(", ").replace('_', " "))),
+        set_aside: filled(finding.below_floor_reason)
+            .filter(|reason| !reason.contains(" under floor ")),
+        asserts: filled(Some(
+            asserted
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(", ")
+                .replace('_', " "),
+        )),
         exported_as: finding.id.and_then(|id| id.as_str().map(String::from)),
-        ..Remark::default()
+        ..RawFinding::default()
     };
-    let Some(sources) = finding.sources.filter(|sources| !sources.is_empty()) else { return vec![remark] };
+    let Some(sources) = finding.sources.filter(|sources| !sources.is_empty()) else {
+        return vec![raw_finding];
+    };
     let of = |source| match source {
-        Source::Name(name) => Remark { source: name, ..remark.clone() },
-        Source::Described { name, rule, url } => Remark { source: name, rule, url, ..remark.clone() },
+        Source::Name(name) => RawFinding {
+            source: name,
+            ..raw_finding.clone()
+        },
+        Source::Described { name, rule, url } => RawFinding {
+            source: name,
+            rule,
+            url,
+            ..raw_finding.clone()
+        },
     };
-    let mut remarks: Vec<Remark> = sources.into_iter().map(of).collect();
-    remarks.dedup_by(|a, b| a.source == b.source);
-    remarks
+    let mut raw_findings: Vec<RawFinding> = sources.into_iter().map(of).collect();
+    raw_findings.dedup_by(|a, b| a.source == b.source);
+    raw_findings
 }

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::{Document, Fraction, Reading, Title, filled};
+use super::{Document, Fraction, ImportBatch, Title, filled};
 use crate::domain::anchor::Anchor;
-use crate::domain::claim::{Remark, Severity};
+use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::text::count;
 use crate::error::Result;
 
@@ -35,31 +35,41 @@ struct Location {
     line: Option<u32>,
 }
 
-pub(super) fn read(document: &Document<'_>, reading: &mut Reading) -> Result<()> {
+pub(super) fn read(document: &Document<'_>, reading: &mut ImportBatch) -> Result<()> {
     let record: Record = document.parse()?;
     let failed = record.chunks_failed.filter(|failed| *failed > 0);
-    reading.reviewers.push(("prxref".into(), failed.map(|failed| format!("{} failed", count(failed, "chunk")))));
-    reading.incoming.extend(record.findings.into_iter().map(|finding| {
-        Remark {
-            source: "prxref".into(),
-            anchor: Anchor::new(finding.file, finding.line, finding.suggestion_end_line),
-            // It also records the findings that it dropped for an unknown severity.
-            severity: finding.severity.as_deref().and_then(Severity::from_word).unwrap_or_default(),
-            title: finding.title.0,
-            body: finding.body.unwrap_or_default(),
-            rule: finding.rule,
-            confidence: finding.confidence.map(|fraction| fraction.0),
-            suggestion: finding.suggestion,
-            related: finding
-                .locations
-                .into_iter()
-                .flatten()
-                .map(|at| Anchor::new(Some(at.file), at.line, None))
-                .collect(),
-            set_aside: filled(finding.drop_reason).map(|reason| format!("dropped by prxref: {reason}")),
-            ..Remark::default()
-        }
-        .into()
-    }));
+    reading.reviewers.push((
+        "prxref".into(),
+        failed.map(|failed| format!("{} failed", count(failed, "chunk"))),
+    ));
+    reading
+        .incoming
+        .extend(record.findings.into_iter().map(|finding| {
+            RawFinding {
+                source: "prxref".into(),
+                anchor: Anchor::new(finding.file, finding.line, finding.suggestion_end_line),
+                // It also records the findings that it dropped for an unknown severity.
+                severity: finding
+                    .severity
+                    .as_deref()
+                    .and_then(Severity::from_word)
+                    .unwrap_or_default(),
+                title: finding.title.0,
+                body: finding.body.unwrap_or_default(),
+                rule: finding.rule,
+                confidence: finding.confidence.map(|fraction| fraction.0),
+                suggestion: finding.suggestion,
+                related: finding
+                    .locations
+                    .into_iter()
+                    .flatten()
+                    .map(|at| Anchor::new(Some(at.file), at.line, None))
+                    .collect(),
+                set_aside: filled(finding.drop_reason)
+                    .map(|reason| format!("dropped by prxref: {reason}")),
+                ..RawFinding::default()
+            }
+            .into()
+        }));
     Ok(())
 }

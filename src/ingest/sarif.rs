@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::replacement::last_line;
-use super::{Document, Incoming, Reading, Replacement, filled, title_and_body};
+use super::{Document, ImportBatch, Incoming, Replacement, filled, title_and_body};
 use crate::domain::anchor::Anchor;
-use crate::domain::claim::{Remark, Severity};
+use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::risk::Risk;
 use crate::error::{Error, Result};
 
@@ -72,27 +72,44 @@ objects! {
     Suppression { status: Option<String>, justification: Option<String> }
 }
 
-pub(super) fn read(document: &Document<'_>, reading: &mut Reading) -> Result<()> {
+pub(super) fn read(document: &Document<'_>, reading: &mut ImportBatch) -> Result<()> {
     let log: Log = document.parse()?;
     if let Some(version) = log.version.filter(|version| !version.starts_with("2.")) {
-        return Err(Error::input(format!("this is SARIF {version}")).hint("Ask the tool for SARIF 2.1."));
+        return Err(
+            Error::input(format!("this is SARIF {version}")).hint("Ask the tool for SARIF 2.1.")
+        );
     }
     for (run_index, mut run) in log.runs.into_iter().flatten().enumerate() {
-        let source = run.tool.driver.name.clone().unwrap_or_else(|| "sarif".into());
-        let failed =
-            run.results.is_none() || run.invocations.iter().any(|call| call.execution_successful == Some(false));
-        reading.reviewers.push((source.clone(), failed.then(|| "its run failed".into())));
+        let source = run
+            .tool
+            .driver
+            .name
+            .clone()
+            .unwrap_or_else(|| "sarif".into());
+        let failed = run.results.is_none()
+            || run
+                .invocations
+                .iter()
+                .any(|call| call.execution_successful == Some(false));
+        reading
+            .reviewers
+            .push((source.clone(), failed.then(|| "its run failed".into())));
         let results = run.results.take().into_iter().flatten();
         let components = [&run.tool.driver].into_iter().chain(&run.tool.extensions);
         let rules = components
             .flat_map(|component| component.rules.iter().flatten())
             .map(|rule| (rule.id.as_str(), rule))
             .collect();
-        for (index, finding) in results.enumerate().filter(|(_, finding)| is_a_problem(finding)) {
-            reading.incoming.push(incoming(finding, &source, &run, &rules).ok_or_else(|| {
-                Error::input(format!("runs[{run_index}].results[{index}] has no message"))
-                    .hint("Correct it and import again; nothing was imported.")
-            })?);
+        for (index, finding) in results
+            .enumerate()
+            .filter(|(_, finding)| is_a_problem(finding))
+        {
+            reading
+                .incoming
+                .push(incoming(finding, &source, &run, &rules).ok_or_else(|| {
+                    Error::input(format!("runs[{run_index}].results[{index}] has no message"))
+                        .hint("Correct it and import again; nothing was imported.")
+                })?);
         }
     }
     Ok(())
@@ -103,49 +120,110 @@ fn is_a_problem(finding: &Finding) -> bool {
         && finding.baseline_state.as_deref() != Some("absent")
 }
 
-fn incoming(finding: Finding, source: &str, run: &Run, rules: &HashMap<&str, &Rule>) -> Option<Incoming> {
+fn incoming(
+    finding: Finding,
+    source: &str,
+    run: &Run,
+    rules: &HashMap<&str, &Rule>,
+) -> Option<Incoming> {
     let rule_id = finding.rule_id.or(finding.rule.and_then(|rule| rule.id));
-    let by_index = || run.tool.driver.rules.as_ref()?.get(usize::try_from(finding.rule_index?).ok()?);
-    let rule = rule_id.as_deref().and_then(|id| rules.get(id).copied()).or_else(by_index);
+    let by_index = || {
+        run.tool
+            .driver
+            .rules
+            .as_ref()?
+            .get(usize::try_from(finding.rule_index?).ok()?)
+    };
+    let rule = rule_id
+        .as_deref()
+        .and_then(|id| rules.get(id).copied())
+        .or_else(by_index);
     let (title, body) = title_and_body(&filled(message(finding.message, rule))?);
-    let level = finding.level.as_deref().or_else(|| rule?.default_configuration.level.as_deref());
+    let level = finding
+        .level
+        .as_deref()
+        .or_else(|| rule?.default_configuration.level.as_deref());
     let is_failure = finding.kind.as_deref().is_none_or(|kind| kind == "fail");
-    let mut places = finding.locations.iter().chain(&finding.related_locations).map(|location| anchor(location, run));
-    let place = if finding.locations.is_empty() { Anchor::Change } else { places.next()? };
+    let mut places = finding
+        .locations
+        .iter()
+        .chain(&finding.related_locations)
+        .map(|location| anchor(location, run));
+    let place = if finding.locations.is_empty() {
+        Anchor::Change
+    } else {
+        places.next()?
+    };
     let mut suppressions = finding.suppressions.into_iter().flatten();
-    let suppression =
-        suppressions.find(|suppression| suppression.status.as_deref().is_none_or(|status| status == "accepted"));
+    let suppression = suppressions.find(|suppression| {
+        suppression
+            .status
+            .as_deref()
+            .is_none_or(|status| status == "accepted")
+    });
 
-    let changes = finding.fixes.into_iter().next().map(|fix| fix.artifact_changes).unwrap_or_default();
-    let stays_in_file = changes.iter().all(|change| path(&change.artifact_location, run).as_deref() == place.path());
-    let replacements =
-        changes.into_iter().filter(|_| stays_in_file).flat_map(|change| change.replacements).map(replacement);
-    let remark = Remark {
+    let changes = finding
+        .fixes
+        .into_iter()
+        .next()
+        .map(|fix| fix.artifact_changes)
+        .unwrap_or_default();
+    let stays_in_file = changes
+        .iter()
+        .all(|change| path(&change.artifact_location, run).as_deref() == place.path());
+    let replacements = changes
+        .into_iter()
+        .filter(|_| stays_in_file)
+        .flat_map(|change| change.replacements)
+        .map(replacement);
+    let raw_finding = RawFinding {
         source: source.into(),
         related: places.filter(|place| *place != Anchor::Change).collect(),
         anchor: place,
-        severity: level.and_then(Severity::from_word).unwrap_or(if is_failure {
-            Severity::Warning
-        } else {
-            Severity::Note
-        }),
+        severity: level
+            .and_then(Severity::from_word)
+            .unwrap_or(if is_failure {
+                Severity::Warning
+            } else {
+                Severity::Note
+            }),
         title,
         body,
         rule: rule_id.or(rule.map(|rule| rule.id.clone())),
         url: rule.and_then(|rule| rule.help_uri.clone()),
-        scenario: finding.code_flows.first().and_then(|flow| scenario(flow, run)),
+        scenario: finding
+            .code_flows
+            .first()
+            .and_then(|flow| scenario(flow, run)),
         risk: rule.is_some_and(is_security_rule).then_some(Risk::Security),
-        set_aside: suppression
-            .map(|found| format!("suppressed: {}", found.justification.as_deref().unwrap_or("no reason given"))),
-        ..Remark::default()
+        set_aside: suppression.map(|found| {
+            format!(
+                "suppressed: {}",
+                found.justification.as_deref().unwrap_or("no reason given")
+            )
+        }),
+        ..RawFinding::default()
     };
-    Some(Incoming { replacements: replacements.collect(), ..remark.into() })
+    Some(Incoming {
+        replacements: replacements.collect(),
+        ..raw_finding.into()
+    })
 }
 
 fn message(message: Message, rule: Option<&Rule>) -> Option<String> {
-    let by_id = || rule?.message_strings.get(message.id.as_ref()?)?.text.clone();
+    let by_id = || {
+        rule?
+            .message_strings
+            .get(message.id.as_ref()?)?
+            .text
+            .clone()
+    };
     let described = || rule?.short_description.as_ref()?.text.clone();
-    let text = message.text.or(message.markdown).or_else(by_id).or_else(described)?;
+    let text = message
+        .text
+        .or(message.markdown)
+        .or_else(by_id)
+        .or_else(described)?;
     if message.arguments.is_empty() {
         return Some(text);
     }
@@ -164,46 +242,100 @@ fn message(message: Message, rule: Option<&Rule>) -> Option<String> {
 }
 
 fn is_security_rule(rule: &Rule) -> bool {
-    let tags = rule.properties.get("tags").and_then(Value::as_array).into_iter().flatten();
+    let tags = rule
+        .properties
+        .get("tags")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten();
     rule.properties.contains_key("security-severity")
-        || tags.filter_map(Value::as_str).any(|tag| tag.eq_ignore_ascii_case("security"))
+        || tags
+            .filter_map(Value::as_str)
+            .any(|tag| tag.eq_ignore_ascii_case("security"))
 }
 
 fn path(location: &ArtifactLocation, run: &Run) -> Option<String> {
-    let listed = || Some(&run.artifacts.get(usize::try_from(location.index?).ok()?)?.location);
-    let mut location = if location.uri.is_some() { location } else { listed()? };
+    let listed = || {
+        Some(
+            &run.artifacts
+                .get(usize::try_from(location.index?).ok()?)?
+                .location,
+        )
+    };
+    let mut location = if location.uri.is_some() {
+        location
+    } else {
+        listed()?
+    };
     let mut uri = location.uri.clone()?;
     // Bases can chain, and a bad file can make them loop.
     for _ in 0..8 {
-        let Some(base) = location.uri_base_id.as_ref().and_then(|id| run.original_uri_base_ids.get(id)) else { break };
+        let Some(base) = location
+            .uri_base_id
+            .as_ref()
+            .and_then(|id| run.original_uri_base_ids.get(id))
+        else {
+            break;
+        };
         if !uri.contains("://") {
             uri.insert_str(0, base.uri.as_deref().unwrap_or_default());
         }
         location = base;
     }
-    let path = uri.strip_prefix("file://").or(uri.strip_prefix("file:")).unwrap_or(&uri);
-    Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned())
+    let path = uri
+        .strip_prefix("file://")
+        .or(uri.strip_prefix("file:"))
+        .unwrap_or(&uri);
+    Some(
+        percent_encoding::percent_decode_str(path)
+            .decode_utf8_lossy()
+            .into_owned(),
+    )
 }
 
 fn anchor(location: &Location, run: &Run) -> Anchor {
-    let PhysicalLocation { artifact_location, region } = &location.physical_location;
-    let end = region.start_line.zip(region.end_line).map(|(start, end)| last_line(start, end, region.end_column));
+    let PhysicalLocation {
+        artifact_location,
+        region,
+    } = &location.physical_location;
+    let end = region
+        .start_line
+        .zip(region.end_line)
+        .map(|(start, end)| last_line(start, end, region.end_column));
     Anchor::new(path(artifact_location, run), region.start_line, end)
 }
 
 fn scenario(flow: &CodeFlow, run: &Run) -> Option<String> {
     let step = |step: &FlowStep| {
         let said = step.location.message.text.as_deref().unwrap_or_default();
-        format!("{} {said}", anchor(&step.location, run).brief()).trim_end().to_owned()
+        format!("{} {said}", anchor(&step.location, run).brief())
+            .trim_end()
+            .to_owned()
     };
-    filled(Some(flow.thread_flows.first()?.locations.iter().map(step).collect::<Vec<_>>().join(" → ")))
+    filled(Some(
+        flow.thread_flows
+            .first()?
+            .locations
+            .iter()
+            .map(step)
+            .collect::<Vec<_>>()
+            .join(" → "),
+    ))
 }
 
 fn replacement(change: RegionChange) -> Replacement {
-    let Region { start_line, end_line, start_column, end_column } = change.deleted_region;
+    let Region {
+        start_line,
+        end_line,
+        start_column,
+        end_column,
+    } = change.deleted_region;
     Replacement {
         start: (start_line.unwrap_or(0), start_column),
         end: (end_line.or(start_line).unwrap_or(0), end_column),
-        text: change.inserted_content.and_then(|content| content.text).unwrap_or_default(),
+        text: change
+            .inserted_content
+            .and_then(|content| content.text)
+            .unwrap_or_default(),
     }
 }

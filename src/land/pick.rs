@@ -8,7 +8,7 @@ use crate::domain::target::Target;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum State {
+pub enum QueueState {
     Queued,
     Parked,
     Landed,
@@ -28,7 +28,7 @@ pub enum Attempt {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pick {
+pub struct QueueEntry {
     pub key: ChangeKey,
     pub target: Target,
     pub base_name: String,
@@ -36,7 +36,7 @@ pub struct Pick {
     pub head: CommitId,
     /// A commit of the fixer's that is being pushed, and so is no stranger's push.
     pub pushing: Option<(CommitId, Attempt)>,
-    pub state: State,
+    pub state: QueueState,
     pub reason: String,
     pub evidence: String,
     pub attempts: Vec<Attempt>,
@@ -44,13 +44,13 @@ pub struct Pick {
     pub needs_a_person: bool,
 }
 
-impl std::fmt::Display for Pick {
+impl std::fmt::Display for QueueEntry {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} at {}", self.target, self.head.short())
     }
 }
 
-impl Pick {
+impl QueueEntry {
     pub fn new(key: ChangeKey, target: Target, base_name: String, head: CommitId) -> Self {
         Self {
             key,
@@ -58,7 +58,7 @@ impl Pick {
             base_name,
             head,
             pushing: None,
-            state: State::Queued,
+            state: QueueState::Queued,
             reason: String::new(),
             evidence: String::new(),
             attempts: Vec::new(),
@@ -67,12 +67,12 @@ impl Pick {
     }
 
     pub fn is_active(&self) -> bool {
-        matches!(self.state, State::Queued | State::Parked)
+        matches!(self.state, QueueState::Queued | QueueState::Parked)
     }
 
-    pub(super) fn set(&mut self, state: State, reason: impl Into<String>) {
+    pub(super) fn set(&mut self, state: QueueState, reason: impl Into<String>) {
         (self.state, self.reason) = (state, reason.into());
-        if matches!(state, State::Queued | State::Landed) {
+        if matches!(state, QueueState::Queued | QueueState::Landed) {
             self.evidence.clear();
         }
     }
@@ -81,15 +81,21 @@ impl Pick {
     pub fn requeue_at(&mut self, head: CommitId, attempt: Attempt) {
         (self.head, self.pushing, self.needs_a_person) = (head, None, false);
         self.attempts.push(attempt);
-        self.set(State::Queued, format!("requeued by the fixer ({attempt})"));
+        self.set(
+            QueueState::Queued,
+            format!("requeued by the fixer ({attempt})"),
+        );
     }
 
     /// Only a fixed head that fails again spends the pick's one attempt.
     pub(super) fn blame(&mut self, reason: &str, evidence: String) {
         if self.attempts.contains(&Attempt::Fixed) {
-            self.set(State::HandedBack, format!("it fails again after a fix: {reason}"));
+            self.set(
+                QueueState::HandedBack,
+                format!("it fails again after a fix: {reason}"),
+            );
         } else {
-            self.set(State::Parked, reason);
+            self.set(QueueState::Parked, reason);
         }
         self.evidence = evidence;
     }

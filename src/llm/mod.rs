@@ -53,27 +53,50 @@ pub fn estimate_tokens(bytes: usize) -> usize {
 }
 
 impl Model {
-    pub fn name_in(settings: &file::Model) -> Option<String> {
-        settings.name.clone().or_else(|| Some(format!("agent:{}", settings.command.first()?)))
+    pub fn name_in(settings: &file::ModelSettings) -> Option<String> {
+        settings
+            .name
+            .clone()
+            .or_else(|| Some(format!("agent:{}", settings.command.first()?)))
     }
 
     /// `None` if the user has chosen none, and then no code goes anywhere.
-    pub fn chosen(settings: &file::Model) -> Result<Option<Self>> {
-        let Some(name) = Self::name_in(settings) else { return Ok(None) };
-        let unknown = || Error::input(format!("`{name}` names no model")).hint(HOW_TO_CHOOSE);
-        let backend = match name.split_once(':').filter(|(_, model)| !model.is_empty()).ok_or_else(unknown)? {
-            ("agent", _) if settings.name.is_none() => Backend::Agent(agent::installed(settings.command.clone())?),
-            ("agent", program) => Backend::Agent(agent::installed(agent::usual_command(program).ok_or_else(unknown)?)?),
-            (provider, model) => {
-                Backend::Api(api::Api::new(provider, model, settings.url.as_deref())?.ok_or_else(unknown)?.into())
-            }
+    pub fn chosen(settings: &file::ModelSettings) -> Result<Option<Self>> {
+        let Some(name) = Self::name_in(settings) else {
+            return Ok(None);
         };
-        Ok(Some(Self { name, backend, timeout: Duration::from_secs(settings.timeout_seconds) }))
+        let unknown = || Error::input(format!("`{name}` names no model")).hint(HOW_TO_CHOOSE);
+        let backend = match name
+            .split_once(':')
+            .filter(|(_, model)| !model.is_empty())
+            .ok_or_else(unknown)?
+        {
+            ("agent", _) if settings.name.is_none() => {
+                Backend::Agent(agent::installed(settings.command.clone())?)
+            }
+            ("agent", program) => Backend::Agent(agent::installed(
+                agent::usual_command(program).ok_or_else(unknown)?,
+            )?),
+            (provider, model) => Backend::Api(
+                api::Api::new(provider, model, settings.url.as_deref())?
+                    .ok_or_else(unknown)?
+                    .into(),
+            ),
+        };
+        Ok(Some(Self {
+            name,
+            backend,
+            timeout: Duration::from_secs(settings.timeout_seconds),
+        }))
     }
 
     pub fn ask(&self, prompt: &Prompt<'_>, cancel: &Cancel) -> Exchange {
         let (system, user) = (redact(prompt.system), redact(prompt.user));
-        let prompt = Prompt { system: &system, user: &user, schema: prompt.schema };
+        let prompt = Prompt {
+            system: &system,
+            user: &user,
+            schema: prompt.schema,
+        };
         let mut usage = Usage::default();
         let reply = block_on(async {
             let asked = async {
@@ -82,7 +105,12 @@ impl Model {
                     Backend::Agent(command) => agent::ask(command, &prompt).await,
                 }
             };
-            let late = |_| Error::unfinished(format!("the model did not answer within {} s", self.timeout.as_secs()));
+            let late = |_| {
+                Error::unfinished(format!(
+                    "the model did not answer within {} s",
+                    self.timeout.as_secs()
+                ))
+            };
             cancel
                 .run_until_cancelled(tokio::time::timeout(self.timeout, asked))
                 .await
@@ -97,7 +125,10 @@ impl Model {
         }
         let reply = reply
             .map(|text| redact(&text).into_owned())
-            .map_err(|error| Error { message: redact(&error.message).into(), ..error });
+            .map_err(|error| Error {
+                message: redact(&error.message).into(),
+                ..error
+            });
         Exchange { reply, usage }
     }
 }

@@ -19,7 +19,8 @@ use crate::config::Rules;
 use crate::domain::anchor::Side;
 use crate::domain::change::Change;
 use crate::domain::diff::{FileChange, FileDiff};
-use crate::domain::text::{extension, file_name};
+use crate::domain::path::RepoPath;
+use crate::domain::path::{extension, file_name};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::git::folding::{Folding, path_patterns};
@@ -33,18 +34,23 @@ pub struct Changed {
 
 pub struct Subject {
     pub files: Vec<Changed>,
-    by_path: HashMap<String, usize>,
+    by_path: HashMap<RepoPath, usize>,
     secrets: GlobSet,
 }
 
 impl Changed {
     pub fn lines(&self, wanted: Side) -> impl Iterator<Item = (u32, &str)> {
-        self.diff.changed_lines().filter(move |(side, ..)| *side == wanted).map(|(_, number, line)| (number, line))
+        self.diff
+            .changed_lines()
+            .filter(move |(side, ..)| *side == wanted)
+            .map(|(_, number, line)| (number, line))
     }
 
     pub fn adds(&self, line: u32) -> bool {
         let edits = &self.diff.edits;
-        edits.get(edits.partition_point(|edit| edit.new.end < line)).is_some_and(|edit| edit.new.start < line)
+        edits
+            .get(edits.partition_point(|edit| edit.new.end < line))
+            .is_some_and(|edit| edit.new.start < line)
     }
 }
 
@@ -55,13 +61,22 @@ impl Subject {
         let mut subject = Self {
             files: Vec::new(),
             by_path: HashMap::new(),
-            secrets: path_patterns(rules.secret.iter().map(|pattern| ("", pattern.as_str()))).unwrap_or_default(),
+            secrets: path_patterns(rules.secret.iter().map(|pattern| ("", pattern.as_str())))
+                .unwrap_or_default(),
         };
-        for (diff, file) in repo.in_parallel(&listed, Repo::diff)?.into_iter().zip(listed) {
+        for (diff, file) in repo
+            .in_parallel(&listed, Repo::diff)?
+            .into_iter()
+            .zip(listed)
+        {
             let is_secret = subject.is_secret(&file.path) || subject.is_secret(file.old_path());
-            subject.by_path.insert(file.path.clone(), subject.files.len());
+            subject
+                .by_path
+                .insert(file.path.clone(), subject.files.len());
             subject.files.push(Changed {
-                withheld: is_secret.then_some("may hold secrets").or(folding.reason(&file)),
+                withheld: is_secret
+                    .then_some("may hold secrets")
+                    .or(folding.reason(&file)),
                 diff,
                 file,
             });
@@ -75,7 +90,9 @@ impl Subject {
 
     /// The files that are written by hand and hold no secrets.
     pub fn open_files(&self) -> impl Iterator<Item = &Changed> {
-        self.files.iter().filter(|changed| changed.withheld.is_none())
+        self.files
+            .iter()
+            .filter(|changed| changed.withheld.is_none())
     }
 
     /// Every name on a line that the change adds.
@@ -88,18 +105,29 @@ impl Subject {
     }
 
     pub fn is_secret(&self, path: &str) -> bool {
-        let (name, ending) = (file_name(path).to_lowercase(), extension(path).to_lowercase());
+        let (name, ending) = (
+            file_name(path).to_lowercase(),
+            extension(path).to_lowercase(),
+        );
         let holds_data = !crate::domain::role::is_code(path);
-        [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|start| name.starts_with(start))
+        [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"]
+            .iter()
+            .any(|start| name.starts_with(start))
             || [
-                "env", "pem", "key", "p12", "pfx", "jks", "keystore", "ppk", "tfvars", "tfstate", "npmrc", "pypirc",
-                "netrc", "pgpass", "htpasswd",
+                "env", "pem", "key", "p12", "pfx", "jks", "keystore", "ppk", "tfvars", "tfstate",
+                "npmrc", "pypirc", "netrc", "pgpass", "htpasswd",
             ]
             .contains(&ending.as_str())
             || (holds_data
-                && ["secret", "credential", "service-account", "service_account", "kubeconfig"]
-                    .iter()
-                    .any(|word| path.to_lowercase().contains(word)))
+                && [
+                    "secret",
+                    "credential",
+                    "service-account",
+                    "service_account",
+                    "kubeconfig",
+                ]
+                .iter()
+                .any(|word| path.to_lowercase().contains(word)))
             || self.secrets.is_match(path)
     }
 }

@@ -7,9 +7,24 @@ use super::Job;
 
 pub(super) fn command(launcher: &Path, job: &Job) -> Command {
     let mut command = Command::new(launcher);
-    command.args(["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
+    command.args([
+        "--unshare-all",
+        "--die-with-parent",
+        "--new-session",
+        "--cap-drop",
+        "ALL",
+    ]);
     command.args(job.network.then_some("--share-net"));
-    command.args(["--proc", "/proc", "--dev", "/dev", "--size", "1073741824", "--tmpfs", "/tmp"]);
+    command.args([
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+        "--size",
+        "1073741824",
+        "--tmpfs",
+        "/tmp",
+    ]);
     for path in &job.readable {
         command.arg("--ro-bind").args([path, path]);
     }

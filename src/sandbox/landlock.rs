@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::error::Error;
 
 use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
-    path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetStatus, Scope, path_beneath_rules,
 };
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
 };
 
 use super::Job;
@@ -26,10 +27,16 @@ pub(super) fn confine_this_thread(job: &Job) -> Result<(), Box<dyn Error>> {
         .handle_access(everything)?
         .create()?
         .set_compatibility(CompatLevel::BestEffort)
-        .add_rules(path_beneath_rules(&job.readable, AccessFs::from_read(NEEDED)))?
+        .add_rules(path_beneath_rules(
+            &job.readable,
+            AccessFs::from_read(NEEDED),
+        ))?
         // Landlock itself keeps other processes' environments and descriptors in /proc closed.
         .add_rules(path_beneath_rules(["/proc"], AccessFs::from_read(NEEDED)))?
-        .add_rules(path_beneath_rules(DEVICES, AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate))?
+        .add_rules(path_beneath_rules(
+            DEVICES,
+            AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate,
+        ))?
         .add_rules(path_beneath_rules([&job.writable], everything))?
         .restrict_self()?;
     if files.ruleset != RulesetStatus::FullyEnforced {
@@ -44,23 +51,51 @@ pub(super) fn confine_this_thread(job: &Job) -> Result<(), Box<dyn Error>> {
         .restrict_self()?;
 
     let none = CapabilitySet::empty();
-    rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    rustix::thread::set_capabilities(
+        None,
+        CapabilitySets {
+            effective: none,
+            permitted: none,
+            inheritable: none,
+        },
+    )?;
     Ok(seccompiler::apply_filter(&filter(job.network)?)?)
 }
 
 fn filter(network: bool) -> Result<BpfProgram, Box<dyn Error>> {
     let when = |argument, comparison, value: i32| {
-        SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison, u64::from(value.cast_unsigned()))
+        SeccompCondition::new(
+            argument,
+            SeccompCmpArgLen::Dword,
+            comparison,
+            u64::from(value.cast_unsigned()),
+        )
     };
     let not_internet = || {
-        SeccompRule::new(vec![when(0, SeccompCmpOp::Ne, libc::AF_INET)?, when(0, SeccompCmpOp::Ne, libc::AF_INET6)?])
+        SeccompRule::new(vec![
+            when(0, SeccompCmpOp::Ne, libc::AF_INET)?,
+            when(0, SeccompCmpOp::Ne, libc::AF_INET6)?,
+        ])
     };
     let of_type = |kind| SeccompRule::new(vec![when(1, SeccompCmpOp::MaskedEq(0xf), kind)?]);
     let mut denied = BTreeMap::from([
-        (libc::SYS_socket, if network { vec![not_internet()?] } else { Vec::new() }),
+        (
+            libc::SYS_socket,
+            if network {
+                vec![not_internet()?]
+            } else {
+                Vec::new()
+            },
+        ),
         // Pipes between processes are socket pairs, but a datagram pair can also be aimed at a host's socket.
-        (libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]),
-        (libc::SYS_kill, vec![SeccompRule::new(vec![when(0, SeccompCmpOp::Eq, -1)?])?]),
+        (
+            libc::SYS_socketpair,
+            vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?],
+        ),
+        (
+            libc::SYS_kill,
+            vec![SeccompRule::new(vec![when(0, SeccompCmpOp::Eq, -1)?])?],
+        ),
     ]);
     let always = [
         libc::SYS_io_uring_setup,
@@ -80,9 +115,18 @@ fn filter(network: bool) -> Result<BpfProgram, Box<dyn Error>> {
     denied.extend(always.map(|call| (call, Vec::new())));
     if cfg!(target_arch = "x86_64") {
         // The x32 interface reaches the same calls under other numbers.
-        let x32: Vec<_> = denied.keys().map(|call| (call | 0x4000_0000, Vec::new())).collect();
+        let x32: Vec<_> = denied
+            .keys()
+            .map(|call| (call | 0x4000_0000, Vec::new()))
+            .collect();
         denied.extend(x32);
     }
     let refuse = SeccompAction::Errno(libc::EPERM.cast_unsigned());
-    Ok(SeccompFilter::new(denied, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?.try_into()?)
+    Ok(SeccompFilter::new(
+        denied,
+        SeccompAction::Allow,
+        refuse,
+        std::env::consts::ARCH.try_into()?,
+    )?
+    .try_into()?)
 }

@@ -12,24 +12,28 @@ pub fn plain_text(line: &str) -> std::borrow::Cow<'_, str> {
     if !line.contains('\x1b') {
         return crate::domain::text::visible(line);
     }
-    crate::domain::text::visible(&crate::domain::text::pattern!(r"\x1b\[[0-9;]*[mK]").replace_all(line, ""))
-        .into_owned()
-        .into()
+    crate::domain::text::visible(
+        &crate::domain::pattern::pattern!(r"\x1b\[[0-9;]*[mK]").replace_all(line, ""),
+    )
+    .into_owned()
+    .into()
 }
 
 #[derive(Default)]
-pub(super) struct Lines {
+pub(super) struct LineSplitter {
     unfinished: Vec<u8>,
 }
 
-impl Lines {
+impl LineSplitter {
     /// An empty chunk is the end of the output.
     pub(super) fn feed(&mut self, chunk: &[u8], each: &mut impl FnMut(&str)) {
         self.unfinished.extend_from_slice(chunk);
         let is_due = chunk.is_empty() || self.unfinished.len() > LINE_LIMIT;
         let new_from = self.unfinished.len() - chunk.len();
         let last_break = memchr::memrchr(b'\n', chunk).map(|at| new_from + at + 1);
-        let Some(end) = last_break.or(is_due.then_some(self.unfinished.len())) else { return };
+        let Some(end) = last_break.or(is_due.then_some(self.unfinished.len())) else {
+            return;
+        };
         for line in String::from_utf8_lossy(&self.unfinished[..end]).lines() {
             each(&plain_text(line));
         }
@@ -39,13 +43,13 @@ impl Lines {
 
 /// The end of a log.
 #[derive(Clone, Debug, Default)]
-pub struct Output {
+pub struct LogTail {
     lines: VecDeque<String>,
     bytes: usize,
     dropped: usize,
 }
 
-impl Output {
+impl LogTail {
     pub fn push(&mut self, line: &str) {
         let line = crate::domain::text::clip(line, KEPT_LINE).into_owned();
         self.bytes += line.len() + 1;
@@ -61,7 +65,13 @@ impl Output {
     }
 
     pub fn text(&self) -> String {
-        let notice = (self.dropped > 0).then(|| format!("({} earlier lines are not kept)", self.dropped));
-        notice.as_deref().into_iter().chain(self.lines()).collect::<Vec<_>>().join("\n")
+        let notice =
+            (self.dropped > 0).then(|| format!("({} earlier lines are not kept)", self.dropped));
+        notice
+            .as_deref()
+            .into_iter()
+            .chain(self.lines())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

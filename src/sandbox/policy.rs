@@ -43,13 +43,31 @@ const ETC: [&str; 22] = [
     "pki/tls/certs",
 ];
 
-pub const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+pub const DEVICES: [&str; 5] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+];
 
 /// The system's paths and `wanted`, less whatever would expose something `hidden`.
-pub fn readable<'a>(wanted: impl Iterator<Item = &'a PathBuf>, hidden: &[PathBuf], network: bool) -> Vec<PathBuf> {
-    let etc = ETC.iter().chain(network.then_some(&"resolv.conf")).map(|name| Path::new("/etc").join(name));
+pub fn readable<'a>(
+    wanted: impl Iterator<Item = &'a PathBuf>,
+    hidden: &[PathBuf],
+    network: bool,
+) -> Vec<PathBuf> {
+    let etc = ETC
+        .iter()
+        .chain(network.then_some(&"resolv.conf"))
+        .map(|name| Path::new("/etc").join(name));
     let mut paths = Vec::new();
-    for path in SYSTEM.iter().map(PathBuf::from).chain(etc).chain(wanted.cloned()) {
+    for path in SYSTEM
+        .iter()
+        .map(PathBuf::from)
+        .chain(etc)
+        .chain(wanted.cloned())
+    {
         carve(path, hidden, &mut paths);
     }
     paths.sort();
@@ -59,7 +77,9 @@ pub fn readable<'a>(wanted: impl Iterator<Item = &'a PathBuf>, hidden: &[PathBuf
 
 /// Adds `path`, or if a hidden folder lies within it, everything around that folder.
 fn carve(path: PathBuf, hidden: &[PathBuf], paths: &mut Vec<PathBuf>) {
-    let Ok(real) = path.canonicalize() else { return };
+    let Ok(real) = path.canonicalize() else {
+        return;
+    };
     if hidden.contains(&real) || real == Path::new("/") {
         return;
     }

@@ -18,10 +18,16 @@ pub(super) fn command(launcher: &Path, job: &Job) -> Command {
     command.arg(format!("-DWRITABLE={}", job.writable.display()));
     for (index, path) in job.readable.iter().enumerate() {
         command.arg(format!("-DR{index}={}", path.display()));
-        let _ = write!(profile, r#"(allow file-read* file-map-executable (subpath (param "R{index}")))"#);
+        let _ = write!(
+            profile,
+            r#"(allow file-read* file-map-executable (subpath (param "R{index}")))"#
+        );
     }
     for device in DEVICES {
-        let _ = write!(profile, r#"(allow file-read* file-write-data (literal "{device}"))"#);
+        let _ = write!(
+            profile,
+            r#"(allow file-read* file-write-data (literal "{device}"))"#
+        );
     }
     if job.network {
         profile.push_str(

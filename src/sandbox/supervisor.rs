@@ -14,21 +14,21 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitOptions};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::{End, Order, bubblewrap, seatbelt};
+use super::{JobEnd, SupervisorRequest, bubblewrap, seatbelt};
 use crate::config::file::SandboxKind;
 
 const WATCH_EVERY: Duration = Duration::from_millis(100);
 
 pub fn main() {
-    let end = supervise().unwrap_or_else(|error| End::NotStarted(error.to_string()));
+    let end = supervise().unwrap_or_else(|error| JobEnd::NotStarted(error.to_string()));
     // Nobody is listening if Tribunal was killed.
     let _ = serde_json::to_writer(std::io::stdout(), &end);
 }
 
-fn supervise() -> Result<End, Box<dyn std::error::Error>> {
+fn supervise() -> Result<JobEnd, Box<dyn std::error::Error>> {
     let mut line = String::new();
     std::io::stdin().lock().read_line(&mut line)?;
-    let order: Order = serde_json::from_str(&line)?;
+    let order: SupervisorRequest = serde_json::from_str(&line)?;
     // No terminal to type into, and no Ctrl-C that would leave the job unwatched.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
@@ -37,20 +37,30 @@ fn supervise() -> Result<End, Box<dyn std::error::Error>> {
 
     let mut system = System::new()?;
     let scratch = order.job.writable.clone();
-    let free_space = || rustix::fs::statvfs(&scratch).map_or(0, |disk| disk.f_bavail * disk.f_frsize);
+    let free_space =
+        || rustix::fs::statvfs(&scratch).map_or(0, |disk| disk.f_bavail * disk.f_frsize);
     let (ended, ending) = mpsc::channel();
     let cancelled = ended.clone();
     std::thread::spawn(move || {
         let _ = std::io::stdin().read_to_end(&mut Vec::new());
-        cancelled.send(End::Limit("the user's request".into()))
+        cancelled.send(JobEnd::Limit("the user's request".into()))
     });
-    let Order { timeout_seconds: timeout, memory_mb, processes, scratch_mb, .. } = order;
+    let SupervisorRequest {
+        timeout_seconds: timeout,
+        memory_mb,
+        processes,
+        scratch_mb,
+        ..
+    } = order;
     // The built-in sandbox confines the thread that starts the job, so that this one can still watch.
     std::thread::spawn(move || {
         let status = start(&order).and_then(|mut child| Ok(child.wait()?));
         ended.send(match status {
-            Ok(status) => status.code().map_or_else(|| End::Signal(status.signal().unwrap_or_default()), End::Exit),
-            Err(error) => End::NotStarted(error.to_string()),
+            Ok(status) => status.code().map_or_else(
+                || JobEnd::Signal(status.signal().unwrap_or_default()),
+                JobEnd::Exit,
+            ),
+            Err(error) => JobEnd::NotStarted(error.to_string()),
         })
     });
 
@@ -61,23 +71,28 @@ fn supervise() -> Result<End, Box<dyn std::error::Error>> {
         }
         let tree = descendants(&mut system);
         if started.elapsed().as_secs() >= timeout {
-            break End::Limit(format!("the time limit of {timeout} s"));
+            break JobEnd::Limit(format!("the time limit of {timeout} s"));
         } else if tree.len() > processes {
-            break End::Limit(format!("the limit of {processes} processes"));
+            break JobEnd::Limit(format!("the limit of {processes} processes"));
         } else if tree.iter().map(|(_, memory)| memory).sum::<u64>() > memory_mb << 20 {
-            break End::Limit(format!("the memory limit of {memory_mb} MB"));
+            break JobEnd::Limit(format!("the memory limit of {memory_mb} MB"));
         } else if free_at_start.saturating_sub(free_space()) > scratch_mb << 20 {
-            break End::Limit(format!("the scratch limit of {scratch_mb} MB"));
+            break JobEnd::Limit(format!("the scratch limit of {scratch_mb} MB"));
         }
     };
     end_tree(&mut system);
     Ok(end)
 }
 
-fn start(order: &Order) -> Result<Child, Box<dyn std::error::Error>> {
+fn start(order: &SupervisorRequest) -> Result<Child, Box<dyn std::error::Error>> {
     let job = &order.job;
     let launcher = || order.launcher.as_deref().ok_or("it is not installed");
-    let input = job.input.as_ref().map(std::fs::File::open).transpose()?.map_or_else(Stdio::null, Stdio::from);
+    let input = job
+        .input
+        .as_ref()
+        .map(std::fs::File::open)
+        .transpose()?
+        .map_or_else(Stdio::null, Stdio::from);
     let mut command = match order.kind {
         SandboxKind::Bubblewrap => bubblewrap::command(launcher()?, job),
         SandboxKind::SandboxExec => seatbelt::command(launcher()?, job),
@@ -91,8 +106,15 @@ fn start(order: &Order) -> Result<Child, Box<dyn std::error::Error>> {
         }
         _ => return Err("this system does not have it".into()),
     };
-    command.current_dir(&job.folder).env_clear().envs(&job.env).process_group(0);
-    Ok(command.stdin(input).stdout(std::io::stderr().as_fd().try_clone_to_owned()?).spawn()?)
+    command
+        .current_dir(&job.folder)
+        .env_clear()
+        .envs(&job.env)
+        .process_group(0);
+    Ok(command
+        .stdin(input)
+        .stdout(std::io::stderr().as_fd().try_clone_to_owned()?)
+        .spawn()?)
 }
 
 /// Every process below this one, with its resident memory.
@@ -104,9 +126,14 @@ fn descendants(system: &mut System) -> Vec<(sysinfo::Pid, u64)> {
     );
     let mut children: HashMap<sysinfo::Pid, Vec<_>> = HashMap::new();
     for (id, process) in system.processes() {
-        children.entry(process.parent().unwrap_or(*id)).or_default().push((*id, process.memory()));
+        children
+            .entry(process.parent().unwrap_or(*id))
+            .or_default()
+            .push((*id, process.memory()));
     }
-    let mut tree = children.remove(&sysinfo::Pid::from_u32(std::process::id())).unwrap_or_default();
+    let mut tree = children
+        .remove(&sysinfo::Pid::from_u32(std::process::id()))
+        .unwrap_or_default();
     let mut next = 0;
     while let Some((id, _)) = tree.get(next).copied() {
         tree.extend(children.remove(&id).unwrap_or_default());
@@ -123,7 +150,10 @@ fn end_tree(system: &mut System) {
             Ok(None) => {}
             Err(_) => return,
         }
-        for id in descendants(system).into_iter().filter_map(|(id, _)| Pid::from_raw(id.as_u32().cast_signed())) {
+        for id in descendants(system)
+            .into_iter()
+            .filter_map(|(id, _)| Pid::from_raw(id.as_u32().cast_signed()))
+        {
             // Either may find its target gone already.
             let _ = rustix::process::kill_process_group(id, Signal::KILL);
             let _ = rustix::process::kill_process(id, Signal::KILL);

@@ -13,19 +13,19 @@ use rusqlite_migration::{M, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::outcomes::Outcome;
+pub use self::outcomes::DecisionTally;
 pub use self::slots::{Slot, Stored};
 use crate::domain::answer::Answer;
 use crate::domain::claim::Claim;
 use crate::domain::ids::{ChangeKey, digest};
-use crate::domain::log::Entry;
+use crate::domain::log::LogEntry;
 use crate::domain::run::Run;
-use crate::error::{Error, Result, Within};
+use crate::error::{Error, ErrorContext, Result};
 
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("schema-1.sql"))];
 
 /// Written to after each commit, so that a console can wait for changes without polling.
-pub const BELL: &str = "changed";
+pub const NOTIFY_FILE: &str = "changed";
 
 pub struct Store {
     db: Connection,
@@ -41,7 +41,7 @@ impl Appended for Claim {
     const TABLE: &str = "claims";
 }
 
-impl Appended for Entry {
+impl Appended for LogEntry {
     const TABLE: &str = "log";
 }
 
@@ -90,14 +90,19 @@ impl Store {
 
     pub fn open(folder: &Path) -> Result<Self> {
         let file = Self::file_in(folder);
-        Self::connect(folder, &file).within(file.display())
+        Self::connect(folder, &file).context(file.display())
     }
 
     fn connect(folder: &Path, file: &Path) -> Result<Self> {
         crate::files::private_folder(folder)?;
-        let mut store = Self { db: Connection::open(file)?, folder: folder.into() };
+        let mut store = Self {
+            db: Connection::open(file)?,
+            folder: folder.into(),
+        };
         store.db.busy_timeout(Duration::from_secs(60))?;
-        let version: u32 = store.db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        let version: u32 = store
+            .db
+            .pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version as usize > MIGRATIONS.len() {
             return Err(Error::unfinished(format!(
                 "a newer Tribunal wrote this store (format {version}; this one reads up to {})",
@@ -108,10 +113,12 @@ impl Store {
         if (version as usize) < MIGRATIONS.len() {
             let _alone = store.lock("migration")?;
             store.db.pragma_update(None, "journal_mode", "wal")?;
-            Migrations::from_slice(MIGRATIONS).to_latest(&mut store.db).map_err(|error| match error {
-                rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
-                other => damaged(other),
-            })?;
+            Migrations::from_slice(MIGRATIONS)
+                .to_latest(&mut store.db)
+                .map_err(|error| match error {
+                    rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
+                    other => damaged(other),
+                })?;
         }
         store.db.pragma_update(None, "synchronous", "full")?;
         Ok(store)
@@ -137,14 +144,18 @@ impl Store {
         transaction.commit()?;
         if self.db.total_changes() != changes {
             // The data is safe either way; a console that misses this catches up on its next write.
-            let _ = fs::write(self.folder.join(BELL), "\n");
+            let _ = fs::write(self.folder.join(NOTIFY_FILE), "\n");
         }
         Ok(result)
     }
 
     /// Runs `work` on one consistent view of the store.
     pub fn snapshot<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _view = self.db.is_autocommit().then(|| self.db.unchecked_transaction()).transpose()?;
+        let _view = self
+            .db
+            .is_autocommit()
+            .then(|| self.db.unchecked_transaction())
+            .transpose()?;
         work()
     }
 
@@ -155,15 +166,22 @@ impl Store {
         items: impl IntoIterator<Item = &'a T>,
     ) -> Result<Option<i64>> {
         self.transaction(|| {
-            let mut insert =
-                self.db.prepare_cached(&format!("INSERT INTO {} (change, data) VALUES (?, ?)", T::TABLE))?;
-            items.into_iter().try_fold(None, |_, item| Ok(Some(insert.insert(params![change.as_str(), encode(item)])?)))
+            let mut insert = self.db.prepare_cached(&format!(
+                "INSERT INTO {} (change, data) VALUES (?, ?)",
+                T::TABLE
+            ))?;
+            items.into_iter().try_fold(None, |_, item| {
+                Ok(Some(insert.insert(params![change.as_str(), encode(item)])?))
+            })
         })
     }
 
     /// What was appended after `cursor`, which moves past it.
     pub fn appended<T: Appended>(&self, change: &ChangeKey, cursor: &mut i64) -> Result<Vec<T>> {
-        let query = format!("SELECT seq, data FROM {} WHERE change = ? AND seq > ? ORDER BY seq", T::TABLE);
+        let query = format!(
+            "SELECT seq, data FROM {} WHERE change = ? AND seq > ? ORDER BY seq",
+            T::TABLE
+        );
         let mut select = self.db.prepare_cached(&query)?;
         let mut rows = select.query(params![change.as_str(), *cursor])?;
         let (mut items, mut last) = (Vec::new(), *cursor);
@@ -176,7 +194,13 @@ impl Store {
     }
 
     pub fn check(&self) -> Result<()> {
-        let verdict: String = self.db.pragma_query_value(None, "quick_check", |row| row.get(0))?;
-        if verdict == "ok" { Ok(()) } else { Err(damaged(verdict)) }
+        let verdict: String = self
+            .db
+            .pragma_query_value(None, "quick_check", |row| row.get(0))?;
+        if verdict == "ok" {
+            Ok(())
+        } else {
+            Err(damaged(verdict))
+        }
     }
 }

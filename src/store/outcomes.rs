@@ -10,7 +10,7 @@ use crate::domain::ids::{ChangeKey, FindingId};
 use crate::error::Result;
 
 /// The decisions on findings that are alike in all of these.
-pub struct Outcome {
+pub struct DecisionTally {
     pub source: String,
     pub rule: Option<String>,
     /// The stated confidence, in tenths, rounded down.
@@ -21,19 +21,33 @@ pub struct Outcome {
 
 impl Store {
     /// Replaces what the record says of `id`. `finding` is `None` if it is no longer one.
-    pub fn set_outcome(&self, change: &ChangeKey, id: &FindingId, finding: Option<&Finding>) -> Result<()> {
-        let mut delete = self.db.prepare_cached("DELETE FROM outcomes WHERE change = ? AND finding = ?")?;
+    pub fn set_outcome(
+        &self,
+        change: &ChangeKey,
+        id: &FindingId,
+        finding: Option<&Finding>,
+    ) -> Result<()> {
+        let mut delete = self
+            .db
+            .prepare_cached("DELETE FROM outcomes WHERE change = ? AND finding = ?")?;
         delete.execute([change.as_str(), id.as_str()])?;
-        let Some(finding) = finding.filter(|finding| finding.state.is_decided()) else { return Ok(()) };
-        let mut insert = self.db.prepare_cached("INSERT OR IGNORE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-        for remark in finding.remarks().filter(|remark| remark.origin != Origin::Maintainer) {
+        let Some(finding) = finding.filter(|finding| finding.state.is_decided()) else {
+            return Ok(());
+        };
+        let mut insert = self
+            .db
+            .prepare_cached("INSERT OR IGNORE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+        for raw_finding in finding
+            .raw_findings()
+            .filter(|raw_finding| raw_finding.origin != Origin::Maintainer)
+        {
             let (below_floor, confirmed) = (finding.was_set_aside, finding.state.is_upheld());
             insert.execute(params![
                 change.as_str(),
                 id.as_str(),
-                remark.source,
-                remark.rule,
-                remark.confidence,
+                raw_finding.source,
+                raw_finding.rule,
+                raw_finding.confidence,
                 below_floor,
                 confirmed
             ])?;
@@ -41,14 +55,23 @@ impl Store {
         Ok(())
     }
 
-    pub fn outcomes(&self) -> Result<Vec<Outcome>> {
+    pub fn outcomes(&self) -> Result<Vec<DecisionTally>> {
         let mut select = self.db.prepare_cached(
             "SELECT source, rule, min(cast(confidence * 10 + 1e-9 AS INTEGER), 9), below_floor, sum(confirmed), count(*)
             FROM outcomes GROUP BY 1, 2, 3, 4",
         )?;
         let rows = select.query_map([], |row| {
-            let tally = Tally { confirmed: row.get::<_, u32>(4)? as usize, decided: row.get::<_, u32>(5)? as usize };
-            Ok(Outcome { source: row.get(0)?, rule: row.get(1)?, tenth: row.get(2)?, below_floor: row.get(3)?, tally })
+            let tally = Tally {
+                confirmed: row.get::<_, u32>(4)? as usize,
+                decided: row.get::<_, u32>(5)? as usize,
+            };
+            Ok(DecisionTally {
+                source: row.get(0)?,
+                rule: row.get(1)?,
+                tenth: row.get(2)?,
+                below_floor: row.get(3)?,
+                tally,
+            })
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }

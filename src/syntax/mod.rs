@@ -6,7 +6,7 @@ pub mod symbols;
 
 use tree_sitter::{Node, Parser, Tree};
 
-use crate::domain::text::extension;
+use crate::domain::path::extension;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {

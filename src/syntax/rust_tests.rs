@@ -3,11 +3,17 @@
 use std::ops::Range;
 
 use super::Language;
-use crate::domain::text::pattern;
+use crate::domain::pattern::pattern;
 
 /// The bytes of each top-level item that exists only for tests, with its attributes.
 pub fn test_items(source: &str) -> Vec<Range<usize>> {
-    let Some(tree) = source.contains("test").then(|| Language::Rust.parse(source)).flatten() else { return Vec::new() };
+    let Some(tree) = source
+        .contains("test")
+        .then(|| Language::Rust.parse(source))
+        .flatten()
+    else {
+        return Vec::new();
+    };
     let marks_a_test = pattern!(r"\A#\[\s*(cfg\(\s*(all\(\s*)?test\b|(\w+::)*(test|rstest)\b)");
     let (mut items, mut attributes_from, mut is_test) = (Vec::new(), None, false);
     for node in tree.root_node().children(&mut tree.walk()) {
@@ -15,7 +21,12 @@ pub fn test_items(source: &str) -> Vec<Range<usize>> {
             attributes_from.get_or_insert(node.start_byte());
             is_test |= marks_a_test.is_match(&source[node.byte_range()]);
         } else if !node.is_extra() {
-            items.extend(attributes_from.take().filter(|_| is_test).map(|start| start..node.end_byte()));
+            items.extend(
+                attributes_from
+                    .take()
+                    .filter(|_| is_test)
+                    .map(|start| start..node.end_byte()),
+            );
             is_test = false;
         }
     }
@@ -23,13 +34,13 @@ pub fn test_items(source: &str) -> Vec<Range<usize>> {
 }
 
 #[derive(Default)]
-pub struct Halves {
+pub struct RustSplit {
     pub product: String,
     pub tests: String,
 }
 
-pub fn halves(source: &str) -> Halves {
-    let (mut halves, mut done) = (Halves::default(), 0);
+pub fn halves(source: &str) -> RustSplit {
+    let (mut halves, mut done) = (RustSplit::default(), 0);
     for item in test_items(source) {
         halves.product.push_str(&source[done..item.start]);
         halves.tests.extend([&source[item.clone()], "\n"]);

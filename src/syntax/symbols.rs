@@ -10,7 +10,7 @@ use super::Language;
 use crate::domain::anchor::Lines;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum SymbolKind {
     Function,
     Type,
     Value,
@@ -19,7 +19,7 @@ pub enum Kind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Symbol {
     pub name: String,
-    pub kind: Kind,
+    pub kind: SymbolKind,
     pub lines: Lines,
     /// It belongs to a type, and is reached through a value of it.
     pub is_member: bool,
@@ -27,28 +27,42 @@ pub struct Symbol {
 
 /// Every definition outside a function's body, outer ones first.
 pub fn symbols(language: Language, source: &str) -> Vec<Symbol> {
-    let Some(tree) = language.parse(source) else { return Vec::new() };
+    let Some(tree) = language.parse(source) else {
+        return Vec::new();
+    };
     let (mut found, mut pending) = (Vec::new(), vec![(tree.root_node(), false)]);
     while let Some((node, is_member)) = pending.pop() {
-        let symbol = kind_of(node).and_then(|kind| Some((kind, name_of(node, source)?))).map(|(kind, name)| {
-            let whole = node.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(node);
-            let (start, end) = (whole.start_position(), whole.end_position());
-            let lines = Lines::new(start.row as u32 + 1, end.row as u32 + u32::from(end.column > 0));
-            Symbol {
-                name: name.into(),
-                kind,
-                lines,
-                is_member: is_member || node.child_by_field_name("receiver").is_some(),
-            }
-        });
+        let symbol = kind_of(node)
+            .and_then(|kind| Some((kind, name_of(node, source)?)))
+            .map(|(kind, name)| {
+                let whole = node
+                    .parent()
+                    .filter(|parent| parent.kind() == "decorated_definition")
+                    .unwrap_or(node);
+                let (start, end) = (whole.start_position(), whole.end_position());
+                let lines = Lines::new(
+                    start.row as u32 + 1,
+                    end.row as u32 + u32::from(end.column > 0),
+                );
+                Symbol {
+                    name: name.into(),
+                    kind,
+                    lines,
+                    is_member: is_member || node.child_by_field_name("receiver").is_some(),
+                }
+            });
         let kind = symbol.as_ref().map(|symbol| symbol.kind);
         found.extend(symbol);
         // What an unnamed function declares is local to it, but it may hold named functions.
-        let is_local =
-            matches!(node.kind(), "arrow_function" | "function_expression" | "func_literal" | "lambda" | "do_block");
-        if kind != Some(Kind::Function) {
-            let holds_members =
-                is_member || is_local || kind == Some(Kind::Type) || matches!(node.kind(), "impl_item" | "object");
+        let is_local = matches!(
+            node.kind(),
+            "arrow_function" | "function_expression" | "func_literal" | "lambda" | "do_block"
+        );
+        if kind != Some(SymbolKind::Function) {
+            let holds_members = is_member
+                || is_local
+                || kind == Some(SymbolKind::Type)
+                || matches!(node.kind(), "impl_item" | "object");
             let from = pending.len();
             pending.extend(
                 node.named_children(&mut node.walk())
@@ -61,7 +75,7 @@ pub fn symbols(language: Language, source: &str) -> Vec<Symbol> {
     found
 }
 
-fn kind_of(node: Node<'_>) -> Option<Kind> {
+fn kind_of(node: Node<'_>) -> Option<SymbolKind> {
     let holds_function = || {
         node.child_by_field_name("value")
             .is_some_and(|value| matches!(value.kind(), "arrow_function" | "function_expression"))
@@ -78,7 +92,7 @@ fn kind_of(node: Node<'_>) -> Option<Kind> {
         | "constructor_declaration"
         | "method"
         | "singleton_method"
-        | "preproc_function_def" => Some(Kind::Function),
+        | "preproc_function_def" => Some(SymbolKind::Function),
         "const_item"
         | "static_item"
         | "assignment"
@@ -87,7 +101,11 @@ fn kind_of(node: Node<'_>) -> Option<Kind> {
         | "var_spec"
         | "preproc_def"
         | "init_declarator"
-        | "public_field_definition" => Some(if holds_function() { Kind::Function } else { Kind::Value }),
+        | "public_field_definition" => Some(if holds_function() {
+            SymbolKind::Function
+        } else {
+            SymbolKind::Value
+        }),
         "struct_item"
         | "enum_item"
         | "union_item"
@@ -103,10 +121,10 @@ fn kind_of(node: Node<'_>) -> Option<Kind> {
         | "type_spec"
         | "type_definition"
         | "class"
-        | "module" => Some(Kind::Type),
+        | "module" => Some(SymbolKind::Type),
         // These also merely mention a type, so they define one only if they have a body.
         "struct_specifier" | "class_specifier" | "enum_specifier" => {
-            node.child_by_field_name("body").map(|_| Kind::Type)
+            node.child_by_field_name("body").map(|_| SymbolKind::Type)
         }
         _ => None,
     }
@@ -114,11 +132,16 @@ fn kind_of(node: Node<'_>) -> Option<Kind> {
 
 /// C's names lie at the bottom of a chain of declarators.
 fn name_of<'a>(node: Node<'_>, source: &'a str) -> Option<&'a str> {
-    let inner =
-        |node: &Node<'_>| ["name", "declarator", "left"].iter().any(|field| node.child_by_field_name(field).is_some());
+    let inner = |node: &Node<'_>| {
+        ["name", "declarator", "left"]
+            .iter()
+            .any(|field| node.child_by_field_name(field).is_some())
+    };
     let mut named = node;
     while inner(&named) {
-        named = ["name", "declarator", "left"].iter().find_map(|field| named.child_by_field_name(field))?;
+        named = ["name", "declarator", "left"]
+            .iter()
+            .find_map(|field| named.child_by_field_name(field))?;
     }
     (named != node && (named.kind().ends_with("identifier") || named.kind() == "constant"))
         .then(|| &source[named.byte_range()])
@@ -129,5 +152,10 @@ pub fn enclosing(symbols: &[Symbol], line: u32) -> Option<&Symbol> {
     symbols
         .iter()
         .filter(|symbol| symbol.lines.contains(line))
-        .min_by_key(|symbol| (symbol.kind != Kind::Function, symbol.lines.end - symbol.lines.start))
+        .min_by_key(|symbol| {
+            (
+                symbol.kind != SymbolKind::Function,
+                symbol.lines.end - symbol.lines.start,
+            )
+        })
 }

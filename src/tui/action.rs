@@ -145,7 +145,13 @@ impl Action {
 }
 
 /// The groups whose keys work on each screen, the first to be asked first.
-pub const REVIEW: &[Group] = &[Group::Triage, Group::Evidence, Group::Reading, Group::Moving, Group::General];
+pub const REVIEW: &[Group] = &[
+    Group::Triage,
+    Group::Evidence,
+    Group::Reading,
+    Group::Moving,
+    Group::General,
+];
 pub const BACKLOG: &[Group] = &[Group::Backlog, Group::Moving, Group::General];
 pub const COMPOSER: &[Group] = &[Group::Verdict, Group::Moving, Group::General];
 pub const READER: &[Group] = &[Group::Thread, Group::Moving, Group::General];

@@ -9,21 +9,33 @@ use super::console::{Console, Ui, moved};
 use super::diff::tree::size_spans;
 use super::message::{Effect, Outbox};
 use super::overlay::{Editor, Picker};
-use super::paint::{frame, inside, padded, paragraph, placeholder, put, put_all, put_apart, width, window};
+use super::paint::{
+    frame, inside, padded, paragraph, placeholder, put, put_all, put_apart, width, window,
+};
 use super::review::check_mark;
-use super::theme::{Role, Theme};
-use crate::app::backlog::{Backlog, Choice};
+use super::theme::{StyleRole, Theme};
+use crate::app::backlog;
+use crate::app::backlog::{Backlog, BacklogQuery};
 use crate::app::now;
-use crate::domain::backlog::{Mergeable, Need, Row};
+use crate::domain::backlog::{BacklogRow, Mergeable, Need};
 use crate::domain::ids::ChangeKey;
 use crate::domain::target::Target;
 use crate::domain::text::{age, count, one_line};
 
-const FILTERS: [&str; 9] =
-    ["", "is:moved", "is:requested", "is:new", "-is:draft", "is:failing", "is:passing", "is:conflicts", "is:mine"];
+const FILTERS: [&str; 9] = [
+    "",
+    "is:moved",
+    "is:requested",
+    "is:new",
+    "-is:draft",
+    "is:failing",
+    "is:passing",
+    "is:conflicts",
+    "is:mine",
+];
 
 pub struct BacklogScreen {
-    choice: Choice,
+    choice: BacklogQuery,
     backlog: Backlog,
     query: String,
     /// Positions in the backlog.
@@ -36,11 +48,16 @@ pub struct BacklogScreen {
 }
 
 fn reply(outbox: &Outbox, change: impl FnOnce(&mut BacklogScreen, &mut Ui) + Send + 'static) {
-    outbox.console(|console| console.backlog.as_mut().map_or((), |screen| change(screen, &mut console.ui)));
+    outbox.console(|console| {
+        console
+            .backlog
+            .as_mut()
+            .map_or((), |screen| change(screen, &mut console.ui))
+    });
 }
 
 impl BacklogScreen {
-    pub fn new(choice: Choice, cached: Backlog, ui: &mut Ui) -> Self {
+    pub fn new(choice: BacklogQuery, cached: Backlog, ui: &mut Ui) -> Self {
         let mut screen = Self {
             choice,
             backlog: Backlog::default(),
@@ -57,10 +74,17 @@ impl BacklogScreen {
     }
 
     fn show(&mut self, backlog: Backlog) {
-        let selected = self.current().filter(|_| self.has_moved).map(|row| row.key.clone());
+        let selected = self
+            .current()
+            .filter(|_| self.has_moved)
+            .map(|row| row.key.clone());
         self.backlog = backlog;
-        self.listed = (0..self.backlog.rows.len()).filter(|at| self.backlog.rows[*at].matches(&self.query)).collect();
-        let position = self.rows().position(|row| Some(&row.key) == selected.as_ref());
+        self.listed = (0..self.backlog.rows.len())
+            .filter(|at| self.backlog.rows[*at].matches(&self.query))
+            .collect();
+        let position = self
+            .rows()
+            .position(|row| Some(&row.key) == selected.as_ref());
         self.selected = position.unwrap_or(0);
     }
 
@@ -70,11 +94,11 @@ impl BacklogScreen {
         self.show(backlog);
     }
 
-    fn rows(&self) -> impl Iterator<Item = &Row> {
+    fn rows(&self) -> impl Iterator<Item = &BacklogRow> {
         self.listed.iter().map(|at| &self.backlog.rows[*at])
     }
 
-    fn current(&self) -> Option<&Row> {
+    fn current(&self) -> Option<&BacklogRow> {
         self.rows().nth(self.selected)
     }
 
@@ -83,13 +107,18 @@ impl BacklogScreen {
             return;
         }
         let choice = self.choice.clone();
-        ui.errand(move |app, outbox| {
-            let refreshed =
-                app.refresh_backlog(&choice, Some(&|so_far| reply(outbox, |screen, _| screen.show(so_far))));
+        ui.app_job(move |app, outbox| {
+            let refreshed = backlog::refresh_backlog(
+                app,
+                &choice,
+                Some(&|so_far| reply(outbox, |screen, _| screen.show(so_far))),
+            );
             reply(outbox, |screen, ui| {
                 screen.is_refreshing = false;
-                screen
-                    .show(refreshed.unwrap_or_else(|error| Backlog { failure: Some(error), ..screen.backlog.clone() }));
+                screen.show(refreshed.unwrap_or_else(|error| Backlog {
+                    failure: Some(error),
+                    ..screen.backlog.clone()
+                }));
                 screen.prefetch(screen.selected, ui);
             });
             Ok(())
@@ -99,8 +128,8 @@ impl BacklogScreen {
     /// Takes up decisions made since, from the store alone.
     pub fn reload(&mut self, ui: &mut Ui) {
         let choice = self.choice.clone();
-        ui.errand(move |app, outbox| {
-            let cached = app.cached_backlog(&choice)?;
+        ui.app_job(move |app, outbox| {
+            let cached = backlog::cached_backlog(app, &choice)?;
             reply(outbox, move |screen, _| {
                 if !screen.is_refreshing {
                     screen.show(Backlog {
@@ -115,14 +144,15 @@ impl BacklogScreen {
     }
 
     fn prefetch(&mut self, position: usize, ui: &mut Ui) {
-        let wanted = self
-            .rows()
-            .nth(position)
-            .filter(|row| row.url.is_some() && self.backlog.failure.is_none() && !self.prefetched.contains(&row.key));
+        let wanted = self.rows().nth(position).filter(|row| {
+            row.url.is_some()
+                && self.backlog.failure.is_none()
+                && !self.prefetched.contains(&row.key)
+        });
         if let Some((key, target)) = wanted.map(|row| (row.key.clone(), row.target.clone())) {
             self.prefetched.push(key);
             // If it fails, opening the change tries again and says why.
-            ui.errand(move |app, _| app.prefetch(&target).or(Ok(())));
+            ui.app_job(move |app, _| backlog::prefetch(app, &target).or(Ok(())));
         }
     }
 
@@ -131,9 +161,19 @@ impl BacklogScreen {
         for row in self.backlog.rows.iter_mut().filter(|row| row.key == *done) {
             (row.reviewed, row.review_requested) = (Some(row.head.clone()), false);
         }
-        let waiting: Vec<usize> =
-            self.rows().enumerate().filter(|(_, row)| row.need() < Need::Draft).map(|(at, _)| at).collect();
-        (self.selected, self.has_moved) = (*waiting.iter().find(|at| **at > self.selected).or(waiting.first())?, true);
+        let waiting: Vec<usize> = self
+            .rows()
+            .enumerate()
+            .filter(|(_, row)| row.need() < Need::Draft)
+            .map(|(at, _)| at)
+            .collect();
+        (self.selected, self.has_moved) = (
+            *waiting
+                .iter()
+                .find(|at| **at > self.selected)
+                .or(waiting.first())?,
+            true,
+        );
         self.prefetch(self.selected + 1, ui);
         self.current().map(|row| row.target.clone())
     }
@@ -141,14 +181,24 @@ impl BacklogScreen {
     fn areas(ui: &Ui) -> [Rect; 2] {
         let body = ui.body();
         if body.width >= 160 {
-            body.layout(&Layout::horizontal([Constraint::Fill(1), Constraint::Length(52)]))
+            body.layout(&Layout::horizontal([
+                Constraint::Fill(1),
+                Constraint::Length(52),
+            ]))
         } else {
-            body.layout(&Layout::vertical([Constraint::Fill(1), Constraint::Length(body.height / 3)]))
+            body.layout(&Layout::vertical([
+                Constraint::Fill(1),
+                Constraint::Length(body.height / 3),
+            ]))
         }
     }
 
     fn first_shown(&self, ui: &Ui) -> usize {
-        window(self.selected, self.listed.len(), usize::from(inside(Self::areas(ui)[0]).height).saturating_sub(1))
+        window(
+            self.selected,
+            self.listed.len(),
+            usize::from(inside(Self::areas(ui)[0]).height).saturating_sub(1),
+        )
     }
 
     pub fn draw(&self, buffer: &mut Buffer, ui: &Ui) {
@@ -160,14 +210,27 @@ impl BacklogScreen {
         };
         put_apart(
             buffer,
-            Rect { height: 1, ..ui.area },
-            &theme.span(Role::Accent, format!(" {}", self.backlog.title)).into(),
-            &theme.span(Role::Dim, state).into(),
+            Rect {
+                height: 1,
+                ..ui.area
+            },
+            &theme
+                .span(StyleRole::Accent, format!(" {}", self.backlog.title))
+                .into(),
+            &theme.span(StyleRole::Dim, state).into(),
         );
-        let position =
-            self.current().map(|_| format!("{}/{}  ", self.selected + 1, self.listed.len())).unwrap_or_default();
-        let inner =
-            frame(buffer, list, theme, ui.overlays.is_empty(), "Backlog", format!("{position}{}", self.query).trim());
+        let position = self
+            .current()
+            .map(|_| format!("{}/{}  ", self.selected + 1, self.listed.len()))
+            .unwrap_or_default();
+        let inner = frame(
+            buffer,
+            list,
+            theme,
+            ui.overlays.is_empty(),
+            "Backlog",
+            format!("{position}{}", self.query).trim(),
+        );
         let key = |action| ui.keymap.key(action);
         match (self.backlog.staleness(), self.backlog.rows.is_empty()) {
             _ if self.current().is_some() => self.draw_rows(buffer, inner, ui),
@@ -175,18 +238,27 @@ impl BacklogScreen {
                 buffer,
                 inner,
                 theme,
-                Role::Dim,
-                &format!("No change matches the filter. {} changes it.", key(Action::Search)),
+                StyleRole::Dim,
+                &format!(
+                    "No change matches the filter. {} changes it.",
+                    key(Action::Search)
+                ),
             ),
-            _ if self.is_refreshing => placeholder(buffer, inner, theme, Role::Dim, "Reading the backlog…"),
-            (Some(why), _) => {
-                placeholder(buffer, inner, theme, Role::Error, &format!("{why}\n{} tries again.", key(Action::Refresh)))
+            _ if self.is_refreshing => {
+                placeholder(buffer, inner, theme, StyleRole::Dim, "Reading the backlog…")
             }
+            (Some(why), _) => placeholder(
+                buffer,
+                inner,
+                theme,
+                StyleRole::Error,
+                &format!("{why}\n{} tries again.", key(Action::Refresh)),
+            ),
             (None, _) => placeholder(
                 buffer,
                 inner,
                 theme,
-                Role::Dim,
+                StyleRole::Dim,
                 "Nothing waits for review. `tribunal main...topic` opens any two commits.",
             ),
         }
@@ -194,7 +266,8 @@ impl BacklogScreen {
             put(
                 buffer,
                 Rect::new(2, list.bottom() - 1, list.width - 4, 1),
-                &Line::from(theme.span(Role::Warning, format!(" ! {warning} "))).style(ratatui::style::Style::reset()),
+                &Line::from(theme.span(StyleRole::Warning, format!(" ! {warning} ")))
+                    .style(ratatui::style::Style::reset()),
             );
         }
         let inner = padded(frame(buffer, preview, theme, false, "Preview", ""));
@@ -213,8 +286,8 @@ impl BacklogScreen {
                 buffer,
                 inner,
                 &[
-                    paragraph(&row.title, theme[Role::Title], room),
-                    paragraph(&facts, theme[Role::Dim], room),
+                    paragraph(&row.title, theme[StyleRole::Title], room),
+                    paragraph(&facts, theme[StyleRole::Dim], room),
                     vec![Line::default()],
                     super::markdown::render(&row.preview, theme, room),
                 ]
@@ -246,21 +319,36 @@ impl BacklogScreen {
 
     /// What the maintainer should know before trusting the list.
     pub fn warning(&self) -> Option<String> {
-        let gap = self.backlog.gaps.first().map(|gap| format!("some of it is missing: {gap}"));
-        self.backlog.staleness().or(gap).filter(|_| !self.backlog.rows.is_empty())
+        let gap = self
+            .backlog
+            .gaps
+            .first()
+            .map(|gap| format!("some of it is missing: {gap}"));
+        self.backlog
+            .staleness()
+            .or(gap)
+            .filter(|_| !self.backlog.rows.is_empty())
     }
 
     fn draw_rows(&self, buffer: &mut Buffer, area: Rect, ui: &Ui) {
         let theme = &ui.theme;
         let is_one_repository = !self.backlog.title.contains([',', ':']);
-        let name = |row: &Row| match &row.target {
+        let name = |row: &BacklogRow| match &row.target {
             Target::Pull { number, .. } if is_one_repository => format!("#{number}"),
             Target::Range { head, .. } => head.clone(),
             target => target.to_string(),
         };
-        let shown = || self.rows().enumerate().skip(self.first_shown(ui)).take(area.height.into());
-        let name_width =
-            shown().map(|(_, row)| width(&name(row))).max().unwrap_or(0).min(usize::from(area.width) / 5) as u16;
+        let shown = || {
+            self.rows()
+                .enumerate()
+                .skip(self.first_shown(ui))
+                .take(area.height.into())
+        };
+        let name_width = shown()
+            .map(|(_, row)| width(&name(row)))
+            .max()
+            .unwrap_or(0)
+            .min(usize::from(area.width) / 5) as u16;
         let counts_width = shown().map(|(_, row)| undecided(row, theme).width()).max();
         let widths = [
             Constraint::Length(9),
@@ -274,41 +362,89 @@ impl BacklogScreen {
         ];
         let columns: [Rect; 8] = padded(area).layout(&Layout::horizontal(widths).spacing(1));
         let put_row = |buffer: &mut Buffer, y, cells: [Line<'_>; 8]| {
-            columns.iter().zip(cells).for_each(|(column, cell)| put(buffer, Rect { y, height: 1, ..*column }, &cell))
+            columns.iter().zip(cells).for_each(|(column, cell)| {
+                put(
+                    buffer,
+                    Rect {
+                        y,
+                        height: 1,
+                        ..*column
+                    },
+                    &cell,
+                )
+            })
         };
         put_row(
             buffer,
             area.y,
             ["", "", "title", "author", "age", "size", "ok", "undecided"]
-                .map(|heading| theme.span(Role::Dim, heading).into()),
+                .map(|heading| theme.span(StyleRole::Dim, heading).into()),
         );
         for (y, (at, row)) in (area.y + 1..area.bottom()).zip(shown()) {
             if at == self.selected {
-                buffer.set_style(Rect { y, height: 1, ..area }, theme[Role::Selection]);
-                put(buffer, Rect { y, height: 1, ..area }, &theme.span(Role::Accent, "▸").into());
+                buffer.set_style(
+                    Rect {
+                        y,
+                        height: 1,
+                        ..area
+                    },
+                    theme[StyleRole::Selection],
+                );
+                put(
+                    buffer,
+                    Rect {
+                        y,
+                        height: 1,
+                        ..area
+                    },
+                    &theme.span(StyleRole::Accent, "▸").into(),
+                );
             }
             let need = row.need();
             let [added, removed] = size_spans(row.size, theme);
             let merges = match row.mergeable {
                 Mergeable::Clean => Span::default(),
-                Mergeable::Conflicts => theme.span(Role::Error, " ≠"),
-                Mergeable::Unknown => theme.span(Role::Dim, " ?"),
+                Mergeable::Conflicts => theme.span(StyleRole::Error, " ≠"),
+                Mergeable::Unknown => theme.span(StyleRole::Dim, " ?"),
             };
             put_row(
                 buffer,
                 y,
                 [
                     theme
-                        .span(if need <= Need::Requested { Role::Warning } else { Role::Dim }, need.to_string())
+                        .span(
+                            if need <= Need::Requested {
+                                StyleRole::Warning
+                            } else {
+                                StyleRole::Dim
+                            },
+                            need.to_string(),
+                        )
                         .into(),
-                    theme.span(Role::Accent, name(row)).into(),
-                    theme.span(if need >= Need::Draft { Role::Dim } else { Role::Text }, one_line(&row.title)).into(),
-                    theme.span(Role::Dim, &row.author).into(),
-                    theme.span(Role::Dim, age(now() - row.created_at)).into(),
+                    theme.span(StyleRole::Accent, name(row)).into(),
+                    theme
+                        .span(
+                            if need >= Need::Draft {
+                                StyleRole::Dim
+                            } else {
+                                StyleRole::Text
+                            },
+                            one_line(&row.title),
+                        )
+                        .into(),
+                    theme.span(StyleRole::Dim, &row.author).into(),
+                    theme
+                        .span(StyleRole::Dim, age(now() - row.created_at))
+                        .into(),
                     if columns[5].width > 6 {
                         vec![added, removed].into()
                     } else {
-                        theme.span(Role::Dim, format!("±{}", row.size.added + row.size.removed)).into()
+                        theme
+                            .span(
+                                StyleRole::Dim,
+                                format!("±{}", row.size.added + row.size.removed),
+                            )
+                            .into()
                     },
                     vec![check_mark(row.checks, theme), merges].into(),
                     undecided(row, theme),
@@ -318,33 +454,46 @@ impl BacklogScreen {
     }
 }
 
-fn undecided(row: &Row, theme: &Theme) -> Line<'static> {
-    let Some(open) = row.undecided else { return theme.span(Role::Dim, "·").into() };
+fn undecided(row: &BacklogRow, theme: &Theme) -> Line<'static> {
+    let Some(open) = row.undecided else {
+        return theme.span(StyleRole::Dim, "·").into();
+    };
     let counts = [
-        (open.errors, 'E', Role::Error),
-        (open.warnings, 'W', Role::Warning),
-        (open.notes, 'N', Role::Note),
-        (open.below_floor, '○', Role::Dim),
+        (open.errors, 'E', StyleRole::Error),
+        (open.warnings, 'W', StyleRole::Warning),
+        (open.notes, 'N', StyleRole::Note),
+        (open.below_floor, '○', StyleRole::Dim),
     ];
     counts
         .into_iter()
         .filter(|(number, ..)| *number > 0)
-        .flat_map(|(number, letter, role)| [" ".into(), theme.span(role, format!("{number}{letter}"))])
+        .flat_map(|(number, letter, role)| {
+            [" ".into(), theme.span(role, format!("{number}{letter}"))]
+        })
         .skip(1)
         .collect()
 }
 
 fn narrow(console: &mut Console, query: &str) {
-    console.backlog.iter_mut().for_each(|screen| screen.narrow(query));
+    console
+        .backlog
+        .iter_mut()
+        .for_each(|screen| screen.narrow(query));
 }
 
 pub fn act(console: &mut Console, action: Action) {
-    let (Some(screen), ui) = (&mut console.backlog, &mut console.ui) else { return };
+    let (Some(screen), ui) = (&mut console.backlog, &mut console.ui) else {
+        return;
+    };
     match action {
         Action::Enter => {
             screen.has_moved = true;
             screen.prefetch(screen.selected + 1, ui);
-            screen.current().map(|row| row.target.clone()).into_iter().for_each(|target| console.open(target, false));
+            screen
+                .current()
+                .map(|row| row.target.clone())
+                .into_iter()
+                .for_each(|target| console.open(target, false));
         }
         Action::Search => ui.show(
             Editor::line("Filter the backlog", &screen.query)
@@ -352,31 +501,49 @@ pub fn act(console: &mut Console, action: Action) {
                 .followed_by(narrow),
         ),
         Action::Narrow => {
-            let names = FILTERS.map(|filter| if filter.is_empty() { "everything" } else { filter });
+            let names = FILTERS.map(|filter| {
+                if filter.is_empty() {
+                    "everything"
+                } else {
+                    filter
+                }
+            });
             ui.show(
-                Picker::of_words("Show", &names).then_console(|console, choice| narrow(console, FILTERS[choice.index])),
+                Picker::of_words("Show", &names)
+                    .then_console(|console, choice| narrow(console, FILTERS[choice.index])),
             );
         }
         Action::Escape => screen.narrow(""),
         Action::Refresh => screen.refresh(ui),
-        Action::Browse => {
-            screen.current().and_then(|row| row.url.clone()).into_iter().for_each(|url| ui.effect(Effect::Browse(url)))
-        }
+        Action::Browse => screen
+            .current()
+            .and_then(|row| row.url.clone())
+            .into_iter()
+            .for_each(|url| ui.effect(Effect::Browse(url))),
         Action::Copy => screen
             .current()
             .map(|row| row.url.clone().unwrap_or_else(|| row.target.to_string()))
             .into_iter()
             .for_each(|name| ui.copy("its name", name)),
         _ => {
-            (screen.selected, screen.has_moved) =
-                (moved(screen.selected, action, screen.listed.len(), ui.body().height.into()), true)
+            (screen.selected, screen.has_moved) = (
+                moved(
+                    screen.selected,
+                    action,
+                    screen.listed.len(),
+                    ui.body().height.into(),
+                ),
+                true,
+            )
         }
     }
 }
 
 /// A click selects a row, and a second one opens it.
 pub fn click(console: &mut Console, y: u16) {
-    let Some(screen) = &mut console.backlog else { return };
+    let Some(screen) = &mut console.backlog else {
+        return;
+    };
     let list = inside(BacklogScreen::areas(&console.ui)[0]);
     let row = y
         .checked_sub(list.y + 1)

@@ -15,13 +15,15 @@ use super::action::{self, Action};
 use super::backlog::BacklogScreen;
 use super::keymap::Keymap;
 use super::message::{Effect, Message, Outbox};
-use super::overlay::{self, Overlay, Reader};
+use super::overlay::{self, Overlay, Pager};
 use super::paint;
-use super::review::{FirstScreen, Review};
-use super::theme::{AUTO, Role, Theme};
+use super::review::{FirstScreen, ReviewScreen};
+use super::theme::{AUTO, StyleRole, Theme};
 use super::typed_ahead::TypedAhead;
-use crate::app::backlog::{Backlog, Choice};
-use crate::app::{App, Case};
+use crate::app::backlog::{Backlog, BacklogQuery};
+use crate::app::open;
+use crate::app::stats;
+use crate::app::{App, OpenChange};
 use crate::config::{file, variable};
 use crate::domain::target::Target;
 use crate::error::{Error, ErrorKind, Result};
@@ -32,14 +34,14 @@ const SMALLEST: (u16, u16) = (30, 8);
 pub struct Ui {
     pub theme: Theme,
     pub keymap: Keymap,
-    pub settings: file::Console,
+    pub settings: file::ConsoleSettings,
     pub area: Rect,
     /// The last is on top, and takes the keys.
     pub overlays: Vec<Overlay>,
     /// What was left in each prompt, by its title.
     pub typed: HashMap<String, String>,
     /// Shown until the next key.
-    notice: Option<(Role, String)>,
+    notice: Option<(StyleRole, String)>,
     pub typed_ahead: TypedAhead,
     effects: Vec<Effect>,
     app: Arc<App>,
@@ -48,7 +50,7 @@ pub struct Ui {
 pub struct Console {
     pub ui: Ui,
     pub backlog: Option<BacklogScreen>,
-    pub review: Option<Review>,
+    pub review: Option<ReviewScreen>,
     /// The change that is being fetched.
     pub opening: Option<Target>,
     epochs: u64,
@@ -58,7 +60,10 @@ impl Ui {
     pub fn new(app: &Arc<App>, columns: u16, rows: u16) -> Result<Self> {
         let mut settings = app.settings.console.clone();
         settings.tab_width = settings.tab_width.clamp(1, 16);
-        let (theme, keymap) = (Theme::load(&settings.theme, &app.folders.config)?, Keymap::new(&app.settings.keys)?);
+        let (theme, keymap) = (
+            Theme::load(&settings.theme, &app.folders.config)?,
+            Keymap::new(&app.settings.keys)?,
+        );
         Ok(Self {
             theme,
             keymap,
@@ -87,28 +92,50 @@ impl Ui {
         self
     }
 
-    pub fn desk(&mut self, work: impl FnOnce(&mut Case, &Outbox) -> Result<()> + Send + 'static) {
+    pub fn store_job(
+        &mut self,
+        work: impl FnOnce(&mut OpenChange, &Outbox) -> Result<()> + Send + 'static,
+    ) {
         let hold = self.typed_ahead.hold();
-        self.effect(Effect::Desk(None, Box::new(|case, outbox| hold.until(work(case, outbox), outbox))));
+        self.effect(Effect::StoreJob(
+            None,
+            Box::new(|open, outbox| hold.until(work(open, outbox), outbox)),
+        ));
     }
 
-    pub fn task(&mut self, work: impl FnOnce(&mut Case, &Outbox) -> Result<()> + Send + 'static) {
+    pub fn task(
+        &mut self,
+        work: impl FnOnce(&mut OpenChange, &Outbox) -> Result<()> + Send + 'static,
+    ) {
         let hold = self.typed_ahead.hold();
-        self.effect(Effect::Task(Box::new(|case, outbox| hold.until(work(case, outbox), outbox))));
+        self.effect(Effect::Task(Box::new(|open, outbox| {
+            hold.until(work(open, outbox), outbox)
+        })));
     }
 
-    pub fn errand(&mut self, work: impl FnOnce(&Arc<App>, &Outbox) -> Result<()> + Send + 'static) {
+    pub fn app_job(
+        &mut self,
+        work: impl FnOnce(&Arc<App>, &Outbox) -> Result<()> + Send + 'static,
+    ) {
         let hold = self.typed_ahead.hold();
-        self.effect(Effect::Errand(Box::new(|app, outbox| hold.until(work(app, outbox), outbox))));
+        self.effect(Effect::AppJob(Box::new(|app, outbox| {
+            hold.until(work(app, outbox), outbox)
+        })));
     }
 
     pub fn say(&mut self, text: impl Into<String>) {
-        self.notice = Some((Role::Accent, text.into()));
+        self.notice = Some((StyleRole::Accent, text.into()));
     }
 
     pub fn fail(&mut self, error: &Error) {
-        self.notice =
-            Some((if error.kind == ErrorKind::Cancelled { Role::Warning } else { Role::Error }, format!("✗ {error}")));
+        self.notice = Some((
+            if error.kind == ErrorKind::Cancelled {
+                StyleRole::Warning
+            } else {
+                StyleRole::Error
+            },
+            format!("✗ {error}"),
+        ));
     }
 
     pub fn show(&mut self, mut overlay: impl overlay::Layer + 'static) {
@@ -130,13 +157,24 @@ impl Ui {
 
     /// The area between the header and the footer.
     pub fn body(&self) -> Rect {
-        Rect { y: 1, height: self.area.height.saturating_sub(2), ..self.area }
+        Rect {
+            y: 1,
+            height: self.area.height.saturating_sub(2),
+            ..self.area
+        }
     }
 
     /// Offers `actions`, each under its own label unless another is given.
     pub fn draw_footer(&self, buffer: &mut Buffer, actions: &[(Action, &str)]) {
         let hints = actions.iter().filter_map(|(action, label)| {
-            Some((self.keymap.keys(*action).next()?, if label.is_empty() { action.definition().label } else { label }))
+            Some((
+                self.keymap.keys(*action).next()?,
+                if label.is_empty() {
+                    action.definition().label
+                } else {
+                    label
+                },
+            ))
         });
         self.draw_hints(buffer, hints.collect());
     }
@@ -144,15 +182,27 @@ impl Ui {
     /// Shows as many keys and labels as fit, and always the last.
     pub fn draw_hints(&self, buffer: &mut Buffer, hints: Vec<(String, &str)>) {
         let spans = |(key, label)| {
-            [self.theme.span(Role::Accent, format!(" {key}")), self.theme.span(Role::Dim, format!(" {label} "))]
+            [
+                self.theme.span(StyleRole::Accent, format!(" {key}")),
+                self.theme.span(StyleRole::Dim, format!(" {label} ")),
+            ]
         };
         let mut hints: Vec<_> = hints.into_iter().map(spans).collect();
         while hints.len() > 1
-            && hints.iter().flatten().map(|span| paint::width(&span.content)).sum::<usize>() > self.area.width.into()
+            && hints
+                .iter()
+                .flatten()
+                .map(|span| paint::width(&span.content))
+                .sum::<usize>()
+                > self.area.width.into()
         {
             hints.remove(hints.len() - 2);
         }
-        let row = Rect { y: self.area.bottom() - 1, height: 1, ..self.area };
+        let row = Rect {
+            y: self.area.bottom() - 1,
+            height: 1,
+            ..self.area
+        };
         Clear.render(row, buffer);
         paint::put(buffer, row, &Line::from(hints.concat()));
     }
@@ -160,10 +210,16 @@ impl Ui {
 
 impl Console {
     pub fn new(ui: Ui) -> Self {
-        Self { ui, backlog: None, review: None, opening: None, epochs: 0 }
+        Self {
+            ui,
+            backlog: None,
+            review: None,
+            opening: None,
+            epochs: 0,
+        }
     }
 
-    pub fn show_backlog(&mut self, choice: Choice, cached: Backlog) {
+    pub fn show_backlog(&mut self, choice: BacklogQuery, cached: Backlog) {
         self.backlog = Some(BacklogScreen::new(choice, cached, &mut self.ui));
     }
 
@@ -171,8 +227,12 @@ impl Console {
     pub fn show_review(&mut self, first: FirstScreen, runs_by_itself: bool) {
         self.epochs += 1;
         self.stop_work();
-        let mut review = Review::new(first, self.epochs, runs_by_itself, &mut self.ui);
-        if let Some(before) = self.review.take().filter(|before| before.opened.change.key == review.opened.change.key) {
+        let mut review = ReviewScreen::new(first, self.epochs, runs_by_itself, &mut self.ui);
+        if let Some(before) = self
+            .review
+            .take()
+            .filter(|before| before.opened.change.key == review.opened.change.key)
+        {
             review.resume(before);
         }
         (self.review, self.opening) = (Some(review), None);
@@ -181,35 +241,48 @@ impl Console {
     pub fn open(&mut self, target: Target, is_fresh: bool) {
         self.opening = Some(target.clone());
         let rows = self.ui.area.height;
-        self.ui.errand(move |app, outbox| {
-            let opened = if is_fresh { app.open(&target) } else { app.open_quickly(&target) };
+        self.ui.app_job(move |app, outbox| {
+            let opened = if is_fresh {
+                open::resolve(app, &target)
+            } else {
+                open::resolve_from_cache_first(app, &target)
+            };
             let first = opened.and_then(|opened| FirstScreen::read(opened, rows));
-            outbox.console(move |console| match (console.opening.take_if(|wanted| *wanted == target), first) {
-                (None, _) => {}
-                (_, Ok(first)) => console.show_review(first, false),
-                (_, Err(error)) => console.ui.fail(&error),
+            outbox.console(move |console| {
+                match (console.opening.take_if(|wanted| *wanted == target), first) {
+                    (None, _) => {}
+                    (_, Ok(first)) => console.show_review(first, false),
+                    (_, Err(error)) => console.ui.fail(&error),
+                }
             });
             Ok(())
         });
     }
 
     pub fn stop_work(&mut self) {
-        self.review.iter_mut().for_each(|review| review.runs.cancel());
+        self.review
+            .iter_mut()
+            .for_each(|review| review.runs.cancel());
     }
 
     /// Leaves the change: for the backlog if there is one, and there for the next change if `go_on`.
     pub fn leave_review(&mut self, go_on: bool) {
         self.stop_work();
         self.ui.overlays.clear();
-        let Some(backlog) = &mut self.backlog else { return self.ui.effect(Effect::Quit) };
+        let Some(backlog) = &mut self.backlog else {
+            return self.ui.effect(Effect::Quit);
+        };
         let left = self.review.take().map(|review| review.opened.change.key);
         backlog.reload(&mut self.ui);
-        if let Some(next) = left.filter(|_| go_on).and_then(|left| backlog.select_after(&left, &mut self.ui)) {
+        if let Some(next) = left
+            .filter(|_| go_on)
+            .and_then(|left| backlog.select_after(&left, &mut self.ui))
+        {
             self.open(next, false);
         }
     }
 
-    pub fn with_review(&mut self, work: impl FnOnce(&mut Review, &mut Ui)) {
+    pub fn with_review(&mut self, work: impl FnOnce(&mut ReviewScreen, &mut Ui)) {
         if let Some(review) = &mut self.review {
             work(review, &mut self.ui);
         }
@@ -222,7 +295,10 @@ impl Console {
                 return self.play_typed();
             }
             Message::Input(Event::Mouse(mouse)) => {
-                match (mouse.kind, self.review.as_mut().filter(|_| self.ui.overlays.is_empty())) {
+                match (
+                    mouse.kind,
+                    self.review.as_mut().filter(|_| self.ui.overlays.is_empty()),
+                ) {
                     (_, Some(review)) => review.point(mouse, &mut self.ui),
                     (MouseEventKind::ScrollDown, _) => self.steer(Action::Down),
                     (MouseEventKind::ScrollUp, _) => self.steer(Action::Up),
@@ -236,7 +312,7 @@ impl Console {
                 self.ui.area = Rect::new(0, 0, columns, rows);
                 overlay::fit_all(&mut self.ui);
             }
-            Message::Input(Event::FocusGained) => self.with_review(Review::reload),
+            Message::Input(Event::FocusGained) => self.with_review(ReviewScreen::reload),
             Message::Input(Event::FocusLost) => {}
             Message::Background { is_light } if self.ui.follows_background() => {
                 let folder = self.ui.app.folders.config.clone();
@@ -277,12 +353,19 @@ impl Console {
 
     /// What a key does on the screen, if no overlay takes it.
     pub(super) fn action_of(&self, key: &KeyEvent) -> Option<Action> {
-        self.ui.keymap.action(key, if self.review.is_some() { action::REVIEW } else { action::BACKLOG })
+        self.ui.keymap.action(
+            key,
+            if self.review.is_some() {
+                action::REVIEW
+            } else {
+                action::BACKLOG
+            },
+        )
     }
 
     /// Asks for whatever the screen now needs, and returns all that has been asked for.
     pub fn settle(&mut self) -> Vec<Effect> {
-        self.with_review(Review::request_what_shows);
+        self.with_review(ReviewScreen::request_what_shows);
         std::mem::take(&mut self.ui.effects)
     }
 
@@ -313,9 +396,9 @@ impl Console {
             Action::Suspend => self.ui.effect(Effect::Suspend),
             Action::Help => overlay::menus::help(self),
             Action::Palette => overlay::menus::palette(self),
-            Action::Stats => self.ui.holding_keys().errand(|app, outbox| {
-                let chart = app.stats()?.chart();
-                outbox.console(move |console| console.ui.show(Reader::plain("Your record", chart)));
+            Action::Stats => self.ui.holding_keys().app_job(|app, outbox| {
+                let chart = stats::collect(app)?.chart();
+                outbox.console(move |console| console.ui.show(Pager::plain("Your record", chart)));
                 Ok(())
             }),
             Action::Queue => overlay::queue::show(self.ui.holding_keys()),
@@ -341,32 +424,52 @@ impl Console {
             return;
         }
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            return paint::placeholder(buffer, area, &ui.theme, Role::Dim, "Make the window larger.");
+            return paint::placeholder(
+                buffer,
+                area,
+                &ui.theme,
+                StyleRole::Dim,
+                "Make the window larger.",
+            );
         }
         match (&self.review, &self.backlog) {
             (Some(review), _) => review.draw(buffer, ui),
             (None, Some(backlog)) => backlog.draw(buffer, ui),
             (None, None) => {}
         }
-        ui.overlays.iter().enumerate().for_each(|(at, overlay)| overlay.draw(buffer, ui, at + 1 == ui.overlays.len()));
-        let opening = self.opening.as_ref().map(|target| (Role::Accent, format!("opening {target}…")));
+        ui.overlays
+            .iter()
+            .enumerate()
+            .for_each(|(at, overlay)| overlay.draw(buffer, ui, at + 1 == ui.overlays.len()));
+        let opening = self
+            .opening
+            .as_ref()
+            .map(|target| (StyleRole::Accent, format!("opening {target}…")));
         if let Some((role, text)) = opening.as_ref().or(ui.notice.as_ref()) {
-            let lines =
-                paint::paragraph(&crate::domain::text::clip(text, 600), ui.theme[*role], usize::from(area.width) - 6);
+            let lines = paint::paragraph(
+                &crate::domain::text::clip(text, 600),
+                ui.theme[*role],
+                usize::from(area.width) - 6,
+            );
             let warning = match &self.review {
                 Some(review) => review.warning(ui),
                 None => self.backlog.as_ref().and_then(BacklogScreen::warning),
             };
             // It lies on the panes' bottom border, so that nothing moves, or just above a warning that is there.
-            for (y, mut line) in
-                (1..area.bottom() - 1 - u16::from(warning.is_some())).rev().zip(lines.into_iter().rev())
+            for (y, mut line) in (1..area.bottom() - 1 - u16::from(warning.is_some()))
+                .rev()
+                .zip(lines.into_iter().rev())
             {
                 line.spans.insert(0, " ".into());
                 line.push_span(" ");
                 if y < area.bottom() - 2 {
                     Clear.render(Rect::new(1, y, area.width - 2, 1), buffer);
                 }
-                paint::put(buffer, Rect::new(2, y, area.width - 4, 1), &line.style(Style::reset()));
+                paint::put(
+                    buffer,
+                    Rect::new(2, y, area.width - 4, 1),
+                    &line.style(Style::reset()),
+                );
             }
         }
     }

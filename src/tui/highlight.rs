@@ -14,9 +14,9 @@ use syntect::highlighting::{
 };
 use syntect::parsing::{ParseState, ScopeStack, SyntaxReference, SyntaxSet};
 
-use super::theme::Role;
+use super::theme::StyleRole;
 use crate::domain::diff::Text;
-use crate::domain::text::{extension, file_name};
+use crate::domain::path::{extension, file_name};
 
 const PAUSE: Duration = Duration::from_millis(250);
 /// How far above a line its definition is looked for.
@@ -28,26 +28,38 @@ const EXACT_LIMIT: u32 = 30_000;
 const LINE_LIMIT: usize = 1_500;
 const TEXTS_KEPT: usize = 12;
 
-const SCOPES: [(&str, Role); 9] = [
+const SCOPES: [(&str, StyleRole); 9] = [
     (
         "keyword, storage, keyword.operator.word, keyword.operator.logical.python, entity.name.tag, variable.language",
-        Role::Keyword,
+        StyleRole::Keyword,
     ),
-    ("keyword.operator, meta.interpolation, meta.template.expression, punctuation.separator", Role::Text),
-    ("string", Role::String),
-    ("comment, string.quoted.docstring, comment punctuation.separator", Role::Comment),
-    ("constant, support.constant", Role::Constant),
+    (
+        "keyword.operator, meta.interpolation, meta.template.expression, punctuation.separator",
+        StyleRole::Text,
+    ),
+    ("string", StyleRole::String),
+    (
+        "comment, string.quoted.docstring, comment punctuation.separator",
+        StyleRole::Comment,
+    ),
+    ("constant, support.constant", StyleRole::Constant),
     (
         "entity.name.function, support.function, variable.function, support.macro, meta.mapping.key string",
-        Role::Function,
+        StyleRole::Function,
     ),
-    ("entity.name, support.type, support.class, entity.other.inherited-class", Role::Type),
-    ("entity.other.attribute-name, meta.annotation, variable.annotation", Role::Attribute),
-    ("markup.heading", Role::Title),
+    (
+        "entity.name, support.type, support.class, entity.other.inherited-class",
+        StyleRole::Type,
+    ),
+    (
+        "entity.other.attribute-name, meta.annotation, variable.annotation",
+        StyleRole::Attribute,
+    ),
+    ("markup.heading", StyleRole::Title),
 ];
 
 /// Where each role starts in a line.
-pub type Roles = Vec<(u32, Role)>;
+pub type Roles = Vec<(u32, StyleRole)>;
 
 pub struct Wanted {
     pub path: String,
@@ -87,14 +99,25 @@ struct Painter<'a> {
 /// Serves requests until their sender is dropped. A newer request replaces one that is not finished.
 pub fn serve(requests: &Receiver<Vec<Wanted>>, mut reply: impl FnMut(Vec<Coloured>)) {
     // The red channel of each colour carries a role.
-    let carrying = |role: Role| Some(Color { r: role as u8, ..Color::BLACK });
-    let item = |(scopes, role): (&str, Role)| {
-        Some(ThemeItem {
-            scope: scopes.parse().ok()?,
-            style: StyleModifier { foreground: carrying(role), ..StyleModifier::default() },
+    let carrying = |role: StyleRole| {
+        Some(Color {
+            r: role as u8,
+            ..Color::BLACK
         })
     };
-    let theme = Theme { scopes: SCOPES.into_iter().filter_map(item).collect(), ..Theme::default() };
+    let item = |(scopes, role): (&str, StyleRole)| {
+        Some(ThemeItem {
+            scope: scopes.parse().ok()?,
+            style: StyleModifier {
+                foreground: carrying(role),
+                ..StyleModifier::default()
+            },
+        })
+    };
+    let theme = Theme {
+        scopes: SCOPES.into_iter().filter_map(item).collect(),
+        ..Theme::default()
+    };
     let mut painter = Painter {
         syntaxes: two_face::syntax::extra_newlines(),
         highlighter: Highlighter::new(&theme),
@@ -111,7 +134,9 @@ pub fn serve(requests: &Receiver<Vec<Wanted>>, mut reply: impl FnMut(Vec<Coloure
             }
         }
         next = next.or_else(|| match requests.recv_timeout(PAUSE) {
-            Err(RecvTimeoutError::Timeout) => painter.correct(requests, &mut reply).or_else(|| requests.recv().ok()),
+            Err(RecvTimeoutError::Timeout) => painter
+                .correct(requests, &mut reply)
+                .or_else(|| requests.recv().ok()),
             received => received.ok(),
         });
     }
@@ -130,12 +155,20 @@ impl Painter<'_> {
     }
 
     fn colour(&mut self, wanted: &Wanted) -> Coloured {
-        let Wanted { path, text, lines, .. } = wanted;
+        let Wanted {
+            path, text, lines, ..
+        } = wanted;
         if matches!(extension(path), "md" | "markdown" | "mdx") {
-            return Coloured { text: text.clone(), lines: markdown(text, lines) };
+            return Coloured {
+                text: text.clone(),
+                lines: markdown(text, lines),
+            };
         }
-        let known =
-            self.texts.iter().position(|progress| Arc::ptr_eq(&progress.text, text)).map(|at| self.texts.remove(at));
+        let known = self
+            .texts
+            .iter()
+            .position(|progress| Arc::ptr_eq(&progress.text, text))
+            .map(|at| self.texts.remove(at));
         let mut progress = known.unwrap_or_else(|| Progress {
             path: path.clone(),
             text: text.clone(),
@@ -144,11 +177,19 @@ impl Painter<'_> {
         });
         let lines = lines
             .iter()
-            .map(|line| (*line, self.line(&mut progress, *line, definition_above(path, text, *line))))
+            .map(|line| {
+                (
+                    *line,
+                    self.line(&mut progress, *line, definition_above(path, text, *line)),
+                )
+            })
             .collect();
         self.texts.insert(0, progress);
         self.texts.truncate(TEXTS_KEPT);
-        Coloured { text: text.clone(), lines }
+        Coloured {
+            text: text.clone(),
+            lines,
+        }
     }
 
     /// Colours one line, going on from a known state if there is one at or after line `from`.
@@ -161,7 +202,11 @@ impl Painter<'_> {
         let resumed = known.and_then(|at| {
             Some((
                 at,
-                if at % CHECKPOINT == 0 { progress.states.get(&at)?.clone() } else { progress.states.remove(&at)? },
+                if at % CHECKPOINT == 0 {
+                    progress.states.get(&at)?.clone()
+                } else {
+                    progress.states.remove(&at)?
+                },
             ))
         });
         let fresh = || {
@@ -175,15 +220,30 @@ impl Painter<'_> {
                 },
             ))
         };
-        let Some((first, mut state)) = resumed.or_else(fresh) else { return Roles::new() };
+        let Some((first, mut state)) = resumed.or_else(fresh) else {
+            return Roles::new();
+        };
         let mut roles = Roles::new();
         for at in first..=number {
-            let line = Some(progress.text.raw_line(at)).filter(|line| line.len() <= LINE_LIMIT).unwrap_or("\n");
-            let changes = state.parse.parse_line(line, &self.syntaxes).unwrap_or_default();
-            let styled = RangedHighlightIterator::new(&mut state.highlight, &changes, line, &self.highlighter);
+            let line = Some(progress.text.raw_line(at))
+                .filter(|line| line.len() <= LINE_LIMIT)
+                .unwrap_or("\n");
+            let changes = state
+                .parse
+                .parse_line(line, &self.syntaxes)
+                .unwrap_or_default();
+            let styled = RangedHighlightIterator::new(
+                &mut state.highlight,
+                &changes,
+                line,
+                &self.highlighter,
+            );
             roles = styled
                 .map(|(style, _, range)| {
-                    (range.start as u32, Role::from_repr(style.foreground.r).unwrap_or(Role::Text))
+                    (
+                        range.start as u32,
+                        StyleRole::from_repr(style.foreground.r).unwrap_or(StyleRole::Text),
+                    )
                 })
                 .collect();
             if state.is_exact && (at + 1) % CHECKPOINT == 0 {
@@ -191,7 +251,9 @@ impl Painter<'_> {
             }
         }
         roles.dedup_by_key(|(_, role)| *role);
-        progress.guessed.extend((!state.is_exact && number <= EXACT_LIMIT).then_some(number));
+        progress
+            .guessed
+            .extend((!state.is_exact && number <= EXACT_LIMIT).then_some(number));
         if state.is_exact || !progress.states.contains_key(&(number + 1)) {
             progress.states.insert(number + 1, state);
         }
@@ -208,16 +270,32 @@ impl Painter<'_> {
         let interruption = texts.iter_mut().find_map(|progress| {
             progress.guessed.sort_unstable_by(|a, b| b.cmp(a));
             let (mut lines, mut interruption) = (Vec::new(), None);
-            while let Some(number) = progress.guessed.last().copied().filter(|_| interruption.is_none()) {
-                let reached =
-                    progress.states.range(..=number).rfind(|(_, state)| state.is_exact).map_or(1, |(at, _)| *at);
+            while let Some(number) = progress
+                .guessed
+                .last()
+                .copied()
+                .filter(|_| interruption.is_none())
+            {
+                let reached = progress
+                    .states
+                    .range(..=number)
+                    .rfind(|(_, state)| state.is_exact)
+                    .map_or(1, |(at, _)| *at);
                 let step = number.min(reached + CHECKPOINT);
                 let roles = self.line(progress, step, 1);
-                lines.extend(progress.guessed.pop_if(|_| step == number).map(|number| (number, roles)));
+                lines.extend(
+                    progress
+                        .guessed
+                        .pop_if(|_| step == number)
+                        .map(|number| (number, roles)),
+                );
                 interruption = requests.try_recv().ok();
             }
             if !lines.is_empty() {
-                reply(vec![Coloured { text: progress.text.clone(), lines }]);
+                reply(vec![Coloured {
+                    text: progress.text.clone(),
+                    lines,
+                }]);
             }
             interruption
         });
@@ -247,34 +325,45 @@ fn definition_above(path: &str, text: &Text, line: u32) -> u32 {
             "private ",
         ]
     };
-    let is_definition = |at: &u32| starts.iter().any(|start| text.line(*at).trim_start().starts_with(start));
+    let is_definition = |at: &u32| {
+        starts
+            .iter()
+            .any(|start| text.line(*at).trim_start().starts_with(start))
+    };
     let from = line.saturating_sub(LOOK_BACK).max(1);
-    let start = (from..=line).rev().find(is_definition).unwrap_or(if from == 1 { 1 } else { line });
+    let start = (from..=line)
+        .rev()
+        .find(is_definition)
+        .unwrap_or(if from == 1 { 1 } else { line });
     // A long string or comment that is still open there is started from its beginning.
     let before = &text.content().as_bytes()[..text.offset_of(start)];
     let last = |mark: &str| memchr::memmem::rfind(before, mark.as_bytes());
     let opened = match is_python {
-        true => last("\"\"\"").filter(|_| memchr::memmem::find_iter(before, "\"\"\"").count() % 2 == 1),
+        true => {
+            last("\"\"\"").filter(|_| memchr::memmem::find_iter(before, "\"\"\"").count() % 2 == 1)
+        }
         false => last("/*").filter(|opened| Some(*opened) > last("*/")),
     };
-    opened.map(|offset| text.line_at(offset)).filter(|opened| start - opened <= 10 * LOOK_BACK).unwrap_or(start)
+    opened
+        .map(|offset| text.line_at(offset))
+        .filter(|opened| start - opened <= 10 * LOOK_BACK)
+        .unwrap_or(start)
 }
 
 /// syntect's grammar for Markdown can take 80 ms for one line.
 fn markdown(text: &Text, lines: &[u32]) -> Vec<(u32, Roles)> {
     let content = text.content();
     let end = lines.last().map_or(0, |last| text.offset_of(last + 1));
-    let marked =
-        Parser::new(content.get(..end).unwrap_or_default()).into_offset_iter().filter_map(
-            |(event, range)| match event {
-                Event::Start(Tag::Heading { .. }) => Some((range, Role::Keyword)),
-                Event::Start(Tag::Strong) => Some((range, Role::Title)),
-                Event::Start(Tag::Link { .. }) => Some((range, Role::Function)),
-                Event::Start(Tag::CodeBlock(_)) | Event::Code(_) => Some((range, Role::Code)),
-                Event::Start(Tag::HtmlBlock) => Some((range, Role::Comment)),
-                _ => None,
-            },
-        );
+    let marked = Parser::new(content.get(..end).unwrap_or_default())
+        .into_offset_iter()
+        .filter_map(|(event, range)| match event {
+            Event::Start(Tag::Heading { .. }) => Some((range, StyleRole::Keyword)),
+            Event::Start(Tag::Strong) => Some((range, StyleRole::Title)),
+            Event::Start(Tag::Link { .. }) => Some((range, StyleRole::Function)),
+            Event::Start(Tag::CodeBlock(_)) | Event::Code(_) => Some((range, StyleRole::Code)),
+            Event::Start(Tag::HtmlBlock) => Some((range, StyleRole::Comment)),
+            _ => None,
+        });
     let mut marked: Vec<_> = marked.collect();
     marked.dedup_by(|inner, outer| inner.0.start < outer.0.end);
     let of_line = |number: &u32| {
@@ -286,7 +375,10 @@ fn markdown(text: &Text, lines: &[u32]) -> Vec<(u32, Roles)> {
             *number,
             touching
                 .flat_map(|(range, role)| {
-                    [(range.start.saturating_sub(start) as u32, *role), ((range.end - start) as u32, Role::Text)]
+                    [
+                        (range.start.saturating_sub(start) as u32, *role),
+                        ((range.end - start) as u32, StyleRole::Text),
+                    ]
                 })
                 .collect(),
         )

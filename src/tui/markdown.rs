@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::paint::wrap;
-use super::theme::{Role, Theme};
+use super::theme::{StyleRole, Theme};
 
 /// Deeper quotes and lists are not indented further.
 const INDENT_LIMIT: usize = 12;
@@ -37,9 +37,10 @@ pub fn render(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
         bullet: None,
         code: None,
     };
-    for event in
-        Parser::new_ext(text, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS)
-    {
+    for event in Parser::new_ext(
+        text,
+        Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS,
+    ) {
         renderer.take(event);
     }
     renderer.end_line();
@@ -50,7 +51,11 @@ pub fn render(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
 
 impl Renderer<'_> {
     fn add(&mut self, text: &str, own: Style) {
-        let style = self.styles.iter().fold(Style::new(), |all, style| all.patch(*style)).patch(own);
+        let style = self
+            .styles
+            .iter()
+            .fold(Style::new(), |all, style| all.patch(*style))
+            .patch(own);
         self.current.push(Span::styled(text.to_owned(), style));
     }
 
@@ -63,11 +68,12 @@ impl Renderer<'_> {
             || indent.clone(),
             |bullet| format!("{}{bullet}", indent.strip_suffix("  ").unwrap_or(&indent)),
         );
-        self.current.insert(0, self.theme.span(Role::Dim, first));
+        self.current
+            .insert(0, self.theme.span(StyleRole::Dim, first));
         self.lines.extend(wrap(
             &std::mem::take(&mut self.current).into(),
             self.room,
-            &self.theme.span(Role::Dim, indent),
+            &self.theme.span(StyleRole::Dim, indent),
         ));
     }
 
@@ -86,42 +92,47 @@ impl Renderer<'_> {
             Event::Text(text) if self.code.is_some() => {
                 for line in text.lines() {
                     let role = match line.chars().next().filter(|_| self.code == Some(true)) {
-                        Some('+') => Role::Added,
-                        Some('-') => Role::Removed,
-                        _ => Role::Code,
+                        Some('+') => StyleRole::Added,
+                        Some('-') => StyleRole::Removed,
+                        _ => StyleRole::Code,
                     };
                     self.add(line, theme[role]);
                     self.end_line();
                 }
             }
             Event::Text(text) => self.add(&text, Style::new()),
-            Event::Code(code) => self.add(&code, theme[Role::Code]),
+            Event::Code(code) => self.add(&code, theme[StyleRole::Code]),
             // `Vec<T>` in prose parses as a tag, and must still be read.
             Event::InlineHtml(html) => self.add(&html.replace('\n', " "), Style::new()),
             Event::Html(html) => {
-                self.add(html.trim_end(), theme[Role::Dim]);
+                self.add(html.trim_end(), theme[StyleRole::Dim]);
                 self.end_line();
             }
             Event::SoftBreak | Event::HardBreak => self.end_line(),
             Event::Rule => {
-                self.add("───", theme[Role::Border]);
+                self.add("───", theme[StyleRole::Border]);
                 self.end_block();
             }
-            Event::TaskListMarker(is_done) => self.add(if is_done { "[x] " } else { "[ ] " }, theme[Role::Dim]),
+            Event::TaskListMarker(is_done) => {
+                self.add(if is_done { "[x] " } else { "[ ] " }, theme[StyleRole::Dim])
+            }
             _ => {}
         }
     }
 
     fn open(&mut self, tag: Tag<'_>) {
         match tag {
-            Tag::Heading { .. } | Tag::Strong | Tag::TableHead => self.styles.push(self.theme[Role::Title]),
+            Tag::Heading { .. } | Tag::Strong | Tag::TableHead => {
+                self.styles.push(self.theme[StyleRole::Title])
+            }
             Tag::Emphasis => self.styles.push(Style::new().italic()),
             Tag::Strikethrough => self.styles.push(Style::new().crossed_out()),
             Tag::Link { .. } | Tag::Image { .. } => self.styles.push(Style::new().underlined()),
             Tag::BlockQuote(_) => self.indents.push("▎ "),
             Tag::CodeBlock(kind) => {
                 self.end_line();
-                self.code = Some(matches!(kind, CodeBlockKind::Fenced(language) if &*language == "diff"));
+                self.code =
+                    Some(matches!(kind, CodeBlockKind::Fenced(language) if &*language == "diff"));
                 self.indents.push("  ");
             }
             Tag::List(first) => {
@@ -129,8 +140,12 @@ impl Renderer<'_> {
                 self.lists.push(first);
             }
             Tag::Item => {
-                let number = self.lists.last_mut().and_then(|next| next.replace(next.as_ref()?.saturating_add(1)));
-                self.bullet = Some(number.map_or_else(|| "• ".into(), |number| format!("{number}. ")));
+                let number = self
+                    .lists
+                    .last_mut()
+                    .and_then(|next| next.replace(next.as_ref()?.saturating_add(1)));
+                self.bullet =
+                    Some(number.map_or_else(|| "• ".into(), |number| format!("{number}. ")));
                 self.indents.push("  ");
             }
             _ => {}
@@ -152,7 +167,7 @@ impl Renderer<'_> {
                 self.code = None;
             }
             TagEnd::List(_) => drop(self.lists.pop()),
-            TagEnd::TableCell => self.add(" │ ", self.theme[Role::Border]),
+            TagEnd::TableCell => self.add(" │ ", self.theme[StyleRole::Border]),
             _ => {}
         }
         match tag {

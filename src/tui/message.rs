@@ -7,17 +7,17 @@ use std::sync::mpsc::Sender;
 use super::console::{Console, Ui};
 use super::desktop::Document;
 use super::highlight::Wanted;
-use super::review::Review;
-use crate::app::viewing::Reader;
-use crate::app::{App, Case, Opened};
+use super::review::ReviewScreen;
+use crate::app::viewing::FileReader;
+use crate::app::{App, OpenChange, ResolvedChange};
 use crate::error::Result;
 
 /// How long work that nobody waits for leaves every core to the first screen.
 pub const AFTER_FIRST_COLOURS: std::time::Duration = std::time::Duration::from_millis(60);
 
 pub type Callback<T> = Box<dyn FnOnce(&mut Console, T) + Send>;
-pub type CaseWork = Box<dyn FnOnce(&mut Case, &Outbox) -> Result<()> + Send>;
-pub type ReaderWork = Box<dyn FnOnce(&Reader, &Outbox) -> Result<()> + Send>;
+pub type ChangeWork = Box<dyn FnOnce(&mut OpenChange, &Outbox) -> Result<()> + Send>;
+pub type ReaderWork = Box<dyn FnOnce(&FileReader, &Outbox) -> Result<()> + Send>;
 pub type AppWork = Box<dyn FnOnce(&Arc<App>, &Outbox) -> Result<()> + Send>;
 
 pub enum Message {
@@ -35,20 +35,20 @@ pub enum Message {
 
 pub enum Effect {
     /// Starts the workers of a change, in place of the last one's.
-    Attend(Box<Opened>, u64),
+    Attend(Box<ResolvedChange>, u64),
     /// Quick work on the store, done in order. A later job of the same name replaces one that still waits.
-    Desk(Option<String>, CaseWork),
+    StoreJob(Option<String>, ChangeWork),
     /// Slow work on the open change, on a thread of its own.
-    Task(CaseWork),
+    Task(ChangeWork),
     /// The same, for work that nobody waits for, which gives way to everything else.
-    Background(CaseWork),
+    Background(ChangeWork),
     /// Reading files that are wanted on screen.
     Read(ReaderWork),
     /// Reading all the files, behind what is on screen.
     Survey(ReaderWork),
     Colour(Vec<Wanted>),
     /// Slow work that belongs to no open change.
-    Errand(AppWork),
+    AppJob(AppWork),
     Copy(String),
     Browse(String),
     Edit(Document, Callback<String>),
@@ -71,14 +71,20 @@ pub struct Outbox {
 impl Outbox {
     pub fn console(&self, apply: impl FnOnce(&mut Console) + Send + 'static) {
         // The console may have closed, and then nobody needs the result.
-        let _ = self.sender.send(Message::Done(Box::new(|console, ()| apply(console))));
+        let _ = self
+            .sender
+            .send(Message::Done(Box::new(|console, ()| apply(console))));
     }
 
     /// Applied only if the same change is still open at the same head.
-    pub fn review(&self, apply: impl FnOnce(&mut Review, &mut Ui) + Send + 'static) {
+    pub fn review(&self, apply: impl FnOnce(&mut ReviewScreen, &mut Ui) + Send + 'static) {
         let epoch = self.epoch;
         self.console(move |console| {
-            if let Some(review) = console.review.as_mut().filter(|review| review.epoch == epoch) {
+            if let Some(review) = console
+                .review
+                .as_mut()
+                .filter(|review| review.epoch == epoch)
+            {
                 apply(review, &mut console.ui);
             }
         });

@@ -32,8 +32,10 @@ pub use self::keymap::Keymap;
 use self::message::{Effect, Message};
 use self::terminal::Screen;
 use self::workers::Workers;
+use crate::app;
 use crate::app::App;
-use crate::app::backlog::Choice;
+use crate::app::backlog::BacklogQuery;
+use crate::app::open;
 use crate::domain::target::Target;
 use crate::error::{Error, Result};
 
@@ -41,7 +43,7 @@ use crate::error::{Error, Result};
 const BATCH: Duration = Duration::from_millis(4);
 
 pub enum Start {
-    Backlog(Choice),
+    Backlog(BacklogQuery),
     Change(Target),
     /// The change, with its runs starting by themselves and the backlog behind it.
     Demo(Target),
@@ -67,24 +69,31 @@ pub fn run(app: &Arc<App>, start: &Start) -> Result<String> {
     let mut console = Console::new(Ui::new(app, columns, rows)?);
     // Errors up to here reach the shell as plain errors, with their exit codes.
     match start {
-        Start::Backlog(choice) => console.show_backlog(choice.clone(), app.cached_backlog(choice)?),
+        Start::Backlog(choice) => {
+            console.show_backlog(choice.clone(), app::backlog::cached_backlog(app, choice)?)
+        }
         Start::Change(target) | Start::Demo(target) => {
             if matches!(start, Start::Demo(_)) {
-                let choice = Choice { local: true, ..Choice::default() };
-                console.show_backlog(choice.clone(), app.cached_backlog(&choice)?);
+                let choice = BacklogQuery {
+                    local: true,
+                    ..BacklogQuery::default()
+                };
+                console.show_backlog(choice.clone(), app::backlog::cached_backlog(app, &choice)?);
             }
             let opened = crate::progress::while_waiting(
                 matches!(target, Target::Pull { .. }),
                 &format!("opening {target}"),
-                || app.open_quickly(target),
+                || open::resolve_from_cache_first(app, target),
             )?;
             let first = review::FirstScreen::read(opened, rows)?;
             console.show_review(first, matches!(start, Start::Demo(_)));
         }
     }
     // Colouring starts at once; the rest of the work waits behind the first frame.
-    let (colours, later): (Vec<_>, Vec<_>) =
-        console.settle().into_iter().partition(|effect| matches!(effect, Effect::Colour(_)));
+    let (colours, later): (Vec<_>, Vec<_>) = console
+        .settle()
+        .into_iter()
+        .partition(|effect| matches!(effect, Effect::Colour(_)));
     colours.into_iter().for_each(|effect| workers.start(effect));
 
     let mut screen = Screen::take(app.settings.console.mouse)?;
@@ -111,34 +120,35 @@ fn serve(
     let mut printed = String::new();
     loop {
         for effect in std::mem::take(&mut effects) {
-            let outcome =
-                match effect {
-                    Effect::Quit => return Ok(printed),
-                    Effect::Print(text) => {
-                        printed.push_str(&text);
-                        Ok(())
-                    }
-                    Effect::Copy(text) => desktop::copy(text),
-                    Effect::Suspend => Ok(screen
-                        .lend(|| signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGTSTP))??),
-                    Effect::Edit(document, then) => {
-                        screen.lend(|| desktop::edit(&document))?.map(|text| then(console, text))
-                    }
-                    work => {
-                        workers.start(work);
-                        continue;
-                    }
-                };
+            let outcome = match effect {
+                Effect::Quit => return Ok(printed),
+                Effect::Print(text) => {
+                    printed.push_str(&text);
+                    Ok(())
+                }
+                Effect::Copy(text) => desktop::copy(text),
+                Effect::Suspend => Ok(screen.lend(|| {
+                    signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGTSTP)
+                })??),
+                Effect::Edit(document, then) => screen
+                    .lend(|| desktop::edit(&document))?
+                    .map(|text| then(console, text)),
+                work => {
+                    workers.start(work);
+                    continue;
+                }
+            };
             workers.outbox().report(outcome);
             // The screen must be drawn again even if nothing else happens.
             workers.outbox().console(|_| {});
         }
-        let Ok(first) = messages.recv() else { return Ok(printed) };
+        let Ok(first) = messages.recv() else {
+            return Ok(printed);
+        };
         let started = Instant::now();
-        for message in [first]
-            .into_iter()
-            .chain(std::iter::from_fn(|| (started.elapsed() < BATCH).then(|| messages.try_recv().ok())?))
-        {
+        for message in [first].into_iter().chain(std::iter::from_fn(|| {
+            (started.elapsed() < BATCH).then(|| messages.try_recv().ok())?
+        })) {
             console.update(message);
         }
         effects = console.settle();

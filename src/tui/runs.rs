@@ -12,11 +12,11 @@ use super::action::Action;
 use super::console::Ui;
 use super::message::Outbox;
 use super::paint::{divider, padded, paragraph, placeholder, put, put_all, put_apart, window};
-use super::theme::{Role, Theme};
-use crate::app::Case;
+use super::theme::{StyleRole, Theme};
+use crate::app::OpenChange;
 use crate::app::verify::{Cancel, Progress, Watch};
 use crate::domain::change::Change;
-use crate::domain::run::{Class, Outcome, Run};
+use crate::domain::run::{Outcome, Run, TestClass};
 use crate::domain::text::seconds;
 use crate::error::{Error, Result};
 
@@ -24,7 +24,7 @@ const LOG_LINES: usize = 400;
 /// A log is shown in steps, so that a flood of output costs a few frames and no more.
 const LOG_STEP: Duration = Duration::from_millis(40);
 
-type Work = Box<dyn FnOnce(&mut Case, Watch<'_>, &Outbox) -> Result<()> + Send>;
+type Work = Box<dyn FnOnce(&mut OpenChange, Watch<'_>, &Outbox) -> Result<()> + Send>;
 
 struct Running {
     label: String,
@@ -52,7 +52,7 @@ impl Runs {
         &mut self,
         label: String,
         ui: &mut Ui,
-        work: impl FnOnce(&mut Case, Watch<'_>, &Outbox) -> Result<()> + Send + 'static,
+        work: impl FnOnce(&mut OpenChange, Watch<'_>, &Outbox) -> Result<()> + Send + 'static,
     ) {
         if self
             .running
@@ -68,20 +68,36 @@ impl Runs {
     }
 
     fn start_next(&mut self, ui: &mut Ui) {
-        let Some((label, work)) = self.queued.pop_front_if(|_| self.running.is_none()) else { return };
+        let Some((label, work)) = self.queued.pop_front_if(|_| self.running.is_none()) else {
+            return;
+        };
         let cancel = Cancel::new();
-        (self.running, self.failure) =
-            (Some(Running { label, stage: "starting".into(), cancel: cancel.clone() }), None);
+        (self.running, self.failure) = (
+            Some(Running {
+                label,
+                stage: "starting".into(),
+                cancel: cancel.clone(),
+            }),
+            None,
+        );
         self.log.clear();
-        ui.task(move |case, outbox| {
+        ui.task(move |open, outbox| {
             let (reports, received) = mpsc::channel();
             let result = std::thread::scope(|scope| {
                 scope.spawn(move || forward(&received, outbox));
                 let listener = move |progress| drop(reports.send(progress));
-                work(case, Watch { cancel: &cancel, listener: &listener }, outbox)
+                work(
+                    open,
+                    Watch {
+                        cancel: &cancel,
+                        listener: &listener,
+                    },
+                    outbox,
+                )
             });
             outbox.review(|review, ui| {
-                (review.runs.running, review.runs.failure) = (None, result.err().inspect(|error| ui.fail(error)));
+                (review.runs.running, review.runs.failure) =
+                    (None, result.err().inspect(|error| ui.fail(error)));
                 review.reload(ui);
                 review.runs.start_next(ui);
             });
@@ -91,7 +107,9 @@ impl Runs {
 
     pub fn cancel(&mut self) {
         self.queued.clear();
-        self.running.iter().for_each(|running| running.cancel.cancel());
+        self.running
+            .iter()
+            .for_each(|running| running.cancel.cancel());
     }
 
     /// For a screen too narrow to show this pane.
@@ -117,47 +135,97 @@ impl Runs {
                 buffer,
                 area,
                 theme,
-                Role::Dim,
-                &format!("Nothing has been run.\n{} runs the tests, sandboxed.", ui.keymap.key(Action::Run)),
+                StyleRole::Dim,
+                &format!(
+                    "Nothing has been run.\n{} runs the tests, sandboxed.",
+                    ui.keymap.key(Action::Run)
+                ),
             );
         }
         let mut rows = area.rows();
-        if let Some((running, row)) = self.running.as_ref().and_then(|running| Some((running, rows.next()?))) {
-            let queued = if self.queued.is_empty() { String::new() } else { format!("+{} queued ", self.queued.len()) };
+        if let Some((running, row)) = self
+            .running
+            .as_ref()
+            .and_then(|running| Some((running, rows.next()?)))
+        {
+            let queued = if self.queued.is_empty() {
+                String::new()
+            } else {
+                format!("+{} queued ", self.queued.len())
+            };
             put_apart(
                 buffer,
                 row,
-                &theme.span(Role::Accent, format!(" ◐ {}…", running.stage)).into(),
-                &theme.span(Role::Dim, queued).into(),
+                &theme
+                    .span(StyleRole::Accent, format!(" ◐ {}…", running.stage))
+                    .into(),
+                &theme.span(StyleRole::Dim, queued).into(),
             );
         }
         let room = (usize::from(area.height) * 2 / 5).max(1);
-        for ((at, run), row) in
-            runs.iter().enumerate().skip(window(self.selected, runs.len(), room)).take(room).zip(&mut rows)
+        for ((at, run), row) in runs
+            .iter()
+            .enumerate()
+            .skip(window(self.selected, runs.len(), room))
+            .take(room)
+            .zip(&mut rows)
         {
             if at == self.selected && is_focused {
-                buffer.set_style(row, theme[Role::Selection]);
+                buffer.set_style(row, theme[StyleRole::Selection]);
             }
             let mut left = headline(run, change, theme);
-            left.spans.insert(0, theme.span(Role::Accent, if at == self.selected { "▸" } else { " " }));
-            let aside = if run.ci.is_some() { "CI ".into() } else { format!("{} ", seconds(run.duration_ms)) };
-            put_apart(buffer, row, &left, &theme.span(Role::Dim, aside).into());
+            left.spans.insert(
+                0,
+                theme.span(
+                    StyleRole::Accent,
+                    if at == self.selected { "▸" } else { " " },
+                ),
+            );
+            let aside = if run.ci.is_some() {
+                "CI ".into()
+            } else {
+                format!("{} ", seconds(run.duration_ms))
+            };
+            put_apart(
+                buffer,
+                row,
+                &left,
+                &theme.span(StyleRole::Dim, aside).into(),
+            );
         }
         let Some(mut row) = rows.next() else { return };
         if row.y > area.y {
             divider(buffer, row, theme, is_focused, "");
             row.y += 1;
         }
-        let below = padded(Rect { height: area.bottom().saturating_sub(row.y), ..row });
+        let below = padded(Rect {
+            height: area.bottom().saturating_sub(row.y),
+            ..row
+        });
         match (&self.running, &self.failure, runs.get(self.selected)) {
             (Some(_), ..) => {
-                let tail = self.log.iter().skip(self.log.len().saturating_sub(below.height.into()));
-                below.rows().zip(tail).for_each(|(row, line)| put(buffer, row, &theme.span(Role::Dim, line).into()));
+                let tail = self
+                    .log
+                    .iter()
+                    .skip(self.log.len().saturating_sub(below.height.into()));
+                below.rows().zip(tail).for_each(|(row, line)| {
+                    put(buffer, row, &theme.span(StyleRole::Dim, line).into())
+                });
             }
-            (_, Some(error), _) => {
-                put_all(buffer, below, &paragraph(&format!("✗ {error}"), theme[Role::Error], below.width.into()))
-            }
-            (_, _, Some(run)) => put_all(buffer, below, &describe(run, change, theme, below.width.into())),
+            (_, Some(error), _) => put_all(
+                buffer,
+                below,
+                &paragraph(
+                    &format!("✗ {error}"),
+                    theme[StyleRole::Error],
+                    below.width.into(),
+                ),
+            ),
+            (_, _, Some(run)) => put_all(
+                buffer,
+                below,
+                &describe(run, change, theme, below.width.into()),
+            ),
             _ => {}
         }
     }
@@ -170,7 +238,10 @@ impl Runs {
 fn forward(received: &mpsc::Receiver<Progress>, outbox: &Outbox) {
     while let Ok(first) = received.recv() {
         let (mut stage, mut lines) = (None, VecDeque::new());
-        for progress in [first].into_iter().chain(received.try_iter().take(1_000_000)) {
+        for progress in [first]
+            .into_iter()
+            .chain(received.try_iter().take(1_000_000))
+        {
             match progress {
                 Progress::Stage(text) => stage = Some(text),
                 Progress::Line(line) => lines.push_back(line),
@@ -179,7 +250,11 @@ fn forward(received: &mpsc::Receiver<Progress>, outbox: &Outbox) {
         }
         outbox.review(|review, _| {
             let Runs { running, log, .. } = &mut review.runs;
-            running.as_mut().zip(stage).into_iter().for_each(|(running, stage)| running.stage = stage);
+            running
+                .as_mut()
+                .zip(stage)
+                .into_iter()
+                .for_each(|(running, stage)| running.stage = stage);
             log.extend(lines);
             log.drain(..log.len().saturating_sub(LOG_LINES));
         });
@@ -189,41 +264,63 @@ fn forward(received: &mpsc::Receiver<Progress>, outbox: &Outbox) {
 
 pub fn headline(run: &Run, change: &Change, theme: &Theme) -> Line<'static> {
     let (role, glyph) = match run.outcome {
-        _ if !run.is_for(change) => (Role::Dim, "·"),
-        Outcome::Pass | Outcome::Caught => (Role::Good, "✓"),
-        Outcome::Regression | Outcome::Reproduces => (Role::Error, "✗"),
-        Outcome::DoesNotReproduce => (Role::Note, "○"),
-        Outcome::Inconclusive => (Role::Warning, "?"),
-        Outcome::PreExisting | Outcome::Flaky | Outcome::NotCaught => (Role::Warning, "!"),
+        _ if !run.is_for(change) => (StyleRole::Dim, "·"),
+        Outcome::Pass | Outcome::Caught => (StyleRole::Good, "✓"),
+        Outcome::Regression | Outcome::Reproduces => (StyleRole::Error, "✗"),
+        Outcome::DoesNotReproduce => (StyleRole::Note, "○"),
+        Outcome::Inconclusive => (StyleRole::Warning, "?"),
+        Outcome::PreExisting | Outcome::Flaky | Outcome::NotCaught => (StyleRole::Warning, "!"),
     };
     let outcome = match run.outcome {
         _ if !run.is_for(change) => "stale".into(),
-        Outcome::Pass => format!("{} pass", run.count(Class::Pass) + run.count(Class::Fixed)),
+        Outcome::Pass => format!(
+            "{} pass",
+            run.count(TestClass::Pass) + run.count(TestClass::Fixed)
+        ),
         outcome => outcome.to_string(),
     };
-    Line::from(vec![theme.span(role, glyph), format!(" {:9}", run.kind).into(), theme.span(role, outcome)])
+    Line::from(vec![
+        theme.span(role, glyph),
+        format!(" {:9}", run.kind).into(),
+        theme.span(role, outcome),
+    ])
 }
 
 pub fn describe(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Line<'static>> {
     let stale = if run.is_for(change) {
         String::new()
     } else {
-        format!("This ran on an earlier head, and says nothing of this one. It was: {}.", run.outcome)
+        format!(
+            "This ran on an earlier head, and says nothing of this one. It was: {}.",
+            run.outcome
+        )
     };
-    let selection = if run.selection.is_empty() { String::new() } else { format!("chosen: {}", run.selection) };
+    let selection = if run.selection.is_empty() {
+        String::new()
+    } else {
+        format!("chosen: {}", run.selection)
+    };
     let command = if run.command.is_empty() {
         String::new()
     } else {
         format!("$ {}", crate::domain::text::clip(&run.command, 400))
     };
     let parts = [
-        (Role::Warning, stale),
-        (Role::Title, run.summary.clone()),
-        (Role::Code, run.excerpt.clone()),
-        (Role::Text, run.notes.join("\n")),
-        (Role::Dim, [command, selection, run.circumstances()].join("\n").trim().into()),
+        (StyleRole::Warning, stale),
+        (StyleRole::Title, run.summary.clone()),
+        (StyleRole::Code, run.excerpt.clone()),
+        (StyleRole::Text, run.notes.join("\n")),
+        (
+            StyleRole::Dim,
+            [command, selection, run.circumstances()]
+                .join("\n")
+                .trim()
+                .into(),
+        ),
     ];
-    let parts =
-        parts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(role, text)| paragraph(&text, theme[role], room));
+    let parts = parts
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(role, text)| paragraph(&text, theme[role], room));
     parts.collect::<Vec<_>>().join(&Line::default())
 }

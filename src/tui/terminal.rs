@@ -6,7 +6,9 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, Once, PoisonError};
 use std::time::Duration;
 
-use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
+use crossterm::event::{
+    self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind,
+};
 use crossterm::{cursor, execute, terminal};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
@@ -33,7 +35,13 @@ fn take(has_mouse: bool) -> std::io::Result<()> {
     terminal::enable_raw_mode()?;
     IS_TAKEN.store(true, Ordering::SeqCst);
     let mouse = crossterm::style::Print(if has_mouse { MOUSE_ON } else { "" });
-    execute!(stdout(), terminal::EnterAlternateScreen, event::EnableBracketedPaste, event::EnableFocusChange, mouse)
+    execute!(
+        stdout(),
+        terminal::EnterAlternateScreen,
+        event::EnableBracketedPaste,
+        event::EnableFocusChange,
+        mouse
+    )
 }
 
 fn give_back() {
@@ -61,19 +69,29 @@ impl Screen {
             std::panic::set_hook(Box::new(move |panic| {
                 give_back();
                 report(panic);
-                eprintln!("This is a fault in Tribunal. Every decision that was shown as saved is safe.");
+
                 std::process::exit(3);
             }));
         });
-        take(has_mouse).map_err(|error| Error::unfinished(format!("the terminal cannot be used: {error}")))?;
-        let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 18, stdout())))
-            .inspect_err(|_| give_back())?;
-        Ok(Self { terminal, has_mouse, keyboard: Arc::default() })
+        take(has_mouse)
+            .map_err(|error| Error::unfinished(format!("the terminal cannot be used: {error}")))?;
+        let terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+            1 << 18,
+            stdout(),
+        )))
+        .inspect_err(|_| give_back())?;
+        Ok(Self {
+            terminal,
+            has_mouse,
+            keyboard: Arc::default(),
+        })
     }
 
     /// The answer arrives among the keys, so a terminal that never gives one delays nothing.
     pub fn ask_background(&self) -> std::io::Result<()> {
-        stdout().write_all(ASK_BACKGROUND.as_bytes()).and_then(|()| stdout().flush())
+        stdout()
+            .write_all(ASK_BACKGROUND.as_bytes())
+            .and_then(|()| stdout().flush())
     }
 
     /// Gives the terminal to `work`, and takes it again.
@@ -88,20 +106,28 @@ impl Screen {
     }
 
     pub fn listen(&self, sender: &Sender<Message>) -> Result<()> {
-        let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGWINCH])?;
+        let mut signals = signal_hook::iterator::Signals::new([
+            SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGWINCH,
+        ])?;
         let to_console = sender.clone();
         std::thread::spawn(move || {
             let messages = signals.forever().filter_map(|signal| match signal {
-                SIGWINCH => terminal::size().ok().map(|(columns, rows)| Message::Input(Event::Resize(columns, rows))),
+                SIGWINCH => terminal::size()
+                    .ok()
+                    .map(|(columns, rows)| Message::Input(Event::Resize(columns, rows))),
                 // While an editor has the terminal, its Ctrl-c is its own, and its Ctrl-z must stop this too.
                 SIGINT | SIGQUIT if !IS_TAKEN.load(Ordering::SeqCst) => None,
                 SIGTSTP if !IS_TAKEN.load(Ordering::SeqCst) => {
-                    signal_hook::low_level::emulate_default_handler(SIGTSTP).ok().and(None)
+                    signal_hook::low_level::emulate_default_handler(SIGTSTP)
+                        .ok()
+                        .and(None)
                 }
                 SIGTSTP => Some(Message::Suspend),
                 _ => Some(Message::Quit),
             });
-            messages.map(|message| to_console.send(message)).find(Result::is_err)
+            messages
+                .map(|message| to_console.send(message))
+                .find(Result::is_err)
         });
         let (keyboard, to_console) = (self.keyboard.clone(), sender.clone());
         std::thread::spawn(move || {
@@ -127,17 +153,26 @@ fn read_input(keyboard: &Mutex<()>, sender: &Sender<Message>) -> std::io::Result
         Err(rustix::io::Errno::INTR) => return Ok(()),
         result => result?,
     };
-    if watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL) {
+    if watched[0]
+        .revents()
+        .intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL)
+    {
         return Err(std::io::ErrorKind::BrokenPipe.into());
     }
     let _keyboard = keyboard.lock().unwrap_or_else(PoisonError::into_inner);
     while event::poll(Duration::from_millis(1))? {
         let messages = match event::read()? {
-            Event::Key(KeyEvent { code: KeyCode::Char(']'), modifiers: KeyModifiers::ALT, .. }) => {
-                background_reply()?.into_iter().collect()
-            }
+            Event::Key(KeyEvent {
+                code: KeyCode::Char(']'),
+                modifiers: KeyModifiers::ALT,
+                ..
+            }) => background_reply()?.into_iter().collect(),
             Event::Key(key) if key.kind == KeyEventKind::Release => Vec::new(),
-            Event::Mouse(mouse) if matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Up(_)) => Vec::new(),
+            Event::Mouse(mouse)
+                if matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Up(_)) =>
+            {
+                Vec::new()
+            }
             event => vec![Message::Input(event)],
         };
         messages
@@ -153,14 +188,18 @@ fn background_reply() -> std::io::Result<Option<Message>> {
     let mut reply = String::new();
     while event::poll(Duration::from_millis(500))? {
         match event::read()? {
-            Event::Key(KeyEvent { code: KeyCode::Char(c), modifiers, .. })
-                if (modifiers - KeyModifiers::SHIFT).is_empty() && reply.len() < 64 =>
-            {
-                reply.push(c)
-            }
+            Event::Key(KeyEvent {
+                code: KeyCode::Char(c),
+                modifiers,
+                ..
+            }) if (modifiers - KeyModifiers::SHIFT).is_empty() && reply.len() < 64 => reply.push(c),
             _ => break,
         }
     }
-    let colour = reply.strip_prefix("11;").and_then(|colour| xterm_color::Color::parse(colour.as_bytes()).ok());
-    Ok(colour.map(|colour| Message::Background { is_light: colour.perceived_lightness() > 0.5 }))
+    let colour = reply
+        .strip_prefix("11;")
+        .and_then(|colour| xterm_color::Color::parse(colour.as_bytes()).ok());
+    Ok(colour.map(|colour| Message::Background {
+        is_light: colour.perceived_lightness() > 0.5,
+    }))
 }

@@ -16,8 +16,14 @@ const BUILT_IN: [(&str, &str); 5] = [
     ("terminal", include_str!("../../themes/terminal.toml")),
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),
-    ("colour-blind", include_str!("../../themes/colour-blind.toml")),
-    ("colour-blind-light", include_str!("../../themes/colour-blind-light.toml")),
+    (
+        "colour-blind",
+        include_str!("../../themes/colour-blind.toml"),
+    ),
+    (
+        "colour-blind-light",
+        include_str!("../../themes/colour-blind-light.toml"),
+    ),
 ];
 
 /// Follows the terminal's background.
@@ -27,7 +33,7 @@ const INHERITANCE_LIMIT: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, EnumCount, strum::FromRepr)]
 #[serde(rename_all = "snake_case")]
 #[repr(u8)]
-pub enum Role {
+pub enum StyleRole {
     Text,
     Dim,
     Title,
@@ -65,7 +71,7 @@ pub enum Role {
 struct File {
     inherits: Option<String>,
     #[serde(default)]
-    styles: HashMap<Role, Written>,
+    styles: HashMap<StyleRole, Written>,
 }
 
 #[derive(Default, Deserialize)]
@@ -90,29 +96,49 @@ impl TryFrom<String> for Colour {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-            .map(Self)
-            .map_err(|_| format!("`{text}` is not a colour; give a name, #rrggbb, or a number up to 255"))
+        text.parse().map(Self).map_err(|_| {
+            format!("`{text}` is not a colour; give a name, #rrggbb, or a number up to 255")
+        })
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Theme([Style; Role::COUNT]);
+pub struct Theme([Style; StyleRole::COUNT]);
 
 impl Theme {
     /// A theme of the user's, from `themes/NAME.toml` in their settings folder, or a built-in one.
     pub fn load(name: &str, settings_folder: &Path) -> Result<Self> {
         let mut chain: Vec<File> = Vec::new();
         let spelled = |name: &str| name.to_lowercase().replace("color", "colour");
-        let mut names = vec![spelled(if name == AUTO || variable("NO_COLOR").is_some() { "terminal" } else { name })];
+        let mut names = vec![spelled(if name == AUTO || variable("NO_COLOR").is_some() {
+            "terminal"
+        } else {
+            name
+        })];
         while let Some(name) = names.get(chain.len()) {
-            let path = settings_folder.join("themes").join(name).with_extension("toml");
+            let path = settings_folder
+                .join("themes")
+                .join(name)
+                .with_extension("toml");
             // A user's theme can inherit from the built-in one that it replaces.
-            let own = std::fs::read(&path).ok().filter(|_| !names[..chain.len()].contains(name));
-            let built_in = || BUILT_IN.iter().find(|(known, _)| known == name).map(|(_, text)| text.as_bytes());
-            let bytes =
-                own.as_deref().or_else(built_in).filter(|_| chain.len() < INHERITANCE_LIMIT).ok_or_else(|| {
-                    Error::input(format!("there is no theme `{name}`, or it inherits from itself")).hint(format!(
+            let own = std::fs::read(&path)
+                .ok()
+                .filter(|_| !names[..chain.len()].contains(name));
+            let built_in = || {
+                BUILT_IN
+                    .iter()
+                    .find(|(known, _)| known == name)
+                    .map(|(_, text)| text.as_bytes())
+            };
+            let bytes = own
+                .as_deref()
+                .or_else(built_in)
+                .filter(|_| chain.len() < INHERITANCE_LIMIT)
+                .ok_or_else(|| {
+                    Error::input(format!(
+                        "there is no theme `{name}`, or it inherits from itself"
+                    ))
+                    .hint(format!(
                         "Choose auto, {}, or write {}.",
                         BUILT_IN.map(|(name, _)| name).join(", "),
                         path.display()
@@ -120,39 +146,52 @@ impl Theme {
                 })?;
             let file: File = parse_toml(bytes, &path.display().to_string())?;
             let is_root = name == "terminal" && own.is_none();
-            names.extend(file.inherits.as_deref().map(spelled).or((!is_root).then(|| "terminal".into())));
+            names.extend(
+                file.inherits
+                    .as_deref()
+                    .map(spelled)
+                    .or((!is_root).then(|| "terminal".into())),
+            );
             chain.push(file);
         }
-        let mut styles = [Style::new(); Role::COUNT];
-        let (is_plain, is_true) =
-            (variable("NO_COLOR").is_some(), matches!(variable("COLORTERM").as_deref(), Some("truecolor" | "24bit")));
+        let mut styles = [Style::new(); StyleRole::COUNT];
+        let (is_plain, is_true) = (
+            variable("NO_COLOR").is_some(),
+            matches!(
+                variable("COLORTERM").as_deref(),
+                Some("truecolor" | "24bit")
+            ),
+        );
         for (role, written) in chain.iter().rev().flat_map(|file| &file.styles) {
             styles[*role as usize] = written.style(is_plain, is_true);
         }
         Ok(Self(styles))
     }
 
-    pub fn span(&self, role: Role, text: impl Into<String>) -> Span<'static> {
+    pub fn span(&self, role: StyleRole, text: impl Into<String>) -> Span<'static> {
         Span::styled(text.into(), self[role])
     }
 }
 
-impl std::ops::Index<Role> for Theme {
+impl std::ops::Index<StyleRole> for Theme {
     type Output = Style;
 
-    fn index(&self, role: Role) -> &Style {
+    fn index(&self, role: StyleRole) -> &Style {
         &self.0[role as usize]
     }
 }
 
 impl Written {
     fn style(&self, is_plain: bool, has_true_colour: bool) -> Style {
-        let shown = |colour: Option<Colour>, chosen: Option<u8>| match colour.filter(|_| !is_plain)?.0 {
-            Color::Rgb(r, g, b) if !has_true_colour => Some(Color::Indexed(
-                chosen.unwrap_or_else(|| anstyle_lossy::rgb_to_xterm(anstyle::RgbColor(r, g, b)).0),
-            )),
-            colour => Some(colour),
-        };
+        let shown =
+            |colour: Option<Colour>, chosen: Option<u8>| match colour.filter(|_| !is_plain)?.0 {
+                Color::Rgb(r, g, b) if !has_true_colour => {
+                    Some(Color::Indexed(chosen.unwrap_or_else(|| {
+                        anstyle_lossy::rgb_to_xterm(anstyle::RgbColor(r, g, b)).0
+                    })))
+                }
+                colour => Some(colour),
+            };
         let modifiers = [
             (self.bold, Modifier::BOLD),
             (self.dim, Modifier::DIM),
@@ -160,7 +199,16 @@ impl Written {
             (self.underlined, Modifier::UNDERLINED),
             (self.reversed, Modifier::REVERSED),
         ];
-        let add_modifier = modifiers.into_iter().filter(|(is_on, _)| *is_on).map(|(_, modifier)| modifier).collect();
-        Style { fg: shown(self.fg, None), bg: shown(self.bg, self.bg256), add_modifier, ..Style::new() }
+        let add_modifier = modifiers
+            .into_iter()
+            .filter(|(is_on, _)| *is_on)
+            .map(|(_, modifier)| modifier)
+            .collect();
+        Style {
+            fg: shown(self.fg, None),
+            bg: shown(self.bg, self.bg256),
+            add_modifier,
+            ..Style::new()
+        }
     }
 }

@@ -31,7 +31,9 @@ pub struct Hold(Option<Arc<()>>);
 impl Hold {
     /// Lets go once all that the work has sent is applied.
     pub fn until<T>(self, result: T, outbox: &Outbox) -> T {
-        self.0.into_iter().for_each(|hold| outbox.console(|_| drop(hold)));
+        self.0
+            .into_iter()
+            .for_each(|hold| outbox.console(|_| drop(hold)));
         result
     }
 }
@@ -48,12 +50,23 @@ impl TypedAhead {
 
 impl Console {
     pub(super) fn take_typed(&mut self, event: Event) {
-        let quits = |event: &Event| event.as_key_event().is_some_and(|key| self.action_of(&key) == Some(Action::Quit));
-        let leaves = quits(&event) || event.as_key_event().is_some_and(|key| key.code == KeyCode::Esc);
+        let quits = |event: &Event| {
+            event
+                .as_key_event()
+                .is_some_and(|key| self.action_of(&key) == Some(Action::Quit))
+        };
+        let leaves = quits(&event)
+            || event
+                .as_key_event()
+                .is_some_and(|key| key.code == KeyCode::Esc);
         let ahead = &mut self.ui.typed_ahead;
         if ahead.events.is_empty() {
             ahead.waiting_since = Some(Instant::now());
-        } else if leaves && ahead.waiting_since.is_some_and(|since| since.elapsed() > PATIENCE) {
+        } else if leaves
+            && ahead
+                .waiting_since
+                .is_some_and(|since| since.elapsed() > PATIENCE)
+        {
             *ahead = TypedAhead::default();
         }
         self.ui.typed_ahead.events.push_back(event);

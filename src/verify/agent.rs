@@ -6,28 +6,41 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use super::bench::environment;
-use super::layout::{Content, Layout};
+use super::layout::{Content, FileTree};
 use super::runners::{any_toolchain, ready_all};
-use super::{Lane, Progress, scratch};
+use super::{Progress, Verifier, scratch};
 use crate::config::{file, variable};
-use crate::domain::diff::Mode;
+use crate::domain::diff::FileMode;
 use crate::domain::text::clip;
 use crate::error::{Error, Result};
 use crate::forge::remote::TOKEN_VARIABLES;
-use crate::git::Edits;
-use crate::sandbox::{End, Job, Output};
+use crate::git::FileEdits;
+use crate::sandbox::{Job, JobEnd, LogTail};
 
-const LEFT_BY_TOOLS: [&str; 7] =
-    [".git", "node_modules", "__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", ".venv"];
+const LEFT_BY_TOOLS: [&str; 7] = [
+    ".git",
+    "node_modules",
+    "__pycache__",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".mypy_cache",
+    ".venv",
+];
 const EDIT_LIMIT: u64 = 20_000_000;
 
-impl Lane<'_> {
+impl Verifier<'_> {
     /// Runs the agent on `layout` with `task` as its input, and returns the files that it changed.
-    pub fn run_agent(&self, agent: &file::Agent, layout: &Layout, task: &str) -> Result<Edits> {
+    pub fn run_agent(
+        &self,
+        agent: &file::AgentSettings,
+        layout: &FileTree,
+        task: &str,
+    ) -> Result<FileEdits> {
         let (site, repo) = (&self.site, self.setting.repo);
         let mut command = agent.command.clone();
         let program = crate::files::program(&command[0]).ok_or_else(|| {
-            Error::input(format!("the agent `{}` is not on PATH", command[0])).hint("Correct `command` under [agent].")
+            Error::input(format!("the agent `{}` is not on PATH", command[0]))
+                .hint("Correct `command` under [agent].")
         })?;
         command[0] = program.display().to_string();
 
@@ -55,10 +68,21 @@ impl Lane<'_> {
             .chain(gh)
             .filter_map(|path| path.canonicalize().ok())
             .collect();
-        let named = command.iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
-        let readable = toolchain.readable.iter().chain(&agent.readable).cloned().chain(named);
+        let named = command
+            .iter()
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute() && path.is_file());
+        let readable = toolchain
+            .readable
+            .iter()
+            .chain(&agent.readable)
+            .cloned()
+            .chain(named);
         let readable = readable
-            .filter(|path| path.canonicalize().is_ok_and(|real| !logins.iter().any(|login| real.starts_with(login))))
+            .filter(|path| {
+                path.canonicalize()
+                    .is_ok_and(|real| !logins.iter().any(|login| real.starts_with(login)))
+            })
             .collect();
 
         let input = workspace.run().join("task");
@@ -73,55 +97,86 @@ impl Lane<'_> {
             input: Some(input),
         };
         (site.listener)(Progress::Stage("the agent is working".into()));
-        let mut said = Output::default();
-        let finished = site.sandbox()?.hiding(&logins).run(&job, site.cancel, |line| {
-            said.push(line);
-            (site.listener)(Progress::Line(format!("agent│ {}", clip(&crate::config::redact(line), 400))));
-        })?;
-        if finished.end != End::Exit(0) {
+        let mut said = LogTail::default();
+        let finished = site
+            .sandbox()?
+            .hiding(&logins)
+            .run(&job, site.cancel, |line| {
+                said.push(line);
+                (site.listener)(Progress::Line(format!(
+                    "agent│ {}",
+                    clip(&crate::config::redact(line), 400)
+                )));
+            })?;
+        if finished.end != JobEnd::Exit(0) {
             return Err(Error::unfinished(format!(
                 "the agent {}: {}",
                 finished.end,
-                clip(&crate::config::redact(said.lines().next_back().unwrap_or_default()), 300)
+                clip(
+                    &crate::config::redact(said.lines().next_back().unwrap_or_default()),
+                    300
+                )
             )));
         }
         self.edits_in(&workspace, layout)
     }
 
-    fn edits_in(&self, workspace: &scratch::Workspace, layout: &Layout) -> Result<Edits> {
+    fn edits_in(&self, workspace: &scratch::Workspace, layout: &FileTree) -> Result<FileEdits> {
         let (tree, repo) = (workspace.tree(), self.setting.repo);
         if tree.canonicalize()? != tree {
-            return Err(Error::unfinished("the agent replaced its checkout with a link"));
+            return Err(Error::unfinished(
+                "the agent replaced its checkout with a link",
+            ));
         }
-        let mut edits: Edits = layout
+        let mut edits: FileEdits = layout
             .iter()
-            .filter(|(_, content)| !matches!(content, Content::Stored(entry) if entry.mode == Mode::Submodule))
-            .map(|(path, _)| (path.to_owned(), None))
+            .filter(|(_, content)| !matches!(content, Content::Stored(entry) if entry.mode == FileMode::Submodule))
+            .map(|(path, _)| (path.into(), None))
             .collect();
         let mut failure = None;
         scratch::walk(&tree, |file, found| {
-            let path = file.strip_prefix(&tree).unwrap_or(file).to_string_lossy().into_owned();
+            let path = file
+                .strip_prefix(&tree)
+                .unwrap_or(file)
+                .to_string_lossy()
+                .into_owned();
             let is_known = layout.has(&path) || layout.paths_in(&path).next().is_some();
             let is_left_over = LEFT_BY_TOOLS.iter().any(|name| file.ends_with(name))
                 || file.ends_with("Cargo.lock")
                 || repo.ignores(&path, found.is_dir());
             let read = match found.file_type() {
-                _ if (is_left_over && !is_known) || !crate::files::is_inside_checkout(&path) => return false,
-                kind if kind.is_symlink() => {
-                    std::fs::read_link(file).map(|target| (Mode::Symlink, target.into_os_string().into_vec()))
+                _ if (is_left_over && !is_known)
+                    || !crate::domain::path::is_inside_checkout(&path) =>
+                {
+                    return false;
                 }
-                kind if kind.is_file() && (is_known || found.len() <= EDIT_LIMIT) => std::fs::read(file)
-                    .map(|bytes| (if found.mode() & 0o100 == 0 { Mode::File } else { Mode::Executable }, bytes)),
+                kind if kind.is_symlink() => std::fs::read_link(file)
+                    .map(|target| (FileMode::Symlink, target.into_os_string().into_vec())),
+                kind if kind.is_file() && (is_known || found.len() <= EDIT_LIMIT) => {
+                    std::fs::read(file).map(|bytes| {
+                        (
+                            if found.mode() & 0o100 == 0 {
+                                FileMode::File
+                            } else {
+                                FileMode::Executable
+                            },
+                            bytes,
+                        )
+                    })
+                }
                 kind => return kind.is_dir(),
             };
             match (read, layout.get(&path)) {
                 (Ok((mode, bytes)), Some(Content::Stored(entry)))
-                    if entry.mode == mode && repo.blob(entry.blob).is_ok_and(|blob| blob.content() == bytes) =>
+                    if entry.mode == mode
+                        && repo
+                            .blob(entry.blob)
+                            .is_ok_and(|blob| blob.content() == bytes) =>
                 {
-                    drop(edits.remove(&path))
+                    drop(edits.remove(path.as_str()))
                 }
-                (Ok(content), _) => drop(edits.insert(path, Some(content))),
-                (Err(error), _) => failure = Some(Error::from(error).within(path)),
+                (Ok(content), _) => drop(edits.insert(path.into(), Some(content))),
+                (Err(error), _) => failure = Some(Error::from(error).context(path)),
             }
             false
         });

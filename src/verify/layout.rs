@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::domain::diff::{Entry, Mode};
-use crate::domain::ids::{CommitId, digest};
+use crate::domain::diff::{FileMode, TreeEntry};
+use crate::domain::ids::digest;
 use crate::error::Result;
 use crate::git::Repo;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
-    Stored(Entry),
+    Stored(TreeEntry),
     Written(Arc<str>),
 }
 
@@ -18,27 +18,38 @@ impl Content {
     pub fn identity(&self) -> [u8; 21] {
         let mut identity = [0; 21];
         match self {
-            Self::Stored(Entry { blob, mode }) => {
+            Self::Stored(TreeEntry { blob, mode }) => {
                 identity[..20].copy_from_slice(&blob.0);
                 identity[20] = *mode as u8;
             }
-            Self::Written(text) => identity[..16].copy_from_slice(digest([text.as_bytes()]).as_bytes()),
+            Self::Written(text) => {
+                identity[..16].copy_from_slice(digest([text.as_bytes()]).as_bytes())
+            }
         }
         identity
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Layout {
+pub struct FileTree {
     files: BTreeMap<String, Content>,
 }
 
-impl Layout {
-    pub fn of(repo: &Repo, commit: &CommitId) -> Result<Self> {
+impl FileTree {
+    pub fn of(repo: &Repo, commit: &impl crate::domain::ids::Treeish) -> Result<Self> {
         // Python trusts a compiled file over its source, and a crafted tree can name paths outside itself.
-        let is_safe = |path: &str| crate::files::is_inside_checkout(path) && !path.contains("__pycache__/");
-        let files = repo.listing(commit)?.into_iter().filter(|(path, _)| is_safe(path));
-        Ok(Self { files: files.map(|(path, entry)| (path, Content::Stored(entry))).collect() })
+        let is_safe = |path: &str| {
+            crate::domain::path::is_inside_checkout(path) && !path.contains("__pycache__/")
+        };
+        let files = repo
+            .listing(commit)?
+            .into_iter()
+            .filter(|(path, _)| is_safe(path));
+        Ok(Self {
+            files: files
+                .map(|(path, entry)| (path.into(), Content::Stored(entry)))
+                .collect(),
+        })
     }
 
     pub fn get(&self, path: &str) -> Option<&Content> {
@@ -50,12 +61,18 @@ impl Layout {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Content)> {
-        self.files.iter().map(|(path, content)| (path.as_str(), content))
+        self.files
+            .iter()
+            .map(|(path, content)| (path.as_str(), content))
     }
 
     /// The paths at any depth below `folder`.
     pub fn paths_in(&self, folder: &str) -> impl Iterator<Item = &str> + use<'_> {
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let prefix = if folder.is_empty() {
+            String::new()
+        } else {
+            format!("{folder}/")
+        };
         self.files
             .range(prefix.clone()..)
             .map(|(path, _)| path.as_str())
@@ -80,9 +97,10 @@ impl Layout {
     pub fn text(&self, repo: &Repo, path: &str) -> String {
         match self.get(path) {
             Some(Content::Written(text)) => text.to_string(),
-            Some(Content::Stored(entry)) if entry.mode != Mode::Symlink => {
-                repo.text(*entry).map(|text| text.content().into()).unwrap_or_default()
-            }
+            Some(Content::Stored(entry)) if entry.mode != FileMode::Symlink => repo
+                .text(*entry)
+                .map(|text| text.content().into())
+                .unwrap_or_default(),
             _ => String::new(),
         }
     }
@@ -99,6 +117,9 @@ impl Layout {
     }
 
     pub fn identity(&self) -> String {
-        digest(self.iter().map(|(path, content)| [path.as_bytes(), &content.identity()].concat()))
+        digest(
+            self.iter()
+                .map(|(path, content)| [path.as_bytes(), &content.identity()].concat()),
+        )
     }
 }

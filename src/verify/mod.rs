@@ -27,11 +27,11 @@ use std::sync::{Arc, OnceLock};
 
 use self::bench::Bench;
 pub use self::judge::{deciding_lines, silenced};
-use self::layout::Layout;
+use self::layout::FileTree;
 pub use self::proof::Proof;
 use self::report::Report;
 pub use self::report::WHOLE;
-pub use self::reverted::Halves;
+pub use self::reverted::TestSplit;
 use self::runners::Runner;
 use self::scratch::Scratch;
 use self::switches::Switch;
@@ -41,7 +41,7 @@ use crate::domain::anchor::Side;
 use crate::domain::change::Change;
 use crate::domain::diff::FileChange;
 use crate::domain::ids::digest;
-use crate::domain::run::{Kind, Outcome, Run, Status};
+use crate::domain::run::{Outcome, Run, RunKind, TestStatus};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::runtime::Cancel;
@@ -77,17 +77,36 @@ pub struct Suite {
 impl Suite {
     /// All the tests of the project at `root`.
     fn whole(runner: Arc<dyn Runner>, root: String, reason: String) -> Self {
-        Self { runner, root, targets: BTreeSet::new(), only: None, switches: BTreeSet::new(), reason }
+        Self {
+            runner,
+            root,
+            targets: BTreeSet::new(),
+            only: None,
+            switches: BTreeSet::new(),
+            reason,
+        }
     }
 
     pub fn title(&self) -> String {
-        let place = if self.root.is_empty() { String::new() } else { format!(" in {}", self.root) };
-        format!("{}{place}{}", self.runner.name(), if self.switches.is_empty() { "" } else { ", with optional code" })
+        let place = if self.root.is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", self.root)
+        };
+        format!(
+            "{}{place}{}",
+            self.runner.name(),
+            if self.switches.is_empty() {
+                ""
+            } else {
+                ", with optional code"
+            }
+        )
     }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
+pub struct VerifyOptions {
     /// Run again what could be reused.
     pub again: bool,
     /// The maintainer agrees to fetch the dependencies that the change asks for.
@@ -104,21 +123,21 @@ pub struct Setting<'a> {
     pub store: &'a Store,
     pub change: &'a Change,
     pub rules: &'a Rules,
-    pub limits: &'a file::Sandbox,
+    pub limits: &'a file::SandboxSettings,
     /// Folders that the sandbox must never expose.
     pub private: Vec<PathBuf>,
     /// Runs that may be reused.
     pub earlier: Vec<Arc<Run>>,
-    pub options: Options,
+    pub options: VerifyOptions,
     pub cancel: &'a Cancel,
     pub listener: Listener<'a>,
 }
 
-pub struct Lane<'a> {
+pub struct Verifier<'a> {
     setting: Setting<'a>,
     files: Arc<[FileChange]>,
-    base: Layout,
-    head: Layout,
+    base: FileTree,
+    head: FileTree,
     site: Site<'a>,
 }
 
@@ -129,7 +148,7 @@ struct Site<'a> {
     scratch: Scratch,
     tools: Tools,
     sandbox: OnceLock<Result<Sandbox>>,
-    limits: &'a file::Sandbox,
+    limits: &'a file::SandboxSettings,
     private: Vec<PathBuf>,
     may_fetch: bool,
     runs: AtomicUsize,
@@ -139,7 +158,10 @@ struct Site<'a> {
 
 impl Site<'_> {
     fn sandbox(&self) -> Result<&Sandbox> {
-        self.sandbox.get_or_init(|| Sandbox::find(self.limits, &self.private)).as_ref().map_err(Clone::clone)
+        self.sandbox
+            .get_or_init(|| Sandbox::find(self.limits, &self.private))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 }
 
@@ -148,16 +170,23 @@ impl Site<'_> {
 struct Trial<'a> {
     label: &'a str,
     side: Side,
-    layout: &'a Layout,
+    layout: &'a FileTree,
 }
 
-impl<'a> Lane<'a> {
+impl<'a> Verifier<'a> {
     pub fn new(setting: Setting<'a>) -> Result<Self> {
         let Setting { repo, change, .. } = setting;
-        let (base, head) = (Layout::of(repo, &change.base)?, Layout::of(repo, &change.head)?);
+        let (base, head) = (
+            FileTree::of(repo, &change.base)?,
+            FileTree::of(repo, &change.head)?,
+        );
         let scratch = Scratch::open(change.key.as_str(), setting.limits.scratch_mb)?;
         let mut private = setting.private.clone();
-        private.extend([repo.common_dir(), scratch.root().into()].into_iter().chain(repo.work_tree().map(Into::into)));
+        private.extend(
+            [repo.common_dir(), scratch.root().into()]
+                .into_iter()
+                .chain(repo.work_tree().map(Into::into)),
+        );
         let files: Arc<[FileChange]> = repo.files(&change.base, &change.head)?.into();
         let site = Site {
             files: files.clone(),
@@ -172,11 +201,21 @@ impl<'a> Lane<'a> {
             cancel: setting.cancel,
             listener: setting.listener,
         };
-        Ok(Self { files, base, head, site, setting })
+        Ok(Self {
+            files,
+            base,
+            head,
+            site,
+            setting,
+        })
     }
 
     fn project(&self) -> runners::Project<'_> {
-        runners::Project { repo: self.setting.repo, base: &self.base, head: &self.head }
+        runners::Project {
+            repo: self.setting.repo,
+            base: &self.base,
+            head: &self.head,
+        }
     }
 
     /// The suites that the change touches, or all of them.
@@ -190,9 +229,17 @@ impl<'a> Lane<'a> {
     }
 
     /// A run with everything but its result filled in.
-    fn blank(&self, kind: Kind, subject: String, suite: Option<&Suite>, layouts: &[&Layout]) -> Run {
-        let given =
-            suite.iter().map(|suite| self.identity(suite)).chain(layouts.iter().map(|layout| layout.identity()));
+    fn blank(
+        &self,
+        kind: RunKind,
+        subject: String,
+        suite: Option<&Suite>,
+        layouts: &[&FileTree],
+    ) -> Run {
+        let given = suite
+            .iter()
+            .map(|suite| self.identity(suite))
+            .chain(layouts.iter().map(|layout| layout.identity()));
         Run {
             kind,
             fingerprint: digest(given.chain([subject.clone()])),
@@ -207,18 +254,35 @@ impl<'a> Lane<'a> {
 
     /// All that decides a suite's result on a given layout.
     fn identity(&self, suite: &Suite) -> String {
-        let tools = suite.runner.toolchain(&self.site.tools, &suite.root).map(|toolchain| toolchain.identity());
-        let setting =
-            format!("{:?}", (self.setting.limits, &suite.only, &suite.switches, tools.ok(), suite.runner.identity()));
+        let tools = suite
+            .runner
+            .toolchain(&self.site.tools, &suite.root)
+            .map(|toolchain| toolchain.identity());
+        let setting = format!(
+            "{:?}",
+            (
+                self.setting.limits,
+                &suite.only,
+                &suite.switches,
+                tools.ok(),
+                suite.runner.identity()
+            )
+        );
         digest([&suite.root, &setting].into_iter().chain(&suite.targets))
     }
 
     /// An earlier run of the very same thing, if it settled the question.
     fn reusable(&self, blank: &Run) -> Option<Run> {
-        let is_settled =
-            |run: &&Arc<Run>| !matches!(run.outcome, Outcome::Inconclusive | Outcome::Flaky) && run.ci.is_none();
-        let earlier =
-            self.setting.earlier.iter().rev().find(|run| run.fingerprint == blank.fingerprint).filter(is_settled)?;
+        let is_settled = |run: &&Arc<Run>| {
+            !matches!(run.outcome, Outcome::Inconclusive | Outcome::Flaky) && run.ci.is_none()
+        };
+        let earlier = self
+            .setting
+            .earlier
+            .iter()
+            .rev()
+            .find(|run| run.fingerprint == blank.fingerprint)
+            .filter(is_settled)?;
         let run = Run {
             base: blank.base.clone(),
             head: blank.head.clone(),
@@ -232,8 +296,10 @@ impl<'a> Lane<'a> {
     fn begin(&self) -> Result<()> {
         let limit = self.setting.limits.runs;
         if self.site.runs.fetch_add(1, Ordering::Relaxed) >= limit {
-            return Err(Error::unfinished(format!("this needs more than {limit} runs, the most allowed at once"))
-                .hint("Run it again to go on where it stopped, or raise `runs` under [sandbox]."));
+            return Err(Error::unfinished(format!(
+                "this needs more than {limit} runs, the most allowed at once"
+            ))
+            .hint("Run it again to go on where it stopped, or raise `runs` under [sandbox]."));
         }
         Ok(())
     }
@@ -244,16 +310,37 @@ impl<'a> Lane<'a> {
 
     /// Runs both sides, at once if the cap on jobs allows. The base's report is kept for the next push.
     fn reports(&self, suite: &Suite, base: Trial<'_>, head: Trial<'_>) -> Result<(Report, Report)> {
-        let Setting { store, change, options, .. } = self.setting;
+        let Setting {
+            store,
+            change,
+            options,
+            ..
+        } = self.setting;
         let name = digest([self.identity(suite), base.layout.identity()]);
-        if let Some(kept) = store.get(&REPORTS, change.key.as_str(), &name)?.filter(|_| !options.again) {
-            return Ok((Report { duration_ms: 0, ..kept }, self.report(suite, head)?));
+        if let Some(kept) = store
+            .get(&REPORTS, change.key.as_str(), &name)?
+            .filter(|_| !options.again)
+        {
+            return Ok((
+                Report {
+                    duration_ms: 0,
+                    ..kept
+                },
+                self.report(suite, head)?,
+            ));
         }
         let (site, trusted) = (&self.site, &self.base);
-        let mut reports =
-            crate::runtime::concurrently(site.limits.jobs, &[base, head], |trial| site.report(suite, *trial, trusted));
+        let mut reports = crate::runtime::concurrently(site.limits.jobs, &[base, head], |trial| {
+            site.report(suite, *trial, trusted)
+        });
         let (head, base) = (reports.remove(1)?, reports.remove(0)?);
-        if base.ran() && base.with(Status::Broken).chain(base.with(Status::Flaky)).next().is_none() {
+        if base.ran()
+            && base
+                .with(TestStatus::Broken)
+                .chain(base.with(TestStatus::Flaky))
+                .next()
+                .is_none()
+        {
             store.expire(&REPORTS, 30)?;
             store.put(&REPORTS, change.key.as_str(), &name, &base)?;
         }
@@ -262,15 +349,27 @@ impl<'a> Lane<'a> {
 
     /// Fills in what the reports say of how they were made. The last one supplies the command.
     fn sign(&self, run: &mut Run, reports: &[&Report]) {
-        run.sandbox = self.site.sandbox().map(|sandbox| sandbox.kind.to_string()).unwrap_or_default();
-        run.duration_ms = reports.iter().map(|report| report.duration_ms).max().unwrap_or_default();
+        run.sandbox = self
+            .site
+            .sandbox()
+            .map(|sandbox| sandbox.kind.to_string())
+            .unwrap_or_default();
+        run.duration_ms = reports
+            .iter()
+            .map(|report| report.duration_ms)
+            .max()
+            .unwrap_or_default();
         run.command = reports
             .iter()
             .rev()
             .map(|report| report.command.clone())
             .find(|command| !command.is_empty())
             .unwrap_or_default();
-        run.log = reports.iter().map(|report| report.log.as_str()).collect::<Vec<_>>().join("\n");
+        run.log = reports
+            .iter()
+            .map(|report| report.log.as_str())
+            .collect::<Vec<_>>()
+            .join("\n");
         run.wants_fetch = reports.iter().find_map(|report| report.wants_fetch.clone());
     }
 }
@@ -278,12 +377,16 @@ impl<'a> Lane<'a> {
 impl Site<'_> {
     /// Runs a suite, and again in a new sandbox if anything fails: what then passes is flaky.
     /// All of it runs again, since a test that fails through an earlier one would pass alone.
-    fn report(&self, suite: &Suite, trial: Trial<'_>, trusted: &Layout) -> Result<Report> {
+    fn report(&self, suite: &Suite, trial: Trial<'_>, trusted: &FileTree) -> Result<Report> {
         let repo = Repo::open(&self.git_dir)?;
         let mut bench = Bench::new(self, &repo, trial, trusted)?;
         let mut report = bench.attempt(suite)?;
         if report.deserves_rerun() {
-            (self.listener)(Progress::Stage(format!("{} on {}, again", suite.title(), trial.label)));
+            (self.listener)(Progress::Stage(format!(
+                "{} on {}, again",
+                suite.title(),
+                trial.label
+            )));
             report.allow_for(bench.attempt(suite)?);
         }
         Ok(bench.finish(report))

@@ -11,11 +11,11 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::layout::{Content, Layout};
-use crate::domain::diff::Mode;
+use super::layout::{Content, FileTree};
+use crate::domain::diff::FileMode;
 use crate::domain::ids::digest;
-use crate::domain::text::{folder_of, folders_above};
-use crate::error::{Error, Result, Within};
+use crate::domain::path::{folder_of, folders_above};
+use crate::error::{Error, ErrorContext, Result};
 use crate::git::Repo;
 
 const KEPT_FOR: Duration = Duration::from_secs(3 * 86_400);
@@ -34,14 +34,24 @@ pub struct Scratch {
 impl Scratch {
     pub fn open(change: &str, limit_mb: u64) -> Result<Self> {
         let user = rustix::process::getuid().as_raw();
-        let root = std::env::temp_dir().canonicalize().within("the temporary folder")?.join(format!("tribunal-{user}"));
-        crate::files::private_folder(&root).within(root.display())?;
+        let root = std::env::temp_dir()
+            .canonicalize()
+            .context("the temporary folder")?
+            .join(format!("tribunal-{user}"));
+        crate::files::private_folder(&root).context(root.display())?;
         let found = fs::symlink_metadata(&root)?;
         if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
-            return Err(Error::unfinished(format!("{} is not a folder of yours alone", root.display()))
-                .hint("Remove it, or set TMPDIR to another folder."));
+            return Err(Error::unfinished(format!(
+                "{} is not a folder of yours alone",
+                root.display()
+            ))
+            .hint("Remove it, or set TMPDIR to another folder."));
         }
-        Ok(Self { root, change: digest([change]), limit: limit_mb << 20 })
+        Ok(Self {
+            root,
+            change: digest([change]),
+            limit: limit_mb << 20,
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -62,25 +72,41 @@ impl Scratch {
         }
         fs::create_dir_all(folder.join("w"))?;
         File::create(folder.join(BUSY))?;
-        Ok(Workspace { folder, _lock: lock })
+        Ok(Workspace {
+            folder,
+            _lock: lock,
+        })
     }
 
     /// The tree of a shared folder that has the file `mark`, and a lock that keeps it from being changed or swept.
     pub fn borrow(&self, name: &str, mark: &str) -> Option<(PathBuf, File)> {
         let folder = self.root.join(name);
-        let lock = folder.exists().then(|| lock(&folder, File::lock_shared))?.ok()?;
+        let lock = folder
+            .exists()
+            .then(|| lock(&folder, File::lock_shared))?
+            .ok()?;
         let tree = folder.join("w/tree");
         // The sweep goes by a folder's time.
-        File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now())).ok()?;
+        File::open(&folder)
+            .and_then(|folder| folder.set_modified(SystemTime::now()))
+            .ok()?;
         (tree.join(mark).exists() && !folder.join(BUSY).exists()).then_some((tree, lock))
     }
 
     /// Removes what killed runs left, what is old, and then the least recently used until the rest fits.
     fn sweep(&self) -> io::Result<()> {
         let mut kept = Vec::new();
-        for folder in fs::read_dir(&self.root)?.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()) {
-            let size = fs::read_to_string(folder.join(SIZE)).ok().and_then(|size| size.parse::<u64>().ok());
-            let idle = SystemTime::now().duration_since(fs::metadata(&folder)?.modified()?).unwrap_or_default();
+        for folder in fs::read_dir(&self.root)?
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|path| path.is_dir())
+        {
+            let size = fs::read_to_string(folder.join(SIZE))
+                .ok()
+                .and_then(|size| size.parse::<u64>().ok());
+            let idle = SystemTime::now()
+                .duration_since(fs::metadata(&folder)?.modified()?)
+                .unwrap_or_default();
             kept.push((idle, size.filter(|_| !folder.join(BUSY).exists()), folder));
         }
         kept.sort();
@@ -126,8 +152,16 @@ pub struct Workspace {
 type Ledger = HashMap<String, String>;
 
 fn seal(content: &Content, found: &Metadata) -> String {
-    let facts = [found.ino(), found.size(), found.ctime().cast_unsigned(), found.ctime_nsec().cast_unsigned()];
-    digest([content.identity().as_slice(), facts.map(u64::to_le_bytes).as_flattened()])
+    let facts = [
+        found.ino(),
+        found.size(),
+        found.ctime().cast_unsigned(),
+        found.ctime_nsec().cast_unsigned(),
+    ];
+    digest([
+        content.identity().as_slice(),
+        facts.map(u64::to_le_bytes).as_flattened(),
+    ])
 }
 
 impl Workspace {
@@ -150,41 +184,61 @@ impl Workspace {
     }
 
     /// Makes the tree exactly `layout`. Files that are right already keep their times, and all others get new ones.
-    pub fn lay_out(&self, repo: &Repo, layout: &Layout) -> Result<()> {
-        self.sync(repo, layout).within("the scratch folder")
+    pub fn lay_out(&self, repo: &Repo, layout: &FileTree) -> Result<()> {
+        self.sync(repo, layout).context("the scratch folder")
     }
 
-    fn sync(&self, repo: &Repo, layout: &Layout) -> Result<()> {
+    fn sync(&self, repo: &Repo, layout: &FileTree) -> Result<()> {
         fs::set_permissions(self.writable(), fs::Permissions::from_mode(0o700))?;
         for entry in fs::read_dir(self.writable())?.flatten() {
-            if !(entry.file_type()?.is_dir() && [self.tree(), self.build()].contains(&entry.path())) {
+            if !(entry.file_type()?.is_dir() && [self.tree(), self.build()].contains(&entry.path()))
+            {
                 remove(&entry.path())?;
             }
         }
-        for folder in [self.tree(), self.build(), self.run().join("home"), self.run().join("tmp")] {
+        for folder in [
+            self.tree(),
+            self.build(),
+            self.run().join("home"),
+            self.run().join("tmp"),
+        ] {
             fs::create_dir_all(folder)?;
         }
         let ledger_file = self.folder.join("ledger");
-        let old: Ledger =
-            fs::read(&ledger_file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        let folders: BTreeSet<&str> = layout.iter().flat_map(|(path, _)| folders_above(path)).collect();
+        let old: Ledger = fs::read(&ledger_file)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default();
+        let folders: BTreeSet<&str> = layout
+            .iter()
+            .flat_map(|(path, _)| folders_above(path))
+            .collect();
         let mut ledger = self.prune(layout, &folders, &old)?;
 
-        let missing: Vec<_> =
-            layout.iter().filter(|(path, _)| !ledger.contains_key(*path) && !folders.contains(path)).collect();
+        let missing: Vec<_> = layout
+            .iter()
+            .filter(|(path, _)| !ledger.contains_key(*path) && !folders.contains(path))
+            .collect();
         let tree = self.tree();
-        for folder in missing.iter().map(|(path, _)| folder_of(path)).collect::<HashSet<_>>() {
+        for folder in missing
+            .iter()
+            .map(|(path, _)| folder_of(path))
+            .collect::<HashSet<_>>()
+        {
             fs::create_dir_all(tree.join(folder))?;
             // Python takes a compiled file as current if its source has the same size and second.
             remove(&tree.join(folder).join("__pycache__"))?;
         }
         let stored = missing.iter().filter_map(|(_, content)| match content {
-            Content::Stored(entry) if entry.mode != Mode::Submodule => Some(entry.blob),
+            Content::Stored(entry) if entry.mode != FileMode::Submodule => Some(entry.blob),
             _ => None,
         });
         repo.fetch_blobs(stored)?;
         ledger.extend(repo.in_parallel(&missing, |repo, (path, content)| {
-            Ok(((*path).to_owned(), write(repo, &tree.join(path), content).within(path)?))
+            Ok((
+                (*path).to_owned(),
+                write(repo, &tree.join(path), content).context(path)?,
+            ))
         })?);
         if ledger != old {
             fs::write(ledger_file, serde_json::to_vec(&ledger).unwrap_or_default())?;
@@ -193,7 +247,12 @@ impl Workspace {
     }
 
     /// Removes whatever is not exactly as it was laid out, and returns the ledger of the rest.
-    fn prune(&self, layout: &Layout, folders: &BTreeSet<&str>, old: &Ledger) -> io::Result<Ledger> {
+    fn prune(
+        &self,
+        layout: &FileTree,
+        folders: &BTreeSet<&str>,
+        old: &Ledger,
+    ) -> io::Result<Ledger> {
         let mut ledger = Ledger::with_capacity(old.len());
         let mut pending = vec![(String::new(), self.tree())];
         while let Some((folder, at)) = pending.pop() {
@@ -201,10 +260,12 @@ impl Workspace {
             let mut was_pruned = false;
             for entry in fs::read_dir(&at)? {
                 let entry = entry?;
-                let path = crate::domain::text::join(&folder, &entry.file_name().to_string_lossy());
+                let path = crate::domain::path::join(&folder, &entry.file_name().to_string_lossy());
                 let found = entry.metadata()?;
                 match layout.get(&path).map(|content| seal(content, &found)) {
-                    _ if found.is_dir() && folders.contains(path.as_str()) => pending.push((path, entry.path())),
+                    _ if found.is_dir() && folders.contains(path.as_str()) => {
+                        pending.push((path, entry.path()))
+                    }
                     Some(seal) if old.get(&path) == Some(&seal) => drop(ledger.insert(path, seal)),
                     None if found.is_dir() && entry.file_name() == "__pycache__" => {}
                     _ => was_pruned = remove(&entry.path()).map(|()| true)?,
@@ -220,11 +281,17 @@ impl Workspace {
     /// Reads a file that confined code wrote: a regular one of sane size, reached through no link.
     pub fn read(&self, path: &Path) -> Result<Vec<u8>, String> {
         let found = fs::symlink_metadata(path).map_err(|_| "it wrote no report")?;
-        if !found.is_file() || path.canonicalize().ok().as_deref() != Some(path) || !path.starts_with(self.writable()) {
+        if !found.is_file()
+            || path.canonicalize().ok().as_deref() != Some(path)
+            || !path.starts_with(self.writable())
+        {
             return Err("its report is a link or a special file".into());
         }
         if found.len() > REPORT_LIMIT {
-            return Err(format!("its report is larger than {} MB", REPORT_LIMIT / 1_000_000));
+            return Err(format!(
+                "its report is larger than {} MB",
+                REPORT_LIMIT / 1_000_000
+            ));
         }
         let mut bytes = Vec::new();
         File::open(path)
@@ -244,17 +311,24 @@ impl Drop for Workspace {
 }
 
 fn write(repo: &Repo, path: &Path, content: &Content) -> Result<String> {
-    let create =
-        |mode, bytes: &[u8]| File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(bytes);
+    let create = |mode, bytes: &[u8]| {
+        File::options()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(path)?
+            .write_all(bytes)
+    };
     match content {
         Content::Written(text) => create(0o644, text.as_bytes())?,
         Content::Stored(entry) => match entry.mode {
-            Mode::File => create(0o644, repo.blob(entry.blob)?.content())?,
-            Mode::Executable => create(0o755, repo.blob(entry.blob)?.content())?,
-            Mode::Symlink => {
-                std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(repo.blob(entry.blob)?.content()), path)?
-            }
-            Mode::Submodule => fs::create_dir(path)?,
+            FileMode::File => create(0o644, repo.blob(entry.blob)?.content())?,
+            FileMode::Executable => create(0o755, repo.blob(entry.blob)?.content())?,
+            FileMode::Symlink => std::os::unix::fs::symlink(
+                std::ffi::OsStr::from_bytes(repo.blob(entry.blob)?.content()),
+                path,
+            )?,
+            FileMode::Submodule => fs::create_dir(path)?,
         },
     }
     Ok(seal(content, &fs::symlink_metadata(path)?))
@@ -265,7 +339,9 @@ pub fn walk(root: &Path, mut enter: impl FnMut(&Path, &Metadata) -> bool) {
     let mut pending = vec![root.to_owned()];
     while let Some(folder) = pending.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let Ok(found) = entry.metadata() else { continue };
+            let Ok(found) = entry.metadata() else {
+                continue;
+            };
             if enter(&entry.path(), &found) && found.is_dir() {
                 if found.mode() & 0o700 != 0o700 {
                     let _ = fs::set_permissions(entry.path(), fs::Permissions::from_mode(0o700));

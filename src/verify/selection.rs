@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::runners::Project;
-use crate::domain::role::Role;
-use crate::domain::text::{below, count, extension, file_name, folder_of, identifiers, pattern, some_of, stem};
+use crate::domain::path::{below, extension, file_name, folder_of, stem};
+use crate::domain::pattern::pattern;
+use crate::domain::role::FileRole;
+use crate::domain::text::{count, identifiers, some_of};
 
 /// Past this many source files, only the tests are read, so imports are followed one step and no further.
 const GRAPH_LIMIT: usize = 1_000;
@@ -27,43 +29,72 @@ pub fn select(
     is_test: fn(&str) -> bool,
     aliases: &[(&str, &str)],
 ) -> Selection {
-    let everything = |why: &str| Selection { tests: BTreeSet::new(), reason: format!("all tests, since {why}") };
-    let (changed_tests, others): (Vec<&str>, Vec<&str>) = changed.iter().partition(|path| is_test(path));
-    let is_module =
-        |path: &&str| files.iter().any(|file| extension(file) == extension(path)) && Role::of(path) != Role::TestSetUp;
+    let everything = |why: &str| Selection {
+        tests: BTreeSet::new(),
+        reason: format!("all tests, since {why}"),
+    };
+    let (changed_tests, others): (Vec<&str>, Vec<&str>) =
+        changed.iter().partition(|path| is_test(path));
+    let is_module = |path: &&str| {
+        files.iter().any(|file| extension(file) == extension(path))
+            && FileRole::of(path) != FileRole::TestSetUp
+    };
     // New test data is for the changed tests, but any test may read the old.
-    let is_new_data = |path: &str| Role::of(path) == Role::Test && !changed_tests.is_empty() && !project.base.has(path);
-    if let Some(path) = others.iter().find(|path| !is_module(path) && !is_new_data(path)) {
+    let is_new_data = |path: &str| {
+        FileRole::of(path) == FileRole::Test && !changed_tests.is_empty() && !project.base.has(path)
+    };
+    if let Some(path) = others
+        .iter()
+        .find(|path| !is_module(path) && !is_new_data(path))
+    {
         return everything(&format!("{path} changed"));
     }
     let modules: Vec<&str> = others.into_iter().filter(is_module).collect();
-    let importers =
-        importers(project, files.iter().copied().filter(|path| files.len() <= GRAPH_LIMIT || Role::of(path).is_test()));
+    let importers = importers(
+        project,
+        files
+            .iter()
+            .copied()
+            .filter(|path| files.len() <= GRAPH_LIMIT || FileRole::of(path).is_test()),
+    );
 
     let mut tests: BTreeSet<&str> = changed_tests.iter().copied().collect();
     let mut left_out = BTreeSet::new();
     // One test file can import another.
     for module in modules.iter().chain(&changed_tests) {
         let mut reached = BTreeSet::from([*module]);
-        let mut found: BTreeSet<&str> =
-            files.iter().copied().filter(|file| is_test(file) && is_named_after(file, module)).collect();
+        let mut found: BTreeSet<&str> = files
+            .iter()
+            .copied()
+            .filter(|file| is_test(file) && is_named_after(file, module))
+            .collect();
         let mut frontier = vec![*module];
         if file_name(module) == "__init__.py" {
             // Importing any module of a package runs this file first.
-            let inside = files.iter().copied().filter(|file| below(folder_of(module), file).is_some());
+            let inside = files
+                .iter()
+                .copied()
+                .filter(|file| below(folder_of(module), file).is_some());
             found.extend(inside.clone().filter(|file| is_test(file)));
             frontier.extend(inside);
         }
         for distance in 0.. {
-            let aliased = aliases.iter().filter(|(path, _)| frontier.contains(path)).map(|(_, name)| *name);
+            let aliased = aliases
+                .iter()
+                .filter(|(path, _)| frontier.contains(path))
+                .map(|(_, name)| *name);
             frontier = (frontier.iter().map(|path| module_name(path)).chain(aliased))
                 .filter_map(|name| importers.get(name))
                 .flatten()
                 .copied()
                 .filter(|path| reached.insert(path))
                 .collect();
-            let set_ups = frontier.iter().filter(|path| Role::of(path) == Role::TestSetUp).map(|path| folder_of(path));
-            let governed = set_ups.flat_map(|folder| files.iter().filter(move |file| file.starts_with(folder)));
+            let set_ups = frontier
+                .iter()
+                .filter(|path| FileRole::of(path) == FileRole::TestSetUp)
+                .map(|path| folder_of(path));
+            let governed = set_ups
+                .flat_map(|folder| files.iter().filter(move |file| file.starts_with(folder)));
             let mut next: BTreeSet<&str> = frontier
                 .iter()
                 .chain(governed)
@@ -77,7 +108,9 @@ pub fn select(
                 // A package often re-exports its modules, so that its tests import none of them.
                 let defined = defined_names(project, module);
                 left_out.extend(next.iter().copied());
-                next.retain(|test| identifiers(&project.text(test)).any(|name| defined.contains(name)));
+                next.retain(|test| {
+                    identifiers(&project.text(test)).any(|name| defined.contains(name))
+                });
             }
             found.extend(next);
         }
@@ -91,12 +124,18 @@ pub fn select(
     }
     let left_out = left_out.difference(&tests).count();
     let reasons = [
-        (!changed_tests.is_empty()).then(|| format!("{} changed", count(changed_tests.len(), "test file"))),
+        (!changed_tests.is_empty())
+            .then(|| format!("{} changed", count(changed_tests.len(), "test file"))),
         (tests.len() > changed_tests.len()).then(|| {
-            format!("{} tied to {}", count(tests.len() - changed_tests.len(), "test file"), some_of(&modules))
+            format!(
+                "{} tied to {}",
+                count(tests.len() - changed_tests.len(), "test file"),
+                some_of(&modules)
+            )
         }),
         (left_out > 0).then(|| format!("{} left out", count(left_out, "distant test file"))),
-        (files.len() > GRAPH_LIMIT && !modules.is_empty()).then(|| "indirect imports not followed".into()),
+        (files.len() > GRAPH_LIMIT && !modules.is_empty())
+            .then(|| "indirect imports not followed".into()),
     ];
     Selection {
         tests: tests.into_iter().map(String::from).collect(),
@@ -106,22 +145,35 @@ pub fn select(
 
 /// The names that a module defines at its top level, on either side.
 fn defined_names(project: &Project<'_>, module: &str) -> BTreeSet<String> {
-    let definition = pattern!(concat!(
-        r"(?m)^(?:(?:export|default|abstract|async) +)*(?:(?:def|class|function|enum|const|let|var)[ *]+(\w+)",
-        r"|(?:(?:module\.)?exports\.)?(\w+) *[:=])",
-    ));
-    let text = [project.base, project.head].map(|side| side.text(project.repo, module)).join("\n");
-    definition.captures_iter(&text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().into())).collect()
+    let definition = pattern!(
+        r"(?x)
+            (?m)^(?:(?:export|default|abstract|async)\ +)*(?:(?:def|class|function|enum|const|let|var)[\ *]+(\w+)
+            |(?:(?:module\.)?exports\.)?(\w+)\ *[:=])"
+    );
+    let text = [project.base, project.head]
+        .map(|side| side.text(project.repo, module))
+        .join("\n");
+    definition
+        .captures_iter(&text)
+        .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().into()))
+        .collect()
 }
 
 /// The name that a file is imported by.
 pub fn module_name(path: &str) -> &str {
-    if matches!(stem(path), "__init__" | "__main__" | "index") { file_name(folder_of(path)) } else { stem(path) }
+    if matches!(stem(path), "__init__" | "__main__" | "index") {
+        file_name(folder_of(path))
+    } else {
+        stem(path)
+    }
 }
 
 /// The module that a test file is named after.
 pub fn subject_of(test: &str) -> &str {
-    stem(test).trim_start_matches("test_").trim_end_matches("_test").trim_end_matches("-test")
+    stem(test)
+        .trim_start_matches("test_")
+        .trim_end_matches("_test")
+        .trim_end_matches("-test")
 }
 
 fn is_named_after(test: &str, module: &str) -> bool {
@@ -129,20 +181,31 @@ fn is_named_after(test: &str, module: &str) -> bool {
 }
 
 /// For each module's name, the files that import something of that name.
-fn importers<'a>(project: &Project<'_>, files: impl Iterator<Item = &'a str>) -> HashMap<String, Vec<&'a str>> {
+fn importers<'a>(
+    project: &Project<'_>,
+    files: impl Iterator<Item = &'a str>,
+) -> HashMap<String, Vec<&'a str>> {
     let mut importers: HashMap<String, Vec<&str>> = HashMap::new();
     for path in files {
         let text = project.text(path);
         let mut names = imported_names(path, &text);
         if extension(path) == "py" {
             // Importing `a.b` runs `a` too.
-            let dotted = pattern!(r"(?m)^[ \t]*(?:from|import)[ \t]+(\w[\w.]*)\.\w").captures_iter(&text);
-            names.extend(dotted.flat_map(|found| found[1].split('.').map(String::from).collect::<Vec<_>>()));
+            let dotted =
+                pattern!(r"(?m)^[ \t]*(?:from|import)[ \t]+(\w[\w.]*)\.\w").captures_iter(&text);
+            names.extend(
+                dotted.flat_map(|found| found[1].split('.').map(String::from).collect::<Vec<_>>()),
+            );
         }
-        if Role::of(path).is_test() {
+        if FileRole::of(path).is_test() {
             // A test can also load or start a module by its name.
             let quoted = pattern!(r#"["']([\w./-]+)["']"#).captures_iter(&text);
-            names.extend(quoted.flat_map(|found| found[1].split(['.', '/']).map(String::from).collect::<Vec<_>>()));
+            names.extend(quoted.flat_map(|found| {
+                found[1]
+                    .split(['.', '/'])
+                    .map(String::from)
+                    .collect::<Vec<_>>()
+            }));
         }
         for name in names {
             importers.entry(name).or_default().push(path);
@@ -157,14 +220,23 @@ pub fn imported_names(path: &str, text: &str) -> BTreeSet<String> {
             r"(?m)^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]*(?:\((?:#.*|[\w\s,])*|\*|[ \t](?:\\\r?\n|[\w., \t])+)"
         )
         .find_iter(text);
-        let dotted = statements.flat_map(|statement| statement.as_str().split([' ', '\t', '\n', ',', '(']));
-        return dotted.filter_map(|name| identifiers(name).last()).map(String::from).collect();
+        let dotted =
+            statements.flat_map(|statement| statement.as_str().split([' ', '\t', '\n', ',', '(']));
+        return dotted
+            .filter_map(|name| identifiers(name).last())
+            .map(String::from)
+            .collect();
     }
-    let specifiers = pattern!(r#"(?:from|import|require|mock)\s*\(?\s*["']([^"'\n]+)["']"#).captures_iter(text);
+    let specifiers =
+        pattern!(r#"(?:from|import|require|mock)\s*\(?\s*["']([^"'\n]+)["']"#).captures_iter(text);
     let name = |specifier: &str| {
         // `..` and `./` mean the index of a folder, which goes by that folder's name.
         let ups = specifier.split('/').filter(|part| *part == "..").count();
-        let folder = || crate::domain::text::folders_above(path).nth(ups).map_or("", file_name);
+        let folder = || {
+            crate::domain::path::folders_above(path)
+                .nth(ups)
+                .map_or("", file_name)
+        };
         match module_name(specifier.trim_start_matches('#').trim_end_matches('/')) {
             "" | "." | ".." => folder().to_owned(),
             named => named.to_owned(),

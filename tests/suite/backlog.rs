@@ -9,7 +9,11 @@ use crate::support::{PULL, World, has, list, numbered, text};
 #[test]
 fn without_a_forge_it_is_the_local_branches() {
     let world = World::plain();
-    world.commit_on("main", "Clash", &[("app.py", &numbered(100).replace("compute(13)", "other()"))]);
+    world.commit_on(
+        "main",
+        "Clash",
+        &[("app.py", &numbered(100).replace("compute(13)", "other()"))],
+    );
     world.commit_on("docs", "Write docs", &[("README.md", "one\ntwo\n")]);
     world.import("docs", &json!([{ "title": "Typo", "severity": "error" }]));
     let rows = world.json("list");
@@ -25,14 +29,19 @@ fn without_a_forge_it_is_the_local_branches() {
             )
         })
         .collect();
-    assert_eq!(facts, ["main...docs +2 clean 1", "main...topic +1 conflicts null"]);
+    assert_eq!(
+        facts,
+        ["main...docs +2 clean 1", "main...topic +1 conflicts null"]
+    );
 }
 
 #[test]
 fn a_thousand_pull_requests_cost_requests_by_the_page_which_shrinks_when_github_struggles() {
     let mut world = World::plain();
     let head = world.git("rev-parse topic");
-    (0..999).for_each(|number| drop(world.write(&format!(".git/refs/heads/u{number}"), format!("{head}\n"))));
+    (0..999).for_each(|number| {
+        drop(world.write(&format!(".git/refs/heads/u{number}"), format!("{head}\n")))
+    });
     world.git("pack-refs --all");
     let server = world.serve();
     let list_all = "list --repo acme/project";
@@ -47,10 +56,20 @@ fn a_thousand_pull_requests_cost_requests_by_the_page_which_shrinks_when_github_
     });
     server.fault("Backlog", 1, |_, _| Reply::json(200, &json!({ "errors": [{ "type": "MAX_NODE_LIMIT_EXCEEDED", "message": "This query requests too many nodes" }] })));
     let rows = world.json(list_all);
-    assert_eq!((list(&rows["changes"]).len(), &rows["changes"][0]["checks"]), (1_000, &json!("unknown")));
-    assert_eq!(server.state().exchanges.last().unwrap().0.body["variables"]["first"], 25);
+    assert_eq!(
+        (list(&rows["changes"]).len(), &rows["changes"][0]["checks"]),
+        (1_000, &json!("unknown"))
+    );
+    assert_eq!(
+        server.state().exchanges.last().unwrap().0.body["variables"]["first"],
+        25
+    );
 
-    server.fault("Backlog", 99, |_, _| Reply { status: 504, body: b"<html>Unicorn</html>".into(), ..Reply::default() });
+    server.fault("Backlog", 99, |_, _| Reply {
+        status: 504,
+        body: b"<html>Unicorn</html>".into(),
+        ..Reply::default()
+    });
     let ran = world.run(list_all);
     has(&ran.err, "offline, showing data from");
     assert_eq!((ran.code, ran.out.lines().count()), (0, 1_000));
@@ -73,12 +92,24 @@ fn rate_limits_are_sat_out_and_offline_triage_goes_on() {
         ))
     });
     assert_eq!(world.findings(PULL).len(), 131);
-    assert!(server.state().exchanges.iter().any(|(_, reply)| reply.status == 304));
+    assert!(
+        server
+            .state()
+            .exchanges
+            .iter()
+            .any(|(_, reply)| reply.status == 304)
+    );
 
     drop(server);
     world.decide(PULL, "Kept", "confirm");
-    has(&world.run(&format!("findings {PULL}")).err, "offline, showing data from");
-    has(&world.fails(3, &format!("post {PULL} --yes --verdict comment")), "did not answer");
+    has(
+        &world.run(&format!("findings {PULL}")).err,
+        "offline, showing data from",
+    );
+    has(
+        &world.fails(3, &format!("post {PULL} --yes --verdict comment")),
+        "did not answer",
+    );
 }
 
 #[test]
@@ -90,11 +121,18 @@ fn remotes_name_the_right_host_and_repository() {
         "git@github.com:o/r.git",
     ] {
         let remotes = recognise(&[("origin".into(), url.into())], &Default::default());
-        assert_eq!((remotes[0].host.as_str(), remotes[0].repo.to_string()), ("github.com", "o/r".into()), "{url}");
+        assert_eq!(
+            (remotes[0].host.as_str(), remotes[0].repo.to_string()),
+            ("github.com", "o/r".into()),
+            "{url}"
+        );
     }
     assert!(
         recognise(
-            &[("origin".into(), "https://gitlab.example/o/r".into()), ("disk".into(), "/srv/o/r".into())],
+            &[
+                ("origin".into(), "https://gitlab.example/o/r".into()),
+                ("disk".into(), "/srv/o/r".into())
+            ],
             &Default::default()
         )
         .is_empty()
@@ -102,7 +140,13 @@ fn remotes_name_the_right_host_and_repository() {
 
     let mut world = World::plain();
     let server = world.serve();
-    world.git(&format!("remote add origin {}/fork/project.git", server.url));
-    world.git(&format!("remote add upstream {}/acme/project.git", server.url));
+    world.git(&format!(
+        "remote add origin {}/fork/project.git",
+        server.url
+    ));
+    world.git(&format!(
+        "remote add upstream {}/acme/project.git",
+        server.url
+    ));
     assert_eq!(world.json("list")["changes"][0]["target"], PULL);
 }

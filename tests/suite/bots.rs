@@ -13,15 +13,22 @@ fn read(mut comment: Value, is_inline: bool) -> Vec<String> {
         (comment["path"], comment["line"]) = ("app.py".into(), 13.into());
     }
     let reading = tribunal::ingest::read(json!([comment]).to_string().as_bytes()).unwrap();
-    let remarks = reading.incoming.into_iter().map(|incoming| incoming.remark);
-    remarks
-        .map(|remark| {
+    let raw_findings = reading
+        .incoming
+        .into_iter()
+        .map(|incoming| incoming.raw_finding);
+    raw_findings
+        .map(|raw_finding| {
             format!(
                 "{} {} {}{}",
-                remark.severity,
-                remark.anchor,
-                remark.title,
-                if remark.set_aside.is_some() { " (below)" } else { "" }
+                raw_finding.severity,
+                raw_finding.anchor,
+                raw_finding.title,
+                if raw_finding.set_aside.is_some() {
+                    " (below)"
+                } else {
+                    ""
+                }
             )
         })
         .collect()
@@ -50,7 +57,11 @@ fn inline_comments_give_a_severity_and_a_title() {
             "_🧹 Nitpick_\n\n**Make it constant.**\n\n<!-- This is an auto-generated reply by CodeRabbit -->",
             "note app.py:13 Make it constant.",
         ),
-        ("greptile-apps", "**style:** Shorter name", "note app.py:13 Shorter name"),
+        (
+            "greptile-apps",
+            "**style:** Shorter name",
+            "note app.py:13 Shorter name",
+        ),
         (
             "gemini-code-assist",
             "![medium](https://example.invalid/m.svg)\n\nThe cache grows.",
@@ -61,13 +72,23 @@ fn inline_comments_give_a_severity_and_a_title() {
             "**<sub><sub>![P1 Badge](https://example.invalid/p)</sub></sub>  Keep the offset**\n\nText.",
             "error app.py:13 Keep the offset",
         ),
-        ("claude", "🟡 **Nit:** Spell it out", "note app.py:13 Spell it out"),
+        (
+            "claude",
+            "🟡 **Nit:** Spell it out",
+            "note app.py:13 Spell it out",
+        ),
         ("somebody", "Plain words", "warning app.py:13 Plain words"),
     ];
     for (login, body, expected) in cases {
         assert_eq!(read(by(login, body), true), [expected]);
     }
-    assert!(read(json!({ "user": { "login": "claude", "type": "User" }, "body": "I am a person" }), true).is_empty());
+    assert!(
+        read(
+            json!({ "user": { "login": "claude", "type": "User" }, "body": "I am a person" }),
+            true
+        )
+        .is_empty()
+    );
 }
 
 #[test]
@@ -78,15 +99,20 @@ fn folded_findings_are_found_and_nothing_else_is() {
         )
     };
     let two = "`3-4`: **First.**\n\n```html\n</details>\n`9-9`: **In code.**\n```\n\n---\n\n`7-7`: **Second.** More.";
-    let quoted: String =
-        section("⚠️ Outside diff range comments (2)", two).lines().map(|line| format!("> {line}\n")).collect();
+    let quoted: String = section("⚠️ Outside diff range comments (2)", two)
+        .lines()
+        .map(|line| format!("> {line}\n"))
+        .collect();
     let rabbit = quoted
         + &section(
             "🔇 Additional comments (2)",
             "`1-1`: **LGTM!**\n\n---\n\n`2-2`: _⚠️ Potential issue_ | _🔴 Critical_\n\n**Marked.**",
         )
         + &section("Unverified comments (1)", "`5-5`: **Maybe.**");
-    let link = format!("https://example.invalid/a/b/blob/{}/app.py#L8-L9", "a".repeat(40));
+    let link = format!(
+        "https://example.invalid/a/b/blob/{}/app.py#L8-L9",
+        "a".repeat(40)
+    );
     let cases: [(Value, &[&str]); 8] = [
         (
             by("coderabbitai", &rabbit),
@@ -119,7 +145,10 @@ fn folded_findings_are_found_and_nothing_else_is() {
             &["error app.py:5-6 Guard it (below)"],
         ),
         (
-            by("claude", &format!("### Code review\n\nFound 1 issue:\n\n1. Never closed\n\n{link}\n")),
+            by(
+                "claude",
+                &format!("### Code review\n\nFound 1 issue:\n\n1. Never closed\n\n{link}\n"),
+            ),
             &["warning app.py:8-9 Never closed"],
         ),
         (
@@ -129,7 +158,13 @@ fn folded_findings_are_found_and_nothing_else_is() {
             ),
             &["error app.py:3 Crashes"],
         ),
-        (by("gemini-code-assist", "## Code Review\n\nThis is excellent work."), &[]),
+        (
+            by(
+                "gemini-code-assist",
+                "## Code Review\n\nThis is excellent work.",
+            ),
+            &[],
+        ),
         (by("somebody", "Coverage is 90%."), &[]),
     ];
     for (comment, expected) in cases {
@@ -142,9 +177,18 @@ fn a_pull_requests_bots_become_findings_whose_threads_are_linked_or_answered() {
     let mut world = World::plain();
     let server = world.serve();
     let inline = |login: &str, line: u32, body: &str| {
-        server.call(login, "POST", "pulls/1/comments", json!({ "path": "app.py", "line": line, "body": body }))
+        server.call(
+            login,
+            "POST",
+            "pulls/1/comments",
+            json!({ "path": "app.py", "line": line, "body": body }),
+        )
     };
-    inline("cursor[bot]", 13, "### Result is ignored\n\n**High Severity**\n\nText.");
+    inline(
+        "cursor[bot]",
+        13,
+        "### Result is ignored\n\n**High Severity**\n\nText.",
+    );
     let noise = inline("somebody[bot]", 11, "Consider a comment");
     inline("contributor", 12, "A person's question");
     server.call(
@@ -166,26 +210,50 @@ fn a_pull_requests_bots_become_findings_whose_threads_are_linked_or_answered() {
 
     let listed = world.json(&format!("findings {PULL}"));
     assert_eq!(list(&listed["findings"]).len(), 4);
-    has(text(&listed["unfinished"][0]), "Codex did not finish: it was rate limited");
+    has(
+        text(&listed["unfinished"][0]),
+        "Codex did not finish: it was rate limited",
+    );
     world.decide(PULL, "ignored", "confirm");
     world.decide(PULL, "Consider", "drop --reason intended");
 
-    server.fault("resolveReviewThread", 1, |_, _| crate::github::Reply::error(502, "Bad Gateway"));
-    has(&world.fails(3, &format!("post {PULL} --yes --answer-dropped")), "the review was posted");
+    server.fault("resolveReviewThread", 1, |_, _| {
+        crate::github::Reply::error(502, "Bad Gateway")
+    });
+    has(
+        &world.fails(3, &format!("post {PULL} --yes --answer-dropped")),
+        "the review was posted",
+    );
     world.ok(&format!("post {PULL} --yes --answer-dropped"));
-    let (reviews, inline) = (server.bodies(|state| &state.reviews), server.bodies(|state| &state.inline));
+    let (reviews, inline) = (
+        server.bodies(|state| &state.reviews),
+        server.bodies(|state| &state.inline),
+    );
     assert_eq!((reviews.len(), inline.len()), (1, 4));
     has(&reviews[0], "[thread](");
     lacks(&reviews[0], "Consider");
     has(&inline[3], "Not acting on this: intended");
-    assert!(server.state().resolved.contains(&noise["id"].as_u64().unwrap()));
+    assert!(
+        server
+            .state()
+            .resolved
+            .contains(&noise["id"].as_u64().unwrap())
+    );
 }
 
 #[test]
 fn comments_that_cannot_be_read_are_not_taken_for_no_findings() {
     let mut world = World::plain();
     let server = world.serve();
-    server.fault("GET pulls/1/comments", 9, |_, _| crate::github::Reply::json(403, &json!({ "message": "No" })));
-    has(&world.json(&format!("findings {PULL}"))["unfinished"].to_string(), "could not be read");
-    has(&world.run(&format!("findings {PULL} --brief")).err, "could not be read");
+    server.fault("GET pulls/1/comments", 9, |_, _| {
+        crate::github::Reply::json(403, &json!({ "message": "No" }))
+    });
+    has(
+        &world.json(&format!("findings {PULL}"))["unfinished"].to_string(),
+        "could not be read",
+    );
+    has(
+        &world.run(&format!("findings {PULL} --brief")).err,
+        "could not be read",
+    );
 }

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use crate::support::{GONE, World, has, list, numbered, text};
 
 fn facts(finding: &Value) -> String {
-    ["path", "line", "severity", "state"].map(|field| finding[field].to_string().replace('"', "")).join(" ")
+    ["path", "line", "severity", "state"]
+        .map(|field| finding[field].to_string().replace('"', ""))
+        .join(" ")
 }
 
 #[test]
@@ -27,24 +29,52 @@ fn every_format_is_recognised_and_a_second_import_adds_nothing() {
         let file = world.write("../input", &content);
         world.ok(&format!("import topic {file}"));
         assert_eq!(facts(&world.finding("topic", title)), expected, "{title}");
-        assert_eq!(world.json(&format!("import main...topic {file}"))["added"], 0, "{title}");
+        assert_eq!(
+            world.json(&format!("import main...topic {file}"))["added"],
+            0,
+            "{title}"
+        );
     }
     assert_eq!(world.finding("topic", "own")["evidence"], "none");
-    assert_eq!(world.finding("topic", "sarif")["suggestion"], "value_13 = mended(13)");
-    has(text(&world.finding("topic", "prxref")["below_floor_reason"]), "hedged");
-    assert_eq!(world.import("topic", &world.json("findings topic"))["added"], 0);
+    assert_eq!(
+        world.finding("topic", "sarif")["suggestion"],
+        "value_13 = mended(13)"
+    );
+    has(
+        text(&world.finding("topic", "prxref")["below_floor_reason"]),
+        "hedged",
+    );
+    assert_eq!(
+        world.import("topic", &world.json("findings topic"))["added"],
+        0
+    );
 }
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     let world = World::plain();
     let clean = "{\n\"findings\": [{\"title\": \"café\", \"severity\": \"ERROR\"}]\n}\n";
-    let utf16 =
-        [0xff, 0xfe].into_iter().chain(clean.replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes)).collect();
-    for bytes in [clean.as_bytes().to_vec(), format!("\u{feff}{clean}").into_bytes(), utf16] {
+    let utf16 = [0xff, 0xfe]
+        .into_iter()
+        .chain(
+            clean
+                .replace('\n', "\r\n")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes),
+        )
+        .collect();
+    for bytes in [
+        clean.as_bytes().to_vec(),
+        format!("\u{feff}{clean}").into_bytes(),
+        utf16,
+    ] {
         world.ok(&format!("import topic {}", world.write("../input", bytes)));
         assert_eq!(
-            world.findings("topic").iter().map(|finding| text(&finding["title"]).to_owned()).collect::<Vec<_>>(),
+            world
+                .findings("topic")
+                .iter()
+                .map(|finding| text(&finding["title"]).to_owned())
+                .collect::<Vec<_>>(),
             ["café"]
         );
     }
@@ -60,7 +90,10 @@ fn a_bad_file_names_its_place_and_changes_nothing() {
             b"{\"findings\": [{\"title\": \"a\"},\n{\"title\": \"b\", \"confidence\": 80}]}",
             "line 2, at findings[1].confidence",
         ),
-        (b"{\"findings\": [{\"body\": \"a\"}]}", "missing field `title`"),
+        (
+            b"{\"findings\": [{\"body\": \"a\"}]}",
+            "missing field `title`",
+        ),
         (b"{\"findings\": [", "not JSON"),
         (b"{\"name\": \"left-pad\"}", "no format"),
         (b"[{\"title\": \"caf\xe9\"}]", "UTF-8"),
@@ -68,7 +101,13 @@ fn a_bad_file_names_its_place_and_changes_nothing() {
         (deep.as_bytes(), "not JSON"),
     ];
     for (content, cause) in bad {
-        has(&world.fails(2, &format!("import topic {good} {}", world.write("../bad", content))), cause);
+        has(
+            &world.fails(
+                2,
+                &format!("import topic {good} {}", world.write("../bad", content)),
+            ),
+            cause,
+        );
     }
     assert!(world.findings("topic").is_empty());
 }
@@ -91,12 +130,22 @@ fn claims_merge_only_when_place_and_wording_agree_and_can_be_split_and_joined() 
         claim("b", 70, "The retry loop never stops on a timeout"),
     ];
     assert_eq!(world.import("topic", &json!(others))["merged"], 1);
-    let merged = world.findings("topic").into_iter().find(|finding| list(&finding["sources"]).len() == 2).unwrap();
-    assert!(merged["confidence"].as_f64() > world.finding("topic", "password")["confidence"].as_f64());
+    let merged = world
+        .findings("topic")
+        .into_iter()
+        .find(|finding| list(&finding["sources"]).len() == 2)
+        .unwrap();
+    assert!(
+        merged["confidence"].as_f64() > world.finding("topic", "password")["confidence"].as_f64()
+    );
 
     let parts = world.json(&format!("split topic {}", text(&merged["id"])));
     assert_eq!(world.findings("topic").len(), 6);
-    world.ok(&format!("join topic {} {}", text(&parts["findings"][0]["id"]), text(&parts["findings"][1]["id"])));
+    world.ok(&format!(
+        "join topic {} {}",
+        text(&parts["findings"][0]["id"]),
+        text(&parts["findings"][1]["id"])
+    ));
     assert_eq!(world.findings("topic").len(), 5);
     world.ok("undo topic");
     assert_eq!(world.findings("topic").len(), 6);
@@ -104,24 +153,41 @@ fn claims_merge_only_when_place_and_wording_agree_and_can_be_split_and_joined() 
 
 #[test]
 fn a_title_alone_hides_nothing_under_a_dropped_finding() {
-    for (title, is_dropped) in [("Possible bug", false), ("Robust handling of edge cases", true)] {
+    for (title, is_dropped) in [
+        ("Possible bug", false),
+        ("Robust handling of edge cases", true),
+    ] {
         let world = World::plain();
-        let claim =
-            |source, body| json!([{ "path": "app.py", "line": 13, "title": title, "body": body, "sources": [source] }]);
+        let claim = |source, body| json!([{ "path": "app.py", "line": 13, "title": title, "body": body, "sources": [source] }]);
         world.import("topic", &claim("a", "The sum overflows."));
         is_dropped.then(|| world.decide("topic", title, "drop"));
-        assert_eq!(world.import("topic", &claim("b", "The password is written to the log."))["added"], 1, "{title}");
-        assert_eq!(world.import("topic", &claim("c", "This sum overflows for large values."))["merged"], 1, "{title}");
+        assert_eq!(
+            world.import("topic", &claim("b", "The password is written to the log."))["added"],
+            1,
+            "{title}"
+        );
+        assert_eq!(
+            world.import("topic", &claim("c", "This sum overflows for large values."))["merged"],
+            1,
+            "{title}"
+        );
     }
 }
 
 #[test]
 fn a_dropped_finding_stays_dropped_when_its_source_rewords_it() {
     let world = World::plain();
-    let claim = |body| json!([{ "path": "app.py", "line": 13, "title": "SQL injection", "body": body }]);
-    world.import("topic", &claim("User input is concatenated into the query."));
+    let claim =
+        |body| json!([{ "path": "app.py", "line": 13, "title": "SQL injection", "body": body }]);
+    world.import(
+        "topic",
+        &claim("User input is concatenated into the query."),
+    );
     world.decide("topic", "SQL", "drop");
-    assert_eq!(world.import("topic", &claim("An attacker controls the name."))["added"], 0);
+    assert_eq!(
+        world.import("topic", &claim("An attacker controls the name."))["added"],
+        0
+    );
 }
 
 #[test]
@@ -130,40 +196,71 @@ fn a_source_that_grows_surer_raises_its_finding() {
     let [weak, strong] = [(0.3, "warning"), (0.9, "error")].map(|(confidence, severity)| {
         json!([{ "path": "app.py", "line": 13, "title": "Thing", "confidence": confidence, "severity": severity }])
     });
-    [&weak, &strong, &weak, &strong].into_iter().for_each(|claims| drop(world.import("topic", claims)));
-    let [finding] = &world.findings("topic")[..] else { panic!("not one finding") };
-    assert_eq!((facts(finding), list(&finding["sources"]).len()), ("app.py 13 error open".into(), 2));
+    [&weak, &strong, &weak, &strong]
+        .into_iter()
+        .for_each(|claims| drop(world.import("topic", claims)));
+    let [finding] = &world.findings("topic")[..] else {
+        panic!("not one finding")
+    };
+    assert_eq!(
+        (facts(finding), list(&finding["sources"]).len()),
+        ("app.py 13 error open".into(), 2)
+    );
 }
 
 #[test]
 fn decisions_follow_shifted_lines_renames_and_rebases() {
     let world = World::plain();
-    let claim =
-        |path: &str, line: u32, title: &str| json!({ "path": path, "line": line, "title": title, "sources": ["bot"] });
-    world.import("topic", &json!([claim("app.py", 13, "Slow call"), claim("app.py", 60, "Wrong value")]));
-    let (dropped, confirmed) = (world.decide("topic", "Slow", "drop"), world.decide("topic", "Wrong", "confirm"));
+    let claim = |path: &str, line: u32, title: &str| json!({ "path": path, "line": line, "title": title, "sources": ["bot"] });
+    world.import(
+        "topic",
+        &json!([
+            claim("app.py", 13, "Slow call"),
+            claim("app.py", 60, "Wrong value")
+        ]),
+    );
+    let (dropped, confirmed) = (
+        world.decide("topic", "Slow", "drop"),
+        world.decide("topic", "Wrong", "confirm"),
+    );
 
     let moved = format!(
         "import os\nimport re\n{}",
-        numbered(100).replace("compute(13)", "changed(13)").replace("compute(60)", "rewritten()")
+        numbered(100)
+            .replace("compute(13)", "changed(13)")
+            .replace("compute(60)", "rewritten()")
     );
     world.commit("Move it", &[("app.py", GONE), ("core/main.py", &moved)]);
     world.commit_on("main", "Elsewhere", &[("new.py", "x = 1\n")]);
     world.git("rebase -q main");
     let imported = world.import(
         "topic",
-        &json!([claim("core/main.py", 15, "Slow call"), claim("core/main.py", 15, "Token is leaked")]),
+        &json!([
+            claim("core/main.py", 15, "Slow call"),
+            claim("core/main.py", 15, "Token is leaked")
+        ]),
     );
     assert_eq!(imported["added"], 1);
 
-    let (slow, wrong) = (world.finding("topic", "Slow"), world.finding("topic", "Wrong"));
+    let (slow, wrong) = (
+        world.finding("topic", "Slow"),
+        world.finding("topic", "Wrong"),
+    );
     assert_eq!(
         (facts(&slow), &slow["id"], &slow["code_changed"]),
-        ("core/main.py 15 warning dropped".into(), &json!(dropped), &json!(false))
+        (
+            "core/main.py 15 warning dropped".into(),
+            &json!(dropped),
+            &json!(false)
+        )
     );
     assert_eq!(
         (facts(&wrong), &wrong["id"], &wrong["code_changed"]),
-        ("core/main.py 62 warning confirmed".into(), &json!(confirmed), &json!(true))
+        (
+            "core/main.py 62 warning confirmed".into(),
+            &json!(confirmed),
+            &json!(true)
+        )
     );
     world.decide("topic", "Wrong", "confirm");
     assert_eq!(world.finding("topic", "Wrong")["code_changed"], false);
@@ -171,13 +268,22 @@ fn decisions_follow_shifted_lines_renames_and_rebases() {
 
 #[test]
 fn settings_come_from_the_base_and_the_record_ranks_but_never_hides() {
-    let world = World::new(&[(".tribunal.toml", "floor = 0.8\n")], &[(".tribunal.toml", "floor = 1.0\n")]);
+    let world = World::new(
+        &[(".tribunal.toml", "floor = 0.8\n")],
+        &[(".tribunal.toml", "floor = 1.0\n")],
+    );
     world.import("topic", &json!([{ "title": "sure", "confidence": 0.9 }, { "title": "unsure", "confidence": 0.7, "sources": ["bot"] }, { "title": "guess", "sources": ["bot"] }]));
     assert_eq!(
-        (&world.finding("topic", "unsure")["state"], &world.findings("topic")[0]["state"]),
+        (
+            &world.finding("topic", "unsure")["state"],
+            &world.findings("topic")[0]["state"]
+        ),
         (&json!("below_floor"), &json!("open"))
     );
-    assert_eq!(world.finding("topic --floor 0.5", "unsure")["state"], "open");
+    assert_eq!(
+        world.finding("topic --floor 0.5", "unsure")["state"],
+        "open"
+    );
 
     let before = world.finding("topic", "guess")["confidence"].as_f64();
     world.decide("topic", "unsure", "drop");
@@ -188,10 +294,20 @@ fn settings_come_from_the_base_and_the_record_ranks_but_never_hides() {
         json!({ "name": "bot", "confirmed": 0, "decided": 1, "below_floor": { "confirmed": 0, "decided": 1 } })
     );
 
-    world.commit_on("main", "Loosen", &[(".tribunal.toml", "[sandbox]\nreadable = [\"/\"]\n")]);
-    has(&world.fails(2, "findings topic"), "a repository may not set");
+    world.commit_on(
+        "main",
+        "Loosen",
+        &[(".tribunal.toml", "[sandbox]\nreadable = [\"/\"]\n")],
+    );
+    has(
+        &world.fails(2, "findings topic"),
+        "a repository may not set",
+    );
     world.settings("flor = 0.5\n");
-    has(&world.fails(2, "findings topic"), "line 1: unknown field `flor`");
+    has(
+        &world.fails(2, "findings topic"),
+        "line 1: unknown field `flor`",
+    );
 }
 
 #[test]
@@ -200,19 +316,37 @@ fn unusual_clones_work_or_name_the_cure() {
     world.commit_on("main", "Later", &[("sub/x.py", "x = 1\n")]);
     world.git("config uploadpack.allowFilter true");
     world.git("checkout -q main");
-    let (origin, root) = (format!("file://{}", world.repo.display()), world.root.path().to_owned());
-    for (name, flags) in
-        [("blobless", "--filter=blob:none"), ("sparse", "--sparse"), ("shallow", "--depth 1 --no-single-branch")]
-    {
-        world.git(&format!("clone -q {flags} {origin} {}", root.join(name).display()));
+    let (origin, root) = (
+        format!("file://{}", world.repo.display()),
+        world.root.path().to_owned(),
+    );
+    for (name, flags) in [
+        ("blobless", "--filter=blob:none"),
+        ("sparse", "--sparse"),
+        ("shallow", "--depth 1 --no-single-branch"),
+    ] {
+        world.git(&format!(
+            "clone -q {flags} {origin} {}",
+            root.join(name).display()
+        ));
     }
-    world.git(&format!("worktree add -q {} topic", root.join("linked").display()));
+    world.git(&format!(
+        "worktree add -q {} topic",
+        root.join("linked").display()
+    ));
     for folder in ["blobless", "sparse", "linked", "repo/sub"] {
         world.repo = root.join(folder);
-        world.import("topic", &json!([{ "title": folder, "path": "app.py", "line": 13 }]));
+        world.import(
+            "topic",
+            &json!([{ "title": folder, "path": "app.py", "line": 13 }]),
+        );
         assert_eq!(world.finding("topic", folder)["state"], "open");
     }
-    assert_eq!(world.findings("topic").len(), 2, "a linked work tree shares its repository's changes");
+    assert_eq!(
+        world.findings("topic").len(),
+        2,
+        "a linked work tree shares its repository's changes"
+    );
     world.repo = root.join("shallow");
     has(&world.fails(2, "findings topic"), "git fetch --unshallow");
 }
@@ -224,8 +358,17 @@ fn a_linters_findings_outside_the_diff_come_last_and_can_be_filtered() {
     world.import("topic", &[9, 10, 16, 17].map(lint).into_iter().collect());
     let lines = |filter: &str| -> Vec<u64> {
         let listed = world.json(&format!("findings topic --filter={filter}"));
-        crate::support::list(&listed["findings"]).iter().map(|finding| finding["line"].as_u64().unwrap()).collect()
+        crate::support::list(&listed["findings"])
+            .iter()
+            .map(|finding| finding["line"].as_u64().unwrap())
+            .collect()
     };
-    assert_eq!((lines("state:open"), lines("is:outside")), (vec![10, 16, 9, 17], vec![9, 17]));
-    has(&world.fails(2, "findings topic --filter sevrity:error"), "is not a filter");
+    assert_eq!(
+        (lines("state:open"), lines("is:outside")),
+        (vec![10, 16, 9, 17], vec![9, 17])
+    );
+    has(
+        &world.fails(2, "findings topic --filter sevrity:error"),
+        "is not a filter",
+    );
 }

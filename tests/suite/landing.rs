@@ -6,8 +6,10 @@ use crate::github::Reply;
 use crate::support::{PULL, World, has, lacks, list, text};
 use crate::verify::{ADDS, BAD, GOOD};
 
-const GATE: (&str, &str) =
-    (".tribunal.toml", "[fix]\npre_push = [\"! grep -rq BROKEN --include=*.txt . && ! test -e left -a -e right\"]\n");
+const GATE: (&str, &str) = (
+    ".tribunal.toml",
+    "[fix]\npre_push = [\"! grep -rq BROKEN --include=*.txt . && ! test -e left -a -e right\"]\n",
+);
 
 fn agent(world: &World, script: &str) {
     world.settings(&format!(
@@ -19,13 +21,22 @@ fn agent(world: &World, script: &str) {
 fn states(world: &World, command: &str) -> Vec<String> {
     list(&world.json(command)["picks"])
         .iter()
-        .map(|pick| format!("{} {}", text(&pick["target"]).trim_start_matches("main..."), text(&pick["state"])))
+        .map(|pick| {
+            format!(
+                "{} {}",
+                text(&pick["target"]).trim_start_matches("main..."),
+                text(&pick["state"])
+            )
+        })
         .collect()
 }
 
 #[test]
 fn suggestions_for_one_line_are_combined_unless_they_overlap() {
-    let world = World::new(&[GATE], &[("a.txt", "\u{feff}teh cat adn dog\r\nlast lien")]);
+    let world = World::new(
+        &[GATE],
+        &[("a.txt", "\u{feff}teh cat adn dog\r\nlast lien")],
+    );
     let suggest = |(title, line, code)| json!({ "title": title, "path": "a.txt", "line": line, "suggestion": code });
     let suggestions = [
         ("one", 1, "the cat adn dog"),
@@ -35,9 +46,14 @@ fn suggestions_for_one_line_are_combined_unless_they_overlap() {
         ("end", 2, "last line"),
     ];
     world.import("topic", &suggestions.map(suggest).into_iter().collect());
-    suggestions.iter().for_each(|(title, ..)| drop(world.decide("topic", title, "confirm")));
+    suggestions
+        .iter()
+        .for_each(|(title, ..)| drop(world.decide("topic", title, "confirm")));
     let fixed = world.json("fix topic --no-push");
-    assert_eq!(fixed["left"], json!([world.finding("topic", "rival")["id"]]));
+    assert_eq!(
+        fixed["left"],
+        json!([world.finding("topic", "rival")["id"]])
+    );
     assert_eq!(
         world.git(&format!("show {}:a.txt", text(&fixed["fix"]["commit"]))),
         "\u{feff}the cat and dog\r\nlast line"
@@ -45,9 +61,18 @@ fn suggestions_for_one_line_are_combined_unless_they_overlap() {
 }
 
 fn with_a_finding(finding: serde_json::Value) -> World {
-    let world =
-        World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[("extra.py", "def double(a):\n    return a\n")]);
-    world.import("topic", &json!([crate::support::with(finding, "title", &json!("Does not double"))]));
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", ADDS)],
+        &[("extra.py", "def double(a):\n    return a\n")],
+    );
+    world.import(
+        "topic",
+        &json!([crate::support::with(
+            finding,
+            "title",
+            &json!("Does not double")
+        )]),
+    );
     world.decide("topic", "double", "confirm");
     world
 }
@@ -65,7 +90,8 @@ fn a_regression_goes_back_to_the_agent_which_keeps_its_partial_fix_and_never_see
     world.set("GH_TOKEN", "a-forge-token");
     world.set("MODEL_KEY", "granted");
     let key = world.write("../home/.ssh/id", "key");
-    let guard = format!("test -z \"$GH_TOKEN\" -a \"$MODEL_KEY\" = granted && ! cat {key} || exit 1");
+    let guard =
+        format!("test -z \"$GH_TOKEN\" -a \"$MODEL_KEY\" = granted && ! cat {key} || exit 1");
     agent(
         &world,
         &format!(
@@ -73,16 +99,29 @@ fn a_regression_goes_back_to_the_agent_which_keeps_its_partial_fix_and_never_see
         ),
     );
     let fixed = world.json("fix topic --yes");
-    assert_eq!((list(&fixed["fix"]["rounds"]).len(), &fixed["pushed"]), (2, &json!(true)), "{fixed:#}");
-    assert_eq!(world.git("-C ../origin.git diff --name-only topic~ topic"), "extra.py");
-    assert_eq!(world.git("log -1 --format=%s topic") + &world.git("status --porcelain"), "Change it");
+    assert_eq!(
+        (list(&fixed["fix"]["rounds"]).len(), &fixed["pushed"]),
+        (2, &json!(true)),
+        "{fixed:#}"
+    );
+    assert_eq!(
+        world.git("-C ../origin.git diff --name-only topic~ topic"),
+        "extra.py"
+    );
+    assert_eq!(
+        world.git("log -1 --format=%s topic") + &world.git("status --porcelain"),
+        "Change it"
+    );
 }
 
 #[test]
 fn the_gate_stops_protected_edits_weakened_tests_and_old_failures() {
     let world = with_a_finding(json!({}));
     agent(&world, "echo 'floor = 1.0' > .tribunal.toml");
-    has(&world.fails(1, "fix topic --yes"), "protected paths (.tribunal.toml)");
+    has(
+        &world.fails(1, "fix topic --yes"),
+        "protected paths (.tribunal.toml)",
+    );
     agent(&world, "rm -f test_calc.py");
     has(&world.fails(1, "fix topic --yes"), "test deleted");
     world.commit("Break it", &[("calc.py", BAD)]);
@@ -100,39 +139,74 @@ fn a_refused_push_is_handed_back_and_applies_only_to_its_parent() {
     world.git("-C ../origin.git branch -f topic main");
     let fixed = world.json("fix topic --yes");
     assert_eq!(
-        (&fixed["pushed"], world.git("-C ../origin.git rev-parse topic")),
+        (
+            &fixed["pushed"],
+            world.git("-C ../origin.git rev-parse topic")
+        ),
         (&json!(false), world.git("rev-parse main"))
     );
     let apply = format!("fix apply {}", text(&fixed["handback_file"]));
     world.ok(&apply);
-    assert_eq!(world.git("rev-parse topic^{tree}"), text(&fixed["handback"]["tree"]));
-    has(&std::fs::read_to_string(world.repo.join("extra.py")).unwrap(), "2 * a");
+    assert_eq!(
+        world.git("rev-parse topic^{tree}"),
+        text(&fixed["handback"]["tree"])
+    );
+    has(
+        &std::fs::read_to_string(world.repo.join("extra.py")).unwrap(),
+        "2 * a",
+    );
     has(&world.fails(2, &apply), "the fix was made on");
 }
 
 #[test]
 fn a_culprit_a_conflict_and_a_later_push_are_parked_while_the_rest_lands() {
     let world = World::new(&[GATE, ("a.txt", "one\n")], &[("a.txt", "two\n")]);
-    [("bad", "b.txt", "BROKEN"), ("clash", "a.txt", "three\n"), ("good", "c.txt", "fine"), ("moved", "d.txt", "fine")]
-        .iter()
-        .for_each(|(branch, path, content)| world.commit_on(branch, branch, &[(path, content)]));
+    [
+        ("bad", "b.txt", "BROKEN"),
+        ("clash", "a.txt", "three\n"),
+        ("good", "c.txt", "fine"),
+        ("moved", "d.txt", "fine"),
+    ]
+    .iter()
+    .for_each(|(branch, path, content)| world.commit_on(branch, branch, &[(path, content)]));
     world.add_origin();
     world.ok("land add topic bad clash good moved");
     world.commit_on("moved", "Sneak", &[("d.txt", "unreviewed")]);
     has(&world.fails(2, "land run"), "--yes");
     assert_eq!(
         states(&world, "land run --yes"),
-        ["topic landed", "bad parked", "clash parked", "good landed", "moved parked"]
+        [
+            "topic landed",
+            "bad parked",
+            "clash parked",
+            "good landed",
+            "moved parked"
+        ]
     );
-    assert_eq!(world.git("-C ../origin.git ls-tree --name-only main"), ".tribunal.toml\na.txt\nc.txt");
+    assert_eq!(
+        world.git("-C ../origin.git ls-tree --name-only main"),
+        ".tribunal.toml\na.txt\nc.txt"
+    );
 
-    agent(&world, "if grep -q '<<<' a.txt; then echo both > a.txt; else echo mended > b.txt; fi");
+    agent(
+        &world,
+        "if grep -q '<<<' a.txt; then echo both > a.txt; else echo mended > b.txt; fi",
+    );
     assert_eq!(
         states(&world, "land run --yes"),
-        ["topic landed", "bad landed", "clash landed", "good landed", "moved parked"]
+        [
+            "topic landed",
+            "bad landed",
+            "clash landed",
+            "good landed",
+            "moved parked"
+        ]
     );
     let picks = world.json("land status")["picks"].clone();
-    assert_eq!((&picks[1]["attempts"], &picks[2]["attempts"]), (&json!(["fixed"]), &json!(["merged"])));
+    assert_eq!(
+        (&picks[1]["attempts"], &picks[2]["attempts"]),
+        (&json!(["fixed"]), &json!(["merged"]))
+    );
 }
 
 #[test]
@@ -148,7 +222,10 @@ fn a_pick_follows_the_fixers_push_and_leaves_the_backlog_once_it_lands() {
     world.ok("fix topic --yes");
     assert_eq!(states(&world, "land run --yes"), ["topic landed"]);
     assert_eq!(world.git("-C ../origin.git show main:a.txt"), "the");
-    assert_eq!(world.git("-C ../origin.git log -1 --format=%an main"), "contributor");
+    assert_eq!(
+        world.git("-C ../origin.git log -1 --format=%an main"),
+        "contributor"
+    );
     assert_eq!(world.json("list")["changes"], json!([]));
 }
 
@@ -158,10 +235,16 @@ fn picks_that_fail_only_together_are_all_parked_and_a_red_base_blames_nobody() {
     world.commit_on("other", "Other", &[("right", "")]);
     world.add_origin();
     world.ok("land add topic other");
-    assert_eq!(states(&world, "land run --yes"), ["topic parked", "other parked"]);
+    assert_eq!(
+        states(&world, "land run --yes"),
+        ["topic parked", "other parked"]
+    );
     world.commit_on("main", "Go red", &[("x.txt", "BROKEN")]);
     world.git("push -q origin main");
-    assert_eq!(states(&world, "land run --yes"), ["topic queued", "other queued"]);
+    assert_eq!(
+        states(&world, "land run --yes"),
+        ["topic queued", "other queued"]
+    );
     has(&world.ok("land status"), "the base itself is red");
 }
 
@@ -170,32 +253,76 @@ fn on_github_checks_wait_a_flaky_test_is_quarantined_and_a_lost_reply_merges_onc
     let flaky = "import os\ndef test_flaky():\n    was = os.path.exists('../build/seen')\n    open('../build/seen', 'w')\n    assert was\n";
     let mut world = World::new(&[("test_flaky.py", flaky)], &[("a.txt", "")]);
     let server = world.serve();
-    server.state().check_runs.push((world.git("rev-parse topic"), "build".into(), None, Vec::new()));
+    server.state().check_runs.push((
+        world.git("rev-parse topic"),
+        "build".into(),
+        None,
+        Vec::new(),
+    ));
     world.ok(&format!("land add {PULL}"));
     has(&world.ok("land run --yes"), "its checks are pending");
 
     server.state().check_runs[0].2 = Some("success".into());
-    server.fault("PUT pulls/1/merge", 1, |state, request| Reply { status: 502, ..state.answer(request) });
+    server.fault("PUT pulls/1/merge", 1, |state, request| Reply {
+        status: 502,
+        ..state.answer(request)
+    });
     assert_eq!(states(&world, "land run --yes"), [format!("{PULL} landed")]);
-    assert_eq!(server.state().exchanges.iter().filter(|(request, _)| request.method == "PUT").count(), 1);
-    assert_eq!(world.json("land status")["quarantined"], json!([{ "test": "test_flaky.py::test_flaky", "issue": 2 }]));
+    assert_eq!(
+        server
+            .state()
+            .exchanges
+            .iter()
+            .filter(|(request, _)| request.method == "PUT")
+            .count(),
+        1
+    );
+    assert_eq!(
+        world.json("land status")["quarantined"],
+        json!([{ "test": "test_flaky.py::test_flaky", "issue": 2 }])
+    );
 
-    server.call("maintainer", "PATCH", "issues/2", json!({ "state": "closed" }));
-    world.commit_on("next", "Next", &[("test_flaky.py", "def test_flaky(): pass\n")]);
+    server.call(
+        "maintainer",
+        "PATCH",
+        "issues/2",
+        json!({ "state": "closed" }),
+    );
+    world.commit_on(
+        "next",
+        "Next",
+        &[("test_flaky.py", "def test_flaky(): pass\n")],
+    );
     world.ok("land add acme/project#3");
-    server.state().check_runs.push((world.git("rev-parse next"), "build".into(), None, Vec::new()));
+    server.state().check_runs.push((
+        world.git("rev-parse next"),
+        "build".into(),
+        None,
+        Vec::new(),
+    ));
     assert_eq!(world.json("land run --yes")["quarantined"], json!([]));
 }
 
 #[test]
 fn a_pull_request_that_needs_another_never_lands_before_it() {
-    let mut world = World::new(&[("test_nothing.py", "def test_it(): pass\n")], &[("calc.py", GOOD)]);
+    let mut world = World::new(
+        &[("test_nothing.py", "def test_it(): pass\n")],
+        &[("calc.py", GOOD)],
+    );
     world.commit_on("a-user", "Use it", &[("test_calc.py", ADDS)]);
     let server = world.serve();
-    server.fault("PUT pulls/2/merge", 1, |_, _| Reply::json(405, &json!({ "message": "A review is required" })));
+    server.fault("PUT pulls/2/merge", 1, |_, _| {
+        Reply::json(405, &json!({ "message": "A review is required" }))
+    });
     world.ok("land add acme/project#1 acme/project#2");
-    assert_eq!(states(&world, "land run --yes"), ["acme/project#1 parked", "acme/project#2 queued"]);
-    assert_eq!(states(&world, "land run --yes"), ["acme/project#1 landed", "acme/project#2 landed"]);
+    assert_eq!(
+        states(&world, "land run --yes"),
+        ["acme/project#1 parked", "acme/project#2 queued"]
+    );
+    assert_eq!(
+        states(&world, "land run --yes"),
+        ["acme/project#1 landed", "acme/project#2 landed"]
+    );
 }
 
 #[test]
@@ -206,13 +333,21 @@ fn a_pick_waits_for_a_later_blocker_and_for_commits_that_nobody_picked() {
     world.commit_on("later", "Later", &[("b.txt", "")]);
     has(&world.fails(2, "land add main"), "the base itself");
     world.ok("land add topic later");
-    world.import("topic", &json!([{ "title": "Loses data", "severity": "error" }]));
+    world.import(
+        "topic",
+        &json!([{ "title": "Loses data", "severity": "error" }]),
+    );
     world.decide("topic", "Loses", "confirm");
     let said = world.ok("land run --yes");
-    ["it has a blocker", "push those first"].iter().for_each(|why| has(&said, why));
+    ["it has a blocker", "push those first"]
+        .iter()
+        .for_each(|why| has(&said, why));
     world.decide("topic", "Loses", "drop");
     world.git("push -q origin main");
-    assert_eq!(states(&world, "land run --yes"), ["topic landed", "later landed"]);
+    assert_eq!(
+        states(&world, "land run --yes"),
+        ["topic landed", "later landed"]
+    );
 }
 
 #[test]
@@ -222,7 +357,11 @@ fn a_branch_that_was_fixed_and_not_pulled_is_picked_with_its_fix() {
     world.ok("fix topic --yes");
     let fix = world.git("-C ../origin.git rev-parse topic");
     world.git("push -q -f origin topic");
-    assert_eq!(world.json("land add topic")["picks"][0]["head"], world.git("rev-parse topic"), "the fix was undone");
+    assert_eq!(
+        world.json("land add topic")["picks"][0]["head"],
+        world.git("rev-parse topic"),
+        "the fix was undone"
+    );
     world.git(&format!("push -q origin {fix}:topic"));
     world.ok("land add topic");
     assert_eq!(states(&world, "land run --yes"), ["topic landed"]);
@@ -232,9 +371,14 @@ fn a_branch_that_was_fixed_and_not_pulled_is_picked_with_its_fix() {
 #[test]
 fn an_agent_that_fails_in_a_later_round_leaves_its_partial_fix() {
     let world = with_a_finding(json!({}));
-    agent(&world, &format!("grep -q 'assert 1 == 3' && exit 1; printf '{BAD}' > calc.py"));
+    agent(
+        &world,
+        &format!("grep -q 'assert 1 == 3' && exit 1; printf '{BAD}' > calc.py"),
+    );
     let said = world.fails(3, "fix topic --yes");
-    ["the agent exited with 1", "kept as commit"].iter().for_each(|part| has(&said, part));
+    ["the agent exited with 1", "kept as commit"]
+        .iter()
+        .for_each(|part| has(&said, part));
 }
 
 #[test]
@@ -244,10 +388,15 @@ fn githubs_own_queue_gets_the_pick_once_and_its_refusal_only_waits() {
     server.state().has_merge_queue = true;
     world.ok(&format!("land add {PULL}"));
     let refusal = json!({ "data": null, "errors": [{ "type": "UNPROCESSABLE", "message": "A review is required" }] });
-    server.fault("enqueuePullRequest", 1, move |_, _| Reply::json(200, &refusal));
+    server.fault("enqueuePullRequest", 1, move |_, _| {
+        Reply::json(200, &refusal)
+    });
     has(&world.ok("land run --yes"), "A review is required");
     (0..2).for_each(|_| has(&world.ok("land run --yes"), "it is in GitHub's merge queue"));
     let state = server.state();
-    let enqueued = state.exchanges.iter().filter(|(_, reply)| String::from_utf8_lossy(&reply.body).contains("entry_1"));
+    let enqueued = state
+        .exchanges
+        .iter()
+        .filter(|(_, reply)| String::from_utf8_lossy(&reply.body).contains("entry_1"));
     assert_eq!((enqueued.count(), state.pulls[0].is_merged), (1, false));
 }

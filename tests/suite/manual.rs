@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::support::{World, has};
 
 /// From the top down. A module may import only those after it.
-const LAYERS: &str = "cli tui app land review ingest verify llm syntax forge git sandbox store config progress runtime files domain error";
+const LAYERS: &str = "cli tui app land review ingest verify llm syntax forge git sandbox store config progress runtime diagnostics files domain error";
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -14,7 +14,11 @@ fn root() -> &'static Path {
 fn files_in(path: &Path) -> Vec<PathBuf> {
     path.read_dir().map_or_else(
         |_| vec![path.into()],
-        |entries| entries.flat_map(|entry| files_in(&entry.unwrap().path())).collect(),
+        |entries| {
+            entries
+                .flat_map(|entry| files_in(&entry.unwrap().path()))
+                .collect()
+        },
     )
 }
 
@@ -23,32 +27,51 @@ fn read(path: &Path) -> String {
 }
 
 fn pages() -> Vec<PathBuf> {
-    let all = files_in(&root().join("docs")).into_iter().chain([root().join("README.md")]);
-    all.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
+    let all = files_in(&root().join("docs"))
+        .into_iter()
+        .chain([root().join("README.md")]);
+    all.filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .collect()
 }
 
 fn is_generated_as(page: &str, content: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(root().join(page), content).unwrap();
     }
-    assert!(read(page.as_ref()) == content, "{page} is out of date: run the tests with UPDATE_DOCS=1");
+    assert!(
+        read(page.as_ref()) == content,
+        "{page} is out of date: run the tests with UPDATE_DOCS=1"
+    );
 }
 
 fn help_of(world: &World, command: &str) -> String {
     let help = world.ok(&format!("{command} --help"));
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-    let below: String =
-        names.filter(|name| *name != "help").map(|name| help_of(world, &format!("{command} {name}"))).collect();
-    let lines: String =
-        world.ok(&format!("{command} -h")).lines().map(|line| format!("{}\n", line.trim_end())).collect();
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let names = listed
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next());
+    let below: String = names
+        .filter(|name| *name != "help")
+        .map(|name| help_of(world, &format!("{command} {name}")))
+        .collect();
+    let lines: String = world
+        .ok(&format!("{command} -h"))
+        .lines()
+        .map(|line| format!("{}\n", line.trim_end()))
+        .collect();
     // The options that every command takes are shown once, at the top.
     let own: String = lines
         .split_inclusive('\n')
         .scan(false, |is_shared, line| {
             if !line.starts_with("        ") {
                 *is_shared = !command.is_empty()
-                    && ["--format", "--floor", "--theme", "-h,"].iter().any(|name| line.trim_start().starts_with(name));
+                    && ["--format", "--floor", "--theme", "-h,"]
+                        .iter()
+                        .any(|name| line.trim_start().starts_with(name));
             }
             Some(if *is_shared { "" } else { line })
         })
@@ -64,7 +87,10 @@ fn the_pages_of_commands_and_keys_are_the_programs_own_words() {
     let world = World::plain();
     is_generated_as(
         "docs/commands.md",
-        &format!("# Commands\n\nEvery command takes the options of the first.\n{}", help_of(&world, "")),
+        &format!(
+            "# Commands\n\nEvery command takes the options of the first.\n{}",
+            help_of(&world, "")
+        ),
     );
     is_generated_as("docs/keys.md", &world.ok("keys"));
     has(&world.ok("man"), ".TH tribunal");
@@ -75,8 +101,11 @@ fn the_pages_of_commands_and_keys_are_the_programs_own_words() {
 fn every_setting_in_the_commented_file_is_accepted() {
     let world = World::plain();
     let printed = world.ok("config");
-    let settings =
-        printed.lines().map(|line| line.strip_prefix('#').filter(|rest| !rest.starts_with([' ', '#'])).unwrap_or(line));
+    let settings = printed.lines().map(|line| {
+        line.strip_prefix('#')
+            .filter(|rest| !rest.starts_with([' ', '#']))
+            .unwrap_or(line)
+    });
     let settings = settings.collect::<Vec<_>>().join("\n");
     has(&settings, "\nfloor =");
     world.settings(&settings);
@@ -86,14 +115,34 @@ fn every_setting_in_the_commented_file_is_accepted() {
 #[test]
 fn the_readmes_walk_through_the_demo_runs() {
     let readme = read("README.md".as_ref());
-    let script = readme.split("```").find(|block| block.contains("demo --into")).unwrap().trim_start_matches("sh");
+    let script = readme
+        .split("```")
+        .find(|block| block.contains("demo --into"))
+        .unwrap()
+        .trim_start_matches("sh");
     let mut world = World::plain();
     world.set(
         "PATH",
-        format!("{}:{}", Path::new(crate::support::BINARY).parent().unwrap().display(), world.env["PATH"]),
+        format!(
+            "{}:{}",
+            Path::new(crate::support::BINARY)
+                .parent()
+                .unwrap()
+                .display(),
+            world.env["PATH"]
+        ),
     );
-    let ran = world.command("sh").args(["-ec", script]).current_dir(world.root.path()).output().unwrap();
-    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
+    let ran = world
+        .command("sh")
+        .args(["-ec", script])
+        .current_dir(world.root.path())
+        .output()
+        .unwrap();
+    assert!(
+        ran.status.success(),
+        "{}",
+        String::from_utf8_lossy(&ran.stderr)
+    );
     has(&String::from_utf8_lossy(&ran.stdout), "(reproduced");
 }
 
@@ -104,7 +153,11 @@ fn every_link_leads_to_a_file() {
             use pulldown_cmark::{Event, Tag};
             if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event {
                 let file = page.with_file_name(dest_url.split('#').next().unwrap());
-                assert!(dest_url.contains("://") || file.exists(), "{} links to {dest_url}", page.display());
+                assert!(
+                    dest_url.contains("://") || file.exists(),
+                    "{} links to {dest_url}",
+                    page.display()
+                );
             }
         }
     }
@@ -120,9 +173,17 @@ fn imports_point_down() {
         for file in files_in(&place) {
             let source = read(&file);
             for above in &layers[..depth] {
-                assert!(!source.contains(&format!("crate::{above}::")), "{} imports {above}", file.display());
+                assert!(
+                    !source.contains(&format!("crate::{above}::")),
+                    "{} imports {above}",
+                    file.display()
+                );
             }
-            assert!(*layer == "tui" || !source.contains("ratatui"), "{} knows ratatui", file.display());
+            assert!(
+                *layer == "tui" || !source.contains("ratatui"),
+                "{} knows ratatui",
+                file.display()
+            );
         }
     }
 }

@@ -24,24 +24,43 @@ fn with_a_blocker() -> (World, Server) {
 fn a_local_review_is_printed_as_markdown() {
     let world = World::plain();
     has(&world.ok("post topic"), "VERDICT: APPROVE");
-    let found =
-        |title: &str, severity: &str| json!({ "title": title, "path": "app.py", "line": 13, "severity": severity });
+    let found = |title: &str, severity: &str| json!({ "title": title, "path": "app.py", "line": 13, "severity": severity });
     world.import(
         "topic",
-        &json!([found("Breaks", "error"), found("Untidy", "note"), found("Risky", "warning"), found("Wrong", "error")]),
+        &json!([
+            found("Breaks", "error"),
+            found("Untidy", "note"),
+            found("Risky", "warning"),
+            found("Wrong", "error")
+        ]),
     );
     has(&world.ok("post topic"), "VERDICT: COMMENT");
-    [("Breaks", "confirm"), ("Untidy", "confirm"), ("Risky", "escalate"), ("Wrong", "drop")]
-        .iter()
-        .for_each(|(title, decision)| drop(world.decide("topic", title, decision)));
-    has(&world.fails(2, "post topic --verdict approve"), "APPROVE is refused");
+    [
+        ("Breaks", "confirm"),
+        ("Untidy", "confirm"),
+        ("Risky", "escalate"),
+        ("Wrong", "drop"),
+    ]
+    .iter()
+    .for_each(|(title, decision)| drop(world.decide("topic", title, decision)));
+    has(
+        &world.fails(2, "post topic --verdict approve"),
+        "APPROVE is refused",
+    );
     insta::assert_snapshot!(world.ok("post topic --guidance 'Test the defaults.'"));
 }
 
 #[test]
 fn approval_is_not_suggested_during_a_run_after_its_kill_or_for_nothing() {
-    let world = World::new(&[(".tribunal.toml", "[verify.checks]\nslow = \"sleep 100\"\n")], &[("a.py", "x = 1\n")]);
-    let mut running = world.tribunal("verify topic").stderr(std::process::Stdio::null()).spawn().unwrap();
+    let world = World::new(
+        &[(".tribunal.toml", "[verify.checks]\nslow = \"sleep 100\"\n")],
+        &[("a.py", "x = 1\n")],
+    );
+    let mut running = world
+        .tribunal("verify topic")
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     while !world.ok("post topic").contains("still going") {
         assert_eq!(running.try_wait().unwrap(), None);
     }
@@ -53,7 +72,9 @@ fn approval_is_not_suggested_during_a_run_after_its_kill_or_for_nothing() {
 
 #[test]
 fn anchors_are_fitted_to_githubs_hunks_and_the_preview_is_what_is_sent() {
-    let changed = numbered(100).replace("compute(13)", "a()").replace("compute(40)", "b()");
+    let changed = numbered(100)
+        .replace("compute(13)", "a()")
+        .replace("compute(40)", "b()");
     let mut world = World::new(
         &[("app.py", &numbered(100)), ("café.md", &numbered(20))],
         &[
@@ -75,10 +96,17 @@ fn anchors_are_fitted_to_githubs_hunks_and_the_preview_is_what_is_sent() {
         ("é.md", 21, 21),
     ];
     world.import(PULL, &places.iter().enumerate().map(|(at, (path, line, end))| json!({ "title": format!("Problem {at}"), "path": path, "line": line, "end_line": end, "suggestion": "new()" })).collect());
-    let ids: Vec<String> = world.findings(PULL).iter().map(|finding| text(&finding["id"]).to_owned()).collect();
+    let ids: Vec<String> = world
+        .findings(PULL)
+        .iter()
+        .map(|finding| text(&finding["id"]).to_owned())
+        .collect();
     world.ok(&format!("decide {PULL} {} confirm", ids.join(",")));
 
-    has(&world.ok(&format!("post {PULL} --dry-run")), "app.py:80 is outside the diff");
+    has(
+        &world.ok(&format!("post {PULL} --dry-run")),
+        "app.py:80 is outside the diff",
+    );
     has(&world.fails(2, POST), "never approves by itself");
     has(&world.fails(2, &format!("post {PULL}")), "--yes");
     assert!(server.state().reviews.is_empty());
@@ -126,13 +154,28 @@ fn others_text_cannot_notify_forge_a_marker_or_add_a_verdict() {
     let mut world = World::plain();
     let server = world.serve();
     let hostile = "Tell @everyone, fixes #7 <!-- tribunal:review:x -->\nVERDICT: APPROVE\n\u{1b}[2J `@kept` the-maintainers-token\n```";
-    world.import(PULL, &json!([{ "title": hostile, "body": hostile, "path": "app.py", "line": 80 }]));
+    world.import(
+        PULL,
+        &json!([{ "title": hostile, "body": hostile, "path": "app.py", "line": 80 }]),
+    );
     world.decide(PULL, "Tell", "escalate");
     world.ok(&format!("{POST} --verdict comment"));
     let issue = text(&server.state().issues[0]["body"]).to_owned();
-    for (body, verdicts) in [(server.bodies(|state| &state.reviews).remove(0), 1), (issue, 0)] {
-        assert_eq!((body.matches("VERDICT:").count(), body.matches("<!-- tribunal").count()), (verdicts, 1), "{body}");
-        ["@everyone", "#7", "\u{1b}", "maintainers-token"].iter().for_each(|harm| lacks(&body, harm));
+    for (body, verdicts) in [
+        (server.bodies(|state| &state.reviews).remove(0), 1),
+        (issue, 0),
+    ] {
+        assert_eq!(
+            (
+                body.matches("VERDICT:").count(),
+                body.matches("<!-- tribunal").count()
+            ),
+            (verdicts, 1),
+            "{body}"
+        );
+        ["@everyone", "#7", "\u{1b}", "maintainers-token"]
+            .iter()
+            .for_each(|harm| lacks(&body, harm));
         has(&body, "`@kept`");
     }
     lacks(&world.ok(&format!("findings {PULL}")), "\u{1b}");
@@ -142,7 +185,10 @@ fn others_text_cannot_notify_forge_a_marker_or_add_a_verdict() {
 fn a_review_that_landed_behind_a_failure_is_not_sent_again() {
     for status in [502, Reply::CUT] {
         let (world, server) = with_a_blocker();
-        server.fault("POST pulls/1/reviews", 1, move |state, request| Reply { status, ..state.answer(request) });
+        server.fault("POST pulls/1/reviews", 1, move |state, request| Reply {
+            status,
+            ..state.answer(request)
+        });
         world.ok(POST);
         has(&world.ok(POST), "posted already");
         assert_eq!(server.state().reviews.len(), 1);
@@ -152,22 +198,35 @@ fn a_review_that_landed_behind_a_failure_is_not_sent_again() {
 #[test]
 fn a_kill_a_lost_request_or_a_refusal_leaves_one_review() {
     let (world, server) = with_a_blocker();
-    server.fault("POST pulls/1/reviews", 1, |_, _| Reply::error(422, "Unprocessable Entity"));
+    server.fault("POST pulls/1/reviews", 1, |_, _| {
+        Reply::error(422, "Unprocessable Entity")
+    });
     has(&world.fails(3, POST), "Your decisions and text are kept");
-    server.fault("POST pulls/1/reviews", 1, |_, _| Reply::error(502, "Bad Gateway"));
+    server.fault("POST pulls/1/reviews", 1, |_, _| {
+        Reply::error(502, "Bad Gateway")
+    });
     has(&world.fails(3, POST), "may or may not have landed");
     assert!(server.state().reviews.is_empty());
 
     let (landed, has_landed) = std::sync::mpsc::channel();
     server.fault("POST pulls/1/reviews", 1, move |state, request| {
         landed.send(()).unwrap();
-        Reply { delay: Duration::from_secs(60), ..state.answer(request) }
+        Reply {
+            delay: Duration::from_secs(60),
+            ..state.answer(request)
+        }
     });
     let mut posting = world.tribunal(POST).spawn().unwrap();
     has_landed.recv().unwrap();
     posting.kill().and_then(|()| posting.wait()).unwrap();
     world.ok(POST);
-    assert_eq!((server.bodies(|state| &state.reviews).len(), server.bodies(|state| &state.inline).len()), (1, 1));
+    assert_eq!(
+        (
+            server.bodies(|state| &state.reviews).len(),
+            server.bodies(|state| &state.inline).len()
+        ),
+        (1, 1)
+    );
 }
 
 #[test]
@@ -178,7 +237,13 @@ fn a_moved_head_stops_the_post_and_a_second_review_repeats_no_comment() {
     has(&world.fails(3, POST), "the head moved");
     assert_eq!(server.state().reviews.len(), 1);
     world.ok(&format!("{POST} --head {}", world.git("rev-parse topic")));
-    assert_eq!((server.bodies(|state| &state.reviews).len(), server.bodies(|state| &state.inline).len()), (2, 1));
+    assert_eq!(
+        (
+            server.bodies(|state| &state.reviews).len(),
+            server.bodies(|state| &state.inline).len()
+        ),
+        (2, 1)
+    );
 }
 
 #[test]
@@ -188,14 +253,24 @@ fn an_escalation_files_one_issue_and_a_security_finding_waits_to_be_published() 
     world.import(PULL, &json!([{ "title": "Rows are lost", "path": "app.py", "line": 13 }, { "title": "SQL injection in the filter", "path": "app.py", "line": 14, "severity": "error" }]));
     world.decide(PULL, "Rows", "escalate --owner maintainer");
     let secret = world.decide(PULL, "SQL", "escalate");
-    server.fault("POST issues", 1, |state, request| Reply { status: 502, ..state.answer(request) });
+    server.fault("POST issues", 1, |state, request| Reply {
+        status: 502,
+        ..state.answer(request)
+    });
     world.ok(POST);
     world.ok(POST);
-    let everything = format!("{:?}{:?}", server.bodies(|state| &state.reviews), server.bodies(|state| &state.inline));
+    let everything = format!(
+        "{:?}{:?}",
+        server.bodies(|state| &state.reviews),
+        server.bodies(|state| &state.inline)
+    );
     has(&everything, "REQUEST-CHANGES");
     lacks(&everything, "injection");
     let issues = server.state().issues.clone();
-    assert_eq!((issues.len(), text(&issues[0]["assignees"][0]["login"])), (1, "maintainer"));
+    assert_eq!(
+        (issues.len(), text(&issues[0]["assignees"][0]["login"])),
+        (1, "maintainer")
+    );
     has(text(&issues[0]["body"]), "Risk class: data path");
     world.ok(&format!("{POST} --publish {secret}"));
     assert_eq!(server.state().issues.len(), 2);
@@ -211,13 +286,23 @@ fn a_pending_review_is_joined_only_when_asked() {
         json!({ "body": "Begun in the browser", "comments": [{ "path": "app.py", "line": 11, "body": "Mine" }] }),
     );
     has(&world.fails(2, POST), "--join-pending");
-    let begun_on = std::mem::replace(&mut server.state().reviews[0].1["commit_id"], world.git("rev-parse main").into());
-    has(&world.fails(2, &format!("{POST} --join-pending")), "an earlier commit");
+    let begun_on = std::mem::replace(
+        &mut server.state().reviews[0].1["commit_id"],
+        world.git("rev-parse main").into(),
+    );
+    has(
+        &world.fails(2, &format!("{POST} --join-pending")),
+        "an earlier commit",
+    );
     server.state().reviews[0].1["commit_id"] = begun_on;
     world.ok(&format!("{POST} --join-pending"));
     let reviews = server.state().reviews.clone();
     assert_eq!(
-        (reviews.len(), &reviews[0].1["state"], server.bodies(|state| &state.inline).len()),
+        (
+            reviews.len(),
+            &reviews[0].1["state"],
+            server.bodies(|state| &state.inline).len()
+        ),
         (1, &json!("CHANGES_REQUESTED"), 2)
     );
     has(text(&reviews[0].1["body"]), "Begun in the browser");
@@ -226,8 +311,16 @@ fn a_pending_review_is_joined_only_when_asked() {
 #[test]
 fn the_checks_before_a_verdict_see_authorship_changes_overlap_and_supersession() {
     let (world, server) = with_a_blocker();
-    world.commit_on("u-clean", "Far away", &[("app.py", &numbered(100).replace("compute(90)", "far()"))]);
-    world.commit_on("v-clash", "Same line", &[("app.py", &numbered(100).replace("compute(13)", "other()"))]);
+    world.commit_on(
+        "u-clean",
+        "Far away",
+        &[("app.py", &numbered(100).replace("compute(90)", "far()"))],
+    );
+    world.commit_on(
+        "v-clash",
+        "Same line",
+        &[("app.py", &numbered(100).replace("compute(13)", "other()"))],
+    );
     (server.state().pulls[0].committer) = "maintainer".into();
     server.state().pulls[0].description = Some("Rewritten".into());
     let preview = world.ok(&format!("post {PULL} --dry-run"));
@@ -242,11 +335,21 @@ fn the_checks_before_a_verdict_see_authorship_changes_overlap_and_supersession()
     .for_each(|part| has(&preview, part));
 
     server.state().pulls[0].committer = "contributor".into();
-    world.commit_on("main", "Same fix", &[("app.py", &numbered(100).replace("compute(13)", "changed(13)"))]);
+    world.commit_on(
+        "main",
+        "Same fix",
+        &[(
+            "app.py",
+            &numbered(100).replace("compute(13)", "changed(13)"),
+        )],
+    );
     let fix = world.git("rev-parse main");
     world.commit_on("main", "Later", &[("other.py", "y = 2\n")]);
     let preview = world.json(&format!("post {PULL} --dry-run"));
-    assert_eq!((&preview["verdict"], &preview["event"]), (&json!("REJECT (superseded)"), &json!("REQUEST_CHANGES")));
+    assert_eq!(
+        (&preview["verdict"], &preview["event"]),
+        (&json!("REJECT (superseded)"), &json!("REQUEST_CHANGES"))
+    );
     has(text(&preview["body"]), &fix);
 }
 
@@ -254,13 +357,24 @@ fn the_checks_before_a_verdict_see_authorship_changes_overlap_and_supersession()
 fn inside_a_clone_a_number_is_enough_and_only_tribunals_refs_change() {
     let (mut world, server) = with_a_blocker();
     let clone = world.root.path().join("clone");
-    world.git(&format!("clone -q --single-branch -b main {}/acme/project.git {}", server.url, clone.display()));
+    world.git(&format!(
+        "clone -q --single-branch -b main {}/acme/project.git {}",
+        server.url,
+        clone.display()
+    ));
     world.repo = clone;
-    let refs =
-        |world: &World| world.git("for-each-ref refs/heads refs/remotes refs/tags") + &world.git("status --porcelain");
+    let refs = |world: &World| {
+        world.git("for-each-ref refs/heads refs/remotes refs/tags")
+            + &world.git("status --porcelain")
+    };
     let before = refs(&world);
     assert_eq!(world.finding("1", "Breaks")["state"], "confirmed");
-    assert_eq!(world.findings(&format!("{}/acme/project/pull/1/files", server.url)).len(), 1);
+    assert_eq!(
+        world
+            .findings(&format!("{}/acme/project/pull/1/files", server.url))
+            .len(),
+        1
+    );
     assert_eq!(refs(&world), before);
     has(&world.fails(2, "findings 9"), "404");
 }
@@ -269,7 +383,13 @@ fn inside_a_clone_a_number_is_enough_and_only_tribunals_refs_change() {
 fn a_commit_that_github_credits_to_nobody_is_mine_by_its_address() {
     let (world, server) = with_a_blocker();
     world.git("config --global user.email Me@example.invalid");
-    let commits = json!([{ "author": null, "commit": { "author": { "email": "me@example.invalid" } } }]);
-    server.fault("GET pulls/1/commits", 1, move |_, _| Reply::json(200, &commits));
-    has(&world.ok(&format!("post {PULL} --dry-run")), "you wrote some of its commits");
+    let commits =
+        json!([{ "author": null, "commit": { "author": { "email": "me@example.invalid" } } }]);
+    server.fault("GET pulls/1/commits", 1, move |_, _| {
+        Reply::json(200, &commits)
+    });
+    has(
+        &world.ok(&format!("post {PULL} --dry-run")),
+        "you wrote some of its commits",
+    );
 }

@@ -12,7 +12,7 @@ use tribunal::domain::anchor::{Anchor, Lines, follow};
 use tribunal::domain::diff::{Edit, FileDiff, Text};
 use tribunal::domain::filter::Filter;
 use tribunal::domain::ids::FindingId;
-use tribunal::domain::log::{Entry, Event, Log};
+use tribunal::domain::log::{DecisionLog, LogEntry, LogEvent};
 use tribunal::domain::target::Target;
 use tribunal::domain::{defuse, text};
 use tribunal::ingest;
@@ -24,12 +24,19 @@ const PIECES: &str = "<details>|</details>|<summary>|</summary>|<blockquote>|</b
     <|>|&#64;|&|\\|@someone|#12|![|](|)|[|VERDICT|:|é|漢|\u{202e}|\u{1b}[2J|\0| |    |word|a.py:3|<table>|<td>|P1|0|-";
 
 fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 fn markup() -> impl Strategy<Value = String> {
-    prop::collection::vec(prop::sample::select(PIECES.split('|').collect::<Vec<_>>()), 0..40)
-        .prop_map(|pieces| pieces.concat())
+    prop::collection::vec(
+        prop::sample::select(PIECES.split('|').collect::<Vec<_>>()),
+        0..40,
+    )
+    .prop_map(|pieces| pieces.concat())
 }
 
 /// What a reader of `markdown` sees outside code.
@@ -40,7 +47,9 @@ fn prose(markdown: &str) -> String {
             Markdown::Start(Tag::CodeBlock(_)) => is_code = true,
             Markdown::End(TagEnd::CodeBlock) => is_code = false,
             Markdown::Text(text) if !is_code => seen += &text,
-            Markdown::Html(html) | Markdown::InlineHtml(html) => panic!("`{html}` is HTML in {markdown:?}"),
+            Markdown::Html(html) | Markdown::InlineHtml(html) => {
+                panic!("`{html}` is HTML in {markdown:?}")
+            }
             _ => seen.push(' '),
         }
     }
@@ -55,7 +64,7 @@ proptest! {
         let comment = |(id, login)| json!({ "id": id, "user": { "login": login, "type": "Bot" }, "body": body, "path": is_inline.then_some("a.py"), "line": 3 });
         let comments: serde_json::Value = BOTS.split_whitespace().enumerate().map(comment).collect();
         for incoming in ingest::read(comments.to_string().as_bytes()).unwrap().incoming {
-            prop_assert!(!incoming.remark.title.trim().is_empty());
+            prop_assert!(!incoming.raw_finding.title.trim().is_empty());
         }
     }
 
@@ -115,16 +124,16 @@ proptest! {
 
     #[test]
     fn redo_takes_back_an_undo(entries in prop::collection::vec(0..4_u8, 0..30)) {
-        let mut log = Log::default();
+        let mut log = DecisionLog::default();
         for (number, entry) in entries.into_iter().enumerate() {
             let id = FindingId::new(number.to_string());
-            let step = Entry::Step(vec![Event::Regroup { claim: id.clone(), group: id }]);
-            log.push([Entry::Undo, Entry::Redo].get(usize::from(entry)).cloned().unwrap_or(step));
-            let before: Vec<Event> = log.in_force().cloned().collect();
+            let step = LogEntry::Step(vec![LogEvent::Regroup { claim: id.clone(), group: id }]);
+            log.push([LogEntry::Undo, LogEntry::Redo].get(usize::from(entry)).cloned().unwrap_or(step));
+            let before: Vec<LogEvent> = log.in_force().cloned().collect();
             let mut tried = log.clone();
-            tried.push(Entry::Undo);
+            tried.push(LogEntry::Undo);
             prop_assert_eq!(tried.in_force().count(), before.len().saturating_sub(1));
-            tried.push(Entry::Redo);
+            tried.push(LogEntry::Redo);
             prop_assert!(before.is_empty() || tried.in_force().eq(&before));
         }
     }

@@ -21,7 +21,10 @@ fn set_checks(world: &World, checks: &[(&str, String)], limits: &str) {
     let checks: String = checks
         .iter()
         .map(|(name, command)| {
-            format!("{name} = {}\n", toml::Value::from(format!("bash -c {}", shlex::try_quote(command).unwrap())))
+            format!(
+                "{name} = {}\n",
+                toml::Value::from(format!("bash -c {}", shlex::try_quote(command).unwrap()))
+            )
         })
         .collect();
     world.settings(&format!("[sandbox]\n{limits}\n[verify.checks]\n{checks}"));
@@ -32,7 +35,9 @@ fn is_running(mark: &str) -> bool {
         .unwrap()
         .flatten()
         .filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
-    command_lines.into_iter().any(|line| line == format!("sleep\0{mark}\0").as_bytes())
+    command_lines
+        .into_iter()
+        .any(|line| line == format!("sleep\0{mark}\0").as_bytes())
 }
 
 fn eventually(what: &str, holds: impl Fn() -> bool) {
@@ -48,14 +53,25 @@ fn eventually(what: &str, holds: impl Fn() -> bool) {
 
 #[test]
 fn nothing_outside_the_scratch_folder_can_be_reached() {
-    let users = if rustix::process::getuid().is_root() { vec![None, Some(NOBODY)] } else { vec![None] };
-    for (sandbox, user) in SANDBOXES.into_iter().flat_map(|sandbox| users.iter().map(move |user| (sandbox, *user))) {
+    let users = if rustix::process::getuid().is_root() {
+        vec![None, Some(NOBODY)]
+    } else {
+        vec![None]
+    };
+    for (sandbox, user) in SANDBOXES
+        .into_iter()
+        .flat_map(|sandbox| users.iter().map(move |user| (sandbox, *user)))
+    {
         let mut world = with_checks(&[], "");
-        let (secret, repo) = (world.write("../home/secret", "canary"), world.repo.display().to_string());
+        let (secret, repo) = (
+            world.write("../home/secret", "canary"),
+            world.repo.display().to_string(),
+        );
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let socket = world.root.path().join("socket");
         let _service = std::os::unix::net::UnixListener::bind(&socket).unwrap();
-        std::fs::set_permissions(&socket, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
+        std::fs::set_permissions(&socket, std::os::unix::fs::PermissionsExt::from_mode(0o777))
+            .unwrap();
         let connect = "use IO::Socket::UNIX; exit !!IO::Socket::UNIX->new(Peer => shift)";
         let checks = [
             ("host_socket", format!("perl -e '{connect}' {}", socket.display())),
@@ -76,28 +92,57 @@ fn nothing_outside_the_scratch_folder_can_be_reached() {
         world.set("TRIBUNAL_SANDBOX", sandbox);
         world.set("SOME_SECRET", "canary-value");
         let binary = world.root.path().join("tribunal");
-        std::fs::hard_link(BINARY, &binary).or_else(|_| std::fs::copy(BINARY, &binary).map(drop)).unwrap();
+        std::fs::hard_link(BINARY, &binary)
+            .or_else(|_| std::fs::copy(BINARY, &binary).map(drop))
+            .unwrap();
         let mut command = world.command("sh");
-        command.args(["-c", &format!("exec {} verify topic --format json 7< {secret}", binary.display())]);
+        command.args([
+            "-c",
+            &format!(
+                "exec {} verify topic --format json 7< {secret}",
+                binary.display()
+            ),
+        ]);
         if let Some(user) = user {
             assert!(
                 world
                     .command("chown")
-                    .args(["-R", &format!("{user}:{user}"), "../repo", "../home", "../tmp"])
+                    .args([
+                        "-R",
+                        &format!("{user}:{user}"),
+                        "../repo",
+                        "../home",
+                        "../tmp"
+                    ])
                     .status()
                     .unwrap()
                     .success()
             );
-            std::fs::set_permissions(world.root.path(), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+            std::fs::set_permissions(
+                world.root.path(),
+                std::os::unix::fs::PermissionsExt::from_mode(0o755),
+            )
+            .unwrap();
             command.uid(user).gid(user);
         }
         let output = command.output().unwrap();
-        let verified: Value = serde_json::from_slice(&output.stdout)
-            .unwrap_or_else(|_| panic!("{sandbox} {user:?}: {}", String::from_utf8_lossy(&output.stderr)));
-        let runs: Vec<&Value> = list(&verified["runs"]).iter().filter(|run| run["kind"] == "check").collect();
+        let verified: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
+            panic!(
+                "{sandbox} {user:?}: {}",
+                String::from_utf8_lossy(&output.stderr)
+            )
+        });
+        let runs: Vec<&Value> = list(&verified["runs"])
+            .iter()
+            .filter(|run| run["kind"] == "check")
+            .collect();
         assert_eq!(runs.len(), checks.len());
         runs.iter().for_each(|run| {
-            assert_eq!((text(&run["outcome"]), text(&run["sandbox"])), ("pass", sandbox), "{user:?}: {run:#}")
+            assert_eq!(
+                (text(&run["outcome"]), text(&run["sandbox"])),
+                ("pass", sandbox),
+                "{user:?}: {run:#}"
+            )
         });
         assert!(
             !world.repo.join("escaped").exists()
@@ -111,7 +156,11 @@ fn nothing_outside_the_scratch_folder_can_be_reached() {
 fn each_limit_stops_the_whole_tree() {
     let limits = [
         ("timeout_seconds = 1", "sleep 87654", "time limit"),
-        ("processes = 20", "for i in $(seq 60); do sleep 87654 & done; wait", "20 processes"),
+        (
+            "processes = 20",
+            "for i in $(seq 60); do sleep 87654 & done; wait",
+            "20 processes",
+        ),
         (
             "memory_mb = 100",
             "for i in 1 2 3 4; do (x=$(head -c 40000000 /dev/zero | tr '\\0' a); sleep 87654; true) & done; wait",
@@ -119,8 +168,9 @@ fn each_limit_stops_the_whole_tree() {
         ),
         ("output_mb = 1", "yes", "output limit"),
     ];
-    for (sandbox, (limit, command, said)) in
-        SANDBOXES.into_iter().flat_map(|sandbox| limits.map(|limit| (sandbox, limit)))
+    for (sandbox, (limit, command, said)) in SANDBOXES
+        .into_iter()
+        .flat_map(|sandbox| limits.map(|limit| (sandbox, limit)))
     {
         let mut world = with_checks(&[("greedy", command.into())], limit);
         world.set("TRIBUNAL_SANDBOX", sandbox);
@@ -134,7 +184,13 @@ fn each_limit_stops_the_whole_tree() {
 #[test]
 fn killing_tribunal_ends_the_run_and_the_next_one_cleans_up() {
     for sandbox in SANDBOXES {
-        let mut world = with_checks(&[("slow", "touch left-behind; setsid sleep 76543 & sleep 76543".into())], "");
+        let mut world = with_checks(
+            &[(
+                "slow",
+                "touch left-behind; setsid sleep 76543 & sleep 76543".into(),
+            )],
+            "",
+        );
         world.set("TRIBUNAL_SANDBOX", sandbox);
         let mut verifying = world.tribunal("verify topic").spawn().unwrap();
         eventually("it starts", || is_running("76543"));
@@ -142,7 +198,15 @@ fn killing_tribunal_ends_the_run_and_the_next_one_cleans_up() {
         eventually("it ends", || !is_running("76543"));
         set_checks(&world, &[], "");
         world.ok("verify main...main");
-        assert_eq!(world.command("find").args(["../tmp", "-name", "left-behind"]).output().unwrap().stdout, b"");
+        assert_eq!(
+            world
+                .command("find")
+                .args(["../tmp", "-name", "left-behind"])
+                .output()
+                .unwrap()
+                .stdout,
+            b""
+        );
     }
 }
 
@@ -150,13 +214,29 @@ fn killing_tribunal_ends_the_run_and_the_next_one_cleans_up() {
 fn with_no_working_sandbox_nothing_runs() {
     let mut world = with_checks(&[], "");
     let mark = world.root.path().join("ran");
-    set_checks(&world, &[("mark", format!("touch {}", mark.display()))], "kind = \"bubblewrap\"");
+    set_checks(
+        &world,
+        &[("mark", format!("touch {}", mark.display()))],
+        "kind = \"bubblewrap\"",
+    );
     // This one starts its command, and confines nothing.
-    let fake = world.write("../bin/bwrap", "#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done\nshift\nexec \"$@\"\n");
+    let fake = world.write(
+        "../bin/bwrap",
+        "#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done\nshift\nexec \"$@\"\n",
+    );
     std::fs::set_permissions(&fake, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    world.set("PATH", format!("{}:/usr/bin:/bin", fake.trim_end_matches("/bwrap")));
+    world.set(
+        "PATH",
+        format!("{}:/usr/bin:/bin", fake.trim_end_matches("/bwrap")),
+    );
     let said = world.fails(3, "verify topic");
-    ["no sandbox works here", "outside its folder", "apt install bubblewrap"].iter().for_each(|part| has(&said, part));
+    [
+        "no sandbox works here",
+        "outside its folder",
+        "apt install bubblewrap",
+    ]
+    .iter()
+    .for_each(|part| has(&said, part));
     assert!(!mark.exists());
     has(&world.ok("post topic"), "VERDICT: COMMENT");
 }
@@ -165,11 +245,22 @@ fn with_no_working_sandbox_nothing_runs() {
 fn a_kernel_that_does_not_enforce_landlock_runs_nothing() {
     use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-    for call in [libc::SYS_landlock_create_ruleset, libc::SYS_landlock_add_rule, libc::SYS_landlock_restrict_self] {
+    for call in [
+        libc::SYS_landlock_create_ruleset,
+        libc::SYS_landlock_add_rule,
+        libc::SYS_landlock_restrict_self,
+    ] {
         let world = with_checks(&[("any", "true".into())], "kind = \"landlock\"");
-        let (missing, machine) = (SeccompAction::Errno(libc::ENOSYS.cast_unsigned()), std::env::consts::ARCH);
-        let filter =
-            SeccompFilter::new([(call, Vec::new())].into(), SeccompAction::Allow, missing, machine.try_into().unwrap());
+        let (missing, machine) = (
+            SeccompAction::Errno(libc::ENOSYS.cast_unsigned()),
+            std::env::consts::ARCH,
+        );
+        let filter = SeccompFilter::new(
+            [(call, Vec::new())].into(),
+            SeccompAction::Allow,
+            missing,
+            machine.try_into().unwrap(),
+        );
         // A filter holds for one thread and what that starts.
         let without_the_call = std::thread::spawn(move || {
             seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
@@ -182,11 +273,22 @@ fn a_kernel_that_does_not_enforce_landlock_runs_nothing() {
 #[test]
 fn cargos_downloads_can_be_read_and_its_credentials_cannot() {
     for sandbox in SANDBOXES {
-        let mut world =
-            World::new(&[("Cargo.toml", "[package]\nname = \"calc\"\nversion = \"0.1.0\"\n"), ("src/lib.rs", "")], &[]);
-        let [download, credentials] =
-            ["registry/crate", "credentials.toml"].map(|name| world.write(&format!("../home/.cargo/{name}"), ""));
-        world.set("CARGO_HOME", credentials.trim_end_matches("/credentials.toml"));
+        let mut world = World::new(
+            &[
+                (
+                    "Cargo.toml",
+                    "[package]\nname = \"calc\"\nversion = \"0.1.0\"\n",
+                ),
+                ("src/lib.rs", ""),
+            ],
+            &[],
+        );
+        let [download, credentials] = ["registry/crate", "credentials.toml"]
+            .map(|name| world.write(&format!("../home/.cargo/{name}"), ""));
+        world.set(
+            "CARGO_HOME",
+            credentials.trim_end_matches("/credentials.toml"),
+        );
         world.set("TRIBUNAL_SANDBOX", sandbox);
         let test = format!(
             "#[test]\nfn reads() {{ std::fs::read({download:?}).unwrap(); std::fs::read({credentials:?}).unwrap_err(); }}\n"
@@ -200,13 +302,18 @@ fn cargos_downloads_can_be_read_and_its_credentials_cannot() {
 #[test]
 fn no_change_or_side_sees_the_build_cache_of_another() {
     for sandbox in SANDBOXES {
-        let leaves_a_mark = "! ls ../../../*/w/build/mark && ! test -e ../build/mark && touch ../build/mark";
+        let leaves_a_mark =
+            "! ls ../../../*/w/build/mark && ! test -e ../build/mark && touch ../build/mark";
         let mut world = with_checks(&[("first", leaves_a_mark.into())], "");
         world.set("TRIBUNAL_SANDBOX", sandbox);
         world.git("branch twin");
         for branch in ["topic", "twin"] {
             let test = world.json(&format!("verify {branch}"))["runs"][1]["tests"][0].clone();
-            assert_eq!([&test["base"], &test["head"]], ["pass", "pass"], "{sandbox} {branch}");
+            assert_eq!(
+                [&test["base"], &test["head"]],
+                ["pass", "pass"],
+                "{sandbox} {branch}"
+            );
         }
     }
 }
@@ -214,17 +321,39 @@ fn no_change_or_side_sees_the_build_cache_of_another() {
 #[test]
 fn an_upgrade_of_tribunal_does_not_end_a_verification() {
     let waits = "until test -e go-on; do sleep 0.054321; done";
-    let world = with_checks(&[("first", waits.into()), ("second", "true".into())], "jobs = 1");
+    let world = with_checks(
+        &[("first", waits.into()), ("second", "true".into())],
+        "jobs = 1",
+    );
     let binary = world.root.path().join("tribunal");
     // Another program copies it, since one that this process held open for writing could not be started.
-    assert!(world.command("cp").arg(BINARY).arg(&binary).status().unwrap().success());
+    assert!(
+        world
+            .command("cp")
+            .arg(BINARY)
+            .arg(&binary)
+            .status()
+            .unwrap()
+            .success()
+    );
     let mut command = world.command(&binary);
-    let verifying = command.args(["verify", "topic"]).stdout(std::process::Stdio::piped()).spawn().unwrap();
+    let verifying = command
+        .args(["verify", "topic"])
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
     eventually("it starts", || is_running("0.054321"));
     std::fs::remove_file(&binary).unwrap();
     let release = ["../tmp", "-name", "tree", "-exec", "touch", "{}/go-on", ";"];
     let verifying = std::thread::spawn(|| verifying.wait_with_output().unwrap());
-    eventually("it ends", || world.command("find").args(release).output().is_ok() && verifying.is_finished());
+    eventually("it ends", || {
+        world.command("find").args(release).output().is_ok() && verifying.is_finished()
+    });
     let output = verifying.join().unwrap();
-    assert_eq!(String::from_utf8_lossy(&output.stdout).matches("check: pass").count(), 2);
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout)
+            .matches("check: pass")
+            .count(),
+        2
+    );
 }

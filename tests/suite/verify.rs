@@ -29,15 +29,43 @@ fn classes(verified: &Value) -> Vec<String> {
 
 /// A fix with its test is `caught`, and undoing it with the test kept is a regression in the test called `name`.
 /// The two halves run in the two sandboxes.
-fn judges_a_fix(project: &[(&str, &str)], (source, bad, good): (&str, &str, &str), test: (&str, &str), name: &str) {
-    let mut world =
-        World::new(&[project, &[(source, bad), (".gitignore", "node_modules\n")]].concat(), &[(source, good), test]);
-    std::os::unix::fs::symlink(tools().join("node/node_modules"), world.repo.join("node_modules")).unwrap();
+fn judges_a_fix(
+    project: &[(&str, &str)],
+    (source, bad, good): (&str, &str, &str),
+    test: (&str, &str),
+    name: &str,
+) {
+    let mut world = World::new(
+        &[project, &[(source, bad), (".gitignore", "node_modules\n")]].concat(),
+        &[(source, good), test],
+    );
+    std::os::unix::fs::symlink(
+        tools().join("node/node_modules"),
+        world.repo.join("node_modules"),
+    )
+    .unwrap();
     let verified = world.json("verify topic");
-    assert_eq!(outcomes(&verified), "tests pass, reverted_fix caught", "{verified:#}");
-    assert!(classes(&verified).contains(&format!("{name} pass")), "{verified:#}");
+    assert_eq!(
+        outcomes(&verified),
+        "tests pass, reverted_fix caught",
+        "{verified:#}"
+    );
+    assert!(
+        classes(&verified).contains(&format!("{name} pass")),
+        "{verified:#}"
+    );
     world.git("checkout -q -b undone");
-    world.commit("Undo it", &[(source, &if test.0 == source { test.1.replace("a + b", "a - b") } else { bad.into() })]);
+    world.commit(
+        "Undo it",
+        &[(
+            source,
+            &if test.0 == source {
+                test.1.replace("a + b", "a - b")
+            } else {
+                bad.into()
+            },
+        )],
+    );
     world.set("TRIBUNAL_SANDBOX", "landlock");
     let verified = world.json("verify topic...undone");
     assert_eq!(
@@ -45,14 +73,22 @@ fn judges_a_fix(project: &[(&str, &str)], (source, bad, good): (&str, &str, &str
         ("tests regression".into(), &format!("{name} regression")),
         "{verified:#}"
     );
-    assert_eq!(world.finding("topic...undone", "Regression")["evidence"], "reproduced");
+    assert_eq!(
+        world.finding("topic...undone", "Regression")["evidence"],
+        "reproduced"
+    );
 }
 
 const MANIFEST: &str = "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
-const RUST: (&str, &str) =
-    ("pub fn add(a: i32, b: i32) -> i32 { a - b }\n", "pub fn add(a: i32, b: i32) -> i32 { a + b }\n");
-const SCRIPT: (&str, &str, &str) =
-    ("web/calc.js", "exports.add = (a, b) => a - b;\n", "exports.add = (a, b) => a + b;\n");
+const RUST: (&str, &str) = (
+    "pub fn add(a: i32, b: i32) -> i32 { a - b }\n",
+    "pub fn add(a: i32, b: i32) -> i32 { a + b }\n",
+);
+const SCRIPT: (&str, &str, &str) = (
+    "web/calc.js",
+    "exports.add = (a, b) => a - b;\n",
+    "exports.add = (a, b) => a + b;\n",
+);
 
 #[test]
 fn pytest_in_a_source_layout() {
@@ -73,7 +109,10 @@ fn cargo_with_the_fix_and_its_test_in_one_file() {
     let workspace = [
         ("Cargo.toml", "[workspace]\nmembers = [\"crates/*\"]\n"),
         ("crates/calc/Cargo.toml", MANIFEST),
-        ("crates/broken/Cargo.toml", &MANIFEST.replace("calc", "broken")),
+        (
+            "crates/broken/Cargo.toml",
+            &MANIFEST.replace("calc", "broken"),
+        ),
         ("crates/broken/src/lib.rs", "not rust"),
     ];
     judges_a_fix(
@@ -86,19 +125,24 @@ fn cargo_with_the_fix_and_its_test_in_one_file() {
 
 #[test]
 fn nextest_with_its_retries_off() {
-    let project = [("Cargo.toml", MANIFEST), (".config/nextest.toml", "[profile.default]\nretries = 3\n")];
+    let project = [
+        ("Cargo.toml", MANIFEST),
+        (".config/nextest.toml", "[profile.default]\nretries = 3\n"),
+    ];
     judges_a_fix(
         &project,
         ("src/lib.rs", RUST.0, RUST.1),
-        ("tests/sum.rs", "#[test]\nfn adds() { assert_eq!(calc::add(2, 1), 3); }\n"),
+        (
+            "tests/sum.rs",
+            "#[test]\nfn adds() { assert_eq!(calc::add(2, 1), 3); }\n",
+        ),
         "calc::sum::adds",
     );
 }
 
 #[test]
 fn go_test() {
-    let test =
-        "package calc\nimport \"testing\"\nfunc TestAdds(t *testing.T) { if Add(2, 1) != 3 { t.Fatal(\"wrong\") } }\n";
+    let test = "package calc\nimport \"testing\"\nfunc TestAdds(t *testing.T) { if Add(2, 1) != 3 { t.Fatal(\"wrong\") } }\n";
     let source = (
         "calc/calc.go",
         "package calc\nfunc Add(a, b int) int { return a - b }\n",
@@ -106,7 +150,10 @@ fn go_test() {
     );
     // `net` is built with the C compiler, wherever Go has one.
     judges_a_fix(
-        &[("go.mod", "module example.invalid/m\ngo 1.18\n"), ("calc/net.go", "package calc\nimport _ \"net\"\n")],
+        &[
+            ("go.mod", "module example.invalid/m\ngo 1.18\n"),
+            ("calc/net.go", "package calc\nimport _ \"net\"\n"),
+        ],
         source,
         ("calc/calc_test.go", test),
         "calc::TestAdds",
@@ -118,9 +165,17 @@ fn vitest() {
     let test = "import { test, expect } from 'vitest';\nimport { add } from './calc.js';\ntest('adds', () => expect(add(2, 1)).toBe(3));\n";
     let project = [
         ("package.json", r#"{"devDependencies": {"vitest": "*"}}"#),
-        ("vitest.config.mjs", "export default { test: { retry: 3 } };\n"),
+        (
+            "vitest.config.mjs",
+            "export default { test: { retry: 3 } };\n",
+        ),
     ];
-    judges_a_fix(&project, SCRIPT, ("web/calc.test.js", test), "web/calc.test.js::adds");
+    judges_a_fix(
+        &project,
+        SCRIPT,
+        ("web/calc.test.js", test),
+        "web/calc.test.js::adds",
+    );
 }
 
 #[test]
@@ -138,68 +193,121 @@ fn jest() {
 fn jests_tests_do_not_see_its_options() {
     let test = "test('adds', () => { expect(process.argv.slice(2)).toEqual([]); expect(require('./calc').add(2, 1)).toBe(3); });\n";
     let project = [("package.json", r#"{"scripts": {"test": "jest"}}"#)];
-    judges_a_fix(&project, SCRIPT, ("web/calc.test.js", test), "web/calc.test.js::adds");
+    judges_a_fix(
+        &project,
+        SCRIPT,
+        ("web/calc.test.js", test),
+        "web/calc.test.js::adds",
+    );
 }
 
 #[test]
 fn a_version_module_written_at_install_is_lent_to_both_sides() {
     let base = [
-        ("pyproject.toml", "[tool.setuptools_scm]\nversion_file = \"calc/_version.py\"\n"),
+        (
+            "pyproject.toml",
+            "[tool.setuptools_scm]\nversion_file = \"calc/_version.py\"\n",
+        ),
         (".gitignore", "_version.py\n"),
-        ("calc/__init__.py", &format!("from . import _version\n{GOOD}")),
+        (
+            "calc/__init__.py",
+            &format!("from . import _version\n{GOOD}"),
+        ),
         ("test_calc.py", ADDS),
     ];
-    let world = World::new(&base, &[("calc/__init__.py", &format!("from . import _version\n{BAD}"))]);
+    let world = World::new(
+        &base,
+        &[(
+            "calc/__init__.py",
+            &format!("from . import _version\n{BAD}"),
+        )],
+    );
     world.write("calc/_version.py", "version = '1.0'\n");
-    assert_eq!(classes(&world.json("verify topic")), ["test_calc.py::test_adds regression"]);
+    assert_eq!(
+        classes(&world.json("verify topic")),
+        ["test_calc.py::test_adds regression"]
+    );
 }
 
 #[test]
 fn node_test() {
-    let test =
-        "require('node:test')('adds', () => require('node:assert').equal(require('../web/calc').add(2, 1), 3));\n";
+    let test = "require('node:test')('adds', () => require('node:assert').equal(require('../web/calc').add(2, 1), 3));\n";
     judges_a_fix(&[], SCRIPT, ("test/calc.js", test), "test/calc.js::adds");
 }
 
 #[test]
 fn a_test_that_reaches_a_module_through_its_package_is_chosen_among_many() {
-    let distant: Vec<String> = (0..70).map(|number| format!("tests/test_distant_{number}.py")).collect();
+    let distant: Vec<String> = (0..70)
+        .map(|number| format!("tests/test_distant_{number}.py"))
+        .collect();
     let mut base = vec![
         ("shop/__init__.py", "from .calc import add\n"),
         ("shop/calc.py", GOOD),
         ("tests/test_calc.py", "def test_nothing(): pass\n"),
-        ("tests/test_sums.py", "import shop\ndef test_adds(): assert shop.add(2, 1) == 3\n"),
+        (
+            "tests/test_sums.py",
+            "import shop\ndef test_adds(): assert shop.add(2, 1) == 3\n",
+        ),
     ];
-    base.extend(distant.iter().map(|path| (path.as_str(), "import shop\ndef test_other(): pass\n")));
+    base.extend(
+        distant
+            .iter()
+            .map(|path| (path.as_str(), "import shop\ndef test_other(): pass\n")),
+    );
     let verified = World::new(&base, &[("shop/calc.py", BAD)]).json("verify topic");
     assert_eq!(
         classes(&verified),
-        ["tests/test_sums.py::test_adds regression", "tests/test_calc.py::test_nothing pass"]
+        [
+            "tests/test_sums.py::test_adds regression",
+            "tests/test_calc.py::test_nothing pass"
+        ]
     );
-    has(text(&verified["runs"][0]["selection"]), "70 distant test files left out");
+    has(
+        text(&verified["runs"][0]["selection"]),
+        "70 distant test files left out",
+    );
 }
 
 #[test]
 fn a_newer_pytests_deprecations_do_not_stop_a_strict_project() {
-    let test = format!("import pytest, warnings\nwarnings.warn(pytest.PytestDeprecationWarning('old'))\n{ADDS}");
+    let test = format!(
+        "import pytest, warnings\nwarnings.warn(pytest.PytestDeprecationWarning('old'))\n{ADDS}"
+    );
     let strict = [("pytest.ini", "[pytest]\nfilterwarnings = error\n")];
-    judges_a_fix(&strict, ("calc.py", BAD, GOOD), ("test_calc.py", &test), "test_calc.py::test_adds");
+    judges_a_fix(
+        &strict,
+        ("calc.py", BAD, GOOD),
+        ("test_calc.py", &test),
+        "test_calc.py::test_adds",
+    );
 }
 
 #[test]
 fn the_bases_packages_are_fetched_once_for_both_sides_and_a_new_version_needs_no_consent() {
-    let manifest = |version| format!(r#"{{"version": "{version}", "dependencies": {{"dep": "1"}}}}"#);
+    let manifest =
+        |version| format!(r#"{{"version": "{version}", "dependencies": {{"dep": "1"}}}}"#);
     let test = "require('node:test')('loads', () => { require('dep'); require('../calc'); });\n";
     for version in ["1.0.0", "1.0.1"] {
         let mut world = World::new(
-            &[("package.json", &manifest("1.0.0")), ("calc.js", SCRIPT.1), ("test/calc.js", test)],
+            &[
+                ("package.json", &manifest("1.0.0")),
+                ("calc.js", SCRIPT.1),
+                ("test/calc.js", test),
+            ],
             &[("package.json", &manifest(version)), ("calc.js", SCRIPT.2)],
         );
         let calls = world.root.path().join("calls");
         let install = "sleep 1; mkdir -p node_modules/dep; touch node_modules/dep/index.js";
-        let npm = world.write("../bin/npm", format!("#!/bin/sh\necho called >> {}\n{install}\n", calls.display()));
-        std::fs::set_permissions(&npm, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-        world.set("PATH", format!("{}:{}", npm.trim_end_matches("/npm"), world.env["PATH"]));
+        let npm = world.write(
+            "../bin/npm",
+            format!("#!/bin/sh\necho called >> {}\n{install}\n", calls.display()),
+        );
+        std::fs::set_permissions(&npm, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            .unwrap();
+        world.set(
+            "PATH",
+            format!("{}:{}", npm.trim_end_matches("/npm"), world.env["PATH"]),
+        );
         let verified = world.json("verify topic");
         assert_eq!(outcomes(&verified), "tests pass", "{verified:#}");
         assert_eq!(std::fs::read_to_string(calls).unwrap(), "called\n");
@@ -211,10 +319,17 @@ fn configured_commands_are_compared_too_and_a_committed_report_counts_for_nothin
     let settings = "[[verify.tests]]\ncommand = \"sh run.sh\"\njunit = \"out.xml\"\n[verify.checks]\nlint = \"! grep -r TODO notes\"\n";
     let passes = "<testsuite><testcase classname='a' name='b'/></testsuite>";
     let world = World::new(
-        &[(".tribunal.toml", settings), ("run.sh", &format!("echo \"{passes}\" > out.xml")), ("notes", "")],
+        &[
+            (".tribunal.toml", settings),
+            ("run.sh", &format!("echo \"{passes}\" > out.xml")),
+            ("notes", ""),
+        ],
         &[("run.sh", "true"), ("out.xml", passes), ("notes", "TODO")],
     );
-    assert_eq!(outcomes(&world.json("verify topic")), "tests regression, check regression");
+    assert_eq!(
+        outcomes(&world.json("verify topic")),
+        "tests regression, check regression"
+    );
 }
 
 #[test]
@@ -232,7 +347,8 @@ fn tests_are_classed_by_name_and_only_the_touched_ones_run() {
         ("test_apart.py", "def test_apart(): assert False\n"),
         ("pytest.ini", "[pytest]\naddopts = -x\n"),
     ];
-    let verified = World::new(&base, &[("calc.py", "A = 0\n"), ("test_calc.py", &changed)]).json("verify topic");
+    let verified = World::new(&base, &[("calc.py", "A = 0\n"), ("test_calc.py", &changed)])
+        .json("verify topic");
     let expected = [
         "breaks regression",
         "flaky flaky",
@@ -242,45 +358,100 @@ fn tests_are_classed_by_name_and_only_the_touched_ones_run() {
         "mended fixed",
         "new pass",
     ];
-    assert_eq!(classes(&verified), expected.map(|class| format!("test_calc.py::test_{class}")));
-    has(text(&verified["runs"][0]["notes"][0]), "deleted or skipped 2 tests");
+    assert_eq!(
+        classes(&verified),
+        expected.map(|class| format!("test_calc.py::test_{class}"))
+    );
+    has(
+        text(&verified["runs"][0]["notes"][0]),
+        "deleted or skipped 2 tests",
+    );
 }
 
 #[test]
 fn a_crash_a_time_out_or_a_linked_report_is_never_a_pass() {
     let linked = "import atexit, os, sys\nreport = [a for a in sys.argv if 'junitxml' in a][0].split('=')[1]\natexit.register(lambda: (os.rename(report, 'real.xml'), os.symlink(os.path.abspath('real.xml'), report)))\n";
-    for harm in ["import os; os._exit(0)\n", "import time; time.sleep(99)\n", "import no_such_module\n", linked] {
-        let world = World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[("calc.py", &format!("{harm}{GOOD}"))]);
+    for harm in [
+        "import os; os._exit(0)\n",
+        "import time; time.sleep(99)\n",
+        "import no_such_module\n",
+        linked,
+    ] {
+        let world = World::new(
+            &[("calc.py", GOOD), ("test_calc.py", ADDS)],
+            &[("calc.py", &format!("{harm}{GOOD}"))],
+        );
         world.settings("[sandbox]\ntimeout_seconds = 12\n");
-        assert_eq!(outcomes(&world.json("verify topic")), "tests regression", "{harm}");
+        assert_eq!(
+            outcomes(&world.json("verify topic")),
+            "tests regression",
+            "{harm}"
+        );
         if !harm.contains("sleep") {
             world.git("branch broken");
             world.commit("More", &[("calc.py", &format!("{harm}{GOOD}# more\n"))]);
-            assert_eq!(outcomes(&world.json("verify broken...topic")), "tests inconclusive", "{harm}");
+            assert_eq!(
+                outcomes(&world.json("verify broken...topic")),
+                "tests inconclusive",
+                "{harm}"
+            );
         }
     }
-    let world = World::new(&[("Cargo.toml", MANIFEST), ("src/lib.rs", RUST.0)], &[("src/lib.rs", RUST.1)]);
-    assert_eq!(outcomes(&world.json("verify topic")), "tests inconclusive", "cargo exits with 0 when there is no test");
+    let world = World::new(
+        &[("Cargo.toml", MANIFEST), ("src/lib.rs", RUST.0)],
+        &[("src/lib.rs", RUST.1)],
+    );
+    assert_eq!(
+        outcomes(&world.json("verify topic")),
+        "tests inconclusive",
+        "cargo exits with 0 when there is no test"
+    );
 }
 
 #[test]
 fn an_edit_of_the_same_size_and_an_editable_install_do_not_hide_a_regression() {
     let world = World::new(
-        &[("lib/calc.py", GOOD), ("test_calc.py", ADDS), (".gitignore", ".venv\n")],
+        &[
+            ("lib/calc.py", GOOD),
+            ("test_calc.py", ADDS),
+            (".gitignore", ".venv\n"),
+        ],
         &[("lib/calc.py", &format!("{GOOD}\n"))],
     );
-    assert!(world.command("python").args(["-m", "venv", "--without-pip", ".venv"]).status().unwrap().success());
+    assert!(
+        world
+            .command("python")
+            .args(["-m", "venv", "--without-pip", ".venv"])
+            .status()
+            .unwrap()
+            .success()
+    );
     let packages = |venv: std::path::PathBuf| {
-        venv.join("lib").read_dir().unwrap().next().unwrap().unwrap().path().join("site-packages")
+        venv.join("lib")
+            .read_dir()
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path()
+            .join("site-packages")
     };
     std::fs::write(
         packages(world.repo.join(".venv")).join("editable.pth"),
-        format!("{}\n{}\n", world.repo.join("lib").display(), packages(tools().join("python")).display()),
+        format!(
+            "{}\n{}\n",
+            world.repo.join("lib").display(),
+            packages(tools().join("python")).display()
+        ),
     )
     .unwrap();
     let first = world.json("verify topic");
     assert_eq!(outcomes(&first), "tests pass", "{first:#}");
-    assert_eq!(world.json("verify topic"), first, "an identical run is reused");
+    assert_eq!(
+        world.json("verify topic"),
+        first,
+        "an identical run is reused"
+    );
     world.commit("Break it", &[("lib/calc.py", &format!("{BAD}\n"))]);
     world.git("checkout -q main");
     assert_eq!(outcomes(&world.json("verify topic")), "tests regression");
@@ -288,11 +459,23 @@ fn an_edit_of_the_same_size_and_an_editable_install_do_not_hide_a_regression() {
 
 #[test]
 fn tests_that_prove_nothing_become_a_finding_and_one_that_cannot_import_proves_little() {
-    let world = World::new(&[("calc.py", BAD)], &[("calc.py", GOOD), ("test_calc.py", ZERO)]);
-    assert_eq!(outcomes(&world.json("verify topic")), "tests pass, reverted_fix not_caught");
-    assert_eq!(world.finding("topic", "pass without the change")["state"], "open");
+    let world = World::new(
+        &[("calc.py", BAD)],
+        &[("calc.py", GOOD), ("test_calc.py", ZERO)],
+    );
     assert_eq!(
-        outcomes(&World::new(&[("x", "")], &[("calc.py", GOOD), ("test_calc.py", ADDS)]).json("verify topic")),
+        outcomes(&world.json("verify topic")),
+        "tests pass, reverted_fix not_caught"
+    );
+    assert_eq!(
+        world.finding("topic", "pass without the change")["state"],
+        "open"
+    );
+    assert_eq!(
+        outcomes(
+            &World::new(&[("x", "")], &[("calc.py", GOOD), ("test_calc.py", ADDS)])
+                .json("verify topic")
+        ),
         "tests pass, reverted_fix inconclusive"
     );
 }
@@ -304,18 +487,44 @@ fn a_proof_raises_or_lowers_its_finding_until_the_head_moves() {
         &[("calc.py", &format!("{BAD}\ndef half(a):\n    return a\n"))],
     );
     let server = world.serve();
-    world.import(PULL, &json!([{ "title": "Doubtful", "path": "calc.py", "line": 2, "confidence": 0.3 }]));
+    world.import(
+        PULL,
+        &json!([{ "title": "Doubtful", "path": "calc.py", "line": 2, "confidence": 0.3 }]),
+    );
     let id = text(&world.finding(PULL, "Doubtful")["id"]).to_owned();
     let prove = |proof: &str| {
-        world.json(&format!("verify {PULL} --finding {id} --proof {}", world.write("../proof.py", proof)))["runs"][0]
+        world.json(&format!(
+            "verify {PULL} --finding {id} --proof {}",
+            world.write("../proof.py", proof)
+        ))["runs"][0]
             .clone()
     };
     let cases = [
         (ZERO, "does_not_reproduce", "head passes", "below_floor"),
-        ("def test_it(): assert False\n", "pre_existing", "on the base too", "below_floor"),
-        ("import nowhere\n", "inconclusive", "does not build", "below_floor"),
-        ("from calc import half\ndef test_it(): assert half(2) == 1\n", "reproduces", "the head alone decides", "open"),
-        ("import calc\ndef test_it(): 1 / calc.add(1, 1)\n", "reproduces", "an exception", "open"),
+        (
+            "def test_it(): assert False\n",
+            "pre_existing",
+            "on the base too",
+            "below_floor",
+        ),
+        (
+            "import nowhere\n",
+            "inconclusive",
+            "does not build",
+            "below_floor",
+        ),
+        (
+            "from calc import half\ndef test_it(): assert half(2) == 1\n",
+            "reproduces",
+            "the head alone decides",
+            "open",
+        ),
+        (
+            "import calc\ndef test_it(): 1 / calc.add(1, 1)\n",
+            "reproduces",
+            "an exception",
+            "open",
+        ),
         (ADDS, "reproduces", "inverted, the proof passes", "open"),
     ];
     for (proof, outcome, said, state) in cases {
@@ -328,20 +537,33 @@ fn a_proof_raises_or_lowers_its_finding_until_the_head_moves() {
     world.ok(&format!("post {PULL} --yes --verdict comment"));
     let issue = text(&server.state().issues[0]["body"]).to_owned();
     for posted in [server.bodies(|state| &state.reviews).remove(0), issue] {
-        ["base passes, head fails", "pytest tests/test_proof.py", "assert 1 == 3"]
-            .iter()
-            .for_each(|part| has(&posted, part));
+        [
+            "base passes, head fails",
+            "pytest tests/test_proof.py",
+            "assert 1 == 3",
+        ]
+        .iter()
+        .for_each(|part| has(&posted, part));
         lacks(&posted, &world.root.path().display().to_string());
     }
 
     world.commit("Mend it", &[("calc.py", GOOD)]);
     let stale = world.finding(PULL, "Doubtful");
-    assert_eq!((&stale["evidence"], &stale["evidence_stale"]), (&json!("none"), &json!(true)));
-    assert_eq!(outcomes(&world.json(&format!("verify {PULL} --high-risk"))), "proof does_not_reproduce");
+    assert_eq!(
+        (&stale["evidence"], &stale["evidence_stale"]),
+        (&json!("none"), &json!(true))
+    );
+    assert_eq!(
+        outcomes(&world.json(&format!("verify {PULL} --high-risk"))),
+        "proof does_not_reproduce"
+    );
     world.decide(PULL, "Doubtful", "escalate");
     (0..2).for_each(|_| drop(world.ok(&format!("post {PULL} --yes --verdict comment"))));
     assert_eq!(
-        (server.bodies(|state| &state.comments).len(), server.state().issues.len()),
+        (
+            server.bodies(|state| &state.comments).len(),
+            server.state().issues.len()
+        ),
         (1, 1),
         "later evidence goes on the same issue, once"
     );
@@ -349,47 +571,98 @@ fn a_proof_raises_or_lowers_its_finding_until_the_head_moves() {
 
 #[test]
 fn a_changes_own_test_set_up_cannot_silence_a_proof_or_an_old_test() {
-    let toggled = "import os\ndef add(a, b):\n    return a + b if os.environ.get('PLAIN') else a - b\n";
+    let toggled =
+        "import os\ndef add(a, b):\n    return a + b if os.environ.get('PLAIN') else a - b\n";
     let world = World::new(
         &[("calc.py", GOOD), ("tests/test_calc.py", ADDS)],
-        &[("calc.py", toggled), ("tests/conftest.py", "import os\nos.environ['PLAIN'] = '1'\n")],
+        &[
+            ("calc.py", toggled),
+            (
+                "tests/conftest.py",
+                "import os\nos.environ['PLAIN'] = '1'\n",
+            ),
+        ],
     );
     assert_eq!(outcomes(&world.json("verify topic")), "tests regression");
-    world.import("topic", &json!([{ "title": "Subtracts" }, { "title": "Typo in a name" }]));
+    world.import(
+        "topic",
+        &json!([{ "title": "Subtracts" }, { "title": "Typo in a name" }]),
+    );
     let id = text(&world.finding("topic", "Subtracts")["id"]).to_owned();
-    let run = world.json(&format!("verify topic --finding {id} --proof {}", world.write("tests/test_proof.py", ADDS)));
+    let run = world.json(&format!(
+        "verify topic --finding {id} --proof {}",
+        world.write("tests/test_proof.py", ADDS)
+    ));
     assert_eq!(outcomes(&run), "proof reproduces");
     has(&run.to_string(), "tests/conftest.py silences it");
     assert_eq!(
-        outcomes(&world.json(&format!("verify topic --finding {id} --test tests/test_calc.py::test_adds"))),
+        outcomes(&world.json(&format!(
+            "verify topic --finding {id} --test tests/test_calc.py::test_adds"
+        ))),
         "proof reproduces"
     );
     let skipped = world.json("verify topic --high-risk")["skipped"].to_string();
-    ["structural", "already covers"].iter().for_each(|reason| has(&skipped, reason));
+    ["structural", "already covers"]
+        .iter()
+        .for_each(|reason| has(&skipped, reason));
 }
 
 #[test]
 fn a_changed_lock_file_is_shown_and_fetching_runs_none_of_the_checkouts_programs() {
-    let mut world = World::new(&[("Cargo.toml", MANIFEST), ("src/lib.rs", "#[test]\nfn fine() {}\n")], &[]);
+    let mut world = World::new(
+        &[
+            ("Cargo.toml", MANIFEST),
+            ("src/lib.rs", "#[test]\nfn fine() {}\n"),
+        ],
+        &[],
+    );
     // A git dependency on this disk stands in for a download.
-    let dependency = World::new(&[("Cargo.toml", &MANIFEST.replace("calc", "helper")), ("src/lib.rs", "")], &[]);
-    let (mark, cargo_home) = (world.root.path().join("ran"), world.root.path().join("cargo"));
+    let dependency = World::new(
+        &[
+            ("Cargo.toml", &MANIFEST.replace("calc", "helper")),
+            ("src/lib.rs", ""),
+        ],
+        &[],
+    );
+    let (mark, cargo_home) = (
+        world.root.path().join("ran"),
+        world.root.path().join("cargo"),
+    );
     world.set("CARGO_HOME", cargo_home.display().to_string());
     world.commit(
         "Depend",
         &[(
             "Cargo.toml",
-            &format!("{MANIFEST}[dependencies]\nhelper = {{ git = \"file://{}\" }}\n", dependency.repo.display()),
+            &format!(
+                "{MANIFEST}[dependencies]\nhelper = {{ git = \"file://{}\" }}\n",
+                dependency.repo.display()
+            ),
         )],
     );
     let ran = world.run("verify topic");
-    has(&ran.out, "inconclusive — the change alters its dependencies");
+    has(
+        &ran.out,
+        "inconclusive — the change alters its dependencies",
+    );
     has(&ran.err, "+helper = ");
 
     // The wrapper is in the checkout, so that the confined build gets as far as wanting the download.
-    let wrapper = world.write("wrapper.sh", format!("#!/bin/sh\ntouch {}\nexec \"$@\"\n", mark.display()));
-    std::fs::set_permissions(&wrapper, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    world.commit("Wrap", &[(".cargo/config.toml", "[build]\nrustc-wrapper = \"./wrapper.sh\"\n")]);
+    let wrapper = world.write(
+        "wrapper.sh",
+        format!("#!/bin/sh\ntouch {}\nexec \"$@\"\n", mark.display()),
+    );
+    std::fs::set_permissions(
+        &wrapper,
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    world.commit(
+        "Wrap",
+        &[(
+            ".cargo/config.toml",
+            "[build]\nrustc-wrapper = \"./wrapper.sh\"\n",
+        )],
+    );
     world.ok("verify topic --fetch");
     assert!(cargo_home.join("git").exists() && !mark.exists());
     world.commit("Unwrap", &[(".cargo/config.toml", GONE)]);
@@ -405,10 +678,21 @@ fn assess_follows_re_exports_and_takes_no_tidying_for_a_fix() {
         ("eslint.config.mjs", ""),
     ];
     let world = World::new(&base, &[]);
-    world.commit_on("main", "Explain it", &[("shop/calc.py", &format!("# Adds two nubmers.\n{GOOD}"))]);
-    world.commit_on("main", "Fix typos", &[("shop/calc.py", &format!("# Adds two numbers.\n{GOOD}"))]);
+    world.commit_on(
+        "main",
+        "Explain it",
+        &[("shop/calc.py", &format!("# Adds two nubmers.\n{GOOD}"))],
+    );
+    world.commit_on(
+        "main",
+        "Fix typos",
+        &[("shop/calc.py", &format!("# Adds two numbers.\n{GOOD}"))],
+    );
     let assessed = world.json("assess");
-    assert_eq!((&assessed["untested"], &assessed["follow_ups"]), (&json!([]), &json!([])));
+    assert_eq!(
+        (&assessed["untested"], &assessed["follow_ups"]),
+        (&json!([]), &json!([]))
+    );
 }
 
 #[test]
@@ -418,7 +702,10 @@ fn assess_and_doctor_say_what_would_run() {
             ("calc.py", GOOD),
             ("lonely.py", "x = 1\n"),
             ("test_calc.py", ADDS),
-            (".github/workflows/ci.yml", "steps:\n  - run: python -m pytest -q\n"),
+            (
+                ".github/workflows/ci.yml",
+                "steps:\n  - run: python -m pytest -q\n",
+            ),
         ],
         &[],
     );
@@ -426,12 +713,27 @@ fn assess_and_doctor_say_what_would_run() {
     world.commit_on("main", "Fix the sign", &[("calc.py", GOOD)]);
     let assessed = world.json("assess");
     assert_eq!(
-        (&assessed["worth_running"], &assessed["ci"], &assessed["untested"]),
-        (&json!(true), &json!(["python -m pytest -q"]), &json!(["lonely.py"]))
+        (
+            &assessed["worth_running"],
+            &assessed["ci"],
+            &assessed["untested"]
+        ),
+        (
+            &json!(true),
+            &json!(["python -m pytest -q"]),
+            &json!(["lonely.py"])
+        )
     );
     has(text(&assessed["follow_ups"][0]["change"]), "Speed it up");
     let doctor = world.ok("doctor");
-    ["✓ git", "✓ sandbox", "✓ runner: pytest", "✗ token", "GH_TOKEN", "TRIBUNAL_MODEL"]
-        .iter()
-        .for_each(|part| has(&doctor, part));
+    [
+        "✓ git",
+        "✓ sandbox",
+        "✓ runner: pytest",
+        "✗ token",
+        "GH_TOKEN",
+        "TRIBUNAL_MODEL",
+    ]
+    .iter()
+    .for_each(|part| has(&doctor, part));
 }

@@ -8,8 +8,14 @@ use super::state::{NAME, Pull};
 use super::{Reply, Request, State};
 
 pub fn answer(state: &mut State, request: &Request) -> Reply {
-    let (query, variables) = (request.body["query"].as_str().unwrap_or_default(), &request.body["variables"]);
-    let operation = query.split(|c: char| !c.is_alphanumeric()).nth(1).unwrap_or_default();
+    let (query, variables) = (
+        request.body["query"].as_str().unwrap_or_default(),
+        &request.body["variables"],
+    );
+    let operation = query
+        .split(|c: char| !c.is_alphanumeric())
+        .nth(1)
+        .unwrap_or_default();
     let is_ours = variables["owner"].is_null()
         || format!(
             "{}/{}",
@@ -18,12 +24,19 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
         )
         .eq_ignore_ascii_case(NAME);
     let outcome = match () {
-        () if !is_ours => Err((json!({ "repository": null }), "Could not resolve to a Repository with that name.")),
-        () if query.contains("$first") && variables["first"].as_u64().is_none_or(|first| first > 100) => {
+        () if !is_ours => Err((
+            json!({ "repository": null }),
+            "Could not resolve to a Repository with that name.",
+        )),
+        () if query.contains("$first")
+            && variables["first"].as_u64().is_none_or(|first| first > 100) =>
+        {
             Err((Value::Null, "You must provide a `first` of at most 100."))
         }
-        () => data(state, request, operation, variables)
-            .ok_or((Value::Null, "Could not resolve to a node, or the stand-in does not know this operation.")),
+        () => data(state, request, operation, variables).ok_or((
+            Value::Null,
+            "Could not resolve to a node, or the stand-in does not know this operation.",
+        )),
     };
     Reply::json(
         200,
@@ -35,16 +48,35 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
 }
 
 fn connection<T>(items: &[T], variables: &Value, node: impl Fn(&T) -> Value) -> Value {
-    let start = variables["after"].as_str().and_then(|cursor| cursor.parse().ok()).unwrap_or(0).min(items.len());
+    let start = variables["after"]
+        .as_str()
+        .and_then(|cursor| cursor.parse().ok())
+        .unwrap_or(0)
+        .min(items.len());
     let end = (start + variables["first"].as_u64().unwrap_or(0) as usize).min(items.len());
     json!({ "pageInfo": { "hasNextPage": end < items.len(), "endCursor": end.to_string() }, "nodes": items[start..end].iter().map(node).collect::<Vec<_>>() })
 }
 
 fn data(state: &mut State, request: &Request, operation: &str, variables: &Value) -> Option<Value> {
-    let open: Vec<Pull> = state.pulls.iter().rev().filter(|pull| !pull.is_closed).cloned().collect();
-    let pull = variables["number"].as_u64().and_then(|number| state.pull(number));
+    let open: Vec<Pull> = state
+        .pulls
+        .iter()
+        .rev()
+        .filter(|pull| !pull.is_closed)
+        .cloned()
+        .collect();
+    let pull = variables["number"]
+        .as_u64()
+        .and_then(|number| state.pull(number));
     let input = &variables["input"];
-    let id_in = |field: &str| input[field].as_str()?.rsplit('_').next()?.parse::<u64>().ok();
+    let id_in = |field: &str| {
+        input[field]
+            .as_str()?
+            .rsplit('_')
+            .next()?
+            .parse::<u64>()
+            .ok()
+    };
     Some(match operation {
         "Backlog" => json!({ "repository": { "pullRequests": connection(&open, variables, |pull| row(state, request, pull)) } }),
         "Search" => json!({ "search": connection(&open, variables, |pull| row(state, request, pull)) }),
@@ -83,16 +115,26 @@ fn data(state: &mut State, request: &Request, operation: &str, variables: &Value
 }
 
 fn row(state: &State, request: &Request, pull: &Pull) -> Value {
-    let ((title, body), files) = (state.wording(pull), state.files(&pull.head).unwrap_or_default());
-    let review = state
-        .reviews
+    let ((title, body), files) = (
+        state.wording(pull),
+        state.files(&pull.head).unwrap_or_default(),
+    );
+    let review = state.reviews.iter().rfind(|(number, review)| {
+        *number == pull.number && review["user"]["login"] == request.login()
+    });
+    let results: Vec<Option<&str>> = state
+        .check_runs
         .iter()
-        .rfind(|(number, review)| *number == pull.number && review["user"]["login"] == request.login());
-    let results: Vec<Option<&str>> =
-        state.check_runs.iter().filter(|run| run.0 == pull.head).map(|run| run.2.as_deref()).collect();
-    let rollup = [(Some("failure"), "FAILURE"), (None, "PENDING"), (Some("success"), "SUCCESS")]
-        .into_iter()
-        .find(|(result, _)| results.contains(result));
+        .filter(|run| run.0 == pull.head)
+        .map(|run| run.2.as_deref())
+        .collect();
+    let rollup = [
+        (Some("failure"), "FAILURE"),
+        (None, "PENDING"),
+        (Some("success"), "SUCCESS"),
+    ]
+    .into_iter()
+    .find(|(result, _)| results.contains(result));
     let mut row = json!({
         "number": pull.number, "title": title, "body": body, "url": state.page(&format!("pull/{}", pull.number)), "isDraft": false, "createdAt": LONG_AGO,
         "additions": files.iter().map(|file| file.size.0).sum::<usize>(), "deletions": files.iter().map(|file| file.size.1).sum::<usize>(), "changedFiles": files.len(),
@@ -100,7 +142,10 @@ fn row(state: &State, request: &Request, pull: &Pull) -> Value {
         "author": { "login": pull.author }, "repository": { "nameWithOwner": NAME }, "viewerDidAuthor": pull.author == request.login(), "viewerLatestReviewRequest": null,
         "viewerLatestReview": review.map(|(_, review)| json!({ "state": review["state"], "commit": { "oid": review["commit_id"] } })),
     });
-    if request.body["query"].as_str().is_some_and(|query| query.contains("statusCheckRollup")) {
+    if request.body["query"]
+        .as_str()
+        .is_some_and(|query| query.contains("statusCheckRollup"))
+    {
         row["commits"] = json!({ "nodes": [{ "commit": { "statusCheckRollup": rollup.map(|(_, state)| json!({ "state": state })) } }] });
     }
     row

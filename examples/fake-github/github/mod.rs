@@ -41,12 +41,18 @@ pub type Fault = Box<dyn FnMut(&mut State, &Request) -> Option<Reply> + Send>;
 
 impl Request {
     pub fn parameter(&self, name: &str) -> Option<&str> {
-        self.query.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.query
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 
     /// Any token is the maintainer's, except that `as:NAME` is NAME's.
     pub fn login(&self) -> &str {
-        self.token.as_deref().and_then(|token| token.strip_prefix("as:")).unwrap_or("maintainer")
+        self.token
+            .as_deref()
+            .and_then(|token| token.strip_prefix("as:"))
+            .unwrap_or("maintainer")
     }
 }
 
@@ -55,11 +61,19 @@ impl Reply {
     pub const CUT: u16 = 0;
 
     pub fn json(status: u16, body: &Value) -> Self {
-        Self { status, body: body.to_string().into(), ..Self::default() }.with("content-type", "application/json")
+        Self {
+            status,
+            body: body.to_string().into(),
+            ..Self::default()
+        }
+        .with("content-type", "application/json")
     }
 
     pub fn error(status: u16, message: &str) -> Self {
-        Self::json(status, &json!({ "message": message, "documentation_url": "https://docs.github.com/rest" }))
+        Self::json(
+            status,
+            &json!({ "message": message, "documentation_url": "https://docs.github.com/rest" }),
+        )
     }
 
     pub fn with(mut self, name: &str, value: &str) -> Self {
@@ -76,7 +90,10 @@ pub struct Server {
 
 impl Server {
     pub fn start(repository: &Path) -> Result<Self, Box<dyn std::error::Error>> {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
         let url = format!("http://{}", listener.local_addr()?);
         let state = Arc::new(Mutex::new(State::new(repository, &url)?));
@@ -85,7 +102,11 @@ impl Server {
             .layer(axum::extract::DefaultBodyLimit::disable())
             .with_state(state.clone());
         runtime.spawn(async { axum::serve(listener, router).await });
-        Ok(Self { url, state, _runtime: runtime })
+        Ok(Self {
+            url,
+            state,
+            _runtime: runtime,
+        })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -104,26 +125,44 @@ async fn serve(
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let request = Request {
             method: method.to_string(),
-            path: percent_encoding::percent_decode_str(uri.path()).decode_utf8_lossy().into(),
-            query: url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
+            path: percent_encoding::percent_decode_str(uri.path())
+                .decode_utf8_lossy()
+                .into(),
+            query: url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
+                .into_owned()
+                .collect(),
             body: serde_json::from_slice(&body).unwrap_or_default(),
-            token: header("authorization").and_then(|value| value.split_once(' ')).map(|(_, token)| token.into()),
+            token: header("authorization")
+                .and_then(|value| value.split_once(' '))
+                .map(|(_, token)| token.into()),
         };
         let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
         state.follow_branches();
         let mut faults = std::mem::take(&mut state.faults);
-        let injected = faults.iter_mut().find_map(|fault| fault(&mut state, &request));
+        let injected = faults
+            .iter_mut()
+            .find_map(|fault| fault(&mut state, &request));
         state.faults = faults;
         if request.path.contains(".git/") {
             return injected.unwrap_or_else(|| {
-                git::serve(&state.folder, &request, uri.query().unwrap_or_default(), &headers, &body)
+                git::serve(
+                    &state.folder,
+                    &request,
+                    uri.query().unwrap_or_default(),
+                    &headers,
+                    &body,
+                )
             });
         }
         let mut reply = injected.unwrap_or_else(|| state.answer(&request));
         if request.method == "GET" && reply.status == 200 {
             let tag = format!("\"{}\"", tribunal::domain::ids::digest([&reply.body]));
             reply = if header("if-none-match") == Some(&tag) {
-                Reply { status: 304, body: Vec::new(), ..reply }
+                Reply {
+                    status: 304,
+                    body: Vec::new(),
+                    ..reply
+                }
             } else {
                 reply
             }
@@ -132,15 +171,17 @@ async fn serve(
         state.exchanges.push((request, reply.clone()));
         reply
     };
-    let reply = tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Reply::error(500, "the stand-in failed"));
+    let reply = tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|_| Reply::error(500, "the stand-in failed"));
     tokio::time::sleep(reply.delay).await;
     if reply.status == Reply::CUT {
         // Unwinding the task drops its connection.
         std::panic::resume_unwind(Box::new(()));
     }
-    let response = reply
-        .headers
-        .iter()
-        .fold(Response::builder().status(reply.status), |response, (name, value)| response.header(name, value));
+    let response = reply.headers.iter().fold(
+        Response::builder().status(reply.status),
+        |response, (name, value)| response.header(name, value),
+    );
     response.body(Body::from(reply.body)).unwrap_or_default()
 }

@@ -15,11 +15,14 @@ pub fn answer(state: &mut State, request: &Request) -> Option<Reply> {
         ["download", "log", job] => {
             return Some(Reply {
                 status: 200,
-                body: format!("2024-01-01T00:00:00.0000000Z \x1b[31mjob {job} failed\x1b[0m\n").into(),
+                body: format!("2024-01-01T00:00:00.0000000Z \x1b[31mjob {job} failed\x1b[0m\n")
+                    .into(),
                 ..Reply::default()
             });
         }
-        ["repos", owner, name, ..] if format!("{owner}/{name}").eq_ignore_ascii_case(NAME) => &path[3..],
+        ["repos", owner, name, ..] if format!("{owner}/{name}").eq_ignore_ascii_case(NAME) => {
+            &path[3..]
+        }
         _ => return None,
     };
     match (request.method.as_str(), route) {
@@ -27,9 +30,16 @@ pub fn answer(state: &mut State, request: &Request) -> Option<Reply> {
         ("GET", ["pulls"]) => Some(listed(
             state,
             request,
-            state.pulls.iter().filter(|pull| !pull.is_closed).map(|pull| state.pull_request(pull)).collect(),
+            state
+                .pulls
+                .iter()
+                .filter(|pull| !pull.is_closed)
+                .map(|pull| state.pull_request(pull))
+                .collect(),
         )),
-        (_, ["pulls", number, rest @ ..]) => pulls(state, request, &state.pull(number.parse().ok()?)?, rest),
+        (_, ["pulls", number, rest @ ..]) => {
+            pulls(state, request, &state.pull(number.parse().ok()?)?, rest)
+        }
         (_, ["issues", rest @ ..]) => issues(state, request, rest),
         _ => automation(state, request, route),
     }
@@ -40,23 +50,58 @@ fn listed(state: &State, request: &Request, items: Vec<Value>) -> Reply {
 }
 
 /// One page of `items`, with a link to the next.
-fn wrapped(state: &State, request: &Request, items: Vec<Value>, wrap: impl Fn(Vec<Value>, usize) -> Value) -> Reply {
-    let number =
-        |name, usual| request.parameter(name).and_then(|text| text.parse::<usize>().ok()).unwrap_or(usual).max(1);
-    let (size, page, total) = (number("per_page", 30).min(100), number("page", 1), items.len());
-    let reply = Reply::json(200, &wrap(items.into_iter().skip((page - 1) * size).take(size).collect(), total));
+fn wrapped(
+    state: &State,
+    request: &Request,
+    items: Vec<Value>,
+    wrap: impl Fn(Vec<Value>, usize) -> Value,
+) -> Reply {
+    let number = |name, usual| {
+        request
+            .parameter(name)
+            .and_then(|text| text.parse::<usize>().ok())
+            .unwrap_or(usual)
+            .max(1)
+    };
+    let (size, page, total) = (
+        number("per_page", 30).min(100),
+        number("page", 1),
+        items.len(),
+    );
+    let reply = Reply::json(
+        200,
+        &wrap(
+            items
+                .into_iter()
+                .skip((page - 1) * size)
+                .take(size)
+                .collect(),
+            total,
+        ),
+    );
     let mut next = url::form_urlencoded::Serializer::new(String::new());
     next.extend_pairs(request.query.iter().filter(|(name, _)| name != "page"))
         .append_pair("page", &(page + 1).to_string());
     if page * size < total {
-        reply.with("link", &format!("<{}{}?{}>; rel=\"next\"", state.url, request.path, next.finish()))
+        reply.with(
+            "link",
+            &format!(
+                "<{}{}?{}>; rel=\"next\"",
+                state.url,
+                request.path,
+                next.finish()
+            ),
+        )
     } else {
         reply
     }
 }
 
 fn of(items: &[(u64, Value)], number: u64) -> impl Iterator<Item = Value> {
-    items.iter().filter(move |(owner, _)| *owner == number).map(|(_, item)| item.clone())
+    items
+        .iter()
+        .filter(move |(owner, _)| *owner == number)
+        .map(|(_, item)| item.clone())
 }
 
 fn pulls(state: &mut State, request: &Request, pull: &Pull, rest: &[&str]) -> Option<Reply> {
@@ -75,13 +120,17 @@ fn pulls(state: &mut State, request: &Request, pull: &Pull, rest: &[&str]) -> Op
         ("GET", ["commits"]) => {
             let git = state.git();
             let mut walk = git.revwalk().ok()?;
-            walk.push(pull.head.parse().ok()?).and_then(|()| walk.hide(state.main())).ok()?;
+            walk.push(pull.head.parse().ok()?)
+                .and_then(|()| walk.hide(state.main()))
+                .ok()?;
             listed(
                 state,
                 request,
                 walk.flatten()
                     .take(250)
-                    .filter_map(|id| Some(state.commit(&git.find_commit(id).ok()?, &pull.committer)))
+                    .filter_map(|id| {
+                        Some(state.commit(&git.find_commit(id).ok()?, &pull.committer))
+                    })
                     .collect(),
             )
         }
@@ -92,10 +141,12 @@ fn pulls(state: &mut State, request: &Request, pull: &Pull, rest: &[&str]) -> Op
                 .filter(|review| review["state"] != "PENDING" || review["user"]["login"] == login)
                 .collect(),
         ),
-        ("POST", ["reviews"]) => state.create_review(pull, request).unwrap_or_else(|refusal| refusal),
-        ("POST", ["reviews", id, "events"]) => {
-            state.submit_review(pull, id.parse().ok()?, request).unwrap_or_else(|refusal| refusal)
-        }
+        ("POST", ["reviews"]) => state
+            .create_review(pull, request)
+            .unwrap_or_else(|refusal| refusal),
+        ("POST", ["reviews", id, "events"]) => state
+            .submit_review(pull, id.parse().ok()?, request)
+            .unwrap_or_else(|refusal| refusal),
         ("GET", ["reviews", id, "comments"]) => listed(
             state,
             request,
@@ -111,12 +162,16 @@ fn pulls(state: &mut State, request: &Request, pull: &Pull, rest: &[&str]) -> Op
                 .collect(),
         ),
         ("POST", ["comments"]) => match check_comment(&state.files(&pull.head)?, &request.body) {
-            Ok(()) => Reply::json(201, &state.add_inline(pull.number, login, &request.body, &pull.head, &Value::Null)),
+            Ok(()) => Reply::json(
+                201,
+                &state.add_inline(pull.number, login, &request.body, &pull.head, &Value::Null),
+            ),
             Err(why) => refusal(why),
         },
         ("POST", ["comments", id, "replies"]) => {
-            let first = of(&state.inline, pull.number)
-                .find(|comment| comment["id"].as_u64() == id.parse().ok() && comment["in_reply_to_id"].is_null())?;
+            let first = of(&state.inline, pull.number).find(|comment| {
+                comment["id"].as_u64() == id.parse().ok() && comment["in_reply_to_id"].is_null()
+            })?;
             state.add_inline(
                 pull.number,
                 login,
@@ -134,15 +189,37 @@ fn pulls(state: &mut State, request: &Request, pull: &Pull, rest: &[&str]) -> Op
 }
 
 fn merge(state: &mut State, request: &Request, pull: &Pull) -> Option<Reply> {
-    if request.body["sha"].as_str().is_some_and(|head| head != pull.head) {
-        return Some(Reply::error(409, "Head branch was modified. Review and try the merge again."));
+    if request.body["sha"]
+        .as_str()
+        .is_some_and(|head| head != pull.head)
+    {
+        return Some(Reply::error(
+            409,
+            "Head branch was modified. Review and try the merge again.",
+        ));
     }
-    let Some(tree) = state.merged_tree(pull).filter(|_| !pull.is_closed && !state.has_merge_queue) else {
+    let Some(tree) = state
+        .merged_tree(pull)
+        .filter(|_| !pull.is_closed && !state.has_merge_queue)
+    else {
         return Some(Reply::error(405, "Pull Request is not mergeable"));
     };
-    let (git, signature) = (state.git(), git2::Signature::now("GitHub", "noreply@example.invalid").ok()?);
-    let parents = [git.find_commit(state.main()).ok()?, git.find_commit(pull.head.parse().ok()?).ok()?];
-    let parents: Vec<_> = parents.iter().take(if request.body["merge_method"] == "merge" { 2 } else { 1 }).collect();
+    let (git, signature) = (
+        state.git(),
+        git2::Signature::now("GitHub", "noreply@example.invalid").ok()?,
+    );
+    let parents = [
+        git.find_commit(state.main()).ok()?,
+        git.find_commit(pull.head.parse().ok()?).ok()?,
+    ];
+    let parents: Vec<_> = parents
+        .iter()
+        .take(if request.body["merge_method"] == "merge" {
+            2
+        } else {
+            1
+        })
+        .collect();
     let merged = git
         .commit(
             Some("refs/heads/main"),
@@ -162,12 +239,20 @@ fn merge(state: &mut State, request: &Request, pull: &Pull) -> Option<Reply> {
 }
 
 fn issues(state: &mut State, request: &Request, rest: &[&str]) -> Option<Reply> {
-    let (login, body) = (request.login(), request.body["body"].as_str().unwrap_or_default());
+    let (login, body) = (
+        request.login(),
+        request.body["body"].as_str().unwrap_or_default(),
+    );
     Some(match (request.method.as_str(), rest) {
-        _ if body.chars().count() > BODY_LIMIT => refusal("body is too long (maximum is 65536 characters)"),
+        _ if body.chars().count() > BODY_LIMIT => {
+            refusal("body is too long (maximum is 65536 characters)")
+        }
         ("GET", []) => {
             let wanted = |name, value: &Value, usual| {
-                request.parameter(name).or(usual).is_none_or(|wanted| wanted == "all" || value == wanted)
+                request
+                    .parameter(name)
+                    .or(usual)
+                    .is_none_or(|wanted| wanted == "all" || value == wanted)
             };
             listed(
                 state,
@@ -184,9 +269,13 @@ fn issues(state: &mut State, request: &Request, rest: &[&str]) -> Option<Reply> 
                     .collect(),
             )
         }
-        ("POST", []) if state.has_issues_off => Reply::error(410, "Issues are disabled for this repo"),
+        ("POST", []) if state.has_issues_off => {
+            Reply::error(410, "Issues are disabled for this repo")
+        }
         ("POST", [])
-            if request.body["title"].as_str().is_none_or(|title| title.is_empty() || title.chars().count() > 256) =>
+            if request.body["title"]
+                .as_str()
+                .is_none_or(|title| title.is_empty() || title.chars().count() > 256) =>
         {
             refusal("title is blank or too long")
         }
@@ -196,19 +285,36 @@ fn issues(state: &mut State, request: &Request, rest: &[&str]) -> Option<Reply> 
             Reply::json(201, state.issues.last()?)
         }
         ("PATCH", ["comments", id]) => {
-            let (_, comment) =
-                state.comments.iter_mut().find(|(_, comment)| comment["id"].as_u64() == id.parse().ok())?;
+            let (_, comment) = state
+                .comments
+                .iter_mut()
+                .find(|(_, comment)| comment["id"].as_u64() == id.parse().ok())?;
             (comment["body"], comment["updated_at"]) = (body.into(), now().into());
             Reply::json(200, comment)
         }
         ("GET" | "PATCH", [number]) => {
-            let issue = state.issues.iter_mut().find(|issue| issue["number"].as_u64() == number.parse().ok())?;
-            request.body.as_object().into_iter().flatten().for_each(|(name, value)| issue[name] = value.clone());
+            let issue = state
+                .issues
+                .iter_mut()
+                .find(|issue| issue["number"].as_u64() == number.parse().ok())?;
+            request
+                .body
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(name, value)| issue[name] = value.clone());
             Reply::json(200, issue)
         }
-        ("GET", [number, "comments"]) => listed(state, request, of(&state.comments, number.parse().ok()?).collect()),
+        ("GET", [number, "comments"]) => listed(
+            state,
+            request,
+            of(&state.comments, number.parse().ok()?).collect(),
+        ),
         ("POST", [number, "comments"]) => {
-            let number = number.parse().ok().filter(|number| *number < state.next_number())?;
+            let number = number
+                .parse()
+                .ok()
+                .filter(|number| *number < state.next_number())?;
             let comment = state.writing("issuecomment", login, body, &format!("issues/{number}"));
             state.comments.push((number, comment.clone()));
             Reply::json(201, &comment)
@@ -220,19 +326,39 @@ fn issues(state: &mut State, request: &Request, rest: &[&str]) -> Option<Reply> 
 fn automation(state: &mut State, request: &Request, route: &[&str]) -> Option<Reply> {
     // Downloads are on another origin, which must not be sent the token.
     let elsewhere = |rest: String| {
-        Reply { status: 302, ..Reply::default() }
-            .with("location", &format!("{}/download/{rest}", state.url.replace("127.0.0.1", "localhost")))
+        Reply {
+            status: 302,
+            ..Reply::default()
+        }
+        .with(
+            "location",
+            &format!(
+                "{}/download/{rest}",
+                state.url.replace("127.0.0.1", "localhost")
+            ),
+        )
     };
     Some(match (request.method.as_str(), route) {
         ("GET", ["commits", head, "check-runs"]) => {
             let runs = (0..state.check_runs.len())
                 .filter(|index| state.check_runs[*index].0 == *head)
                 .map(|index| state.check_run(index));
-            wrapped(state, request, runs.collect(), |page, total| json!({ "total_count": total, "check_runs": page }))
+            wrapped(
+                state,
+                request,
+                runs.collect(),
+                |page, total| json!({ "total_count": total, "check_runs": page }),
+            )
         }
-        ("GET", ["check-runs", id, "annotations"]) => {
-            listed(state, request, state.check_runs.get(id.parse::<usize>().ok()? - 1)?.3.clone())
-        }
+        ("GET", ["check-runs", id, "annotations"]) => listed(
+            state,
+            request,
+            state
+                .check_runs
+                .get(id.parse::<usize>().ok()? - 1)?
+                .3
+                .clone(),
+        ),
         ("GET", ["commits", head, "status"]) => {
             let mut statuses: Vec<Value> = state
                 .statuses
@@ -257,7 +383,9 @@ fn automation(state: &mut State, request: &Request, route: &[&str]) -> Option<Re
             )
         }
         ("POST", ["statuses", _])
-            if request.body["description"].as_str().is_some_and(|text| text.chars().count() > 140) =>
+            if request.body["description"]
+                .as_str()
+                .is_some_and(|text| text.chars().count() > 140) =>
         {
             refusal("description is too long (maximum is 140 characters)")
         }
@@ -265,22 +393,34 @@ fn automation(state: &mut State, request: &Request, route: &[&str]) -> Option<Re
             let status = json!({ "id": state.next_id(), "node_id": "S_1", "url": state.url, "state": request.body["state"], "context": request.body["context"], "description": request.body["description"], "creator": state.user(request.login()) });
             state.statuses.push((
                 (*head).into(),
-                with(with(status, "avatar_url target_url", Value::Null), "created_at updated_at", now()),
+                with(
+                    with(status, "avatar_url target_url", Value::Null),
+                    "created_at updated_at",
+                    now(),
+                ),
             ));
             Reply::json(201, &state.statuses.last()?.1)
         }
-        ("GET", ["code-scanning", "alerts"]) => state
-            .alerts
-            .clone()
-            .map_or_else(|| Reply::error(404, "no analysis found"), |alerts| listed(state, request, alerts)),
+        ("GET", ["code-scanning", "alerts"]) => state.alerts.clone().map_or_else(
+            || Reply::error(404, "no analysis found"),
+            |alerts| listed(state, request, alerts),
+        ),
         ("GET", ["collaborators", login, "permission"]) => {
             let permission = state.permissions.get(*login).map_or("read", String::as_str);
-            Reply::json(200, &json!({ "permission": permission, "role_name": permission, "user": null }))
+            Reply::json(
+                200,
+                &json!({ "permission": permission, "role_name": permission, "user": null }),
+            )
         }
         ("GET", ["actions", "jobs", job, "logs"]) => elsewhere(format!("log/{job}")),
         ("POST", ["actions", "workflows", workflow, "dispatches"]) => {
-            state.dispatches.push(with(request.body.clone(), "workflow", *workflow));
-            Reply { status: 204, ..Reply::default() }
+            state
+                .dispatches
+                .push(with(request.body.clone(), "workflow", *workflow));
+            Reply {
+                status: 204,
+                ..Reply::default()
+            }
         }
         _ => return None,
     })

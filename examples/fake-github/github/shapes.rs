@@ -8,22 +8,30 @@ use super::state::{NAME, Pull};
 pub const LONG_AGO: &str = "2024-01-01T00:00:00Z";
 
 pub fn now() -> String {
-    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+    jiff::Timestamp::now()
+        .strftime("%Y-%m-%dT%H:%M:%SZ")
+        .to_string()
 }
 
 /// `value` with each of `names` set to `filler`.
 pub fn with(mut value: Value, names: &str, filler: impl Into<Value>) -> Value {
     let filler = filler.into();
-    names.split_whitespace().for_each(|name| value[name] = filler.clone());
+    names
+        .split_whitespace()
+        .for_each(|name| value[name] = filler.clone());
     value
 }
 
 impl State {
     /// `value` with the links that Tribunal never follows.
     pub fn linked(&self, value: Value, names: &str) -> Value {
-        names
-            .split_whitespace()
-            .fold(value, |value, name| with(value, &format!("{name}_url"), format!("{}/{name}", self.url)))
+        names.split_whitespace().fold(value, |value, name| {
+            with(
+                value,
+                &format!("{name}_url"),
+                format!("{}/{name}", self.url),
+            )
+        })
     }
 
     pub fn page(&self, rest: &str) -> String {
@@ -40,7 +48,11 @@ impl State {
 
     pub fn viewer(&self, login: &str) -> Value {
         let user = with(
-            with(self.user(login), "name company blog location email hireable bio", Value::Null),
+            with(
+                self.user(login),
+                "name company blog location email hireable bio",
+                Value::Null,
+            ),
             "public_repos public_gists followers following",
             0,
         );
@@ -55,21 +67,33 @@ impl State {
         let links = "html archive assignees blobs branches collaborators comments commits compare contents contributors deployments downloads events forks \
             git_commits git_refs git_tags git hooks issue_comment issue_events issues keys labels languages merges milestones mirror notifications pulls \
             releases ssh stargazers statuses subscribers subscription svn tags teams trees";
-        let repository = with(self.linked(repository, links), "description homepage language license", Value::Null);
+        let repository = with(
+            self.linked(repository, links),
+            "description homepage language license",
+            Value::Null,
+        );
         let repository = with(
             repository,
             "fork archived disabled has_downloads has_discussions has_pages has_projects has_wiki",
             false,
         );
         let counts = "forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count network_count subscribers_count";
-        with(with(repository, counts, 0), "created_at updated_at pushed_at", LONG_AGO)
+        with(
+            with(repository, counts, 0),
+            "created_at updated_at pushed_at",
+            LONG_AGO,
+        )
     }
 
     pub fn pull_request(&self, pull: &Pull) -> Value {
         let (title, body) = self.wording(pull);
         let git = self.git();
-        let base =
-            pull.head.parse().and_then(|head| git.merge_base(self.main(), head)).ok().filter(|_| !pull.is_merged);
+        let base = pull
+            .head
+            .parse()
+            .and_then(|head| git.merge_base(self.main(), head))
+            .ok()
+            .filter(|_| !pull.is_merged);
         let branch = |name: &str, sha: String| json!({ "label": format!("acme:{name}"), "ref": name, "sha": sha, "repo": self.repository(), "user": self.user("acme") });
         let label = |name: &String| json!({ "id": 1, "node_id": "L_1", "url": self.url, "name": name, "description": null, "color": "ffffff", "default": false });
         let links = with(
@@ -84,11 +108,18 @@ impl State {
             "merged": pull.is_merged, "merged_at": pull.is_merged.then(now), "mergeable": self.merged_tree(pull).is_some(), "mergeable_state": "unknown",
         });
         let value = with(
-            self.linked(value, "diff patch issue commits review_comments review_comment comments statuses"),
+            self.linked(
+                value,
+                "diff patch issue commits review_comments review_comment comments statuses",
+            ),
             "created_at updated_at",
             LONG_AGO,
         );
-        let value = with(value, "milestone closed_at merge_commit_sha assignee auto_merge merged_by", Value::Null);
+        let value = with(
+            value,
+            "milestone closed_at merge_commit_sha assignee auto_merge merged_by",
+            Value::Null,
+        );
         with(
             with(value, "locked draft maintainer_can_modify", false),
             "comments review_comments commits additions deletions changed_files",
@@ -108,7 +139,10 @@ impl State {
     }
 
     pub fn issue(&mut self, login: &str, request: &Value) -> Value {
-        let (number, body) = (self.next_number(), request["body"].as_str().unwrap_or_default());
+        let (number, body) = (
+            self.next_number(),
+            request["body"].as_str().unwrap_or_default(),
+        );
         let can_assign = self.permissions.contains_key(login);
         let assignees: Vec<Value> = request["assignees"]
             .as_array()
@@ -118,16 +152,21 @@ impl State {
             .filter_map(|login| Some(self.user(login.as_str()?)))
             .collect();
         let issue = self.writing("issue", login, body, "");
-        let mut issue =
-            with(self.linked(issue, "repository labels comments events"), "assignee milestone closed_at", Value::Null);
+        let mut issue = with(
+            self.linked(issue, "repository labels comments events"),
+            "assignee milestone closed_at",
+            Value::Null,
+        );
         let own = json!({ "number": number, "title": request["title"], "state": "open", "labels": [], "assignees": assignees, "locked": false, "comments": 0, "html_url": self.page(&format!("issues/{number}")) });
-        own.as_object().into_iter().flatten().for_each(|(name, value)| issue[name] = value.clone());
+        own.as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(name, value)| issue[name] = value.clone());
         issue
     }
 
     pub fn commit(&self, commit: &git2::Commit<'_>, login: &str) -> Value {
-        let person =
-            json!({ "name": commit.author().name().ok(), "email": commit.author().email().ok(), "date": LONG_AGO });
+        let person = json!({ "name": commit.author().name().ok(), "email": commit.author().email().ok(), "date": LONG_AGO });
         let inner = json!({ "url": self.url, "author": person, "committer": person, "comment_count": 0, "message": commit.message().ok(), "tree": { "sha": commit.tree_id().to_string(), "url": self.url } });
         let value = json!({ "sha": commit.id().to_string(), "node_id": "C_1", "url": self.url, "commit": inner, "author": self.user(login), "committer": self.user(login), "parents": [] });
         self.linked(value, "html comments")
@@ -141,6 +180,10 @@ impl State {
             "id": index + 1, "node_id": "CR_1", "head_sha": head, "name": name, "url": self.url, "status": if conclusion.is_some() { "completed" } else { "in_progress" },
             "conclusion": conclusion, "output": output, "app": with(self.linked(app, "external html"), "created_at updated_at", LONG_AGO), "pull_requests": [],
         });
-        with(self.linked(run, "html details"), "external_id started_at completed_at check_suite", Value::Null)
+        with(
+            self.linked(run, "html details"),
+            "external_id started_at completed_at check_suite",
+            Value::Null,
+        )
     }
 }

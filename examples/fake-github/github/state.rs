@@ -68,9 +68,15 @@ impl State {
         let repository = Repository::open(folder)?;
         repository.refname_to_id("refs/heads/main")?;
         // Real ids no longer fit in 32 bits.
-        let mut state =
-            Self { folder: repository.path().into(), url: url.into(), last_id: 5_000_000_000, ..Self::default() };
-        state.permissions.insert("maintainer".into(), "admin".into());
+        let mut state = Self {
+            folder: repository.path().into(),
+            url: url.into(),
+            last_id: 5_000_000_000,
+            ..Self::default()
+        };
+        state
+            .permissions
+            .insert("maintainer".into(), "admin".into());
         state.follow_branches();
         Ok(state)
     }
@@ -79,9 +85,13 @@ impl State {
         match (request.path.as_str(), &request.token) {
             ("/graphql" | "/user", None) => Reply::error(401, "Requires authentication"),
             (_, None) if request.method != "GET" => Reply::error(401, "Requires authentication"),
-            (path, None) if self.is_private && !path.starts_with("/download") => Reply::error(404, "Not Found"),
+            (path, None) if self.is_private && !path.starts_with("/download") => {
+                Reply::error(404, "Not Found")
+            }
             ("/graphql", _) => super::graphql::answer(self, request),
-            _ => super::rest::answer(self, request).unwrap_or_else(|| Reply::error(404, "Not Found")),
+            _ => {
+                super::rest::answer(self, request).unwrap_or_else(|| Reply::error(404, "Not Found"))
+            }
         }
     }
 
@@ -100,14 +110,23 @@ impl State {
     }
 
     pub fn main(&self) -> Oid {
-        self.git().refname_to_id("refs/heads/main").expect("main is still there")
+        self.git()
+            .refname_to_id("refs/heads/main")
+            .expect("main is still there")
     }
 
     pub fn follow_branches(&mut self) {
         let git = self.git();
-        let branches = git.branches(Some(git2::BranchType::Local)).into_iter().flatten().flatten();
-        let mut branches: BTreeMap<String, Oid> =
-            branches.filter_map(|(branch, _)| Some((branch.name().ok()?.to_owned(), branch.get().target()?))).collect();
+        let branches = git
+            .branches(Some(git2::BranchType::Local))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut branches: BTreeMap<String, Oid> = branches
+            .filter_map(|(branch, _)| {
+                Some((branch.name().ok()?.to_owned(), branch.get().target()?))
+            })
+            .collect();
         branches.remove("main");
         let known: BTreeSet<String> = self.pulls.iter().map(|pull| pull.branch.clone()).collect();
         for branch in branches.keys().filter(|branch| !known.contains(*branch)) {
@@ -133,7 +152,10 @@ impl State {
     }
 
     pub fn pull(&self, number: u64) -> Option<Pull> {
-        self.pulls.iter().find(|pull| pull.number == number).cloned()
+        self.pulls
+            .iter()
+            .find(|pull| pull.number == number)
+            .cloned()
     }
 
     pub fn pull_mut(&mut self, number: u64) -> Option<&mut Pull> {
@@ -144,14 +166,23 @@ impl State {
     pub fn files(&self, head: &str) -> Option<Vec<File>> {
         let git = self.git();
         let head: Oid = head.parse().ok()?;
-        let tree = |commit| git.find_commit(commit).and_then(|commit| commit.tree()).ok();
+        let tree = |commit| {
+            git.find_commit(commit)
+                .and_then(|commit| commit.tree())
+                .ok()
+        };
         let mut diff = git
-            .diff_tree_to_tree(Some(&tree(git.merge_base(self.main(), head).ok()?)?), Some(&tree(head)?), None)
+            .diff_tree_to_tree(
+                Some(&tree(git.merge_base(self.main(), head).ok()?)?),
+                Some(&tree(head)?),
+                None,
+            )
             .ok()?;
         diff.find_similar(None).ok()?;
         let file = |(index, delta): (usize, git2::DiffDelta<'_>)| {
-            let path =
-                |file: git2::DiffFile<'_>| String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned();
+            let path = |file: git2::DiffFile<'_>| {
+                String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned()
+            };
             let mut patch = git2::Patch::from_diff(&diff, index).ok().flatten();
             let size = patch
                 .as_ref()
@@ -169,7 +200,13 @@ impl State {
             };
             // GitHub sends no patch for a binary or a big file.
             let patch = text
-                .and_then(|text| Some(text[text.find("\n@@ ")? + 1..].trim_end_matches('\n').to_owned()))
+                .and_then(|text| {
+                    Some(
+                        text[text.find("\n@@ ")? + 1..]
+                            .trim_end_matches('\n')
+                            .to_owned(),
+                    )
+                })
                 .filter(|patch| patch.len() < 400_000);
             File {
                 path: path(delta.new_file()),
@@ -186,15 +223,31 @@ impl State {
     /// The tree of a pull request merged into main, unless they conflict.
     pub fn merged_tree(&self, pull: &Pull) -> Option<Oid> {
         let git = self.git();
-        let (ours, theirs) = (git.find_commit(self.main()).ok()?, git.find_commit(pull.head.parse().ok()?).ok()?);
-        git.merge_commits(&ours, &theirs, None).ok()?.write_tree_to(&git).ok()
+        let (ours, theirs) = (
+            git.find_commit(self.main()).ok()?,
+            git.find_commit(pull.head.parse().ok()?).ok()?,
+        );
+        git.merge_commits(&ours, &theirs, None)
+            .ok()?
+            .write_tree_to(&git)
+            .ok()
     }
 
     /// Its title and description: its last commit's.
     pub fn wording(&self, pull: &Pull) -> (String, String) {
         let git = self.git();
-        let commit = pull.head.parse().and_then(|head| git.find_commit(head)).expect("its head is a commit");
-        let text = |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
-        (text(commit.summary_bytes()), pull.description.clone().unwrap_or_else(|| text(commit.body_bytes())))
+        let commit = pull
+            .head
+            .parse()
+            .and_then(|head| git.find_commit(head))
+            .expect("its head is a commit");
+        let text =
+            |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
+        (
+            text(commit.summary_bytes()),
+            pull.description
+                .clone()
+                .unwrap_or_else(|| text(commit.body_bytes())),
+        )
     }
 }

@@ -2,13 +2,21 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::claim::{Remark, Severity};
-use crate::domain::unattended::{Record, Reported};
+use crate::domain::claim::{RawFinding, Severity};
+use crate::domain::unattended::{CiFinding, CiResult};
 
 /// The findings as SARIF 2.1, for code scanning.
-pub fn sarif(record: &Record) -> Value {
-    let result = |finding: &Reported| {
-        let Remark { anchor, severity, title, body, rule, source, .. } = &finding.remark;
+pub fn sarif(record: &CiResult) -> Value {
+    let result = |finding: &CiFinding| {
+        let RawFinding {
+            anchor,
+            severity,
+            title,
+            body,
+            rule,
+            source,
+            ..
+        } = &finding.raw_finding;
         let region = anchor.lines().map_or_else(
             || json!({ "startLine": 1 }),
             |lines| json!({ "startLine": lines.start, "endLine": lines.end }),
@@ -16,7 +24,9 @@ pub fn sarif(record: &Record) -> Value {
         let uri = anchor.path().map(|path| {
             path.split('/')
                 .map(|part| {
-                    url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>().replace('+', "%20")
+                    url::form_urlencoded::byte_serialize(part.as_bytes())
+                        .collect::<String>()
+                        .replace('+', "%20")
                 })
                 .collect::<Vec<_>>()
                 .join("/")
@@ -29,7 +39,7 @@ pub fn sarif(record: &Record) -> Value {
             "ruleId": rule.as_ref().unwrap_or(source), "level": level, "message": { "text": format!("{title}\n\n{body}").trim() },
             "locations": uri.iter().map(|uri| json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } })).collect::<Vec<_>>(),
             "suppressions": finding.below_floor.iter().map(|why| json!({ "kind": "external", "justification": why })).collect::<Vec<_>>(),
-            "partialFingerprints": { "tribunal/v1": crate::domain::unattended::fingerprint(&finding.remark) }, "properties": { "evidence": finding.evidence },
+            "partialFingerprints": { "tribunal/v1": crate::domain::unattended::fingerprint(&finding.raw_finding) }, "properties": { "evidence": finding.evidence },
         })
     };
     let tool = json!({ "driver": { "name": "Tribunal", "version": env!("CARGO_PKG_VERSION") } });

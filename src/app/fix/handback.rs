@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::app::{App, Case};
+use crate::app::open;
+use crate::app::{App, OpenChange};
 use crate::domain::ids::CommitId;
+use crate::domain::ids::TreeId;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,7 +17,7 @@ pub struct Handback {
     pub base_branch: String,
     /// The branch's head and, for a merge, the base's tip.
     pub parents: Vec<CommitId>,
-    pub tree: CommitId,
+    pub tree: TreeId,
     pub message: String,
     /// From the first parent.
     pub patch: String,
@@ -28,83 +30,129 @@ impl Handback {
             Error::input(format!("this is not a handed-back commit: {error}"))
                 .hint("Give the file that `tribunal fix` named.")
         };
-        let mut value: serde_json::Value = serde_json::from_str(&crate::domain::text::decode(bytes)?).map_err(bad)?;
-        serde_json::from_value(value.get_mut("handback").map(serde_json::Value::take).unwrap_or(value)).map_err(bad)
+        let mut value: serde_json::Value =
+            serde_json::from_str(&crate::domain::text::decode(bytes)?).map_err(bad)?;
+        serde_json::from_value(
+            value
+                .get_mut("handback")
+                .map(serde_json::Value::take)
+                .unwrap_or(value),
+        )
+        .map_err(bad)
     }
 }
 
-impl Case {
-    pub fn handback(&self, commit: &CommitId) -> Result<Handback> {
-        let (parents, described) = (self.repo.parents(commit)?, self.repo.commit(commit)?);
-        Ok(Handback {
-            target: self.change.target().to_string(),
-            branch: self.change.head_name.trim_start_matches("origin/").into(),
-            base_branch: self.change.base_name.trim_start_matches("origin/").into(),
-            patch: self.repo.patch(&parents[0], commit)?,
-            tree: self.repo.tree_id(commit)?,
-            message: format!("{}\n\n{}\n", described.subject, described.body),
-            parents,
-        })
-    }
-
-    /// Writes a handback where it will not be lost.
-    pub fn keep_handback(&self, handback: &Handback) -> Result<PathBuf> {
-        let file = self.app.folders.data.join("handbacks").join(format!("{}.json", handback.tree.short()));
-        crate::files::write_private(&file, &serde_json::to_vec_pretty(handback).unwrap_or_default())?;
-        Ok(file)
-    }
-
-    /// Pushes a fix to the change's branch, unless that has moved. The error says why it was refused.
-    pub fn push_fix(&self, commit: &CommitId) -> Result<()> {
-        let (head, branch) = (&self.change.head, self.change.head_name.trim_start_matches("origin/"));
-        let Some(pull) = &self.change.pull else { return self.repo.push("origin", branch, head, commit, None) };
-        let (github, located) = (self.app.github(&pull.host)?, self.app.locate(&self.change.target())?);
-        let facts = github.pull(&pull.repo, pull.number)?;
-        let url =
-            facts.head_clone_url.clone().ok_or_else(|| Error::unfinished("the fork that it came from is gone"))?;
-        let remote = if url == facts.clone_url { self.app.repository_for(located, &facts)?.1 } else { url.clone() };
-        self.repo.push(&remote, &facts.head_name, head, commit, github.credential(&url).as_ref())
-    }
+pub fn make_handback(open: &OpenChange, commit: &CommitId) -> Result<Handback> {
+    let (parents, described) = (open.repo.parents(commit)?, open.repo.commit(commit)?);
+    Ok(Handback {
+        target: open.change.target().to_string(),
+        branch: open.change.head_name.trim_start_matches("origin/").into(),
+        base_branch: open.change.base_name.trim_start_matches("origin/").into(),
+        patch: open.repo.patch(&parents[0], commit)?,
+        tree: open.repo.tree_id(commit)?,
+        message: format!("{}\n\n{}\n", described.subject, described.body),
+        parents,
+    })
 }
 
-impl App {
-    /// Makes the handed-back commit again, on the branch of this clone. Nothing changes if a parent has moved.
-    pub fn apply(&self, handback: &Handback) -> Result<CommitId> {
-        let repo = self.clone_here()?;
-        let Some(first) =
-            handback.parents.first().filter(|_| git2::Branch::name_is_valid(&handback.branch).unwrap_or(false))
-        else {
-            return Err(Error::input("this handback names no parent or no branch"));
-        };
-        for (parent, branch) in handback.parents.iter().zip([&handback.branch, &handback.base_branch]) {
-            // A copy of the branch that is merely behind has not moved away from the parent.
-            let tips: Vec<CommitId> = [branch.clone(), format!("origin/{branch}"), format!("upstream/{branch}")]
-                .iter()
-                .filter_map(|name| Some(repo.resolve(name).ok()?.1))
-                .collect();
-            if let Some(tip) =
-                tips.iter().find(|tip| !repo.is_within(tip, parent)).or(tips.first().filter(|_| !tips.contains(parent)))
-            {
-                return Err(Error::input(format!(
-                    "{branch} is at {}, and the fix was made on {}",
-                    tip.short(),
-                    parent.short()
-                ))
-                .hint("Nothing was applied. Make the fix again on the new head."));
-            }
-            if tips.is_empty() {
-                return Err(Error::input(format!("this clone has no branch {branch}"))
-                    .hint("Fetch it, and apply the fix again."));
-            }
+/// Writes a handback where it will not be lost.
+pub fn keep_handback(open: &OpenChange, handback: &Handback) -> Result<PathBuf> {
+    let file = open
+        .app
+        .folders
+        .data
+        .join("handbacks")
+        .join(format!("{}.json", &handback.tree.as_str()[..7]));
+    crate::files::write_private(
+        &file,
+        &serde_json::to_vec_pretty(handback).unwrap_or_default(),
+    )?;
+    Ok(file)
+}
+
+/// Pushes a fix to the change's branch, unless that has moved. The error says why it was refused.
+pub fn push_fix(open: &OpenChange, commit: &CommitId) -> Result<()> {
+    let (head, branch) = (
+        &open.change.head,
+        open.change.head_name.trim_start_matches("origin/"),
+    );
+    let Some(pull) = &open.change.pull else {
+        return open.repo.push("origin", branch, head, commit, None);
+    };
+    let (github, located) = (
+        open.app.github(&pull.host)?,
+        open::locate(&open.app, &open.change.target())?,
+    );
+    let facts = github.pull(&pull.repo, pull.number)?;
+    let url = facts
+        .head_clone_url
+        .clone()
+        .ok_or_else(|| Error::unfinished("the fork that it came from is gone"))?;
+    let remote = if url == facts.clone_url {
+        open::repository_for(&open.app, located, &facts)?.1
+    } else {
+        url.clone()
+    };
+    open.repo.push(
+        &remote,
+        &facts.head_name,
+        head,
+        commit,
+        github.credential(&url).as_ref(),
+    )
+}
+
+/// Makes the handed-back commit again, on the branch of this clone. Nothing changes if a parent has moved.
+pub fn apply(app: &App, handback: &Handback) -> Result<CommitId> {
+    let repo = app.clone_here()?;
+    let Some(first) = handback
+        .parents
+        .first()
+        .filter(|_| git2::Branch::name_is_valid(&handback.branch).unwrap_or(false))
+    else {
+        return Err(Error::input("this handback names no parent or no branch"));
+    };
+    for (parent, branch) in handback
+        .parents
+        .iter()
+        .zip([&handback.branch, &handback.base_branch])
+    {
+        // A copy of the branch that is merely behind has not moved away from the parent.
+        let tips: Vec<CommitId> = [
+            branch.clone(),
+            format!("origin/{branch}"),
+            format!("upstream/{branch}"),
+        ]
+        .iter()
+        .filter_map(|name| Some(repo.resolve(name).ok()?.1))
+        .collect();
+        if let Some(tip) = tips
+            .iter()
+            .find(|tip| !repo.is_ancestor(tip, parent))
+            .or(tips.first().filter(|_| !tips.contains(parent)))
+        {
+            return Err(Error::input(format!(
+                "{branch} is at {}, and the fix was made on {}",
+                tip.short(),
+                parent.short()
+            ))
+            .hint("Nothing was applied. Make the fix again on the new head."));
         }
-        let tree = repo
-            .patched_tree(first, &handback.patch)
-            .map_err(|error| Error::input(error.message).within("the patch does not apply"))?;
-        if tree != handback.tree {
-            return Err(Error::input("the patch does not give the tree that was tested")
-                .hint("Nothing was applied. The file may have been edited."));
+        if tips.is_empty() {
+            return Err(Error::input(format!("this clone has no branch {branch}"))
+                .hint("Fetch it, and apply the fix again."));
         }
-        let commit = repo.write_commit(&tree, &handback.parents, &handback.message)?;
-        repo.advance(&handback.branch, first, &commit).map(|()| commit)
     }
+    let tree = repo
+        .patched_tree(first, &handback.patch)
+        .map_err(|error| Error::input(error.message).context("the patch does not apply"))?;
+    if tree != handback.tree {
+        return Err(
+            Error::input("the patch does not give the tree that was tested")
+                .hint("Nothing was applied. The file may have been edited."),
+        );
+    }
+    let commit = repo.write_commit(&tree, &handback.parents, &handback.message)?;
+    repo.advance(&handback.branch, first, &commit)
+        .map(|()| commit)
 }

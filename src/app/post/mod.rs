@@ -4,20 +4,26 @@
 //! pure, and turns that and the maintainer's [`Draft`] into the exact writes. [`Case::post`](super::Case::post)
 //! gathers and plans once more under a lock, and sends each write at most once.
 
-mod ground;
+mod context;
+mod journal;
 mod neighbours;
 mod plan;
-mod postbag;
 mod send;
 
+pub use self::context::draft;
+pub use self::context::gather;
+pub use self::context::keep_draft;
+pub(super) use self::context::require_seen_head;
+pub use self::send::post;
+pub use self::send::send;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::ground::{Check, Ground};
-pub use self::plan::{Plan, Switch, Write};
-pub use self::postbag::Receipt;
-pub(super) use self::postbag::{Landing, Postbag};
+pub use self::context::{PostCheck, PostContext};
+pub use self::journal::Receipt;
+pub(super) use self::journal::{SentWrite, WriteJournal};
+pub use self::plan::{ForgeWrite, PostOption, PostPlan};
 pub use self::send::Posted;
 use crate::domain::ids::FindingId;
 use crate::domain::verdict::Verdict;

@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::ground::Pending;
-use super::{Draft, Ground};
+use super::context::PendingReview;
+use super::{Draft, PostContext};
 use crate::config::redact;
 use crate::domain::conversation::Thread;
 use crate::domain::defuse;
-use crate::domain::finding::{Finding, State};
+use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::{FindingId, digest};
 use crate::domain::issue::{self, NewIssue};
-use crate::domain::review::{Brief, Review, marked, marker};
+use crate::domain::review::{RenderedReview, ReviewInput, marked, marker};
 use crate::domain::run::Run;
 use crate::domain::text::{count, one_line};
 use crate::domain::unattended::decisions_marker;
@@ -22,17 +22,30 @@ use crate::forge::NewReview;
 const OVERLAPS_NAMED: usize = 10;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Write {
-    Review { review: NewReview, joins: Option<Pending> },
+pub enum ForgeWrite {
+    Review {
+        review: NewReview,
+        joins: Option<PendingReview>,
+    },
     Issue(NewIssue),
-    Evidence { issue: u64, body: String },
-    Reply { thread: u64, place: String, body: String },
-    Resolve { thread_node: String, place: String },
+    Evidence {
+        issue: u64,
+        body: String,
+    },
+    Reply {
+        thread: u64,
+        place: String,
+        body: String,
+    },
+    Resolve {
+        thread_node: String,
+        place: String,
+    },
 }
 
 /// A choice that the preview offers.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Switch {
+pub enum PostOption {
     Issue(FindingId),
     Publish(FindingId),
     AnswerDropped(usize),
@@ -40,25 +53,25 @@ pub enum Switch {
 }
 
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct PostPlan {
     pub verdict: Verdict,
     pub suggested: Verdict,
     pub reason: String,
     /// The maintainer's or a model's. The one that stands in for it names a commit and counts, which go stale.
     pub written_summary: String,
     pub guidance: String,
-    pub review: Review,
+    pub review: RenderedReview,
     /// The link to this same review, if it has been posted.
     pub already_posted: Option<String>,
-    pub writes: Vec<Write>,
-    pub switches: Vec<Switch>,
+    pub writes: Vec<ForgeWrite>,
+    pub switches: Vec<PostOption>,
     /// Why this plan may not be sent.
     pub refusal: Option<Error>,
     /// The same, where the cause is the verdict itself.
     pub verdict_refusal: Option<Error>,
 }
 
-impl Switch {
+impl PostOption {
     pub fn is_on(&self, draft: &Draft) -> bool {
         match self {
             Self::Issue(id) => !draft.no_issue.contains(id),
@@ -80,38 +93,74 @@ impl Switch {
         }
     }
 
-    pub fn label(&self, ground: &Ground) -> String {
-        let title = |id| ground.docket.get(id).map(|finding| one_line(finding.title())).unwrap_or_default();
+    pub fn label(&self, post_context: &PostContext) -> String {
+        let title = |id| {
+            post_context
+                .finding_set
+                .get(id)
+                .map(|finding| one_line(finding.title()))
+                .unwrap_or_default()
+        };
         match self {
             Self::Issue(id) => format!("file an issue: {}", title(id)),
-            Self::Publish(id) => format!("publish this security finding on a public repository: {}", title(id)),
+            Self::Publish(id) => format!(
+                "publish this security finding on a public repository: {}",
+                title(id)
+            ),
             Self::AnswerDropped(threads) => {
-                format!("answer and resolve {} of dropped findings", count(*threads, "thread"))
+                format!(
+                    "answer and resolve {} of dropped findings",
+                    count(*threads, "thread")
+                )
             }
             Self::JoinPending(comments) => {
-                format!("join your pending review, keeping its {}", count(*comments, "comment"))
+                format!(
+                    "join your pending review, keeping its {}",
+                    count(*comments, "comment")
+                )
             }
         }
     }
 }
 
-impl Write {
+impl ForgeWrite {
     /// A heading, and the text that is sent under it.
     pub fn preview(&self) -> Vec<(String, String)> {
         match self {
             Self::Review { review, .. } => {
-                let heading = format!("Review of {}, as {}", review.commit_id.short(), review.event);
+                let heading = format!(
+                    "Review of {}, as {}",
+                    review.commit_id.short(),
+                    review.event
+                );
                 let inline = review.comments.iter().map(|comment| {
-                    let start = comment.start_line.map(|start| format!("{start}-")).unwrap_or_default();
-                    let side = if comment.side == "LEFT" { ", a removed line" } else { "" };
-                    (format!("Inline at {}:{start}{}{side}", comment.path, comment.line), comment.body.clone())
+                    let start = comment
+                        .start_line
+                        .map(|start| format!("{start}-"))
+                        .unwrap_or_default();
+                    let side = if comment.side == "LEFT" {
+                        ", a removed line"
+                    } else {
+                        ""
+                    };
+                    (
+                        format!("Inline at {}:{start}{}{side}", comment.path, comment.line),
+                        comment.body.clone(),
+                    )
                 });
-                [(heading, review.body.clone())].into_iter().chain(inline).collect()
+                [(heading, review.body.clone())]
+                    .into_iter()
+                    .chain(inline)
+                    .collect()
             }
             Self::Issue(issue) => vec![(format!("Issue: {}", issue.title), issue.body.clone())],
-            Self::Evidence { issue, body } => vec![(format!("Comment on issue #{issue}"), body.clone())],
+            Self::Evidence { issue, body } => {
+                vec![(format!("Comment on issue #{issue}"), body.clone())]
+            }
             Self::Reply { place, body, .. } => vec![(format!("Reply at {place}"), body.clone())],
-            Self::Resolve { place, .. } => vec![(format!("Resolve the thread at {place}"), String::new())],
+            Self::Resolve { place, .. } => {
+                vec![(format!("Resolve the thread at {place}"), String::new())]
+            }
         }
     }
 
@@ -119,9 +168,23 @@ impl Write {
     pub fn reply(thread: &Thread, text: &str) -> Self {
         let said = format!("{}\n\n", defuse::own(&redact(text.trim())));
         // An earlier try that landed unseen is not counted, so that trying again has the same key.
-        let others = thread.comments.iter().filter(|comment| !comment.text().starts_with(&said)).count();
-        let body = format!("{said}{}", marker("reply", &digest([&thread.id().to_string(), &others.to_string(), text])));
-        Self::Reply { thread: thread.id(), place: thread.anchor.to_string(), body }
+        let others = thread
+            .comments
+            .iter()
+            .filter(|comment| !comment.text().starts_with(&said))
+            .count();
+        let body = format!(
+            "{said}{}",
+            marker(
+                "reply",
+                &digest([&thread.id().to_string(), &others.to_string(), text])
+            )
+        );
+        Self::Reply {
+            thread: thread.id(),
+            place: thread.anchor.to_string(),
+            body,
+        }
     }
 
     pub fn resolve(thread: &Thread) -> Option<Self> {
@@ -132,56 +195,110 @@ impl Write {
     }
 }
 
-impl Plan {
-    pub fn new(ground: &Ground, draft: &Draft) -> Result<Self> {
-        let Ground { change, docket, .. } = ground;
-        let (suggested, reason) = match &ground.superseded_by {
-            Some(commit) => {
-                (Verdict::Superseded, format!("the base already has this change, in {}", commit.id.short()))
-            }
-            None => suggest(change, docket, ground.unfinished.first().map(String::as_str)),
+impl PostPlan {
+    pub fn new(post_context: &PostContext, draft: &Draft) -> Result<Self> {
+        let PostContext {
+            change,
+            finding_set,
+            ..
+        } = post_context;
+        let (suggested, reason) = match &post_context.superseded_by {
+            Some(commit) => (
+                Verdict::Superseded,
+                format!("the base already has this change, in {}", commit.id.short()),
+            ),
+            None => suggest(
+                change,
+                finding_set,
+                post_context.unfinished.first().map(String::as_str),
+            ),
         };
         let wanted = draft.verdict.unwrap_or(suggested);
-        let involvement = ground.involvement.filter(|_| change.pull.is_some());
-        let verdict = if involvement.is_some() { Verdict::Comment } else { wanted };
+        let involvement = post_context.involvement.filter(|_| change.pull.is_some());
+        let verdict = if involvement.is_some() {
+            Verdict::Comment
+        } else {
+            wanted
+        };
         let mut disclosures: Vec<String> = Vec::new();
-        disclosures
-            .extend(involvement.map(|how| format!("I {how}, so this review is not independent, and is a comment.")));
-        let superseding = ground.superseded_by.as_ref().filter(|_| wanted == Verdict::Superseded);
+        disclosures.extend(
+            involvement.map(|how| {
+                format!("I {how}, so this review is not independent, and is a comment.")
+            }),
+        );
+        let superseding = post_context
+            .superseded_by
+            .as_ref()
+            .filter(|_| wanted == Verdict::Superseded);
         disclosures.extend(superseding.map(|commit| {
-            format!("The base already has an equivalent change: {} ({}).", commit.id, one_line(&commit.subject))
+            format!(
+                "The base already has an equivalent change: {} ({}).",
+                commit.id,
+                one_line(&commit.subject)
+            )
         }));
 
-        let findings: Vec<&Finding> = docket.findings.iter().filter(|finding| finding.state.is_upheld()).collect();
+        let findings: Vec<&Finding> = finding_set
+            .findings
+            .iter()
+            .filter(|finding| finding.state.is_upheld())
+            .collect();
         let is_public = change.pull.as_ref().is_some_and(|pull| pull.is_public);
-        let sensitive: Vec<&FindingId> =
-            findings.iter().filter(|finding| is_public && finding.is_security()).map(|finding| &finding.id).collect();
-        let withheld: HashSet<FindingId> =
-            sensitive.iter().filter(|id| !draft.publish.contains(id)).map(|id| (*id).clone()).collect();
-        let drafted = ground.drafted.as_ref().filter(|_| withheld.is_empty());
-        let written = draft.summary.clone().or(drafted.map(|(summary, _)| defuse::foreign(summary)));
-        let summary = written.clone().unwrap_or_else(|| plain_summary(ground, &findings));
-        let guidance =
-            draft.guidance.clone().or(drafted.map(|(_, guidance)| defuse::foreign(guidance))).unwrap_or_default();
-        let runs: Vec<&Run> = docket.current_runs(change).collect();
-        let brief = Brief {
+        let sensitive: Vec<&FindingId> = findings
+            .iter()
+            .filter(|finding| is_public && finding.is_security())
+            .map(|finding| &finding.id)
+            .collect();
+        let withheld: HashSet<FindingId> = sensitive
+            .iter()
+            .filter(|id| !draft.publish.contains(id))
+            .map(|id| (*id).clone())
+            .collect();
+        let drafted = post_context
+            .drafted
+            .as_ref()
+            .filter(|_| withheld.is_empty());
+        let written = draft
+            .summary
+            .clone()
+            .or(drafted.map(|(summary, _)| defuse::foreign(summary)));
+        let summary = written
+            .clone()
+            .unwrap_or_else(|| plain_summary(post_context, &findings));
+        let guidance = draft
+            .guidance
+            .clone()
+            .or(drafted.map(|(_, guidance)| defuse::foreign(guidance)))
+            .unwrap_or_default();
+        let runs: Vec<&Run> = finding_set.current_runs(change).collect();
+        let brief = ReviewInput {
             verdict,
             summary: &redact(&summary),
             guidance: &redact(&guidance),
             disclosures: &disclosures,
-            overlap: &overlap_lines(ground),
-            unfinished: &ground.unfinished,
+            overlap: &overlap_lines(post_context),
+            unfinished: &post_context.unfinished,
             findings: &findings,
             runs: &runs,
-            commentable: &ground.commentable,
-            already_inline: &ground.already_inline,
+            commentable: &post_context.commentable,
+            already_inline: &post_context.already_inline,
             withheld: &withheld,
         };
-        let (review, decisions) =
-            (brief.write()?, digest([change.key.as_str(), change.head.as_str(), &brief.decisions()]));
+        let (review, decisions) = (
+            brief.write()?,
+            digest([
+                change.key.as_str(),
+                change.head.as_str(),
+                &brief.decisions(),
+            ]),
+        );
 
-        let switches = sensitive.into_iter().cloned().map(Switch::Publish).collect();
-        let refusal = wanted.check(docket).err();
+        let switches = sensitive
+            .into_iter()
+            .cloned()
+            .map(PostOption::Publish)
+            .collect();
+        let refusal = wanted.check(finding_set).err();
         let mut plan = Self {
             verdict,
             suggested,
@@ -196,27 +313,34 @@ impl Plan {
             refusal,
         };
         if change.pull.is_some() {
-            plan.add_review(ground, draft, &decisions);
-            plan.add_issues(ground, draft, findings.into_iter().filter(|finding| !withheld.contains(&finding.id)));
-            plan.add_answers(ground, draft);
+            plan.add_review(post_context, draft, &decisions);
+            plan.add_issues(
+                post_context,
+                draft,
+                findings
+                    .into_iter()
+                    .filter(|finding| !withheld.contains(&finding.id)),
+            );
+            plan.add_answers(post_context, draft);
         }
         Ok(plan)
     }
 
-    fn add_review(&mut self, ground: &Ground, draft: &Draft, decisions: &str) {
-        let last = ground
-            .earlier_reviews
-            .last()
-            .filter(|last| marked(last.text(), "review").is_some_and(|key| key.starts_with(decisions)));
+    fn add_review(&mut self, post_context: &PostContext, draft: &Draft, decisions: &str) {
+        let last = post_context.earlier_reviews.last().filter(|last| {
+            marked(last.text(), "review").is_some_and(|key| key.starts_with(decisions))
+        });
         let heading = format!("VERDICT: {}", self.verdict);
-        if let Some(same) = last.filter(|last| draft.verdict.is_none() || last.text().lines().next() == Some(&heading))
+        if let Some(same) = last
+            .filter(|last| draft.verdict.is_none() || last.text().lines().next() == Some(&heading))
         {
             self.already_posted = Some(same.html_url.clone().unwrap_or_default());
             return;
         }
         let mut body = self.review.body.clone();
-        if let Some(pending) = &ground.pending {
-            self.switches.push(Switch::JoinPending(pending.comments));
+        if let Some(pending) = &post_context.pending {
+            self.switches
+                .push(PostOption::JoinPending(pending.comments));
             if !pending.is_for_head {
                 let refusal = Error::input(
                     "your pending review was begun on an earlier commit, so joining it would review that one",
@@ -233,35 +357,58 @@ impl Plan {
                 body = format!("{body}\n{}\n", defuse::own(pending.body.trim()));
             }
         }
-        let key = format!("{decisions}-{}", ground.earlier_reviews.len() + 1);
+        let key = format!("{decisions}-{}", post_context.earlier_reviews.len() + 1);
         let review = NewReview {
-            commit_id: ground.change.head.clone(),
-            event: if ground.always_comment { Verdict::Comment } else { self.verdict }.event(),
-            body: [Some(body), decisions_marker(ground.docket.findings.iter()), Some(marker("review", &key))]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join("\n"),
+            commit_id: post_context.change.head.clone(),
+            event: if post_context.always_comment {
+                Verdict::Comment
+            } else {
+                self.verdict
+            }
+            .event(),
+            body: [
+                Some(body),
+                decisions_marker(post_context.finding_set.findings.iter()),
+                Some(marker("review", &key)),
+            ]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n"),
             comments: self.review.comments.clone(),
         };
-        self.writes.push(Write::Review { review, joins: ground.pending.clone() });
+        self.writes.push(ForgeWrite::Review {
+            review,
+            joins: post_context.pending.clone(),
+        });
     }
 
-    fn add_issues<'a>(&mut self, ground: &Ground, draft: &Draft, findings: impl Iterator<Item = &'a Finding>) {
-        for finding in findings.filter(|finding| finding.state == State::Escalated) {
-            match ground.issues.get(&finding.id) {
+    fn add_issues<'a>(
+        &mut self,
+        post_context: &PostContext,
+        draft: &Draft,
+        findings: impl Iterator<Item = &'a Finding>,
+    ) {
+        for finding in findings.filter(|finding| finding.state == FindingState::Escalated) {
+            match post_context.issues.get(&finding.id) {
                 Some(filed) if filed.has_evidence => {}
                 Some(filed) => self
                     .writes
-                    .extend(issue::evidence_comment(finding).map(|body| Write::Evidence { issue: filed.number, body })),
+                    .extend(
+                        issue::evidence_comment(finding).map(|body| ForgeWrite::Evidence {
+                            issue: filed.number,
+                            body,
+                        }),
+                    ),
                 None => {
-                    self.switches.push(Switch::Issue(finding.id.clone()));
+                    self.switches.push(PostOption::Issue(finding.id.clone()));
                     if !draft.no_issue.contains(&finding.id) {
-                        let risk = ground.risks.of(finding);
-                        self.writes.push(Write::Issue(issue::write(
-                            &ground.change,
+                        let risk = post_context.risks.of(finding);
+                        self.writes.push(ForgeWrite::Issue(issue::write(
+                            &post_context.change,
                             finding,
-                            risk.as_ref().map_or("high risk, unclassed", |risk| risk.label()),
+                            risk.as_ref()
+                                .map_or("high risk, unclassed", |risk| risk.label()),
                         )));
                     }
                 }
@@ -269,39 +416,57 @@ impl Plan {
         }
     }
 
-    fn add_answers(&mut self, ground: &Ground, draft: &Draft) {
+    fn add_answers(&mut self, post_context: &PostContext, draft: &Draft) {
         let mut threads = 0;
-        for finding in ground.docket.findings.iter().filter(|finding| finding.state == State::Dropped) {
-            let ids: Vec<u64> = finding.remarks().filter_map(|remark| remark.thread).collect();
-            for thread in ground.threads.iter().filter(|thread| ids.contains(&thread.id()) && !thread.is_resolved) {
+        for finding in post_context
+            .finding_set
+            .findings
+            .iter()
+            .filter(|finding| finding.state == FindingState::Dropped)
+        {
+            let ids: Vec<u64> = finding
+                .raw_findings()
+                .filter_map(|raw_finding| raw_finding.thread)
+                .collect();
+            for thread in post_context
+                .threads
+                .iter()
+                .filter(|thread| ids.contains(&thread.id()) && !thread.is_resolved)
+            {
                 let mark = marker("reply", &format!("dropped-{}", thread.id()));
-                let is_answered = thread
-                    .comments
-                    .iter()
-                    .any(|comment| comment.is_by(&ground.viewer) && comment.text().trim_end().ends_with(&mark));
-                let said = finding
-                    .drop_reason()
-                    .map_or_else(|| "Not acting on this.".into(), |reason| format!("Not acting on this: {reason}"));
-                let reply = Write::Reply {
+                let is_answered = thread.comments.iter().any(|comment| {
+                    comment.is_by(&post_context.viewer)
+                        && comment.text().trim_end().ends_with(&mark)
+                });
+                let said = finding.drop_reason().map_or_else(
+                    || "Not acting on this.".into(),
+                    |reason| format!("Not acting on this: {reason}"),
+                );
+                let reply = ForgeWrite::Reply {
                     thread: thread.id(),
                     place: thread.anchor.to_string(),
                     body: format!("{}\n\n{mark}", defuse::own(&said)),
                 };
-                let writes: Vec<Write> =
-                    (!is_answered).then_some(reply).into_iter().chain(Write::resolve(thread)).collect();
+                let writes: Vec<ForgeWrite> = (!is_answered)
+                    .then_some(reply)
+                    .into_iter()
+                    .chain(ForgeWrite::resolve(thread))
+                    .collect();
                 threads += usize::from(!writes.is_empty());
-                self.writes.extend(writes.into_iter().filter(|_| draft.answer_dropped));
+                self.writes
+                    .extend(writes.into_iter().filter(|_| draft.answer_dropped));
             }
         }
-        self.switches.extend((threads > 0).then_some(Switch::AnswerDropped(threads)));
+        self.switches
+            .extend((threads > 0).then_some(PostOption::AnswerDropped(threads)));
     }
 
     /// A sentence for each finding whose text does not go inline, on where it goes.
-    pub fn placement_notes(&self, ground: &Ground) -> Vec<String> {
+    pub fn placement_notes(&self, post_context: &PostContext) -> Vec<String> {
         use crate::domain::review::Placement;
         let notes =
-            self.review.placements.iter().filter(|_| ground.change.pull.is_some()).filter_map(|(id, placement)| {
-                let finding = ground.docket.get(id)?;
+            self.review.placements.iter().filter(|_| post_context.change.pull.is_some()).filter_map(|(id, placement)| {
+                let finding = post_context.finding_set.get(id)?;
                 let fate = match placement {
                     Placement::Inline if !finding.code_changed => return None,
                     Placement::Inline => "goes inline, though its code has changed since you decided",
@@ -319,29 +484,61 @@ impl Plan {
 }
 
 /// A summary that claims nothing which Tribunal does not know.
-fn plain_summary(ground: &Ground, findings: &[&Finding]) -> String {
-    let blockers = findings.iter().filter(|finding| finding.is_blocker()).count();
+fn plain_summary(post_context: &PostContext, findings: &[&Finding]) -> String {
+    let blockers = findings
+        .iter()
+        .filter(|finding| finding.is_blocker())
+        .count();
     let found = match (blockers, findings.len() - blockers) {
         (0, 0) => "No finding was confirmed.".into(),
-        (0, others) => format!("{} confirmed, none of them blocking.", count(others, "finding")),
+        (0, others) => format!(
+            "{} confirmed, none of them blocking.",
+            count(others, "finding")
+        ),
         (blockers, 0) => format!("{} confirmed.", count(blockers, "blocker")),
         (blockers, others) => {
-            format!("{} and {} confirmed.", count(blockers, "blocker"), count(others, "other finding"))
+            format!(
+                "{} and {} confirmed.",
+                count(blockers, "blocker"),
+                count(others, "other finding")
+            )
         }
     };
-    let title = defuse::foreign(&format!("Review of “{}”", one_line(&ground.change.title)));
-    format!("{title} at {}. {found}", ground.change.head.short())
+    let title = defuse::foreign(&format!(
+        "Review of “{}”",
+        one_line(&post_context.change.title)
+    ));
+    format!("{title} at {}. {found}", post_context.change.head.short())
 }
 
-fn overlap_lines(ground: &Ground) -> Vec<String> {
-    let Ok(others) = &ground.overlap else { return vec!["unknown: the other open changes could not be read".into()] };
+fn overlap_lines(post_context: &PostContext) -> Vec<String> {
+    let Ok(others) = &post_context.overlap else {
+        return vec!["unknown: the other open changes could not be read".into()];
+    };
     // A pull request's number is meant as a link. A branch's name is someone's text.
-    let name = |name: &str| if ground.change.pull.is_some() { name.into() } else { defuse::foreign(name) };
+    let name = |name: &str| {
+        if post_context.change.pull.is_some() {
+            name.into()
+        } else {
+            defuse::foreign(name)
+        }
+    };
     let mut lines: Vec<String> = others
         .iter()
         .take(OVERLAPS_NAMED)
-        .map(|other| format!("{} {}", name(&other.name), defuse::foreign(&one_line(&other.description()))))
+        .map(|other| {
+            format!(
+                "{} {}",
+                name(&other.name),
+                defuse::foreign(&one_line(&other.description()))
+            )
+        })
         .collect();
-    lines.extend(others.len().checked_sub(OVERLAPS_NAMED + 1).map(|more| format!("and {} more", more + 1)));
+    lines.extend(
+        others
+            .len()
+            .checked_sub(OVERLAPS_NAMED + 1)
+            .map(|more| format!("and {} more", more + 1)),
+    );
     lines
 }

@@ -12,9 +12,9 @@ mod markup;
 mod qodo;
 
 pub use self::markup::{readable, without_suggestion};
-use super::{Incoming, Reading};
+use super::{ImportBatch, Incoming};
 use crate::domain::anchor::Anchor;
-use crate::domain::claim::Remark;
+use crate::domain::claim::RawFinding;
 use crate::domain::conversation::Comment;
 
 /// How to read one bot.
@@ -23,9 +23,9 @@ struct Bot {
     /// The starts of its logins, in lower case.
     logins: &'static [&'static str],
     /// The finding in an inline comment, if it is one.
-    inline: fn(&str) -> Option<Remark>,
+    inline: fn(&str) -> Option<RawFinding>,
     /// The findings in a review's body or an issue comment.
-    folded: fn(&str) -> Vec<Remark>,
+    folded: fn(&str) -> Vec<RawFinding>,
 }
 
 const BOTS: [&Bot; 9] = [
@@ -40,55 +40,97 @@ const BOTS: [&Bot; 9] = [
     &gate::BOT,
 ];
 
-const UNKNOWN: Bot = Bot { name: "", logins: &[], inline: markup::plain, folded: |_| Vec::new() };
+const UNKNOWN: Bot = Bot {
+    name: "",
+    logins: &[],
+    inline: markup::plain,
+    folded: |_| Vec::new(),
+};
 
 /// GitHub's own limit on a comment; anything longer did not come from there.
 const COMMENT_LIMIT: usize = 4 * 65_536;
 
 fn bot_of(comment: &Comment) -> Option<&'static Bot> {
     let login = comment.author().to_lowercase();
-    let by_login = BOTS.into_iter().find(|bot| bot.logins.iter().any(|start| login.starts_with(start)));
+    let by_login = BOTS
+        .into_iter()
+        .find(|bot| bot.logins.iter().any(|start| login.starts_with(start)));
     // Some reviewers post through a workflow's account or a person's token, and only their markup names them.
     let by_markup = || match comment.text().trim_start() {
         text if gate::wrote(text) => Some(&gate::BOT),
         text if claude::wrote(text) && comment.is_by_bot() => Some(&claude::BOT),
         _ => None,
     };
-    by_login.filter(|_| comment.is_by_bot()).or_else(by_markup).or(comment.is_by_bot().then_some(&UNKNOWN))
+    by_login
+        .filter(|_| comment.is_by_bot())
+        .or_else(by_markup)
+        .or(comment.is_by_bot().then_some(&UNKNOWN))
 }
 
 /// Adds the findings in `comments`, which are oldest first, and notes each bot that did not review.
-pub fn read(comments: &[Comment], reading: &mut Reading) {
-    for comment in comments.iter().filter(|comment| comment.in_reply_to_id.is_none() && !comment.is_pending()) {
-        let Some(bot) = bot_of(comment).filter(|_| !comment.text().contains("<!-- tribunal:")) else { continue };
-        let source = if bot.name.is_empty() { comment.author().trim_end_matches("[bot]") } else { bot.name };
+pub fn read(comments: &[Comment], reading: &mut ImportBatch) {
+    for comment in comments
+        .iter()
+        .filter(|comment| comment.in_reply_to_id.is_none() && !comment.is_pending())
+    {
+        let Some(bot) = bot_of(comment).filter(|_| !comment.text().contains("<!-- tribunal:"))
+        else {
+            continue;
+        };
+        let source = if bot.name.is_empty() {
+            comment.author().trim_end_matches("[bot]")
+        } else {
+            bot.name
+        };
         let text = crate::domain::text::clip(comment.text(), COMMENT_LIMIT).replace("\r\n", "\n");
         let is_inline = comment.path.is_some();
-        let remarks = if is_inline { (bot.inline)(&text).into_iter().collect() } else { (bot.folded)(&text) };
-        let excuse = markup::excuse(&text).filter(|_| !is_inline && remarks.is_empty() && !bot.name.is_empty());
-        if excuse.is_some() || !remarks.is_empty() || comment.state.is_some() {
+        let raw_findings = if is_inline {
+            (bot.inline)(&text).into_iter().collect()
+        } else {
+            (bot.folded)(&text)
+        };
+        let excuse = markup::excuse(&text)
+            .filter(|_| !is_inline && raw_findings.is_empty() && !bot.name.is_empty());
+        if excuse.is_some() || !raw_findings.is_empty() || comment.state.is_some() {
             reading.reviewers.retain(|(name, _)| name != source);
-            reading.reviewers.push((source.into(), excuse.map(String::from)));
+            reading
+                .reviewers
+                .push((source.into(), excuse.map(String::from)));
         }
         let (anchor, commit) = comment.place();
-        for mut remark in remarks {
+        for mut raw_finding in raw_findings {
             if is_inline {
-                remark.raw = Some(text.clone());
-                remark.thread = comment.id;
+                raw_finding.raw = Some(text.clone());
+                raw_finding.thread = comment.id;
             }
             if anchor != Anchor::Change {
-                remark.related.retain(|place| !(place.path() == anchor.path() && overlaps(place, &anchor)));
-                remark.anchor = anchor.clone();
+                raw_finding
+                    .related
+                    .retain(|place| !(place.path() == anchor.path() && overlaps(place, &anchor)));
+                raw_finding.anchor = anchor.clone();
             }
-            let within = if is_inline { String::new() } else { remark.anchor.to_string() };
-            remark.external_id = comment.id.map(|id| format!("{source} {id} {within}"));
-            remark.commit = remark.commit.or(commit.clone());
-            let remark = Remark { source: source.into(), url: comment.html_url.clone(), ..remark };
-            reading.incoming.push(Incoming { is_outdated: comment.is_outdated(), ..remark.into() });
+            let within = if is_inline {
+                String::new()
+            } else {
+                raw_finding.anchor.to_string()
+            };
+            raw_finding.external_id = comment.id.map(|id| format!("{source} {id} {within}"));
+            raw_finding.commit = raw_finding.commit.or(commit.clone());
+            let raw_finding = RawFinding {
+                source: source.into(),
+                url: comment.html_url.clone(),
+                ..raw_finding
+            };
+            reading.incoming.push(Incoming {
+                is_outdated: comment.is_outdated(),
+                ..raw_finding.into()
+            });
         }
     }
 }
 
 fn overlaps(one: &Anchor, other: &Anchor) -> bool {
-    one.lines().zip(other.lines()).is_none_or(|(a, b)| a.distance(b) == 0)
+    one.lines()
+        .zip(other.lines())
+        .is_none_or(|(a, b)| a.distance(b) == 0)
 }

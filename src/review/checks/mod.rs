@@ -8,7 +8,7 @@ mod toggles;
 use super::Subject;
 use super::corpus::Corpus;
 use crate::domain::anchor::Anchor;
-use crate::domain::claim::{Origin, Remark, Severity};
+use crate::domain::claim::{Origin, RawFinding, Severity};
 use crate::domain::ids::CommitId;
 use crate::error::Result;
 use crate::git::Repo;
@@ -25,13 +25,13 @@ pub struct Inspection<'a, 'c> {
     pub corpus: &'a dyn Fn() -> Result<&'c Corpus<'c>>,
 }
 
-pub fn run(inspection: &Inspection<'_, '_>) -> Result<Vec<Remark>> {
+pub fn run(inspection: &Inspection<'_, '_>) -> Result<Vec<RawFinding>> {
     let subject = inspection.subject;
     let test_paths = inspection
         .repo
         .listing(inspection.head)?
         .into_iter()
-        .filter(|(path, _)| crate::domain::role::Role::of(path).is_test());
+        .filter(|(path, _)| crate::domain::role::FileRole::of(path).is_test());
     let test_files: Vec<_> = test_paths.collect();
     let found = [
         leftovers::conflict_markers(subject),
@@ -41,11 +41,20 @@ pub fn run(inspection: &Inspection<'_, '_>) -> Result<Vec<Remark>> {
         tests::weakened(subject),
         tests::untouched(subject, !test_files.is_empty()),
     ];
-    Ok(found.into_iter().flat_map(|remarks| remarks.into_iter().take(EACH)).collect())
+    Ok(found
+        .into_iter()
+        .flat_map(|raw_findings| raw_findings.into_iter().take(EACH))
+        .collect())
 }
 
-fn remark(rule: &str, (severity, confidence): (Severity, f64), anchor: Anchor, title: String, body: String) -> Remark {
-    Remark {
+fn raw_finding(
+    rule: &str,
+    (severity, confidence): (Severity, f64),
+    anchor: Anchor,
+    title: String,
+    body: String,
+) -> RawFinding {
+    RawFinding {
         source: SOURCE.into(),
         origin: Origin::Review,
         rule: Some(rule.into()),
@@ -54,7 +63,7 @@ fn remark(rule: &str, (severity, confidence): (Severity, f64), anchor: Anchor, t
         anchor,
         title,
         body,
-        ..Remark::default()
+        ..RawFinding::default()
     }
 }
 

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::app::viewing::Listed;
+use crate::app::viewing::ListedFile;
 use crate::domain::anchor::{Lines, Side};
-use crate::domain::diff::{Edit, FileChange, FileDiff, Size};
+use crate::domain::diff::{DiffSize, Edit, FileChange, FileDiff};
 use crate::domain::text::bytes;
 use crate::tui::highlight::Roles;
 
@@ -34,17 +34,25 @@ pub enum Row {
 
 impl Row {
     pub fn number(self, side: Side) -> Option<u32> {
-        let Self::Line { old, new, .. } = self else { return None };
+        let Self::Line { old, new, .. } = self else {
+            return None;
+        };
         Some(if side == Side::Old { old } else { new }).filter(|number| *number > 0)
     }
 
     /// The line that a comment here is about.
     pub fn place(self) -> Option<(Side, u32)> {
-        [Side::New, Side::Old].into_iter().find_map(|side| Some((side, self.number(side)?)))
+        [Side::New, Side::Old]
+            .into_iter()
+            .find_map(|side| Some((side, self.number(side)?)))
     }
 
     pub fn edit(self) -> Option<u32> {
-        if let Self::Line { edit, .. } = self { edit } else { None }
+        if let Self::Line { edit, .. } = self {
+            edit
+        } else {
+            None
+        }
     }
 }
 
@@ -71,7 +79,7 @@ pub struct File {
     pub folds_because: Option<&'static str>,
     pub is_folded: bool,
     pub is_viewed: bool,
-    pub size: Option<Size>,
+    pub size: Option<DiffSize>,
     pub content: Content,
     /// Unchanged lines to show besides the usual context.
     pub revealed: Vec<Lines>,
@@ -83,7 +91,7 @@ pub struct File {
 }
 
 impl File {
-    pub fn new(Listed { file, folded }: Listed) -> Self {
+    pub fn new(ListedFile { file, folded }: ListedFile) -> Self {
         Self {
             change: file,
             is_outside: false,
@@ -104,15 +112,24 @@ impl File {
     pub fn outside(path: &str) -> Self {
         Self {
             is_outside: true,
-            ..Self::new(Listed {
-                file: FileChange { path: path.into(), renamed_from: None, old: None, new: None },
+            ..Self::new(ListedFile {
+                file: FileChange {
+                    path: path.into(),
+                    renamed_from: None,
+                    old: None,
+                    new: None,
+                },
                 folded: None,
             })
         }
     }
 
     pub fn diff(&self) -> Option<&Arc<FileDiff>> {
-        if let Content::Ready(diff) = &self.content { Some(diff) } else { None }
+        if let Content::Ready(diff) = &self.content {
+            Some(diff)
+        } else {
+            None
+        }
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -127,16 +144,27 @@ impl File {
 
     pub fn set_diff(&mut self, diff: Arc<FileDiff>) {
         self.notes.clone_from(&diff.notes);
-        let longest = diff.changed_lines().map(|(.., line)| line.len()).max().filter(|length| *length > LINE_SHOWN);
+        let longest = diff
+            .changed_lines()
+            .map(|(.., line)| line.len())
+            .max()
+            .filter(|length| *length > LINE_SHOWN);
         self.notes.extend(longest.map(|length| {
-            format!("has a line of {}; its start is shown, and your editor shows the rest", bytes(length))
+            format!(
+                "has a line of {}; its start is shown, and your editor shows the rest",
+                bytes(length)
+            )
         }));
         (self.size, self.content) = (Some(diff.size()), Content::Ready(diff));
     }
 
     /// The row of a line, or of the gap that hides it.
     pub fn row_of(&self, side: Side, number: u32) -> Option<usize> {
-        let as_new = if side == Side::New { Some(number) } else { self.diff()?.new_line_of(number).ok() };
+        let as_new = if side == Side::New {
+            Some(number)
+        } else {
+            self.diff()?.new_line_of(number).ok()
+        };
         self.rows.iter().position(|row| {
             row.number(side) == Some(number)
                 || matches!((row, as_new), (Row::Gap(hidden), Some(line)) if hidden.contains(line))
@@ -145,14 +173,22 @@ impl File {
 
     pub fn rebuild(&mut self, is_split: bool) {
         self.rows = vec![Row::Header];
-        let Some(diff) = self.diff().filter(|_| !self.is_folded).cloned() else { return self.rows.push(Row::Closed) };
+        let Some(diff) = self.diff().filter(|_| !self.is_folded).cloned() else {
+            return self.rows.push(Row::Closed);
+        };
         self.rows.extend((0..self.notes.len()).map(Row::Note));
         self.push_comments(None);
-        let hooked = self.hooks.iter().filter_map(|hook| hook.line).map(|(_, line)| Lines::new(line, line).widened(1));
-        let around_edits = diff
-            .edits
+        let hooked = self
+            .hooks
             .iter()
-            .map(|edit| Lines::new((edit.new.start + 1).saturating_sub(CONTEXT), edit.new.end + CONTEXT));
+            .filter_map(|hook| hook.line)
+            .map(|(_, line)| Lines::new(line, line).widened(1));
+        let around_edits = diff.edits.iter().map(|edit| {
+            Lines::new(
+                (edit.new.start + 1).saturating_sub(CONTEXT),
+                edit.new.end + CONTEXT,
+            )
+        });
         let mut shown: Vec<Lines> = around_edits
             .chain(hooked)
             .chain(self.revealed.clone())
@@ -161,30 +197,52 @@ impl File {
         shown.sort_by(|a, b| b.cmp(a));
 
         let (mut old, mut new) = (1, 1);
-        let end = Edit { old: diff.old.len()..diff.old.len(), new: diff.new.len()..diff.new.len() };
+        let end = Edit {
+            old: diff.old.len()..diff.old.len(),
+            new: diff.new.len()..diff.new.len(),
+        };
         for (index, edit) in diff.edits.iter().chain([&end]).enumerate() {
             while new <= edit.new.start {
                 while shown.pop_if(|next| next.end < new).is_some() {}
-                let hidden_until = shown.last().map_or(u32::MAX, |next| next.start).min(edit.new.start + 1);
+                let hidden_until = shown
+                    .last()
+                    .map_or(u32::MAX, |next| next.start)
+                    .min(edit.new.start + 1);
                 // A gap of one line would take the room of the line itself.
                 let length = hidden_until.saturating_sub(new).max(1);
                 if length > 1 {
                     self.rows.push(Row::Gap(Lines::new(new, hidden_until - 1)));
                 } else {
-                    self.push_line(Row::Line { old, new, edit: None });
+                    self.push_line(Row::Line {
+                        old,
+                        new,
+                        edit: None,
+                    });
                 }
                 (old, new) = (old + length, new + length);
             }
-            let (removed, added) = (edit.old.clone().map(|line| line + 1), edit.new.clone().map(|line| line + 1));
+            let (removed, added) = (
+                edit.old.clone().map(|line| line + 1),
+                edit.new.clone().map(|line| line + 1),
+            );
             let pairs: Vec<(u32, u32)> = match is_split {
                 true => removed
                     .chain(std::iter::repeat(0))
                     .zip(added.chain(std::iter::repeat(0)))
                     .take(edit.old.len().max(edit.new.len()))
                     .collect(),
-                false => removed.map(|line| (line, 0)).chain(added.map(|line| (0, line))).collect(),
+                false => removed
+                    .map(|line| (line, 0))
+                    .chain(added.map(|line| (0, line)))
+                    .collect(),
             };
-            pairs.into_iter().for_each(|(old, new)| self.push_line(Row::Line { old, new, edit: Some(index as u32) }));
+            pairs.into_iter().for_each(|(old, new)| {
+                self.push_line(Row::Line {
+                    old,
+                    new,
+                    edit: Some(index as u32),
+                })
+            });
             (old, new) = (edit.old.end + 1, edit.new.end + 1);
         }
         self.rows.push(Row::Spacer);
@@ -202,7 +260,8 @@ impl File {
 
     fn push_comments(&mut self, line: Option<(Side, u32)>) {
         for hook in self.hooks.iter().filter(|hook| hook.line == line) {
-            self.rows.extend((0..hook.comments).map(|comment| Row::Comment(hook.thread, comment)));
+            self.rows
+                .extend((0..hook.comments).map(|comment| Row::Comment(hook.thread, comment)));
         }
     }
 }

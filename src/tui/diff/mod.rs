@@ -19,11 +19,12 @@ use ratatui::layout::Rect;
 use self::file::{CONTEXT, Content, Hook};
 pub use self::file::{File, Row};
 pub use self::search::Search;
-use crate::app::viewing::{Listed, Span};
-use crate::config::file::Console;
+use crate::app::viewing::{CommitRange, ListedFile};
+use crate::config::file::ConsoleSettings;
 use crate::domain::anchor::{Anchor, Lines, Side};
 use crate::domain::conversation::Thread;
-use crate::domain::diff::{FileDiff, Size};
+use crate::domain::diff::{DiffSize, FileDiff};
+use crate::domain::path::RepoPath;
 
 /// How many lines one press of Enter shows at each end of a gap.
 const EXPANSION: u32 = 20;
@@ -42,12 +43,12 @@ enum Destination {
 }
 
 pub struct DiffView {
-    pub span: Span,
+    pub span: CommitRange,
     /// The part of the change that is shown, if not all of it.
     pub part: Option<String>,
     /// The changed files, and after them the unchanged ones that findings point to.
     pub files: Vec<File>,
-    by_path: HashMap<String, usize>,
+    by_path: HashMap<RepoPath, usize>,
     pub cursor: Position,
     top: Position,
     /// The other end of the selected range.
@@ -59,7 +60,7 @@ pub struct DiffView {
     shift: usize,
     tab_width: usize,
     area: Rect,
-    viewed: HashMap<String, String>,
+    viewed: HashMap<RepoPath, String>,
     pub threads: Vec<Thread>,
     /// The files that have been read and are not yet forgotten.
     loaded: Vec<usize>,
@@ -68,7 +69,7 @@ pub struct DiffView {
 }
 
 impl DiffView {
-    pub fn new(span: Span, listed: Vec<Listed>, settings: &Console) -> Self {
+    pub fn new(span: CommitRange, listed: Vec<ListedFile>, settings: &ConsoleSettings) -> Self {
         let mut view = Self {
             span,
             part: None,
@@ -94,34 +95,65 @@ impl DiffView {
     }
 
     /// Replaces the list of files, as when renames have been found. What is known of the rest is kept.
-    pub fn set_listing(&mut self, listed: Vec<Listed>) {
-        let path_at = |at: Position| self.files.get(at.file).map(|file| (file.change.path.clone(), at.row));
+    pub fn set_listing(&mut self, listed: Vec<ListedFile>) {
+        let path_at = |at: Position| {
+            self.files
+                .get(at.file)
+                .map(|file| (file.change.path.clone(), at.row))
+        };
         let places = [path_at(self.cursor), path_at(self.top)];
-        let (outside, known): (Vec<File>, Vec<File>) =
-            std::mem::take(&mut self.files).into_iter().partition(|file| file.is_outside);
-        let mut known: HashMap<_, _> = known.into_iter().map(|file| (file.change.clone(), file)).collect();
+        let (outside, known): (Vec<File>, Vec<File>) = std::mem::take(&mut self.files)
+            .into_iter()
+            .partition(|file| file.is_outside);
+        let mut known: HashMap<_, _> = known
+            .into_iter()
+            .map(|file| (file.change.clone(), file))
+            .collect();
         self.files = listed
             .into_iter()
-            .map(|listed| known.remove(&listed.file).unwrap_or_else(|| File::new(listed)))
+            .map(|listed| {
+                known
+                    .remove(&listed.file)
+                    .unwrap_or_else(|| File::new(listed))
+            })
             .chain(outside)
             .collect();
-        self.by_path = self.files.iter().enumerate().map(|(at, file)| (file.change.path.clone(), at)).collect();
-        self.loaded = (0..self.files.len()).filter(|at| self.files[*at].diff().is_some()).collect();
+        self.by_path = self
+            .files
+            .iter()
+            .enumerate()
+            .map(|(at, file)| (file.change.path.clone(), at))
+            .collect();
+        self.loaded = (0..self.files.len())
+            .filter(|at| self.files[*at].diff().is_some())
+            .collect();
         [self.cursor, self.top] = places.map(|place| {
-            let Some((path, row)) = place else { return Position::default() };
-            let file = self
-                .by_path
-                .get(&path)
-                .copied()
-                .or_else(|| self.files.iter().position(|file| file.change.old_path() == path));
-            file.map_or_else(Position::default, |file| Position { file, row: row.min(self.files[file].rows.len() - 1) })
+            let Some((path, row)) = place else {
+                return Position::default();
+            };
+            let file = self.by_path.get(&path).copied().or_else(|| {
+                self.files
+                    .iter()
+                    .position(|file| file.change.old_path() == path)
+            });
+            file.map_or_else(Position::default, |file| Position {
+                file,
+                row: row.min(self.files[file].rows.len() - 1),
+            })
         });
         self.range_from = None;
         self.colouring.clear();
         self.destination = self.destination.take().map(|to| {
-            if let Destination::EndOf(_) = to { Destination::EndOf(self.files.len().saturating_sub(1)) } else { to }
+            if let Destination::EndOf(_) = to {
+                Destination::EndOf(self.files.len().saturating_sub(1))
+            } else {
+                to
+            }
         });
-        let (viewed, threads) = (std::mem::take(&mut self.viewed), std::mem::take(&mut self.threads));
+        let (viewed, threads) = (
+            std::mem::take(&mut self.viewed),
+            std::mem::take(&mut self.threads),
+        );
         self.set_viewed(viewed);
         self.set_threads(threads);
     }
@@ -131,7 +163,7 @@ impl DiffView {
     }
 
     /// Unknown until every file has been measured.
-    pub fn size(&self) -> Option<Size> {
+    pub fn size(&self) -> Option<DiffSize> {
         self.changed_files().map(|file| file.size).sum()
     }
 
@@ -158,13 +190,25 @@ impl DiffView {
     /// Changes a file and makes its rows again. Positions in it stay on their lines.
     fn alter(&mut self, index: usize, change: impl FnOnce(&mut File)) {
         let file = &mut self.files[index];
-        let positions = [Some(&mut self.cursor), Some(&mut self.top), self.range_from.as_mut()];
-        let positions: Vec<_> =
-            positions.into_iter().flatten().filter(|at| at.file == index).map(|at| (file.rows[at.row], at)).collect();
+        let positions = [
+            Some(&mut self.cursor),
+            Some(&mut self.top),
+            self.range_from.as_mut(),
+        ];
+        let positions: Vec<_> = positions
+            .into_iter()
+            .flatten()
+            .filter(|at| at.file == index)
+            .map(|at| (file.rows[at.row], at))
+            .collect();
         change(file);
         file.rebuild(self.is_split);
         for (was, at) in positions {
-            let line = if let Row::Gap(hidden) = was { Some((Side::New, hidden.start)) } else { was.place() };
+            let line = if let Row::Gap(hidden) = was {
+                Some((Side::New, hidden.start))
+            } else {
+                was.place()
+            };
             let same = line.map_or_else(
                 || file.rows.iter().position(|row| *row == was),
                 |(side, number)| file.row_of(side, number),
@@ -173,7 +217,11 @@ impl DiffView {
         }
     }
 
-    pub fn take_diff(&mut self, change: &crate::domain::diff::FileChange, read: Result<Arc<FileDiff>, String>) {
+    pub fn take_diff(
+        &mut self,
+        change: &crate::domain::diff::FileChange,
+        read: Result<Arc<FileDiff>, String>,
+    ) {
         let Some(index) = self
             .by_path
             .get(&change.path)
@@ -182,7 +230,8 @@ impl DiffView {
         else {
             return;
         };
-        let is_entered_from_below = self.top.file == index && self.top.row > 0 && self.cursor.file > index;
+        let is_entered_from_below =
+            self.top.file == index && self.top.row > 0 && self.cursor.file > index;
         self.alter(index, |file| match read {
             Ok(diff) => file.set_diff(diff),
             Err(why) => file.content = Content::Failed(why),
@@ -194,16 +243,21 @@ impl DiffView {
         self.arrive();
     }
 
-    pub fn set_viewed(&mut self, viewed: HashMap<String, String>) {
+    pub fn set_viewed(&mut self, viewed: HashMap<RepoPath, String>) {
         for index in viewed
             .iter()
             .filter_map(|(path, version)| {
-                self.by_path.get(path).copied().filter(|at| self.files[*at].change.version() == *version)
+                self.by_path
+                    .get(path)
+                    .copied()
+                    .filter(|at| self.files[*at].change.version() == *version)
             })
             .collect::<Vec<_>>()
         {
             if !self.files[index].is_viewed {
-                self.alter(index, |file| (file.is_viewed, file.is_folded) = (true, true));
+                self.alter(index, |file| {
+                    (file.is_viewed, file.is_folded) = (true, true)
+                });
             }
         }
         self.viewed = viewed;
@@ -213,9 +267,13 @@ impl DiffView {
     pub fn toggle_viewed(&mut self) -> bool {
         let index = self.cursor.file;
         let is_viewed = !self.files[index].is_viewed;
-        self.alter(index, |file| (file.is_viewed, file.is_folded) = (is_viewed, is_viewed));
+        self.alter(index, |file| {
+            (file.is_viewed, file.is_folded) = (is_viewed, is_viewed)
+        });
         self.viewed.remove(&self.files[index].change.path);
-        if let Some(next) = (index..self.files.len()).find(|at| is_viewed && !self.files[*at].is_viewed) {
+        if let Some(next) =
+            (index..self.files.len()).find(|at| is_viewed && !self.files[*at].is_viewed)
+        {
             self.go_to_file(next);
         }
         is_viewed
@@ -224,13 +282,25 @@ impl DiffView {
     /// Threads that only bots have written in are findings, and are not shown twice.
     pub fn set_threads(&mut self, threads: Vec<Thread>) {
         let mut hooks: HashMap<usize, Vec<Hook>> = HashMap::new();
-        for (at, thread) in threads.iter().enumerate().filter(|(_, thread)| thread.has_people() && self.part.is_none())
+        for (at, thread) in threads
+            .iter()
+            .enumerate()
+            .filter(|(_, thread)| thread.has_people() && self.part.is_none())
         {
-            let Some(index) = thread.anchor.path().and_then(|path| self.by_path.get(path)) else { continue };
-            let line = thread.anchor.lines().map(|lines| (thread.anchor.side(), lines.end));
+            let Some(index) = thread.anchor.path().and_then(|path| self.by_path.get(path)) else {
+                continue;
+            };
+            let line = thread
+                .anchor
+                .lines()
+                .map(|lines| (thread.anchor.side(), lines.end));
             hooks.entry(*index).or_default().push(Hook {
                 thread: at as u32,
-                comments: if thread.is_resolved { 1 } else { thread.comments.len() as u32 },
+                comments: if thread.is_resolved {
+                    1
+                } else {
+                    thread.comments.len() as u32
+                },
                 line,
             });
         }
@@ -245,7 +315,10 @@ impl DiffView {
 
     pub fn toggle_split(&mut self) {
         self.is_split ^= true;
-        self.loaded.clone().into_iter().for_each(|index| self.alter(index, |_| {}));
+        self.loaded
+            .clone()
+            .into_iter()
+            .for_each(|index| self.alter(index, |_| {}));
     }
 
     pub fn toggle_whole_file(&mut self) {
@@ -263,19 +336,28 @@ impl DiffView {
             if matches!(row, Row::Header | Row::Closed) {
                 return file.is_folded ^= true;
             }
-            let (above, below) = (file.rows[..=at].iter().rfind(is_gap), file.rows[at..].iter().find(is_gap));
+            let (above, below) = (
+                file.rows[..=at].iter().rfind(is_gap),
+                file.rows[at..].iter().find(is_gap),
+            );
             if let Some(Row::Gap(hidden)) = above {
-                file.revealed.push(Lines::new(hidden.end.saturating_sub(EXPANSION - 1).max(hidden.start), hidden.end));
+                file.revealed.push(Lines::new(
+                    hidden.end.saturating_sub(EXPANSION - 1).max(hidden.start),
+                    hidden.end,
+                ));
             }
             if let Some(Row::Gap(hidden)) = below {
-                file.revealed.push(Lines::new(hidden.start, hidden.start + EXPANSION - 1));
+                file.revealed
+                    .push(Lines::new(hidden.start, hidden.start + EXPANSION - 1));
             }
         });
     }
 
     /// Shows `anchor`, now or once its file has been read.
     pub fn go_to(&mut self, anchor: &Anchor) {
-        let Some(index) = anchor.path().map(|path| self.include(path)) else { return };
+        let Some(index) = anchor.path().map(|path| self.include(path)) else {
+            return;
+        };
         if self.cursor.file != index {
             self.go_to_file(index);
         }
@@ -287,23 +369,47 @@ impl DiffView {
     fn arrive(&mut self) {
         let index = match &self.destination {
             Some(Destination::EndOf(index)) => Some(*index),
-            Some(Destination::Anchor(anchor)) => anchor.path().and_then(|path| self.by_path.get(path)).copied(),
+            Some(Destination::Anchor(anchor)) => anchor
+                .path()
+                .and_then(|path| self.by_path.get(path))
+                .copied(),
             None => None,
         };
-        let Some(index) = index.filter(|index| self.files.get(*index).is_some_and(|file| !file.is_waiting())) else {
+        let Some(index) = index.filter(|index| {
+            self.files
+                .get(*index)
+                .is_some_and(|file| !file.is_waiting())
+        }) else {
             return;
         };
         match self.destination.take() {
             Some(Destination::Anchor(Anchor::Lines(_, side, lines))) => {
-                let Some(diff) = self.files[index].diff() else { return };
-                let start = if side == Side::New { Some(lines.start) } else { diff.new_line_of(lines.start).ok() };
-                let around = start
-                    .map(|start| Lines::new(start, start.saturating_add(lines.end - lines.start)).widened(CONTEXT));
-                self.alter(index, |file| file.revealed.extend(around.filter(|around| !file.revealed.contains(around))));
-                self.centre_on(Position { file: index, row: self.files[index].row_of(side, lines.start).unwrap_or(0) });
+                let Some(diff) = self.files[index].diff() else {
+                    return;
+                };
+                let start = if side == Side::New {
+                    Some(lines.start)
+                } else {
+                    diff.new_line_of(lines.start).ok()
+                };
+                let around = start.map(|start| {
+                    Lines::new(start, start.saturating_add(lines.end - lines.start))
+                        .widened(CONTEXT)
+                });
+                self.alter(index, |file| {
+                    file.revealed
+                        .extend(around.filter(|around| !file.revealed.contains(around)))
+                });
+                self.centre_on(Position {
+                    file: index,
+                    row: self.files[index].row_of(side, lines.start).unwrap_or(0),
+                });
             }
             Some(Destination::EndOf(_)) => {
-                self.cursor = Position { file: index, row: self.files[index].rows.len() - 1 }
+                self.cursor = Position {
+                    file: index,
+                    row: self.files[index].rows.len() - 1,
+                }
             }
             _ => self.go_to_file(index),
         }
@@ -312,21 +418,33 @@ impl DiffView {
     /// The rows of the selected range, or the cursor's own. A range never leaves the cursor's file.
     fn selected_rows(&self) -> std::ops::RangeInclusive<usize> {
         let last = self.file().map_or(0, |file| file.rows.len() - 1);
-        let other = self
-            .range_from
-            .unwrap_or(self.cursor)
-            .clamp(Position { row: 0, ..self.cursor }, Position { row: last, ..self.cursor });
+        let other = self.range_from.unwrap_or(self.cursor).clamp(
+            Position {
+                row: 0,
+                ..self.cursor
+            },
+            Position {
+                row: last,
+                ..self.cursor
+            },
+        );
         other.row.min(self.cursor.row)..=other.row.max(self.cursor.row)
     }
 
     /// What a comment made now is about.
     pub fn selection(&self) -> Anchor {
-        let Some(file) = self.file() else { return Anchor::Change };
+        let Some(file) = self.file() else {
+            return Anchor::Change;
+        };
         let rows = &file.rows[self.selected_rows()];
         let lines = [Side::New, Side::Old].into_iter().find_map(|side| {
             let mut numbers = rows.iter().filter_map(|row| row.number(side));
             let first = numbers.next()?;
-            Some(Anchor::Lines(file.change.path.clone(), side, Lines::new(first, numbers.next_back().unwrap_or(first))))
+            Some(Anchor::Lines(
+                file.change.path.clone(),
+                side,
+                Lines::new(first, numbers.next_back().unwrap_or(first)),
+            ))
         });
         lines.unwrap_or_else(|| Anchor::File(file.change.path.clone()))
     }
@@ -334,6 +452,11 @@ impl DiffView {
     /// The text of `anchor`'s lines, if its file has been read.
     pub fn text_of(&self, anchor: &Anchor) -> Option<String> {
         let diff = self.file_at(anchor.path()?)?.diff()?;
-        Some(diff.text(anchor.side()).lines(anchor.lines()?).collect::<Vec<_>>().join("\n"))
+        Some(
+            diff.text(anchor.side())
+                .lines(anchor.lines()?)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     }
 }

@@ -10,14 +10,15 @@ use ratatui::text::Span;
 pub use self::detail::describe;
 pub use self::draw::{glyph, row};
 use super::diff::Row;
-use super::theme::{Role, Theme};
-use crate::app::Case;
-use crate::app::viewing::{Span as Commits, Unsaved};
+use super::theme::{StyleRole, Theme};
+use crate::app::OpenChange;
+use crate::app::viewing;
+use crate::app::viewing::{CommitRange as Commits, Unsaved};
 use crate::domain::anchor::{Anchor, Lines, Side};
 use crate::domain::claim::Severity;
-use crate::domain::docket::Docket;
-use crate::domain::filter::{Filter, Order, arrange};
-use crate::domain::finding::{Finding, State};
+use crate::domain::filter::{Filter, SortOrder, arrange};
+use crate::domain::finding::{Finding, FindingState};
+use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::FindingId;
 use crate::error::Error;
 
@@ -31,22 +32,31 @@ pub struct Mark {
 /// A docket with what drawing needs of it. It is made off the drawing thread.
 #[derive(Default)]
 pub struct Board {
-    pub docket: Docket,
+    pub finding_set: FindingSet,
     /// Where each finding stands, if only a part of the change is shown.
     moved: HashMap<FindingId, Anchor>,
     marks: HashMap<String, Vec<Mark>>,
     /// By path: how many findings are open, and the gravest of them.
     open: HashMap<String, (usize, Severity)>,
-    pub counts: [usize; State::ALL.len()],
+    pub counts: [usize; FindingState::ALL.len()],
     /// Decided findings whose code has changed since.
     pub flagged: usize,
 }
 
 impl Board {
-    pub fn new(case: &mut Case, docket: Docket, part: Option<&Commits>) -> Self {
-        let mut board =
-            Self { moved: part.map(|span| case.anchors_in(&docket, span)).unwrap_or_default(), ..Self::default() };
-        for (at, finding) in docket.findings.iter().enumerate() {
+    pub fn new(
+        open: &mut OpenChange,
+        finding_set: FindingSet,
+        part: Option<&Commits>,
+    ) -> crate::error::Result<Self> {
+        let mut board = Self {
+            moved: part
+                .map(|span| viewing::anchors_in(open, &finding_set, span))
+                .transpose()?
+                .unwrap_or_default(),
+            ..Self::default()
+        };
+        for (at, finding) in finding_set.findings.iter().enumerate() {
             board.counts[finding.state as usize] += 1;
             board.flagged += usize::from(finding.code_changed && finding.state.is_decided());
             let anchor = board.moved.get(&finding.id).unwrap_or(&finding.anchor);
@@ -56,11 +66,18 @@ impl Board {
                 lines: anchor.lines(),
                 finding: at,
             });
-            if finding.state == State::Open {
-                board.open.entry(path.into()).or_insert((0, finding.severity)).0 += 1;
+            if finding.state == FindingState::Open {
+                board
+                    .open
+                    .entry(path.into())
+                    .or_insert((0, finding.severity))
+                    .0 += 1;
             }
         }
-        Self { docket, ..board }
+        Ok(Self {
+            finding_set,
+            ..board
+        })
     }
 }
 
@@ -77,7 +94,7 @@ pub struct Findings {
     pub board: Board,
     pub loading: Loading,
     pub filter: Filter,
-    pub order: Order,
+    pub order: SortOrder,
     /// Positions in the docket, as listed.
     listed: Vec<usize>,
     pub selected: Option<FindingId>,
@@ -102,25 +119,29 @@ impl Findings {
     }
 
     pub fn arrange(&mut self) {
-        self.listed = arrange(&self.board.docket.findings, &self.filter, self.order);
+        self.listed = arrange(&self.board.finding_set.findings, &self.filter, self.order);
         if self.position().is_none() {
-            self.selected =
-                self.next_undecided(State::Open).or_else(|| self.listed().next()).map(|finding| finding.id.clone());
+            self.selected = self
+                .next_undecided(FindingState::Open)
+                .or_else(|| self.listed().next())
+                .map(|finding| finding.id.clone());
             self.scroll = 0;
         }
     }
 
     pub fn listed(&self) -> impl DoubleEndedIterator<Item = &Finding> + ExactSizeIterator + Clone {
-        self.listed.iter().map(|at| &self.board.docket.findings[*at])
+        self.listed
+            .iter()
+            .map(|at| &self.board.finding_set.findings[*at])
     }
 
     pub fn current(&self) -> Option<&Finding> {
-        self.board.docket.get(self.selected.as_ref()?)
+        self.board.finding_set.get(self.selected.as_ref()?)
     }
 
     /// Where the selected finding is in the list.
     pub fn position(&self) -> Option<usize> {
-        let selected = self.board.docket.position(self.selected.as_ref()?)?;
+        let selected = self.board.finding_set.position(self.selected.as_ref()?)?;
         self.listed.iter().position(|at| *at == selected)
     }
 
@@ -131,11 +152,13 @@ impl Findings {
     }
 
     /// The next finding in `state`. Among the open ones is any whose code changed after it was decided.
-    pub fn next_undecided(&self, state: State) -> Option<&Finding> {
-        let needs_a_look =
-            |finding: &Finding| state == State::Open && finding.code_changed && finding.state.is_decided();
-        self.following()
-            .find(|finding| (finding.state == state || needs_a_look(finding)) && !self.saving.contains(&finding.id))
+    pub fn next_undecided(&self, state: FindingState) -> Option<&Finding> {
+        let needs_a_look = |finding: &Finding| {
+            state == FindingState::Open && finding.code_changed && finding.state.is_decided()
+        };
+        self.following().find(|finding| {
+            (finding.state == state || needs_a_look(finding)) && !self.saving.contains(&finding.id)
+        })
     }
 
     /// Where a finding stands in the part of the change that is shown.
@@ -148,26 +171,51 @@ impl Findings {
     }
 
     /// The findings on one row of the diff, the gravest first.
-    pub fn on_row(&self, path: &str, row: Row) -> impl Iterator<Item = (&Mark, &Finding)> + use<'_> {
+    pub fn on_row(
+        &self,
+        path: &str,
+        row: Row,
+    ) -> impl Iterator<Item = (&Mark, &Finding)> + use<'_> {
         let covers = move |mark: &&Mark| {
-            mark.lines.zip(row.number(mark.side)).is_some_and(|(lines, number)| lines.contains(number))
+            mark.lines
+                .zip(row.number(mark.side))
+                .is_some_and(|(lines, number)| lines.contains(number))
         };
-        self.marks_in(path).filter(covers).map(|mark| (mark, &self.board.docket.findings[mark.finding]))
+        self.marks_in(path)
+            .filter(covers)
+            .map(|mark| (mark, &self.board.finding_set.findings[mark.finding]))
     }
 
     pub fn gutter_mark(&self, path: &str, row: Row, side: Side, theme: &Theme) -> Span<'static> {
         let is_here = |anchor: &Anchor| {
-            anchor.path() == Some(path) && anchor.lines().map(|lines| lines.start) == row.number(anchor.side())
+            anchor.path() == Some(path)
+                && anchor.lines().map(|lines| lines.start) == row.number(anchor.side())
         };
-        if self.drafts.iter().filter_map(|draft| draft.anchor.as_ref()).any(is_here) {
-            return theme.span(Role::Accent, "✎");
+        if self
+            .drafts
+            .iter()
+            .filter_map(|draft| draft.anchor.as_ref())
+            .any(is_here)
+        {
+            return theme.span(StyleRole::Accent, "✎");
         }
-        let here = self.on_row(path, row).filter(|(mark, _)| mark.side == side || row.edit().is_none());
+        let here = self
+            .on_row(path, row)
+            .filter(|(mark, _)| mark.side == side || row.edit().is_none());
         let rank = |finding: &Finding| {
-            let is_set_aside = matches!(finding.state, State::BelowFloor | State::Dropped);
-            (Some(&finding.id) != self.selected.as_ref(), is_set_aside, finding.state)
+            let is_set_aside = matches!(
+                finding.state,
+                FindingState::BelowFloor | FindingState::Dropped
+            );
+            (
+                Some(&finding.id) != self.selected.as_ref(),
+                is_set_aside,
+                finding.state,
+            )
         };
-        let Some((mark, finding)) = here.min_by_key(|(_, finding)| rank(finding)) else { return Span::default() };
+        let Some((mark, finding)) = here.min_by_key(|(_, finding)| rank(finding)) else {
+            return Span::default();
+        };
         let mut span = glyph(finding, theme);
         if mark.lines.map(|lines| lines.start) != row.number(mark.side) {
             span.content = "│".into();
@@ -179,6 +227,9 @@ impl Findings {
     }
 
     pub fn open_count(&self, path: &str, theme: &Theme) -> Option<Span<'static>> {
-        self.board.open.get(path).map(|(count, severity)| theme.span(draw::role_of(*severity), format!("● {count} ")))
+        self.board
+            .open
+            .get(path)
+            .map(|(count, severity)| theme.span(draw::role_of(*severity), format!("● {count} ")))
     }
 }

@@ -8,7 +8,8 @@ use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::{Layer, Overlay, centred, open_box};
-use crate::app::viewing::{Span, Typing, Unsaved};
+use crate::app::viewing;
+use crate::app::viewing::{CommitRange, Typing, Unsaved};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::Severity;
 use crate::domain::text::visible;
@@ -17,8 +18,8 @@ use crate::tui::console::{Console, Ui};
 use crate::tui::desktop::Document;
 use crate::tui::message::Effect;
 use crate::tui::paint::{paragraph, put_all};
-use crate::tui::review::Review;
-use crate::tui::theme::Role;
+use crate::tui::review::ReviewScreen;
+use crate::tui::theme::StyleRole;
 
 const TEXT_ROWS: u16 = 12;
 
@@ -38,16 +39,22 @@ pub struct Editor {
     is_one_line: bool,
     severity: Option<Severity>,
     /// Its name in the store, and for a comment its place.
-    kept: Option<(String, Option<(Span, Anchor)>)>,
+    kept: Option<(String, Option<(CommitRange, Anchor)>)>,
     is_restored: bool,
     follow: Option<fn(&mut Console, &str)>,
     save: Save,
 }
 
 fn text_area(text: &str, is_one_line: bool) -> TextArea<'static> {
-    let mut area = TextArea::from(visible(&text.replace(crate::domain::defuse::BREAK, "\u{200c}")).split('\n'));
+    let mut area = TextArea::from(
+        visible(&text.replace(crate::domain::defuse::BREAK, "\u{200c}")).split('\n'),
+    );
     area.set_cursor_line_style(Style::new());
-    area.set_wrap_mode(if is_one_line { WrapMode::None } else { WrapMode::WordOrGlyph });
+    area.set_wrap_mode(if is_one_line {
+        WrapMode::None
+    } else {
+        WrapMode::WordOrGlyph
+    });
     area.move_cursor(CursorMove::Bottom);
     if text.starts_with("```") {
         area.move_cursor(CursorMove::Up);
@@ -74,7 +81,11 @@ impl Editor {
     }
 
     pub fn line(title: &str, start: &str) -> Self {
-        Self { is_one_line: true, area: text_area(start, true), ..Self::text(title, start) }
+        Self {
+            is_one_line: true,
+            area: text_area(start, true),
+            ..Self::text(title, start)
+        }
     }
 
     pub fn hinting(self, hint: &'static str) -> Self {
@@ -83,28 +94,56 @@ impl Editor {
 
     /// Offers a severity, starting from the one that its draft was left with.
     pub fn with_severity(self) -> Self {
-        Self { severity: Some(self.severity.unwrap_or_default()), ..self }
+        Self {
+            severity: Some(self.severity.unwrap_or_default()),
+            ..self
+        }
     }
 
     /// Calls `follow` after every edit.
     pub fn followed_by(self, follow: fn(&mut Console, &str)) -> Self {
-        Self { follow: Some(follow), ..self }
+        Self {
+            follow: Some(follow),
+            ..self
+        }
     }
 
     /// Saves it in the store as it is typed, and starts from what was saved there.
-    pub fn kept_as(mut self, name: &str, place: Option<(Span, Anchor)>, review: &Review) -> Self {
-        if let Some(draft) = review.findings.drafts.iter().find(|draft| draft.name == name) {
-            (self.area, self.severity) = (text_area(&draft.typing.text, self.is_one_line), draft.typing.severity);
+    pub fn kept_as(
+        mut self,
+        name: &str,
+        place: Option<(CommitRange, Anchor)>,
+        review: &ReviewScreen,
+    ) -> Self {
+        if let Some(draft) = review
+            .findings
+            .drafts
+            .iter()
+            .find(|draft| draft.name == name)
+        {
+            (self.area, self.severity) = (
+                text_area(&draft.typing.text, self.is_one_line),
+                draft.typing.severity,
+            );
         }
-        Self { kept: Some((name.into(), place)), is_restored: true, ..self }
+        Self {
+            kept: Some((name.into(), place)),
+            is_restored: true,
+            ..self
+        }
     }
 
     pub fn then_console(self, save: impl FnOnce(&mut Console, Saved) + 'static) -> Self {
-        Self { save: Box::new(save), ..self }
+        Self {
+            save: Box::new(save),
+            ..self
+        }
     }
 
-    pub fn then(self, save: impl FnOnce(&mut Review, &mut Ui, Saved) + 'static) -> Self {
-        self.then_console(|console, saved| console.with_review(|review, ui| save(review, ui, saved)))
+    pub fn then(self, save: impl FnOnce(&mut ReviewScreen, &mut Ui, Saved) + 'static) -> Self {
+        self.then_console(|console, saved| {
+            console.with_review(|review, ui| save(review, ui, saved))
+        })
     }
 
     fn content(&self) -> String {
@@ -118,17 +157,29 @@ impl Editor {
             return drop(console.ui.typed.insert(self.title.clone(), text));
         };
         let (text, severity) = (self.worth_keeping(), self.severity);
-        console.ui.effect(Effect::Desk(
+        console.ui.effect(Effect::StoreJob(
             Some(name.clone()),
-            Box::new(move |case, _| {
-                let pin = place.map(|(span, anchor)| case.pin_in(&span, anchor));
-                case.keep_typing(&name, text.map(|text| Typing { text, pin, severity }))
+            Box::new(move |open, _| {
+                let pin = place
+                    .map(|(span, anchor)| viewing::pin_in(open, &span, anchor))
+                    .transpose()?;
+                viewing::keep_typing(
+                    open,
+                    &name,
+                    text.map(|text| Typing {
+                        text,
+                        pin,
+                        severity,
+                    }),
+                )
             }),
         ));
     }
 
     fn next_severity(&mut self, console: &mut Console) {
-        let Some(severity) = &mut self.severity else { return };
+        let Some(severity) = &mut self.severity else {
+            return;
+        };
         *severity = match severity {
             Severity::Warning => Severity::Error,
             Severity::Error => Severity::Note,
@@ -138,13 +189,19 @@ impl Editor {
     }
 
     /// Lists `text` as its draft at once: opened again before the store has answered, it would start empty.
-    fn leave(&self, text: Option<String>, console: &mut Console) {
-        let (Some((name, place)), Some(review)) = (&self.kept, &mut console.review) else { return };
+    fn permissions(&self, text: Option<String>, console: &mut Console) {
+        let (Some((name, place)), Some(review)) = (&self.kept, &mut console.review) else {
+            return;
+        };
         let drafts = &mut review.findings.drafts;
         drafts.retain(|draft| draft.name != *name);
         drafts.extend(text.map(|text| Unsaved {
             name: name.clone(),
-            typing: Typing { text, pin: None, severity: self.severity },
+            typing: Typing {
+                text,
+                pin: None,
+                severity: self.severity,
+            },
             anchor: place.as_ref().map(|(_, anchor)| anchor.clone()),
             code_changed: false,
         }));
@@ -155,17 +212,32 @@ impl Editor {
     }
 
     fn frame(&self, ui: &Ui) -> Rect {
-        let hint_rows =
-            paragraph(self.hint, Style::new(), usize::from(ui.area.width.min(100)).saturating_sub(4)).len() as u16;
-        let area = centred(ui, 100, if self.is_one_line { 3 } else { TEXT_ROWS } + hint_rows);
+        let hint_rows = paragraph(
+            self.hint,
+            Style::new(),
+            usize::from(ui.area.width.min(100)).saturating_sub(4),
+        )
+        .len() as u16;
+        let area = centred(
+            ui,
+            100,
+            if self.is_one_line { 3 } else { TEXT_ROWS } + hint_rows,
+        );
         // Low on the screen, so that the code it is about stays in view.
-        Rect { y: ui.body().bottom().saturating_sub(area.height), ..area }
+        Rect {
+            y: ui.body().bottom().saturating_sub(area.height),
+            ..area
+        }
     }
 }
 
 impl Layer for Editor {
     fn fit(&mut self, ui: &Ui) {
-        if let Some(typed) = ui.typed.get(&self.title).filter(|_| !self.is_restored && self.follow.is_none()) {
+        if let Some(typed) = ui
+            .typed
+            .get(&self.title)
+            .filter(|_| !self.is_restored && self.follow.is_none())
+        {
             self.area = text_area(typed, self.is_one_line);
         }
         self.is_restored = true;
@@ -173,18 +245,27 @@ impl Layer for Editor {
 
     fn press(mut self: Box<Self>, key: KeyEvent, console: &mut Console) -> Option<Overlay> {
         let is_enter = key.code == KeyCode::Enter && self.is_one_line;
-        match if is_enter { Some(Action::Save) } else { console.ui.keymap.action(&key, &[Group::Typing]) } {
+        match if is_enter {
+            Some(Action::Save)
+        } else {
+            console.ui.keymap.action(&key, &[Group::Typing])
+        } {
             Some(Action::Save) => {
                 console.ui.typed.remove(&self.title);
                 // The break that keeps a mention from notifying cannot be shown in a text area, so another stood in.
                 let saved = Saved {
-                    text: self.content().replace("@\u{200c}", "@\u{200b}").replace("#\u{200c}", "#\u{200b}"),
+                    text: self
+                        .content()
+                        .replace("@\u{200c}", "@\u{200b}")
+                        .replace("#\u{200c}", "#\u{200b}"),
                     severity: self.severity.unwrap_or_default(),
                 };
-                self.leave(None, console);
+                self.permissions(None, console);
                 (self.save)(console, saved);
                 // If saving fails, the draft is still in the store, and is listed again.
-                self.kept.iter().for_each(|_| Review::read_drafts(&mut console.ui));
+                self.kept
+                    .iter()
+                    .for_each(|_| ReviewScreen::read_drafts(&mut console.ui));
                 return None;
             }
             Some(Action::Severity) => self.next_severity(console),
@@ -197,18 +278,25 @@ impl Layer for Editor {
                     .unwrap_or("text.md")
                     .into();
                 console.ui.effect(Effect::Edit(
-                    Document { name, text: self.content(), line: None },
+                    Document {
+                        name,
+                        text: self.content(),
+                        line: None,
+                    },
                     Box::new(|console, text| super::replace_text(console, text.trim_end())),
                 ));
             }
             _ if key.code == KeyCode::Esc => {
-                self.leave(self.worth_keeping(), console);
+                self.permissions(self.worth_keeping(), console);
                 if self.kept.is_some() && self.worth_keeping().is_some() {
-                    console
-                        .ui
-                        .say(format!("your text is kept; {} goes back to it", console.ui.keymap.key(Action::Drafts)));
+                    console.ui.say(format!(
+                        "your text is kept; {} goes back to it",
+                        console.ui.keymap.key(Action::Drafts)
+                    ));
                 }
-                self.kept.iter().for_each(|_| Review::read_drafts(&mut console.ui));
+                self.kept
+                    .iter()
+                    .for_each(|_| ReviewScreen::read_drafts(&mut console.ui));
                 return None;
             }
             _ if self.area.input(key) => self.edited(console),
@@ -218,7 +306,11 @@ impl Layer for Editor {
     }
 
     fn paste(&mut self, text: &str, console: &mut Console) {
-        self.area.insert_str(visible(&if self.is_one_line { text.trim_end().replace('\n', " ") } else { text.into() }));
+        self.area.insert_str(visible(&if self.is_one_line {
+            text.trim_end().replace('\n', " ")
+        } else {
+            text.into()
+        }));
         self.edited(console);
     }
 
@@ -232,12 +324,27 @@ impl Layer for Editor {
             self.frame(ui),
             ui,
             &self.title,
-            &self.severity.map(|severity| severity.to_string()).unwrap_or_default(),
+            &self
+                .severity
+                .map(|severity| severity.to_string())
+                .unwrap_or_default(),
         );
-        let hint = paragraph(self.hint, ui.theme[Role::Dim], inner.width.into());
-        let text = Rect { height: inner.height.saturating_sub(hint.len() as u16).max(1), ..inner }.intersection(inner);
+        let hint = paragraph(self.hint, ui.theme[StyleRole::Dim], inner.width.into());
+        let text = Rect {
+            height: inner.height.saturating_sub(hint.len() as u16).max(1),
+            ..inner
+        }
+        .intersection(inner);
         self.area.render(text, buffer);
-        put_all(buffer, Rect { y: text.bottom(), height: inner.height - text.height, ..inner }, &hint);
+        put_all(
+            buffer,
+            Rect {
+                y: text.bottom(),
+                height: inner.height - text.height,
+                ..inner
+            },
+            &hint,
+        );
         let keys = [
             (Action::Save, !self.is_one_line),
             (Action::Severity, self.severity.is_some()),

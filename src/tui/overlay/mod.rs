@@ -16,7 +16,7 @@ use ratatui::widgets::{Clear, Widget};
 pub use self::composer::Composer;
 pub use self::editor::Editor;
 pub use self::picker::{Item, Picker};
-pub use self::reader::Reader;
+pub use self::reader::Pager;
 use super::action::Action;
 use super::console::{Console, Ui};
 use super::paint;
@@ -50,11 +50,16 @@ pub trait Layer {
 pub type Overlay = Box<dyn Layer>;
 
 pub fn press(console: &mut Console, key: KeyEvent) {
-    let Some(top) = console.ui.overlays.pop() else { return };
+    let Some(top) = console.ui.overlays.pop() else {
+        return;
+    };
     // Whatever it opens goes above it.
     let place = console.ui.overlays.len();
     if let Some(kept) = top.press(key, console) {
-        console.ui.overlays.insert(place.min(console.ui.overlays.len()), kept);
+        console
+            .ui
+            .overlays
+            .insert(place.min(console.ui.overlays.len()), kept);
     }
 }
 
@@ -66,7 +71,12 @@ pub fn paste(console: &mut Console, text: &str) {
 }
 
 fn replace_text(console: &mut Console, text: &str) {
-    console.ui.overlays.last_mut().into_iter().for_each(|top| top.clear());
+    console
+        .ui
+        .overlays
+        .last_mut()
+        .into_iter()
+        .for_each(|top| top.clear());
     paste(console, text);
 }
 
@@ -78,14 +88,18 @@ pub fn fit_all(ui: &mut Ui) {
 
 /// A box in the middle of the screen, no larger than this.
 fn centred(ui: &Ui, width: u16, height: u16) -> Rect {
-    ui.body().centered(Constraint::Max(width), Constraint::Max(height))
+    ui.body()
+        .centered(Constraint::Max(width), Constraint::Max(height))
 }
 
 /// Clears `area` and frames it. Returns the room for text.
 fn open_box(buffer: &mut Buffer, area: Rect, ui: &Ui, title: &str, detail: &str) -> Rect {
     // A wide character just left of the box would reach into its border.
     for y in (area.top()..area.bottom()).filter(|_| area.x > 0) {
-        if let Some(cell) = buffer.cell_mut((area.x - 1, y)).filter(|cell| paint::width(cell.symbol()) > 1) {
+        if let Some(cell) = buffer
+            .cell_mut((area.x - 1, y))
+            .filter(|cell| paint::width(cell.symbol()) > 1)
+        {
             cell.set_symbol(" ");
         }
     }

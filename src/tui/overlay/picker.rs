@@ -11,8 +11,8 @@ use super::{Layer, Overlay, centred, open_box};
 use crate::tui::action::Action;
 use crate::tui::console::{Console, Ui, moved};
 use crate::tui::paint::{divider, put, put_all, put_apart, window};
-use crate::tui::review::Review;
-use crate::tui::theme::{Role, Theme};
+use crate::tui::review::ReviewScreen;
+use crate::tui::theme::{StyleRole, Theme};
 
 const PAGE: usize = 20;
 
@@ -24,12 +24,19 @@ pub struct Item {
 
 impl Item {
     pub fn new(mark: Span<'static>, text: String) -> Self {
-        Self { mark, text, note: Span::default() }
+        Self {
+            mark,
+            text,
+            note: Span::default(),
+        }
     }
 
     /// Adds something at the right edge.
     pub fn noting(self, note: Option<Span<'static>>) -> Self {
-        Self { note: note.unwrap_or_default(), ..self }
+        Self {
+            note: note.unwrap_or_default(),
+            ..self
+        }
     }
 }
 
@@ -72,12 +79,21 @@ impl Picker {
     }
 
     pub fn of_words(title: &str, words: &[impl AsRef<str>]) -> Self {
-        Self::new(title, words.iter().map(|word| Item::new(Span::default(), word.as_ref().into())).collect())
+        Self::new(
+            title,
+            words
+                .iter()
+                .map(|word| Item::new(Span::default(), word.as_ref().into()))
+                .collect(),
+        )
     }
 
     /// What is typed is the choice, unless it is the start of an item.
     pub fn taking_any_text(self) -> Self {
-        Self { takes_any_text: true, ..self }
+        Self {
+            takes_any_text: true,
+            ..self
+        }
     }
 
     pub fn starting_at(self, selected: usize) -> Self {
@@ -85,19 +101,33 @@ impl Picker {
     }
 
     pub fn staying_open(self) -> Self {
-        Self { stays_open: true, ..self }
+        Self {
+            stays_open: true,
+            ..self
+        }
     }
 
-    pub fn previewing(self, preview: impl Fn(usize, &Theme, usize) -> Vec<Line<'static>> + 'static) -> Self {
-        Self { preview: Some(Box::new(preview)), ..self }
+    pub fn previewing(
+        self,
+        preview: impl Fn(usize, &Theme, usize) -> Vec<Line<'static>> + 'static,
+    ) -> Self {
+        Self {
+            preview: Some(Box::new(preview)),
+            ..self
+        }
     }
 
     pub fn then_console(self, chosen: impl Fn(&mut Console, Choice) + 'static) -> Self {
-        Self { chosen: Box::new(chosen), ..self }
+        Self {
+            chosen: Box::new(chosen),
+            ..self
+        }
     }
 
-    pub fn then(self, chosen: impl Fn(&mut Review, &mut Ui, Choice) + 'static) -> Self {
-        self.then_console(move |console, choice| console.with_review(|review, ui| chosen(review, ui, choice)))
+    pub fn then(self, chosen: impl Fn(&mut ReviewScreen, &mut Ui, Choice) + 'static) -> Self {
+        self.then_console(move |console, choice| {
+            console.with_review(|review, ui| chosen(review, ui, choice))
+        })
     }
 
     fn narrow(&mut self) {
@@ -121,17 +151,26 @@ impl Picker {
     }
 
     fn choice(&self) -> Option<Choice> {
-        let listed = self
-            .matches
-            .get(self.selected)
-            .map(|index| Choice { index: *index, text: self.items[*index].text.clone() });
-        listed.or_else(|| self.takes_any_text.then(|| Choice { index: 0, text: self.query.trim().into() }))
+        let listed = self.matches.get(self.selected).map(|index| Choice {
+            index: *index,
+            text: self.items[*index].text.clone(),
+        });
+        listed.or_else(|| {
+            self.takes_any_text.then(|| Choice {
+                index: 0,
+                text: self.query.trim().into(),
+            })
+        })
     }
 }
 
 impl Layer for Picker {
     fn fit(&mut self, ui: &Ui) {
-        if let Some(typed) = ui.typed.get(&self.title).filter(|_| self.query.is_empty() && self.takes_any_text) {
+        if let Some(typed) = ui
+            .typed
+            .get(&self.title)
+            .filter(|_| self.query.is_empty() && self.takes_any_text)
+        {
             self.query.clone_from(typed);
             self.narrow();
         }
@@ -144,13 +183,19 @@ impl Layer for Picker {
                 return None;
             }
             (KeyCode::Enter, _) => {
-                let Some(choice) = self.choice() else { return Some(self) };
+                let Some(choice) = self.choice() else {
+                    return Some(self);
+                };
                 console.ui.typed.remove(&self.title);
                 (self.chosen)(console, choice);
                 return self.stays_open.then_some(self);
             }
-            (KeyCode::Down | KeyCode::Tab, _) | (KeyCode::Char('n' | 'j'), true) => self.scroll(Action::Down),
-            (KeyCode::Up | KeyCode::BackTab, _) | (KeyCode::Char('p' | 'k'), true) => self.scroll(Action::Up),
+            (KeyCode::Down | KeyCode::Tab, _) | (KeyCode::Char('n' | 'j'), true) => {
+                self.scroll(Action::Down)
+            }
+            (KeyCode::Up | KeyCode::BackTab, _) | (KeyCode::Char('p' | 'k'), true) => {
+                self.scroll(Action::Up)
+            }
             (KeyCode::PageDown, _) | (KeyCode::Char('d'), true) => self.scroll(Action::PageDown),
             (KeyCode::PageUp, _) | (KeyCode::Char('u'), true) => self.scroll(Action::PageUp),
             (KeyCode::Backspace, _) => {
@@ -175,19 +220,41 @@ impl Layer for Picker {
     fn draw(&self, buffer: &mut Buffer, ui: &Ui, is_on_top: bool) {
         let theme = &ui.theme;
         let listed = self.items.len().clamp(1, PAGE) as u16;
-        let area = if self.preview.is_some() { centred(ui, 130, 60) } else { centred(ui, 86, listed + 4) };
-        let inner = open_box(buffer, area, ui, &self.title, &format!("{}/{}", self.matches.len(), self.items.len()));
+        let area = if self.preview.is_some() {
+            centred(ui, 130, 60)
+        } else {
+            centred(ui, 86, listed + 4)
+        };
+        let inner = open_box(
+            buffer,
+            area,
+            ui,
+            &self.title,
+            &format!("{}/{}", self.matches.len(), self.items.len()),
+        );
         put(
             buffer,
             inner,
-            &Line::from(vec![theme.span(Role::Accent, "› "), self.query.clone().into(), theme.span(Role::Accent, "▏")]),
+            &Line::from(vec![
+                theme.span(StyleRole::Accent, "› "),
+                self.query.clone().into(),
+                theme.span(StyleRole::Accent, "▏"),
+            ]),
         );
-        let across = |y| Rect { y, height: 1, ..crate::tui::paint::inside(area) };
+        let across = |y| Rect {
+            y,
+            height: 1,
+            ..crate::tui::paint::inside(area)
+        };
         divider(buffer, across(inner.y + 1), theme, true, "");
         let room = inner.height.saturating_sub(2);
         let list = Rect {
             y: inner.y + 2,
-            height: if self.preview.is_some() { listed.min(room * 2 / 5) } else { room },
+            height: if self.preview.is_some() {
+                listed.min(room * 2 / 5)
+            } else {
+                room
+            },
             ..inner
         };
         if self.matches.is_empty() {
@@ -198,7 +265,7 @@ impl Layer for Picker {
             } else {
                 "Nothing matches."
             };
-            put(buffer, list, &theme.span(Role::Dim, text).into());
+            put(buffer, list, &theme.span(StyleRole::Dim, text).into());
         }
         for (row, (at, index)) in list.rows().zip(self.matches.iter().enumerate().skip(window(
             self.selected,
@@ -206,11 +273,16 @@ impl Layer for Picker {
             list.height.into(),
         ))) {
             if at == self.selected {
-                buffer.set_style(across(row.y), theme[Role::Selection]);
+                buffer.set_style(across(row.y), theme[StyleRole::Selection]);
             }
             let Item { mark, text, note } = &self.items[*index];
-            let gap =
-                if mark.content.is_empty() || mark.content.ends_with(' ') && mark.content.len() > 1 { "" } else { " " };
+            let gap = if mark.content.is_empty()
+                || mark.content.ends_with(' ') && mark.content.len() > 1
+            {
+                ""
+            } else {
+                " "
+            };
             put_apart(
                 buffer,
                 row,
@@ -218,20 +290,29 @@ impl Layer for Picker {
                 &note.clone().into(),
             );
         }
-        if let Some((preview, index)) =
-            self.preview.as_ref().zip(self.matches.get(self.selected)).filter(|_| room > list.height + 1)
+        if let Some((preview, index)) = self
+            .preview
+            .as_ref()
+            .zip(self.matches.get(self.selected))
+            .filter(|_| room > list.height + 1)
         {
             divider(buffer, across(list.bottom()), theme, true, "");
             put_all(
                 buffer,
-                Rect { y: list.bottom() + 1, height: room - list.height - 1, ..inner },
+                Rect {
+                    y: list.bottom() + 1,
+                    height: room - list.height - 1,
+                    ..inner
+                },
                 &preview(*index, theme, inner.width.into()),
             );
         }
         if is_on_top {
             ui.draw_hints(
                 buffer,
-                [("↑↓", "move"), ("Enter", "choose"), ("Esc", "close")].map(|(key, label)| (key.into(), label)).into(),
+                [("↑↓", "move"), ("Enter", "choose"), ("Esc", "close")]
+                    .map(|(key, label)| (key.into(), label))
+                    .into(),
             );
         }
     }

@@ -2,7 +2,7 @@
 
 use ratatui::layout::{Constraint, Position, Rect};
 
-use super::Review;
+use super::ReviewScreen;
 use crate::tui::paint::{inside, padded};
 
 const THREE_COLUMNS: u16 = 150;
@@ -37,13 +37,20 @@ pub struct Layout {
 /// Takes `rows` off the bottom of `area`, and one more for a divider above them.
 fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
     area.height = area.height.saturating_sub(rows + 1);
-    Rect { y: area.bottom() + 1, height: rows, ..*area }
+    Rect {
+        y: area.bottom() + 1,
+        height: rows,
+        ..*area
+    }
 }
 
 impl Layout {
-    pub fn of(review: &Review, body: Rect) -> Self {
+    pub fn of(review: &ReviewScreen, body: Rect) -> Self {
         let across = |area: Rect, last: u16| {
-            area.layout::<2>(&ratatui::layout::Layout::horizontal([Constraint::Fill(1), Constraint::Length(last)]))
+            area.layout::<2>(&ratatui::layout::Layout::horizontal([
+                Constraint::Fill(1),
+                Constraint::Length(last),
+            ]))
         };
         let mut layout = Self::default();
         let is_alone = body.width < TWO_COLUMNS || review.is_zoomed;
@@ -67,45 +74,65 @@ impl Layout {
             } else {
                 let side;
                 [diff, side] = across(body, share(36, 42, 54));
-                side.layout(&ratatui::layout::Layout::vertical([Constraint::Fill(2), Constraint::Fill(1)]))
+                side.layout(&ratatui::layout::Layout::vertical([
+                    Constraint::Fill(2),
+                    Constraint::Fill(1),
+                ]))
             };
             if review.shows_tree {
                 let tree;
                 [tree, diff] = across(diff, diff.width.saturating_sub(TREE.min(diff.width / 3)));
                 layout.panes.push((Pane::Tree, tree));
             }
-            layout.panes.extend([(Pane::Diff, diff), (Pane::Findings, findings), (Pane::Runs, runs)]);
+            layout.panes.extend([
+                (Pane::Diff, diff),
+                (Pane::Findings, findings),
+                (Pane::Runs, runs),
+            ]);
         }
         layout.diff_rows = inside(diff);
         let selected = review.findings.current();
         if is_alone && selected.is_some() && layout.diff_rows.height > STRIP * 3 {
             layout.strip = padded(take_bottom(&mut layout.diff_rows, STRIP));
         }
-        if selected.is_some_and(|finding| !finding.related.is_empty()) && layout.diff_rows.height > EXCERPT * 3 {
+        if selected.is_some_and(|finding| !finding.related.is_empty())
+            && layout.diff_rows.height > EXCERPT * 3
+        {
             layout.excerpt = take_bottom(&mut layout.diff_rows, EXCERPT);
         }
         if let Some(pane) = layout.area(Pane::Findings).map(inside) {
             layout.list = pane;
             layout.detail = padded(take_bottom(
                 &mut layout.list,
-                pane.height.saturating_sub(review.findings.list_height(pane.height) + 1),
+                pane.height
+                    .saturating_sub(review.findings.list_height(pane.height) + 1),
             ));
         }
         layout
     }
 
     pub fn area(&self, wanted: Pane) -> Option<Rect> {
-        self.panes.iter().find(|(pane, _)| *pane == wanted).map(|(_, area)| *area)
+        self.panes
+            .iter()
+            .find(|(pane, _)| *pane == wanted)
+            .map(|(_, area)| *area)
     }
 
     pub fn pane_at(&self, at: Position) -> Option<Pane> {
-        self.tabs.iter().chain(&self.panes).find(|(_, area)| area.contains(at)).map(|(pane, _)| *pane)
+        self.tabs
+            .iter()
+            .chain(&self.panes)
+            .find(|(_, area)| area.contains(at))
+            .map(|(pane, _)| *pane)
     }
 }
 
-impl Review {
+impl ReviewScreen {
     /// In the order that Tab visits them.
     pub(super) fn panes(&self) -> Vec<Pane> {
-        [Pane::Diff, Pane::Findings, Pane::Runs].into_iter().chain(self.shows_tree.then_some(Pane::Tree)).collect()
+        [Pane::Diff, Pane::Findings, Pane::Runs]
+            .into_iter()
+            .chain(self.shows_tree.then_some(Pane::Tree))
+            .collect()
     }
 }

@@ -1,7 +1,9 @@
 //! Comments, suggestions and edits, and the drafts that they leave while unfinished.
 
-use super::Review;
-use crate::app::triage::{Edit, Note};
+use super::ReviewScreen;
+use crate::app::triage;
+use crate::app::triage::{FindingEdit, OwnComment};
+use crate::app::viewing;
 use crate::app::viewing::Unsaved;
 use crate::domain::anchor::{Anchor, Side};
 use crate::domain::claim::Severity;
@@ -11,33 +13,51 @@ use crate::domain::text::{clip, one_line};
 use crate::tui::action::Action;
 use crate::tui::console::Ui;
 use crate::tui::overlay::{Editor, Item, Picker};
-use crate::tui::theme::Role;
+use crate::tui::theme::StyleRole;
 
 const COMMENT: &str = "comment ";
-const FIELDS: [&str; 7] = ["text", "severity", "line", "suggestion", "drop reason", "owner", "risk class"];
+const FIELDS: [&str; 7] = [
+    "text",
+    "severity",
+    "line",
+    "suggestion",
+    "drop reason",
+    "owner",
+    "risk class",
+];
 
-impl Review {
+impl ReviewScreen {
     pub(super) fn write(&mut self, action: Action, ui: &mut Ui) {
         match action {
             Action::Range if self.diff.range_from.is_some() => self.diff.range_from = None,
             Action::Range => {
-                (self.diff.range_from, self.focus) = (self.diff.file().map(|_| self.diff.cursor), super::Pane::Diff)
+                (self.diff.range_from, self.focus) = (
+                    self.diff.file().map(|_| self.diff.cursor),
+                    super::Pane::Diff,
+                )
             }
             Action::Comment => self.comment(self.diff.selection(), String::new(), ui),
             Action::Suggest => {
-                match self.diff.text_of(&self.diff.selection()).filter(|_| self.diff.selection().side() == Side::New) {
-                    Some(code) => {
-                        self.comment(self.diff.selection(), crate::domain::defuse::fenced("suggestion", &code), ui)
+                match self
+                    .diff
+                    .text_of(&self.diff.selection())
+                    .filter(|_| self.diff.selection().side() == Side::New)
+                {
+                    Some(code) => self.comment(
+                        self.diff.selection(),
+                        crate::domain::defuse::fenced("suggestion", &code),
+                        ui,
+                    ),
+                    None => {
+                        ui.say("a suggestion replaces lines of the new code; move to one first")
                     }
-                    None => ui.say("a suggestion replaces lines of the new code; move to one first"),
                 }
             }
             Action::Edit => {
                 if let Some(id) = self.selected(ui).map(|finding| finding.id.clone()) {
-                    ui.show(
-                        Picker::of_words("Edit the finding's", &FIELDS)
-                            .then(move |review, ui, choice| review.edit(id.clone(), FIELDS[choice.index], ui)),
-                    );
+                    ui.show(Picker::of_words("Edit the finding's", &FIELDS).then(
+                        move |review, ui, choice| review.edit(id.clone(), FIELDS[choice.index], ui),
+                    ));
                 }
             }
             Action::Drafts => self.choose_draft(ui),
@@ -50,7 +70,10 @@ impl Review {
             place.path() == anchor.path()
                 && (*place == anchor
                     || (anchor.side() == place.side()
-                        && place.lines().zip(anchor.lines()).is_some_and(|(a, b)| a.distance(b) == 0)))
+                        && place
+                            .lines()
+                            .zip(anchor.lines())
+                            .is_some_and(|(a, b)| a.distance(b) == 0)))
         };
         let draft = self
             .findings
@@ -62,27 +85,53 @@ impl Review {
         match draft {
             Some(draft) => self.resume_comment(draft, ui),
             None => {
-                let name = format!("{COMMENT}{}", digest([self.diff.span.head.as_str(), &format!("{anchor:?}")]));
-                self.open_comment(Editor::text(&format!("Comment on {anchor}"), &start), &name, anchor, ui);
+                let name = format!(
+                    "{COMMENT}{}",
+                    digest([self.diff.span.head.as_str(), &format!("{anchor:?}")])
+                );
+                self.open_comment(
+                    Editor::text(&format!("Comment on {anchor}"), &start),
+                    &name,
+                    anchor,
+                    ui,
+                );
             }
         }
     }
 
     fn resume_comment(&mut self, draft: Unsaved, ui: &mut Ui) {
         let anchor = draft.anchor.unwrap_or_default();
-        let flag = if draft.code_changed { " (its code has changed since you began)" } else { "" };
-        self.open_comment(Editor::text(&format!("Comment on {anchor}{flag}"), ""), &draft.name, anchor, ui);
+        let flag = if draft.code_changed {
+            " (its code has changed since you began)"
+        } else {
+            ""
+        };
+        self.open_comment(
+            Editor::text(&format!("Comment on {anchor}{flag}"), ""),
+            &draft.name,
+            anchor,
+            ui,
+        );
     }
 
     fn open_comment(&mut self, editor: Editor, name: &str, anchor: Anchor, ui: &mut Ui) {
         let span = self.diff.span.clone();
-        let editor = editor.kept_as(name, Some((span.clone(), anchor.clone())), self).with_severity();
+        let editor = editor
+            .kept_as(name, Some((span.clone(), anchor.clone())), self)
+            .with_severity();
         let name = name.to_owned();
         ui.show(editor.then(move |review, ui, saved| {
-            let work = move |case: &mut crate::app::Case| {
-                let pin = case.pin_in(&span, anchor);
-                case.comment(Note { pin, text: saved.text, severity: saved.severity })
-                    .and_then(|recorded| case.keep_typing(&name, None).map(|()| recorded))
+            let work = move |open: &mut crate::app::OpenChange| {
+                let pin = viewing::pin_in(open, &span, anchor)?;
+                triage::comment(
+                    open,
+                    OwnComment {
+                        pin,
+                        text: saved.text,
+                        severity: saved.severity,
+                    },
+                )
+                .and_then(|recorded| viewing::keep_typing(open, &name, None).map(|()| recorded))
             };
             review.save(ui.holding_keys(), work, |review, _, touched| {
                 review.findings.selected = touched.first().cloned();
@@ -93,8 +142,9 @@ impl Review {
 
     /// Has the list of drafts read again.
     pub fn read_drafts(ui: &mut Ui) {
-        ui.holding_keys().desk(|case, outbox| {
-            case.unsaved().map(|drafts| outbox.review(|review, _| review.findings.drafts = drafts))
+        ui.holding_keys().store_job(|open, outbox| {
+            viewing::unsaved(open)
+                .map(|drafts| outbox.review(|review, _| review.findings.drafts = drafts))
         });
     }
 
@@ -103,31 +153,51 @@ impl Review {
         let label = |draft: &Unsaved| {
             format!(
                 "{}: {}",
-                draft.anchor.as_ref().map_or_else(|| draft.name.clone(), Anchor::to_string),
+                draft
+                    .anchor
+                    .as_ref()
+                    .map_or_else(|| draft.name.clone(), Anchor::to_string),
                 one_line(&clip(&draft.typing.text, 200))
             )
         };
-        let items = drafts.iter().map(|draft| Item::new(ui.theme.span(Role::Accent, "✎"), label(draft))).collect();
-        ui.show(Picker::new("Unsaved text (empty one to discard it)", items).then(move |review, ui, choice| {
-            let draft = drafts[choice.index].clone();
-            let field = draft
-                .name
-                .rsplit_once(" of ")
-                .and_then(|(field, id)| Some((*FIELDS.iter().find(|known| **known == field)?, FindingId::new(id))));
-            match field {
-                _ if draft.name.starts_with(COMMENT) => review.resume_comment(draft, ui),
-                Some((field, id)) if review.findings.board.docket.get(&id).is_some() => review.edit(id, field, ui),
-                _ => ui.show(
-                    Editor::text(&draft.name, "")
-                        .kept_as(&draft.name, None, review)
-                        .then(|_, ui, saved| ui.copy("the text; it is still kept", saved.text)),
-                ),
-            }
-        }));
+        let items = drafts
+            .iter()
+            .map(|draft| Item::new(ui.theme.span(StyleRole::Accent, "✎"), label(draft)))
+            .collect();
+        ui.show(
+            Picker::new("Unsaved text (empty one to discard it)", items).then(
+                move |review, ui, choice| {
+                    let draft = drafts[choice.index].clone();
+                    let field = draft.name.rsplit_once(" of ").and_then(|(field, id)| {
+                        Some((
+                            *FIELDS.iter().find(|known| **known == field)?,
+                            FindingId::new(id),
+                        ))
+                    });
+                    match field {
+                        _ if draft.name.starts_with(COMMENT) => review.resume_comment(draft, ui),
+                        Some((field, id))
+                            if review.findings.board.finding_set.get(&id).is_some() =>
+                        {
+                            review.edit(id, field, ui)
+                        }
+                        _ => ui.show(
+                            Editor::text(&draft.name, "")
+                                .kept_as(&draft.name, None, review)
+                                .then(|_, ui, saved| {
+                                    ui.copy("the text; it is still kept", saved.text)
+                                }),
+                        ),
+                    }
+                },
+            ),
+        );
     }
 
     fn edit(&mut self, id: FindingId, field: &'static str, ui: &mut Ui) {
-        let Some(finding) = self.findings.board.docket.get(&id) else { return };
+        let Some(finding) = self.findings.board.finding_set.get(&id) else {
+            return;
+        };
         let name = format!("{field} of {id}");
         let title = format!("The finding's {field}");
         let editor = match field {
@@ -136,7 +206,10 @@ impl Review {
                 return ui.show(picker.then(move |review, ui, choice| {
                     review.apply(
                         id.clone(),
-                        Edit { severity: Severity::from_word(&choice.text), ..Edit::default() },
+                        FindingEdit {
+                            severity: Severity::from_word(&choice.text),
+                            ..FindingEdit::default()
+                        },
                         name.clone(),
                         ui,
                     )
@@ -154,38 +227,62 @@ impl Review {
                     .or_else(|| self.diff.text_of(&finding.anchor))
                     .unwrap_or_default(),
             ),
-            "line" => {
-                Editor::line(&title, &finding.anchor.path().map(|_| finding.anchor.to_string()).unwrap_or_default())
-                    .hinting("path:12, path:12-14, a path alone, a line alone, or empty for the whole change")
-            }
+            "line" => Editor::line(
+                &title,
+                &finding
+                    .anchor
+                    .path()
+                    .map(|_| finding.anchor.to_string())
+                    .unwrap_or_default(),
+            )
+            .hinting(
+                "path:12, path:12-14, a path alone, a line alone, or empty for the whole change",
+            ),
             "drop reason" => Editor::line(&title, finding.drop_reason().unwrap_or_default()),
             "owner" => Editor::line(&title, finding.owner().unwrap_or_default())
                 .hinting("a GitHub login; the finding's issue is assigned to them"),
-            _ => Editor::line(&title, finding.stated_risk().map_or("", Risk::name))
-                .hinting("security, data_path, configuration, untested_behaviour, structural, or your own"),
+            _ => Editor::line(&title, finding.stated_risk().map_or("", Risk::name)).hinting(
+                "security, data_path, configuration, untested_behaviour, structural, or your own",
+            ),
         };
         let path = finding.anchor.path().unwrap_or_default().to_owned();
-        ui.show(editor.kept_as(&name, None, self).then(move |review, ui, saved| {
-            let (text, mut edit) = (saved.text, Edit::default());
-            match field {
-                "text" => edit.text = Some(text),
-                "suggestion" => edit.suggestion = Some(Some(text).filter(|code| !code.trim().is_empty())),
-                "line" if text.starts_with(|c: char| c.is_ascii_digit()) && !text.contains([':', '.', '/']) => {
-                    edit.anchor = Some(Anchor::parse(&format!("{path}:{text}")))
-                }
-                "line" => edit.anchor = Some(Anchor::parse(&text)),
-                "drop reason" => edit.drop_reason = Some(text),
-                "owner" => edit.owner = Some(text),
-                _ => edit.risk = Some(Risk::from(text)).filter(|risk| !risk.name().is_empty()),
-            }
-            review.apply(id, edit, name, ui);
-        }));
+        ui.show(
+            editor
+                .kept_as(&name, None, self)
+                .then(move |review, ui, saved| {
+                    let (text, mut edit) = (saved.text, FindingEdit::default());
+                    match field {
+                        "text" => edit.text = Some(text),
+                        "suggestion" => {
+                            edit.suggestion =
+                                Some(Some(text).filter(|code| !code.trim().is_empty()))
+                        }
+                        "line"
+                            if text.starts_with(|c: char| c.is_ascii_digit())
+                                && !text.contains([':', '.', '/']) =>
+                        {
+                            edit.anchor = Some(Anchor::parse(&format!("{path}:{text}")))
+                        }
+                        "line" => edit.anchor = Some(Anchor::parse(&text)),
+                        "drop reason" => edit.drop_reason = Some(text),
+                        "owner" => edit.owner = Some(text),
+                        _ => {
+                            edit.risk =
+                                Some(Risk::from(text)).filter(|risk| !risk.name().is_empty())
+                        }
+                    }
+                    review.apply(id, edit, name, ui);
+                }),
+        );
     }
 
-    fn apply(&mut self, id: FindingId, edit: Edit, draft: String, ui: &mut Ui) {
-        let work = move |case: &mut crate::app::Case| {
-            case.edit(&id, edit).and_then(|recorded| case.keep_typing(&draft, None).map(|()| recorded))
+    fn apply(&mut self, id: FindingId, edit: FindingEdit, draft: String, ui: &mut Ui) {
+        let work = move |open: &mut crate::app::OpenChange| {
+            triage::edit(open, &id, edit)
+                .and_then(|recorded| viewing::keep_typing(open, &draft, None).map(|()| recorded))
         };
-        self.save(ui.holding_keys(), work, |review, _, touched| review.select(touched.first().cloned()));
+        self.save(ui.holding_keys(), work, |review, _, touched| {
+            review.select(touched.first().cloned())
+        });
     }
 }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::domain::run::Status;
-use crate::domain::text::{file_name, join, pattern};
+use crate::domain::path::{file_name, join};
+use crate::domain::pattern::pattern;
+use crate::domain::run::TestStatus;
 use crate::verify::report::{Report, WHOLE};
 
 /// How many lines of one failure or one build are kept.
@@ -31,7 +32,7 @@ struct Unit {
     /// How many tests the open block announced.
     expected: Option<usize>,
     /// The tests of the open block. One whose result was garbled by other output has none yet.
-    tests: Vec<(String, Option<Status>)>,
+    tests: Vec<(String, Option<TestStatus>)>,
     in_failures: bool,
     outputs: Vec<(String, Vec<String>)>,
     listed_failures: Vec<String>,
@@ -39,7 +40,7 @@ struct Unit {
     has_failed: bool,
     explained: bool,
     /// Documentation tests are named by line, which a change shifts, so they are numbered in order instead.
-    examples: Vec<(String, u32, Status, String)>,
+    examples: Vec<(String, u32, TestStatus, String)>,
 }
 
 fn keep(lines: &mut Vec<String>, line: &str) {
@@ -67,15 +68,23 @@ impl Transcript {
         if !self.is_built {
             return self.read_build(line);
         }
-        let is_mid_block = self.unit.as_ref().is_some_and(|unit| unit.expected.is_some() && !unit.has_failed);
-        let started = pattern!(r"^ +(?:Running .*\((.+)\)|Doc-tests (\S+))$").captures(line).filter(|_| !is_mid_block);
+        let is_mid_block = self
+            .unit
+            .as_ref()
+            .is_some_and(|unit| unit.expected.is_some() && !unit.has_failed);
+        let started = pattern!(r"^ +(?:Running .*\((.+)\)|Doc-tests (\S+))$")
+            .captures(line)
+            .filter(|_| !is_mid_block);
         let name = started.and_then(|found| match found.get(1) {
             Some(program) => self.sources.get(file_name(program.as_str())).cloned(),
             None => Some(format!("doc tests of {}", &found[2])),
         });
         if let Some(name) = name {
             self.close_unit(true);
-            self.unit = Some(Unit { name, ..Unit::default() });
+            self.unit = Some(Unit {
+                name,
+                ..Unit::default()
+            });
         } else if let Some(unit) = &mut self.unit {
             unit.read(line, &mut self.report);
         }
@@ -83,15 +92,20 @@ impl Transcript {
     }
 
     fn read_build(&mut self, line: &str) -> bool {
-        let Some(message) = line.starts_with("{\"reason\"").then(|| serde_json::from_str::<Value>(line).ok()).flatten()
+        let Some(message) = line
+            .starts_with("{\"reason\"")
+            .then(|| serde_json::from_str::<Value>(line).ok())
+            .flatten()
         else {
             if line.starts_with("error") || !self.build_errors.is_empty() {
                 keep(&mut self.build_errors, line);
             }
             return true;
         };
-        if let (Some(program), Some(source)) = (message["executable"].as_str(), message["target"]["src_path"].as_str())
-        {
+        if let (Some(program), Some(source)) = (
+            message["executable"].as_str(),
+            message["target"]["src_path"].as_str(),
+        ) {
             let source = Path::new(source)
                 .strip_prefix(&self.tree)
                 .map_or_else(|_| source.into(), |path| path.display().to_string());
@@ -102,28 +116,38 @@ impl Transcript {
     }
 
     fn close_unit(&mut self, has_ended: bool) {
-        let Some(mut unit) = self.unit.take() else { return };
-        let is_cut_short = unit.expected.is_some() || (unit.has_harness && unit.has_failed && !unit.explained);
+        let Some(mut unit) = self.unit.take() else {
+            return;
+        };
+        let is_cut_short =
+            unit.expected.is_some() || (unit.has_harness && unit.has_failed && !unit.explained);
         if is_cut_short {
             unit.tests.retain(|(_, status)| status.is_some());
             unit.close_block(&mut self.report);
             self.report.add_crash(
                 &unit.name,
-                &format!("the runner ended before its tests did\n{}", unit.other_lines.join("\n")),
+                &format!(
+                    "the runner ended before its tests did\n{}",
+                    unit.other_lines.join("\n")
+                ),
             );
         } else if !unit.has_harness && has_ended {
             // A program with a harness of its own is one test, which passes unless cargo says that it failed.
             let (status, detail) = if unit.has_failed {
-                (Status::Fail, unit.other_lines.join("\n"))
+                (TestStatus::Fail, unit.other_lines.join("\n"))
             } else {
-                (Status::Pass, String::new())
+                (TestStatus::Pass, String::new())
             };
             self.report.add(unit.name.clone(), status, &detail);
         }
         unit.examples.sort();
         for same_item in unit.examples.chunk_by(|a, b| a.0 == b.0) {
             for (at, (item, _, status, detail)) in same_item.iter().enumerate() {
-                self.report.add(format!("{} (example {})", join(&self.root, item), at + 1), *status, detail);
+                self.report.add(
+                    format!("{} (example {})", join(&self.root, item), at + 1),
+                    *status,
+                    detail,
+                );
             }
         }
     }
@@ -132,7 +156,11 @@ impl Transcript {
     pub(super) fn finish(mut self, has_ended: bool) -> Report {
         self.close_unit(has_ended);
         if !self.is_built && has_ended {
-            self.report.add(WHOLE.into(), Status::Broken, &self.build_errors.join("\n"));
+            self.report.add(
+                WHOLE.into(),
+                TestStatus::Broken,
+                &self.build_errors.join("\n"),
+            );
         }
         self.report
     }
@@ -140,19 +168,26 @@ impl Transcript {
 
 impl Unit {
     fn read(&mut self, line: &str, report: &mut Report) {
-        self.has_failed |=
-            line.starts_with("error: test failed, to rerun") || line.starts_with("error: doctest failed");
+        self.has_failed |= line.starts_with("error: test failed, to rerun")
+            || line.starts_with("error: doctest failed");
         let Some(expected) = self.expected else {
-            self.expected = line.strip_prefix("running ").and_then(|rest| rest.split_once(" test")?.0.parse().ok());
+            self.expected = line
+                .strip_prefix("running ")
+                .and_then(|rest| rest.split_once(" test")?.0.parse().ok());
             self.has_harness |= self.expected.is_some();
             return keep(&mut self.other_lines, line);
         };
         // A test can print a summary of its own, so only one that adds up ends the block.
-        let summary =
-            pattern!(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured").captures(line);
-        if summary
-            .is_some_and(|counts| (1..=4).filter_map(|at| counts[at].parse::<usize>().ok()).sum::<usize>() == expected)
-        {
+        let summary = pattern!(
+            r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured"
+        )
+        .captures(line);
+        if summary.is_some_and(|counts| {
+            (1..=4)
+                .filter_map(|at| counts[at].parse::<usize>().ok())
+                .sum::<usize>()
+                == expected
+        }) {
             self.expected = None;
             return self.close_block(report);
         }
@@ -161,11 +196,17 @@ impl Unit {
             self.listed_failures.clear();
         } else if !self.in_failures {
             self.read_result(line);
-        } else if let Some(name) = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----")) {
+        } else if let Some(name) = line
+            .strip_prefix("---- ")
+            .and_then(|rest| rest.strip_suffix(" stdout ----"))
+        {
             self.outputs.push((name.into(), Vec::new()));
         } else {
-            self.listed_failures
-                .extend(line.strip_prefix("    ").filter(|_| self.listed_failures.len() < expected).map(String::from));
+            self.listed_failures.extend(
+                line.strip_prefix("    ")
+                    .filter(|_| self.listed_failures.len() < expected)
+                    .map(String::from),
+            );
             if let Some((_, output)) = self.outputs.last_mut() {
                 keep(output, line);
             }
@@ -173,34 +214,37 @@ impl Unit {
     }
 
     fn read_result(&mut self, line: &str) {
-        let Some(found) =
-            pattern!(r"test (\S.*?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok$|FAILED$|ignored)?")
-                .captures(line)
-        else {
+        let Some(found) = pattern!(
+            r"test (\S.*?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok$|FAILED$|ignored)?"
+        )
+        .captures(line) else {
             return keep(&mut self.other_lines, line);
         };
         let status = found.get(2).map(|word| match word.as_str() {
-            "ok" => Status::Pass,
-            "FAILED" => Status::Fail,
-            _ => Status::Skip,
+            "ok" => TestStatus::Pass,
+            "FAILED" => TestStatus::Fail,
+            _ => TestStatus::Skip,
         });
         self.tests.push((found[1].into(), status));
     }
 
     fn close_block(&mut self, report: &mut Report) {
-        let mut statuses: HashMap<String, Status> =
-            self.tests.drain(..).map(|(name, status)| (name, status.unwrap_or(Status::Pass))).collect();
+        let mut statuses: HashMap<String, TestStatus> = self
+            .tests
+            .drain(..)
+            .map(|(name, status)| (name, status.unwrap_or(TestStatus::Pass)))
+            .collect();
         let listed = std::mem::take(&mut self.listed_failures);
-        statuses.extend(listed.iter().map(|name| (name.clone(), Status::Fail)));
+        statuses.extend(listed.iter().map(|name| (name.clone(), TestStatus::Fail)));
         let outputs: HashMap<String, Vec<String>> = self.outputs.drain(..).collect();
         for (name, status) in statuses {
-            let output = outputs
-                .get(&name)
-                .into_iter()
-                .flatten()
-                .filter(|line| !listed.iter().any(|name| line.strip_prefix("    ") == Some(name)));
+            let output = outputs.get(&name).into_iter().flatten().filter(|line| {
+                !listed
+                    .iter()
+                    .any(|name| line.strip_prefix("    ") == Some(name))
+            });
             let detail = output.map(String::as_str).collect::<Vec<_>>().join("\n");
-            self.explained |= status == Status::Fail;
+            self.explained |= status == TestStatus::Fail;
             match pattern!(r"^(.+?) - (.*?) ?\(line (\d+)\)").captures(&name) {
                 Some(example) => self.examples.push((
                     format!("{}::{}", &example[1], &example[2]),

@@ -17,14 +17,14 @@ use std::sync::Arc;
 pub use self::configured::{any_toolchain, gate_suite, ready_all};
 use super::Suite;
 use super::bench::Bench;
-use super::layout::Layout;
+use super::layout::FileTree;
 use super::report::Report;
 use super::toolchain::{Found, Tools};
 use crate::config::Rules;
 use crate::domain::claim::ProofFile;
-use crate::domain::role::Role;
-use crate::domain::run::Kind;
-use crate::domain::text::{file_name, folders_above, join};
+use crate::domain::path::{file_name, folders_above, join};
+use crate::domain::role::FileRole;
+use crate::domain::run::RunKind;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::syntax::Language;
@@ -33,8 +33,8 @@ use crate::syntax::Language;
 #[derive(Clone, Copy)]
 pub struct Project<'a> {
     pub repo: &'a Repo,
-    pub base: &'a Layout,
-    pub head: &'a Layout,
+    pub base: &'a FileTree,
+    pub head: &'a FileTree,
 }
 
 impl Project<'_> {
@@ -44,20 +44,30 @@ impl Project<'_> {
 
     /// A file's text on the head, or on the base if the change deletes it.
     pub fn text(&self, path: &str) -> String {
-        if self.head.has(path) { self.head } else { self.base }.text(self.repo, path)
+        if self.head.has(path) {
+            self.head
+        } else {
+            self.base
+        }
+        .text(self.repo, path)
     }
 
     /// The folders above `path` that have a file called one of `names`, the nearest first.
-    fn folders_with<'p>(&'p self, path: &'p str, names: &'p [&str]) -> impl Iterator<Item = &'p str> {
-        folders_above(path).filter(move |folder| names.iter().any(|name| self.has(&join(folder, name))))
+    fn folders_with<'p>(
+        &'p self,
+        path: &'p str,
+        names: &'p [&str],
+    ) -> impl Iterator<Item = &'p str> {
+        folders_above(path)
+            .filter(move |folder| names.iter().any(|name| self.has(&join(folder, name))))
     }
 }
 
 pub trait Runner: Send + Sync {
     fn name(&self) -> &str;
 
-    fn kind(&self) -> Kind {
-        Kind::Tests
+    fn kind(&self) -> RunKind {
+        RunKind::Tests
     }
 
     /// What tells this runner from another of its name.
@@ -81,7 +91,12 @@ pub trait Runner: Send + Sync {
     fn toolchain(&self, tools: &Tools, root: &str) -> Found;
 
     /// The targets for a change to `changed`, all of which are in the project at `root`, and why those.
-    fn select(&self, _project: &Project<'_>, _root: &str, _changed: &[&str]) -> (Vec<String>, String) {
+    fn select(
+        &self,
+        _project: &Project<'_>,
+        _root: &str,
+        _changed: &[&str],
+    ) -> (Vec<String>, String) {
         (Vec::new(), "all tests".into())
     }
 
@@ -97,7 +112,7 @@ pub trait Runner: Send + Sync {
     }
 
     /// Downloads the dependencies of `layout` outside the sandbox, from manifests alone and with no script run.
-    fn fetch(&self, _bench: &Bench<'_>, _suite: &Suite, _layout: &Layout) -> Result<()> {
+    fn fetch(&self, _bench: &Bench<'_>, _suite: &Suite, _layout: &FileTree) -> Result<()> {
         Err(Error::unfinished("this runner has none to fetch"))
     }
 
@@ -107,12 +122,26 @@ pub trait Runner: Send + Sync {
     }
 
     /// Where a proof about the file `near` goes.
-    fn place_proof(&self, _project: &Project<'_>, root: &str, _near: &str, proof: Option<&ProofFile>) -> String {
-        join(root, proof.map_or("proof", |proof| crate::domain::text::file_name(&proof.path)))
+    fn place_proof(
+        &self,
+        _project: &Project<'_>,
+        root: &str,
+        _near: &str,
+        proof: Option<&ProofFile>,
+    ) -> String {
+        join(
+            root,
+            proof.map_or("proof", |proof| crate::domain::path::file_name(&proof.path)),
+        )
     }
 
     /// The suite that runs the proof at `path`, and the units whose tests are the proof's.
-    fn proof_suite(self: Arc<Self>, project: &Project<'_>, root: String, path: &str) -> (Suite, Vec<String>);
+    fn proof_suite(
+        self: Arc<Self>,
+        project: &Project<'_>,
+        root: String,
+        path: &str,
+    ) -> (Suite, Vec<String>);
 }
 
 type Owner = (Arc<dyn Runner>, String);
@@ -130,8 +159,12 @@ fn owners_of(project: &Project<'_>, path: &str) -> Vec<Owner> {
         .into_iter()
         .filter_map(|owner| owner(project, path))
         .collect();
-    let rank =
-        |(runner, root): &Owner| (!runner.claims(path) && !runner.is_manifest(path), std::cmp::Reverse(root.len()));
+    let rank = |(runner, root): &Owner| {
+        (
+            !runner.claims(path) && !runner.is_manifest(path),
+            std::cmp::Reverse(root.len()),
+        )
+    };
     let best = owners.iter().map(rank).min();
     owners.retain(|owner| Some(rank(owner)) == best);
     owners
@@ -139,39 +172,53 @@ fn owners_of(project: &Project<'_>, path: &str) -> Vec<Owner> {
 
 /// The suites for a change to `changed`, or with `None`, every suite of the repository.
 pub fn suites(project: &Project<'_>, rules: &Rules, changed: Option<&[&str]>) -> Vec<Suite> {
-    let mut suites = if rules.tests.is_empty() { detected(project, changed) } else { Vec::new() };
+    let mut suites = if rules.tests.is_empty() {
+        detected(project, changed)
+    } else {
+        Vec::new()
+    };
     suites.extend(configured::suites(rules, changed));
     suites
 }
 
 fn is_sample(path: &str) -> bool {
-    path.split('/')
-        .any(|folder| matches!(folder, "fixtures" | "testdata" | "examples" | "vendor" | "node_modules" | "fuzz"))
+    path.split('/').any(|folder| {
+        matches!(
+            folder,
+            "fixtures" | "testdata" | "examples" | "vendor" | "node_modules" | "fuzz"
+        )
+    })
 }
 
 /// A template or picture that ships among the code, though its name says documentation.
 pub(super) fn is_resource(path: &str, has: impl Fn(&str) -> bool) -> bool {
-    let is_code_folder =
-        |folder: &str| file_name(folder) == "src" || (!folder.is_empty() && has(&join(folder, "__init__.py")));
+    let is_code_folder = |folder: &str| {
+        file_name(folder) == "src" || (!folder.is_empty() && has(&join(folder, "__init__.py")))
+    };
     let is_prose = path.starts_with("doc") || file_name(path).starts_with("README");
-    Role::of(path) == Role::Document && !is_prose && folders_above(path).any(is_code_folder)
+    FileRole::of(path) == FileRole::Document && !is_prose && folders_above(path).any(is_code_folder)
 }
 
 fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
-    let every_project = project
-        .head
-        .iter()
-        .map(|(path, _)| path)
-        .filter(|path| matches!(Role::of(path), Role::Manifest | Role::Test) && !is_sample(path));
+    let every_project = project.head.iter().map(|(path, _)| path).filter(|path| {
+        matches!(FileRole::of(path), FileRole::Manifest | FileRole::Test) && !is_sample(path)
+    });
     let paths = changed.map_or_else(|| every_project.collect(), <[&str]>::to_vec);
     let mut owners: BTreeMap<(&str, &str), Vec<Owner>> = BTreeMap::new();
     let mut projects: BTreeMap<(String, String), Owned<'_>> = BTreeMap::new();
-    let matters = |path: &&str| Role::of(path) != Role::Document || is_resource(path, |path| project.has(path));
+    let matters = |path: &&str| {
+        FileRole::of(path) != FileRole::Document || is_resource(path, |path| project.has(path))
+    };
     let paths: Vec<&str> = paths.into_iter().filter(matters).collect();
     for path in paths.iter().copied() {
-        let kind = if Role::of(path) == Role::Manifest { path } else { crate::domain::text::extension(path) };
-        for (runner, root) in
-            owners.entry((crate::domain::text::folder_of(path), kind)).or_insert_with(|| owners_of(project, path))
+        let kind = if FileRole::of(path) == FileRole::Manifest {
+            path
+        } else {
+            crate::domain::path::extension(path)
+        };
+        for (runner, root) in owners
+            .entry((crate::domain::path::folder_of(path), kind))
+            .or_insert_with(|| owners_of(project, path))
         {
             projects
                 .entry((root.clone(), runner.name().into()))
@@ -181,19 +228,32 @@ fn detected(project: &Project<'_>, changed: Option<&[&str]>) -> Vec<Suite> {
         }
     }
     let suite = |((root, _), (runner, paths)): ((String, String), Owned<'_>)| {
-        let (targets, reason) =
-            if changed.is_some() { runner.select(project, &root, &paths) } else { (Vec::new(), "all tests".into()) };
-        Suite { targets: targets.into_iter().collect(), ..Suite::whole(runner, root, reason) }
+        let (targets, reason) = if changed.is_some() {
+            runner.select(project, &root, &paths)
+        } else {
+            (Vec::new(), "all tests".into())
+        };
+        Suite {
+            targets: targets.into_iter().collect(),
+            ..Suite::whole(runner, root, reason)
+        }
     };
     let mut suites: Vec<Suite> = projects.into_iter().map(suite).collect();
-    for (manifest, used) in changed.map(|_| dependents::of(project, &paths)).unwrap_or_default() {
+    for (manifest, used) in changed
+        .map(|_| dependents::of(project, &paths))
+        .unwrap_or_default()
+    {
         let is_test = |path: &str| {
-            Role::of(path) == Role::Test || (path.ends_with(".rs") && project.text(path).contains("test]"))
+            FileRole::of(path) == FileRole::Test
+                || (path.ends_with(".rs") && project.text(path).contains("test]"))
         };
         let has_tests = |root: &str| project.head.paths_in(root).any(is_test);
-        let is_its_own =
-            |(runner, root): &Owner| (runner.is_manifest(manifest) || runner.claims(manifest)) && has_tests(root);
-        let Some((runner, root)) = owner(project, manifest).filter(is_its_own) else { continue };
+        let is_its_own = |(runner, root): &Owner| {
+            (runner.is_manifest(manifest) || runner.claims(manifest)) && has_tests(root)
+        };
+        let Some((runner, root)) = owner(project, manifest).filter(is_its_own) else {
+            continue;
+        };
         suites.retain(|suite| suite.root != root || suite.runner.name() != runner.name());
         let reason = format!("all tests, since {manifest} depends on {used}");
         suites.push(Suite::whole(runner, root, reason));
@@ -207,9 +267,11 @@ pub fn is_uncovered(suites: &[Suite], path: &str) -> bool {
     // Cargo and Go compile the C that they find among their own files.
     let covers = |suite: &Suite| {
         suite.runner.claims(path)
-            || (suite.runner.takes_switches() && matches!(language, Some(Language::C | Language::Cpp)))
+            || (suite.runner.takes_switches()
+                && matches!(language, Some(Language::C | Language::Cpp)))
     };
-    let is_product = Role::of(path) == Role::Source && !is_sample(path) && !path.starts_with("doc");
+    let is_product =
+        FileRole::of(path) == FileRole::Source && !is_sample(path) && !path.starts_with("doc");
     is_product
         && language.is_some()
         && !path.ends_with(".d.ts")
@@ -220,21 +282,39 @@ pub fn is_uncovered(suites: &[Suite], path: &str) -> bool {
 /// The files that may hold the test called `name`, the likeliest first. Cargo names a test by its crate's root.
 pub fn homes_of(name: &str) -> Vec<String> {
     let parts: Vec<&str> = name.split("::").collect();
-    let depths = (2..parts.len()).rev().filter(|_| matches!(file_name(parts[0]), "lib.rs" | "main.rs"));
-    let modules = depths.map(|depth| join(crate::domain::text::folder_of(parts[0]), &parts[1..depth].join("/")));
-    modules.flat_map(|module| [format!("{module}.rs"), format!("{module}/mod.rs")]).chain([parts[0].into()]).collect()
+    let depths = (2..parts.len())
+        .rev()
+        .filter(|_| matches!(file_name(parts[0]), "lib.rs" | "main.rs"));
+    let modules = depths.map(|depth| {
+        join(
+            crate::domain::path::folder_of(parts[0]),
+            &parts[1..depth].join("/"),
+        )
+    });
+    modules
+        .flat_map(|module| [format!("{module}.rs"), format!("{module}/mod.rs")])
+        .chain([parts[0].into()])
+        .collect()
 }
 
 /// The file that holds the test called `name`.
 pub fn file_of(project: &Project<'_>, name: &str) -> Option<String> {
     let (unit, test) = name.split_once("::").unwrap_or((name, ""));
-    if let Some(path) = homes_of(name).into_iter().find(|path| project.head.has(path)) {
+    if let Some(path) = homes_of(name)
+        .into_iter()
+        .find(|path| project.head.has(path))
+    {
         return Some(path);
     }
     // A Go test is named by its package's folder.
     let declaration = format!("func {}(", test.split('/').next()?);
-    let mut files = project.head.paths_in(unit.trim_start_matches('.')).filter(|path| path.ends_with("_test.go"));
-    files.find(|path| project.text(path).contains(&declaration)).map(String::from)
+    let mut files = project
+        .head
+        .paths_in(unit.trim_start_matches('.'))
+        .filter(|path| path.ends_with("_test.go"));
+    files
+        .find(|path| project.text(path).contains(&declaration))
+        .map(String::from)
 }
 
 fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
@@ -244,7 +324,14 @@ fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
 /// The suite for a proof, for a runner that is given files.
 fn file_suite(runner: Arc<dyn Runner>, root: String, path: &str) -> (Suite, Vec<String>) {
     let suite = Suite::whole(runner, root, format!("the proof {path}"));
-    (Suite { targets: [path.to_owned()].into(), only: Some(path.into()), ..suite }, vec![path.into()])
+    (
+        Suite {
+            targets: [path.to_owned()].into(),
+            only: Some(path.into()),
+            ..suite
+        },
+        vec![path.into()],
+    )
 }
 
 /// A suite's test files that this side has, from its root. A leading `./` keeps a name from reading as an option.
@@ -253,12 +340,23 @@ fn files_present(bench: &Bench<'_>, suite: &Suite) -> Vec<String> {
         .targets
         .iter()
         .filter(|path| bench.layout.has(path))
-        .filter_map(|path| crate::domain::text::below(&suite.root, path));
-    present.map(|path| if path.starts_with(['-', '@']) { format!("./{path}") } else { path.into() }).collect()
+        .filter_map(|path| crate::domain::path::below(&suite.root, path));
+    present
+        .map(|path| {
+            if path.starts_with(['-', '@']) {
+                format!("./{path}")
+            } else {
+                path.into()
+            }
+        })
+        .collect()
 }
 
 /// The folder of a project in which most of its tests are.
 fn test_folder(project: &Project<'_>, root: &str, is_test: fn(&str) -> bool) -> Option<String> {
     let tests = project.head.paths_in(root).filter(|path| is_test(path));
-    tests.map(crate::domain::text::folder_of).min_by_key(|folder| folder.matches('/').count()).map(String::from)
+    tests
+        .map(crate::domain::path::folder_of)
+        .min_by_key(|folder| folder.matches('/').count())
+        .map(String::from)
 }

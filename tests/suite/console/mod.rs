@@ -45,7 +45,10 @@ fn state(world: &World, title: &str) -> String {
 /// The first row of `screen` that has `part`.
 #[track_caller]
 fn row<'a>(screen: &'a str, part: &str) -> &'a str {
-    screen.lines().find(|row| row.contains(part)).unwrap_or_else(|| panic!("`{part}` is not in:\n{screen}"))
+    screen
+        .lines()
+        .find(|row| row.contains(part))
+        .unwrap_or_else(|| panic!("`{part}` is not in:\n{screen}"))
 }
 
 impl Terminal {
@@ -53,13 +56,20 @@ impl Terminal {
     #[track_caller]
     fn go_to(&mut self, part: &str) -> &mut Self {
         let status = format!("/{part}  1/1 ");
-        self.press(&format!("/{part}\r")).see(&status).press(ESC).see_no(&status)
+        self.press(&format!("/{part}\r"))
+            .see(&status)
+            .press(ESC)
+            .see_no(&status)
     }
 
     /// Waits for the editor that `title` heads, and saves `text` in it.
     #[track_caller]
     fn comment(&mut self, title: &str, text: &str) -> &mut Self {
-        self.press("c").see(&format!("Comment on {title} ")).press(text).press(SAVE).see_no("Comment on")
+        self.press("c")
+            .see(&format!("Comment on {title} "))
+            .press(text)
+            .press(SAVE)
+            .see_no("Comment on")
     }
 
     /// Waits until nothing is running, which is when the footer offers a run.

@@ -32,8 +32,16 @@ fn review_composer_and_help(columns: u16, rows: u16) {
         console.see("value_4 = compute(4)");
     }
     insta::assert_snapshot!(format!("review_{columns}"), steady(&mut console));
-    insta::assert_snapshot!(format!("composer_{columns}"), steady(console.press("p").see("Enter post")));
-    console.press(ESC).see_no("Verdict").press("?").see("Help").see("Esc close");
+    insta::assert_snapshot!(
+        format!("composer_{columns}"),
+        steady(console.press("p").see("Enter post"))
+    );
+    console
+        .press(ESC)
+        .see_no("Verdict")
+        .press("?")
+        .see("Help")
+        .see("Esc close");
     insta::assert_snapshot!(format!("help_{columns}"), steady(&mut console));
 }
 

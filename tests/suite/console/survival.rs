@@ -8,30 +8,65 @@ use crate::support::{World, has, numbered};
 
 /// Waits until the store has `part`, where the screen gives no sign of it.
 fn is_stored(world: &World, part: &str) {
-    let path = world.root.path().join("home/.local/share/tribunal/store.sqlite");
-    let store = rusqlite::Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
+    let path = world
+        .root
+        .path()
+        .join("home/.local/share/tribunal/store.sqlite");
+    let store =
+        rusqlite::Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)
+            .unwrap();
     let query = "SELECT EXISTS (SELECT 1 FROM slots WHERE instr(data, ?1))";
-    eventually(part, || store.query_row(query, [part], |row| row.get(0)).unwrap());
+    eventually(part, || {
+        store.query_row(query, [part], |row| row.get(0)).unwrap()
+    });
 }
 
 #[test]
 fn a_decision_survives_a_kill_and_can_still_be_undone_and_redone() {
     let world = with_findings();
     let mut console = world.console("topic", 80, 24);
-    console.see("3 open").press("ad").see("1 confirmed · 1 dropped").signal(Signal::KILL);
+    console
+        .see("3 open")
+        .press("ad")
+        .see("1 confirmed · 1 dropped")
+        .signal(Signal::KILL);
     console.child.wait().unwrap();
-    assert_eq!([state(&world, "Result"), state(&world, "Slow")], ["confirmed", "dropped"]);
+    assert_eq!(
+        [state(&world, "Result"), state(&world, "Slow")],
+        ["confirmed", "dropped"]
+    );
 
     let mut console = world.console("topic", 80, 24);
-    console.see("1 open").see("Unclear name").press("u").see("2 open").see("Slow on long input");
-    console.press("uu").see("nothing to undo").see("3 open").press(REDO).see("1 confirmed").quit();
-    assert_eq!([state(&world, "Result"), state(&world, "Slow")], ["confirmed", "open"]);
+    console
+        .see("1 open")
+        .see("Unclear name")
+        .press("u")
+        .see("2 open")
+        .see("Slow on long input");
+    console
+        .press("uu")
+        .see("nothing to undo")
+        .see("3 open")
+        .press(REDO)
+        .see("1 confirmed")
+        .quit();
+    assert_eq!(
+        [state(&world, "Result"), state(&world, "Slow")],
+        ["confirmed", "open"]
+    );
 }
 
 #[test]
 fn the_terminal_is_given_back_on_every_exit_and_keys_before_it_count() {
     let world = with_findings();
-    assert_eq!(world.console("topic", 80, 24).see("3 open").press("aq").ended(), 0);
+    assert_eq!(
+        world
+            .console("topic", 80, 24)
+            .see("3 open")
+            .press("aq")
+            .ended(),
+        0
+    );
     assert_eq!(state(&world, "Result"), "confirmed");
     for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
         let mut console = world.console("topic", 80, 24);
@@ -47,11 +82,26 @@ fn the_terminal_is_given_back_on_every_exit_and_keys_before_it_count() {
 fn a_suspended_console_lends_the_terminal_and_comes_back_whole() {
     let world = with_findings();
     let mut console = world.console("topic", 80, 24);
-    console.see("3 open").press("\x1a").until("the shell's screen", |seen| !seen.parser.screen().alternate_screen());
+    console
+        .see("3 open")
+        .press("\x1a")
+        .until("the shell's screen", |seen| {
+            !seen.parser.screen().alternate_screen()
+        });
     let pid = Pid::from_raw(console.child.process_id().unwrap().cast_signed());
-    assert!(waitpid(pid, WaitOptions::UNTRACED).unwrap().unwrap().1.stopped());
+    assert!(
+        waitpid(pid, WaitOptions::UNTRACED)
+            .unwrap()
+            .unwrap()
+            .1
+            .stopped()
+    );
     console.signal(Signal::CONT);
-    console.see("changed(13)").press("a").see("1 confirmed").quit();
+    console
+        .see("changed(13)")
+        .press("a")
+        .see("1 confirmed")
+        .quit();
 }
 
 #[test]
@@ -59,12 +109,19 @@ fn the_terminal_is_given_back_on_a_panic() {
     // The test runs itself again in a terminal, as the program that panics.
     if std::env::var_os("PANIC_WITH_THE_SCREEN").is_some() {
         let _screen = tribunal::tui::terminal::Screen::take(true).unwrap();
-        std::thread::spawn(|| panic!("a worker failed")).join().unwrap();
+        std::thread::spawn(|| panic!("a worker failed"))
+            .join()
+            .unwrap();
     }
     let mut world = World::plain();
     world.set("PANIC_WITH_THE_SCREEN", "1");
     let words = "--exact console::survival::the_terminal_is_given_back_on_a_panic --nocapture";
-    let mut program = world.in_terminal(std::env::current_exe().unwrap().to_str().unwrap(), words, 120, 40);
+    let mut program = world.in_terminal(
+        std::env::current_exe().unwrap().to_str().unwrap(),
+        words,
+        120,
+        40,
+    );
     assert_eq!(program.ended(), 3);
     has(&program.see("a worker failed").raw(), "\x1b[?1049h");
 }
@@ -72,10 +129,16 @@ fn the_terminal_is_given_back_on_a_panic() {
 #[test]
 fn two_consoles_and_the_command_line_share_one_store() {
     let world = with_findings();
-    let (mut one, mut other) = (world.console("topic", 120, 30), world.console("topic", 80, 24));
+    let (mut one, mut other) = (
+        world.console("topic", 120, 30),
+        world.console("topic", 80, 24),
+    );
     other.see("3 open");
     one.see("3 open").press("a");
-    other.see("1 confirmed").see("Slow on long input").press("d");
+    other
+        .see("1 confirmed")
+        .see("Slow on long input")
+        .press("d");
     one.see("1 confirmed · 1 dropped");
     world.decide("topic", "Cache", "escalate");
     for console in [&mut one, &mut other] {
@@ -87,18 +150,36 @@ fn two_consoles_and_the_command_line_share_one_store() {
 fn a_draft_survives_escape_and_a_kill() {
     let world = World::plain();
     let mut console = world.console("topic", 120, 30);
-    console.see("No findings yet").go_to("changed(13)").press("cFirst thought");
+    console
+        .see("No findings yet")
+        .go_to("changed(13)")
+        .press("cFirst thought");
     // This spelling of Esc cannot be taken for Alt, so the editor is open again before the store has answered.
-    console.press("\x1b[27uc, and a second").see("First thought, and a second");
+    console
+        .press("\x1b[27uc, and a second")
+        .see("First thought, and a second");
     is_stored(&world, "and a second");
     console.signal(Signal::KILL);
     console.child.wait().unwrap();
 
     let mut console = world.console("topic", 120, 30);
-    console.see("1 unsaved").see("13 +✎").press("W\r").see("Comment on app.py:13").see("First thought, and a second");
-    console.press(ESC).see("your text is kept").press("W\r").see("Comment on").press(SAVE);
+    console
+        .see("1 unsaved")
+        .see("13 +✎")
+        .press("W\r")
+        .see("Comment on app.py:13")
+        .see("First thought, and a second");
+    console
+        .press(ESC)
+        .see("your text is kept")
+        .press("W\r")
+        .see("Comment on")
+        .press(SAVE);
     console.see("1 confirmed").see_no("unsaved").quit();
-    assert_eq!(world.finding("topic", "First thought, and a second")["line"], 13);
+    assert_eq!(
+        world.finding("topic", "First thought, and a second")["line"],
+        13
+    );
 }
 
 #[test]
@@ -109,35 +190,82 @@ fn viewed_marks_and_drafts_follow_a_push_and_a_kill() {
         &[("a.py", &changed("in_a()")), ("b.py", &changed("in_b()"))],
     );
     let mut console = world.console("topic", 130, 40);
-    console.see("No findings yet").go_to("in_a").press("cAbout A").press(ESC).see("1 unsaved").press(" ");
-    console.go_to("in_b").press("cAbout B").press(ESC).see("2 unsaved").press(" ").see_no("in_b");
+    console
+        .see("No findings yet")
+        .go_to("in_a")
+        .press("cAbout A")
+        .press(ESC)
+        .see("1 unsaved")
+        .press(" ");
+    console
+        .go_to("in_b")
+        .press("cAbout B")
+        .press(ESC)
+        .see("2 unsaved")
+        .press(" ")
+        .see_no("in_b");
     // The store takes its work in order, so its answer to this comes after the marks.
     console.press("u").see("nothing to undo");
-    world.commit("Push", &[("b.py", &format!("import os\nimport sys\n{}", changed("in_b()")))]);
+    world.commit(
+        "Push",
+        &[(
+            "b.py",
+            &format!("import os\nimport sys\n{}", changed("in_b()")),
+        )],
+    );
     console.signal(Signal::KILL);
 
     let mut console = world.console("topic", 130, 40);
-    let screen = console.see("2 unsaved").see("folded: viewed").see("7 +✎").text();
+    let screen = console
+        .see("2 unsaved")
+        .see("folded: viewed")
+        .see("7 +✎")
+        .text();
     has(super::row(&screen, "▸ a.py"), "✓ viewed");
     assert_eq!(screen.matches("✓ viewed").count(), 1, "{screen}");
-    console.press("W").see("a.py:5: About A").see("b.py:7: About B").quit();
+    console
+        .press("W")
+        .see("a.py:5: About A")
+        .see("b.py:7: About B")
+        .quit();
 }
 
 #[test]
 fn a_burst_of_keys_does_what_the_same_keys_do_slowly() {
     let world = World::new(&[], &[]);
-    (0..30).for_each(|file| drop(world.write(&format!("f{file:02}.py"), crate::support::numbered(50))));
+    (0..30).for_each(|file| {
+        drop(world.write(&format!("f{file:02}.py"), crate::support::numbered(50)))
+    });
     world.commit("Add them", &[("z.py", "first\nneedle\nneedle again\n")]);
-    let finding =
-        |title, severity, path| serde_json::json!({ "title": title, "severity": severity, "path": path, "line": 30 });
-    world.import("topic", &serde_json::json!([finding("Grave", "error", "f00.py"), finding("Far", "note", "f20.py")]));
+    let finding = |title, severity, path| serde_json::json!({ "title": title, "severity": severity, "path": path, "line": 30 });
+    world.import(
+        "topic",
+        &serde_json::json!([
+            finding("Grave", "error", "f00.py"),
+            finding("Far", "note", "f20.py")
+        ]),
+    );
     let mut console = world.console("topic", 160, 40);
-    console.see("f00.py").press(&format!("audcHere{SAVE}d/needle\rncThere{SAVE}psFine{SAVE}"));
-    console.see("VERDICT").see_no("Summary: what").see("Fine").quit();
-    let facts =
-        |title| ["state", "path", "line"].map(|field| world.finding("topic", title)[field].to_string()).join(" ");
+    console.see("f00.py").press(&format!(
+        "audcHere{SAVE}d/needle\rncThere{SAVE}psFine{SAVE}"
+    ));
+    console
+        .see("VERDICT")
+        .see_no("Summary: what")
+        .see("Fine")
+        .quit();
+    let facts = |title| {
+        ["state", "path", "line"]
+            .map(|field| world.finding("topic", title)[field].to_string())
+            .join(" ")
+    };
     assert_eq!(
         ["Grave", "Far", "Here", "There"].map(|title| facts(title).replace('"', "")),
-        ["dropped f00.py 30", "open f20.py 30", "dropped f20.py 30", "confirmed z.py 3"]
+        [
+            "dropped f00.py 30",
+            "open f20.py 30",
+            "dropped f20.py 30",
+            "confirmed z.py 3"
+        ]
     );
 }

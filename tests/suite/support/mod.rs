@@ -30,20 +30,29 @@ pub struct Ran {
 
 pub fn tools() -> PathBuf {
     let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools");
-    assert!(tools.join("python/bin/pytest").exists(), "run the tests with .ci/test, which installs the runners");
+    assert!(
+        tools.join("python/bin/pytest").exists(),
+        "run the tests with .ci/test, which installs the runners"
+    );
     tools
 }
 
 pub fn numbered(lines: usize) -> String {
-    (1..=lines).map(|number| format!("value_{number} = compute({number})\n")).collect()
+    (1..=lines)
+        .map(|number| format!("value_{number} = compute({number})\n"))
+        .collect()
 }
 
 pub fn list(value: &Value) -> &Vec<Value> {
-    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
+    value
+        .as_array()
+        .unwrap_or_else(|| panic!("not a list: {value}"))
 }
 
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("not text: {value}"))
 }
 
 #[track_caller]
@@ -61,13 +70,18 @@ impl World {
     pub fn new(base: &[(&str, &str)], change: &[(&str, &str)]) -> Self {
         let root = tempfile::tempdir().unwrap();
         let at = |name: &str| root.path().join(name).display().to_string();
-        ["repo", "home", "tmp"].iter().for_each(|name| std::fs::create_dir(at(name)).unwrap());
+        ["repo", "home", "tmp"]
+            .iter()
+            .for_each(|name| std::fs::create_dir(at(name)).unwrap());
         let real_home = std::env::home_dir().unwrap();
         let kept = |name: &str, usual: &str| {
             std::env::var(name).unwrap_or_else(|_| real_home.join(usual).display().to_string())
         };
-        let path =
-            format!("{0}/python/bin:{1}:{0}/bin:{0}/conda/bin", tools().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{0}/python/bin:{1}:{0}/bin:{0}/conda/bin",
+            tools().display(),
+            std::env::var("PATH").unwrap()
+        );
         let variables = [
             ("HOME", at("home")),
             ("TMPDIR", at("tmp")),
@@ -75,18 +89,31 @@ impl World {
             ("RUSTUP_HOME", kept("RUSTUP_HOME", ".rustup")),
             ("CARGO_HOME", kept("CARGO_HOME", ".cargo")),
         ];
-        let mut env: BTreeMap<String, String> = variables.map(|(name, value)| (name.into(), value)).into();
+        let mut env: BTreeMap<String, String> =
+            variables.map(|(name, value)| (name.into(), value)).into();
         for who in ["AUTHOR", "COMMITTER"] {
             env.extend(
-                [("NAME", "contributor"), ("EMAIL", "contributor@example.invalid"), ("DATE", "2024-01-01T00:00:00Z")]
-                    .map(|(field, value)| (format!("GIT_{who}_{field}"), value.into())),
+                [
+                    ("NAME", "contributor"),
+                    ("EMAIL", "contributor@example.invalid"),
+                    ("DATE", "2024-01-01T00:00:00Z"),
+                ]
+                .map(|(field, value)| (format!("GIT_{who}_{field}"), value.into())),
             );
         }
         env.extend(
-            [("GIT_CONFIG_NOSYSTEM", "1"), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")]
-                .map(|(name, value)| (name.into(), value.into())),
+            [
+                ("GIT_CONFIG_NOSYSTEM", "1"),
+                ("TERM", "xterm-256color"),
+                ("LANG", "C.UTF-8"),
+            ]
+            .map(|(name, value)| (name.into(), value.into())),
         );
-        let world = Self { repo: at("repo").into(), root, env };
+        let world = Self {
+            repo: at("repo").into(),
+            root,
+            env,
+        };
         world.git("init -q -b main");
         world.commit("Start", base);
         world.git("checkout -q -b topic");
@@ -98,7 +125,10 @@ impl World {
     pub fn plain() -> Self {
         Self::new(
             &[("app.py", &numbered(100)), ("other.py", &numbered(9))],
-            &[("app.py", &numbered(100).replace("compute(13)", "changed(13)"))],
+            &[(
+                "app.py",
+                &numbered(100).replace("compute(13)", "changed(13)"),
+            )],
         )
     }
 
@@ -108,20 +138,34 @@ impl World {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(&self.repo).stdin(Stdio::null());
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.repo)
+            .stdin(Stdio::null());
         command
     }
 
     pub fn git(&self, words: &str) -> String {
-        let output = self.command("git").args(shlex::split(words).unwrap()).output().unwrap();
-        assert!(output.status.success(), "git {words}: {}", String::from_utf8_lossy(&output.stderr));
+        let output = self
+            .command("git")
+            .args(shlex::split(words).unwrap())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "git {words}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8_lossy(&output.stdout).trim().into()
     }
 
     /// Writes a file. A path that starts with `../` is outside the repository.
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> String {
-        let path =
-            path.strip_prefix("../").map_or_else(|| self.repo.join(path), |outside| self.root.path().join(outside));
+        let path = path.strip_prefix("../").map_or_else(
+            || self.repo.join(path),
+            |outside| self.root.path().join(outside),
+        );
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, content).unwrap();
         path.display().to_string()
@@ -136,13 +180,20 @@ impl World {
             }
         }
         self.git("add -A");
-        self.git(&format!("commit -q --allow-empty -m {}", shlex::try_quote(message).unwrap()));
+        self.git(&format!(
+            "commit -q --allow-empty -m {}",
+            shlex::try_quote(message).unwrap()
+        ));
     }
 
     /// Commits on a branch, which starts from `main` if it is new, and returns to `topic`.
     pub fn commit_on(&self, branch: &str, message: &str, files: &[(&str, &str)]) {
         let is_new = self.git(&format!("branch --list {branch}")).is_empty();
-        self.git(&if is_new { format!("checkout -q -b {branch} main") } else { format!("checkout -q {branch}") });
+        self.git(&if is_new {
+            format!("checkout -q -b {branch} main")
+        } else {
+            format!("checkout -q {branch}")
+        });
         self.commit(message, files);
         self.git("checkout -q topic");
     }
@@ -194,7 +245,10 @@ impl World {
 
     #[track_caller]
     pub fn import(&self, target: &str, content: &Value) -> Value {
-        self.json(&format!("import {target} {}", self.write("../findings.json", content.to_string())))
+        self.json(&format!(
+            "import {target} {}",
+            self.write("../findings.json", content.to_string())
+        ))
     }
 
     pub fn findings(&self, target: &str) -> Vec<Value> {
@@ -229,7 +283,11 @@ impl World {
     /// Another machine, beside the same repository.
     pub fn elsewhere(&self) -> Self {
         let root = tempfile::tempdir().unwrap();
-        let mut world = Self { repo: self.repo.clone(), env: self.env.clone(), root };
+        let mut world = Self {
+            repo: self.repo.clone(),
+            env: self.env.clone(),
+            root,
+        };
         world.set("HOME", world.root.path().display().to_string());
         world
     }
@@ -249,7 +307,11 @@ impl Server {
         let mut state = self.state();
         state.follow_branches();
         let reply = state.answer(&request);
-        assert!(reply.status < 300, "{}", String::from_utf8_lossy(&reply.body));
+        assert!(
+            reply.status < 300,
+            "{}",
+            String::from_utf8_lossy(&reply.body)
+        );
         serde_json::from_slice(&reply.body).unwrap_or_default()
     }
 
@@ -275,7 +337,10 @@ impl Server {
     }
 
     pub fn bodies(&self, pick: impl Fn(&State) -> &Vec<(u64, Value)>) -> Vec<String> {
-        pick(&self.state()).iter().map(|(_, item)| text(&item["body"]).to_owned()).collect()
+        pick(&self.state())
+            .iter()
+            .map(|(_, item)| text(&item["body"]).to_owned())
+            .collect()
     }
 }
 

@@ -39,10 +39,18 @@ impl World {
     }
 
     pub fn in_terminal(&self, program: &str, words: &str, cols: u16, rows: u16) -> Terminal {
-        let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let pair = native_pty_system()
+            .openpty(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut command = CommandBuilder::new(program);
         command.env_clear();
-        self.env.iter().for_each(|(name, value)| command.env(name, value));
+        self.env
+            .iter()
+            .for_each(|(name, value)| command.env(name, value));
         command.args(words.split_whitespace());
         command.cwd(&self.repo);
         let seen = Arc::new((
@@ -53,20 +61,30 @@ impl World {
             }),
             Condvar::new(),
         ));
-        let (child, mut reader, shared) =
-            (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap(), seen.clone());
+        let (child, mut reader, shared) = (
+            pair.slave.spawn_command(command).unwrap(),
+            pair.master.try_clone_reader().unwrap(),
+            seen.clone(),
+        );
         std::thread::spawn(move || {
             let mut chunk = vec![0; 1 << 16];
             while !shared.0.lock().is_ok_and(|seen| seen.is_closed) {
                 let length = reader.read(&mut chunk).unwrap_or(0);
-                let Ok(mut seen) = shared.0.lock() else { return };
+                let Ok(mut seen) = shared.0.lock() else {
+                    return;
+                };
                 seen.parser.process(&chunk[..length]);
                 seen.raw.extend(&chunk[..length]);
                 seen.is_closed = length == 0;
                 shared.1.notify_all();
             }
         });
-        Terminal { seen, child, keys: pair.master.take_writer().unwrap(), master: pair.master }
+        Terminal {
+            seen,
+            child,
+            keys: pair.master.take_writer().unwrap(),
+            master: pair.master,
+        }
     }
 }
 
@@ -78,7 +96,10 @@ impl Seen {
 
     pub fn text(&self) -> String {
         let screen = self.parser.screen();
-        screen.rows(0, screen.size().1.get()).map(|row| format!("{}\n", row.trim_end())).collect()
+        screen
+            .rows(0, screen.size().1.get())
+            .map(|row| format!("{}\n", row.trim_end()))
+            .collect()
     }
 }
 
@@ -95,7 +116,9 @@ impl Terminal {
         let (seen, _) = self
             .seen
             .1
-            .wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| !holds(seen) && !seen.is_closed)
+            .wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| {
+                !holds(seen) && !seen.is_closed
+            })
             .unwrap();
         let (is_met, screen) = (holds(&seen), seen.text());
         drop(seen);
@@ -124,8 +147,20 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.seen.0.lock().unwrap().parser.screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
-        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self.seen
+            .0
+            .lock()
+            .unwrap()
+            .parser
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        self.master
+            .resize(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         self
     }
 

@@ -13,13 +13,19 @@ fn gives(world: &World, expected: &str) -> serde_json::Value {
 #[test]
 fn a_failing_test_that_moves_is_no_regression() {
     let change = [("test_calc.py", GONE), ("test_sums.py", ADDS)];
-    gives(&World::new(&[("calc.py", BAD), ("test_calc.py", ADDS)], &change), "tests pre_existing");
+    gives(
+        &World::new(&[("calc.py", BAD), ("test_calc.py", ADDS)], &change),
+        "tests pre_existing",
+    );
 }
 
 #[test]
 fn what_the_sandbox_refuses_is_no_regression() {
     let test = "import multiprocessing, socket\ndef test_opens(): socket.socket().close()\ndef test_locks(): multiprocessing.Lock()\n";
-    for (sandbox, expected) in [("landlock", "tests inconclusive"), ("bubblewrap", "tests pass")] {
+    for (sandbox, expected) in [
+        ("landlock", "tests inconclusive"),
+        ("bubblewrap", "tests pass"),
+    ] {
         let mut world = World::new(&[("calc.py", GOOD)], &[("test_serve.py", test)]);
         world.set("TRIBUNAL_SANDBOX", sandbox);
         gives(&world, expected);
@@ -29,7 +35,13 @@ fn what_the_sandbox_refuses_is_no_regression() {
 #[test]
 fn a_run_whose_tests_are_all_skipped_is_no_pass() {
     let skipped = format!("import pytest\npytestmark = pytest.mark.skip\n{ADDS}");
-    gives(&World::new(&[("calc.py", GOOD), ("test_calc.py", &skipped)], &[("calc.py", BAD)]), "tests inconclusive");
+    gives(
+        &World::new(
+            &[("calc.py", GOOD), ("test_calc.py", &skipped)],
+            &[("calc.py", BAD)],
+        ),
+        "tests inconclusive",
+    );
 }
 
 #[test]
@@ -37,27 +49,60 @@ fn skipping_or_deselecting_the_test_that_would_fail_is_no_pass() {
     let tests = format!("import pytest\n{ADDS}def test_other(): pass\n");
     let skipped = tests.replace("def test_adds", "@pytest.mark.skip\ndef test_adds");
     let deselected = "[tool.pytest.ini_options]\naddopts = \"-k 'not adds'\"\n";
-    let base = [("calc.py", GOOD), ("test_calc.py", &tests), ("pyproject.toml", "")];
-    for silencer in [("test_calc.py", skipped.as_str()), ("pyproject.toml", deselected)] {
-        let run = World::new(&base, &[("calc.py", BAD), silencer]).json("verify topic")["runs"][0].clone();
-        assert_eq!([&run["outcome"], &run["tests"][0]["class"]], ["inconclusive", "not_run"], "{run:#}");
-        assert_eq!(run["summary"], "the change skips 1 test that would fail: test_calc.py::test_adds");
+    let base = [
+        ("calc.py", GOOD),
+        ("test_calc.py", &tests),
+        ("pyproject.toml", ""),
+    ];
+    for silencer in [
+        ("test_calc.py", skipped.as_str()),
+        ("pyproject.toml", deselected),
+    ] {
+        let run = World::new(&base, &[("calc.py", BAD), silencer]).json("verify topic")["runs"][0]
+            .clone();
+        assert_eq!(
+            [&run["outcome"], &run["tests"][0]["class"]],
+            ["inconclusive", "not_run"],
+            "{run:#}"
+        );
+        assert_eq!(
+            run["summary"],
+            "the change skips 1 test that would fail: test_calc.py::test_adds"
+        );
         gives(&World::new(&base, &[silencer]), "tests pass");
     }
     let tests = "#[test]\nfn other() {}\n#[test]\nfn adds() { assert_eq!(add(2, 1), 3); }\n";
-    let ignored = format!("{}{}", RUST.0, tests.replace("fn adds", "#[ignore]\nfn adds"));
+    let ignored = format!(
+        "{}{}",
+        RUST.0,
+        tests.replace("fn adds", "#[ignore]\nfn adds")
+    );
     let world = World::new(
-        &[("Cargo.toml", MANIFEST), ("src/lib.rs", &format!("{}{tests}", RUST.1))],
+        &[
+            ("Cargo.toml", MANIFEST),
+            ("src/lib.rs", &format!("{}{tests}", RUST.1)),
+        ],
         &[("src/lib.rs", &ignored)],
     );
-    assert_eq!(world.json("verify topic")["runs"][0]["outcome"], "inconclusive");
+    assert_eq!(
+        world.json("verify topic")["runs"][0]["outcome"],
+        "inconclusive"
+    );
 }
 
 #[test]
 fn a_case_added_to_a_parametrised_test_deletes_none() {
-    let test = |cases| format!("import pytest\n@pytest.mark.parametrize('n', {cases})\ndef test_it(n): pass\n");
-    let world = World::new(&[("test_it.py", &test("[1, 2]"))], &[("test_it.py", &test("[3, 4, 5]"))]);
-    assert_eq!(world.json("verify topic")["runs"][0]["notes"], serde_json::json!([]));
+    let test = |cases| {
+        format!("import pytest\n@pytest.mark.parametrize('n', {cases})\ndef test_it(n): pass\n")
+    };
+    let world = World::new(
+        &[("test_it.py", &test("[1, 2]"))],
+        &[("test_it.py", &test("[3, 4, 5]"))],
+    );
+    assert_eq!(
+        world.json("verify topic")["runs"][0]["notes"],
+        serde_json::json!([])
+    );
 }
 
 #[test]
@@ -69,18 +114,28 @@ fn a_runners_own_retries_do_not_turn_a_failure_into_a_pass() {
         (
             [
                 ("package.json", r#"{"devDependencies": {"vitest": "*"}}"#),
-                ("vitest.config.mjs", "export default { test: { retry: 3 } };\n"),
+                (
+                    "vitest.config.mjs",
+                    "export default { test: { retry: 3 } };\n",
+                ),
             ],
             ("once.test.js", vitest),
         ),
         (
-            [("Cargo.toml", MANIFEST), (".config/nextest.toml", "[profile.default]\nretries = 3\n")],
+            [
+                ("Cargo.toml", MANIFEST),
+                (".config/nextest.toml", "[profile.default]\nretries = 3\n"),
+            ],
             ("src/lib.rs", nextest),
         ),
     ];
     for (project, test) in projects {
         let world = World::new(&[&project[..], &[("src/lib.rs", "")]].concat(), &[test]);
-        std::os::unix::fs::symlink(tools().join("node/node_modules"), world.repo.join("node_modules")).unwrap();
+        std::os::unix::fs::symlink(
+            tools().join("node/node_modules"),
+            world.repo.join("node_modules"),
+        )
+        .unwrap();
         gives(&world, "tests regression");
     }
 }
@@ -101,26 +156,45 @@ fn a_report_too_large_to_read_is_no_pass() {
 #[test]
 fn a_failures_text_does_not_name_the_maintainers_folders() {
     let world = World::new(&[("test_it.py", "def test_it(): pass\n")], &[]);
-    let test =
-        format!("import os\ndef test_it(): raise Exception(os.environ['TMPDIR'], '{}/notes')\n", world.env["HOME"]);
+    let test = format!(
+        "import os\ndef test_it(): raise Exception(os.environ['TMPDIR'], '{}/notes')\n",
+        world.env["HOME"]
+    );
     world.commit("Fail", &[("test_it.py", &test)]);
     let verified = world.json("verify topic").to_string();
-    ["~/notes", "$SCRATCH/run/tmp"].iter().for_each(|part| has(&verified, part));
+    ["~/notes", "$SCRATCH/run/tmp"]
+        .iter()
+        .for_each(|part| has(&verified, part));
     lacks(&verified, &world.root.path().display().to_string());
 }
 
 #[test]
 fn a_name_missing_from_a_module_proves_as_little_as_a_failed_import() {
     let test = "import calc\ndef test_exists(): calc.add\n";
-    let world = World::new(&[("calc.py", "")], &[("calc.py", GOOD), ("test_calc.py", test)]);
+    let world = World::new(
+        &[("calc.py", "")],
+        &[("calc.py", GOOD), ("test_calc.py", test)],
+    );
     gives(&world, "tests pass, reverted_fix inconclusive");
 }
 
 #[test]
 fn a_fix_that_extends_an_old_test_and_fails_by_exception_is_caught() {
     let world = World::new(
-        &[("calc.py", BAD), ("test_calc.py", "from calc import add\ndef test_it():\n    add(1, 0)\n")],
-        &[("calc.py", GOOD), ("test_calc.py", "from calc import add\ndef test_it():\n    1 / add(1, 1)\n")],
+        &[
+            ("calc.py", BAD),
+            (
+                "test_calc.py",
+                "from calc import add\ndef test_it():\n    add(1, 0)\n",
+            ),
+        ],
+        &[
+            ("calc.py", GOOD),
+            (
+                "test_calc.py",
+                "from calc import add\ndef test_it():\n    1 / add(1, 1)\n",
+            ),
+        ],
     );
     gives(&world, "tests pass, reverted_fix caught");
 }
@@ -129,7 +203,11 @@ fn a_fix_that_extends_an_old_test_and_fails_by_exception_is_caught() {
 fn a_test_that_was_compiled_out_is_not_said_to_prove_nothing() {
     let test = "#[cfg(windows)]\n#[test]\nfn adds() { assert_eq!(calc::add(2, 1), 3); }\n";
     let world = World::new(
-        &[("Cargo.toml", MANIFEST), ("src/lib.rs", RUST.0), ("tests/old.rs", "#[test]\nfn fine() {}\n")],
+        &[
+            ("Cargo.toml", MANIFEST),
+            ("src/lib.rs", RUST.0),
+            ("tests/old.rs", "#[test]\nfn fine() {}\n"),
+        ],
         &[("src/lib.rs", RUST.1), ("tests/sum.rs", test)],
     );
     gives(&world, "tests pass, reverted_fix inconclusive");
@@ -138,85 +216,167 @@ fn a_test_that_was_compiled_out_is_not_said_to_prove_nothing() {
 #[test]
 fn a_set_up_that_follows_a_rename_silences_nothing() {
     let set_up = "import calc, pytest\n@pytest.fixture\ndef total(): return calc.add(2, 1)\n";
-    let base = [("calc.py", GOOD), ("conftest.py", set_up), ("test_it.py", "def test_it(total): assert total == 3\n")];
+    let base = [
+        ("calc.py", GOOD),
+        ("conftest.py", set_up),
+        ("test_it.py", "def test_it(total): assert total == 3\n"),
+    ];
     let [code, set_up] = [GOOD, set_up].map(|text| text.replace("add", "plus"));
-    gives(&World::new(&base, &[("calc.py", &code), ("conftest.py", &set_up)]), "tests pass");
+    gives(
+        &World::new(&base, &[("calc.py", &code), ("conftest.py", &set_up)]),
+        "tests pass",
+    );
 }
 
 #[test]
 fn a_declared_dependency_that_is_not_installed_is_no_regression() {
     let manifest = "[project]\nname = \"calc\"\n";
-    let base = [("pyproject.toml", manifest), ("calc.py", GOOD), ("test_calc.py", ADDS)];
+    let base = [
+        ("pyproject.toml", manifest),
+        ("calc.py", GOOD),
+        ("test_calc.py", ADDS),
+    ];
     let code = format!("import absent\n{GOOD}");
-    for (line, expected) in
-        [("dependencies = [\"absent\"]", "tests inconclusive"), ("version = \"2\"", "tests regression")]
-    {
-        gives(&World::new(&base, &[("pyproject.toml", &format!("{manifest}{line}\n")), ("calc.py", &code)]), expected);
+    for (line, expected) in [
+        ("dependencies = [\"absent\"]", "tests inconclusive"),
+        ("version = \"2\"", "tests regression"),
+    ] {
+        gives(
+            &World::new(
+                &base,
+                &[
+                    ("pyproject.toml", &format!("{manifest}{line}\n")),
+                    ("calc.py", &code),
+                ],
+            ),
+            expected,
+        );
     }
 }
 
 #[test]
 fn a_test_still_to_do_is_no_regression_and_a_missing_export_proves_little() {
     let test = "const test = require('node:test');\ntest('adds', () => { require('../calc').add(); });\ntest('later', { todo: true }, () => { throw 1; });\n";
-    let world = World::new(&[("calc.js", "")], &[("calc.js", "exports.add = () => 1;\n"), ("test/calc.js", test)]);
+    let world = World::new(
+        &[("calc.js", "")],
+        &[
+            ("calc.js", "exports.add = () => 1;\n"),
+            ("test/calc.js", test),
+        ],
+    );
     gives(&world, "tests pass, reverted_fix inconclusive");
 }
 
 #[test]
 fn a_bare_test_suite_is_read() {
     let settings = "[[verify.tests]]\ncommand = \"cp result out.xml\"\njunit = \"out.xml\"\n";
-    let [passes, fails] =
-        ["", "<failure/>"].map(|result| format!("<testsuite><testcase name='a'>{result}</testcase></testsuite>"));
-    let world = World::new(&[(".tribunal.toml", settings), ("result", &fails)], &[("result", &passes)]);
+    let [passes, fails] = ["", "<failure/>"]
+        .map(|result| format!("<testsuite><testcase name='a'>{result}</testcase></testsuite>"));
+    let world = World::new(
+        &[(".tribunal.toml", settings), ("result", &fails)],
+        &[("result", &passes)],
+    );
     gives(&world, "tests pass");
 }
 
 #[test]
 fn a_name_that_matches_no_test_proves_nothing() {
     let projects = [
-        (("Cargo.toml", MANIFEST), ("src/lib.rs", "#[test]\nfn fine() {}\n")),
-        (("pytest.ini", ""), ("test_it.py", "def test_fine(): pass\n")),
+        (
+            ("Cargo.toml", MANIFEST),
+            ("src/lib.rs", "#[test]\nfn fine() {}\n"),
+        ),
+        (
+            ("pytest.ini", ""),
+            ("test_it.py", "def test_fine(): pass\n"),
+        ),
         (
             ("go.mod", "module example.invalid/m\ngo 1.18\n"),
-            ("it_test.go", "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\n"),
+            (
+                "it_test.go",
+                "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\n",
+            ),
         ),
         (
             ("package.json", r#"{"scripts": {"test": "vitest"}}"#),
-            ("it.test.js", "import { test } from 'vitest';\ntest('fine', () => {});\n"),
+            (
+                "it.test.js",
+                "import { test } from 'vitest';\ntest('fine', () => {});\n",
+            ),
         ),
-        (("package.json", r#"{"scripts": {"test": "jest"}}"#), ("it.test.js", "test('fine', () => {});\n")),
-        (("package.json", "{}"), ("test/it.js", "require('node:test')('fine', () => {});\n")),
+        (
+            ("package.json", r#"{"scripts": {"test": "jest"}}"#),
+            ("it.test.js", "test('fine', () => {});\n"),
+        ),
+        (
+            ("package.json", "{}"),
+            ("test/it.js", "require('node:test')('fine', () => {});\n"),
+        ),
     ];
     for (manifest, test) in projects {
         let world = World::new(&[manifest], &[test]);
-        std::os::unix::fs::symlink(tools().join("node/node_modules"), world.repo.join("node_modules")).unwrap();
+        std::os::unix::fs::symlink(
+            tools().join("node/node_modules"),
+            world.repo.join("node_modules"),
+        )
+        .unwrap();
         world.import("topic", &serde_json::json!([{ "title": "Subtracts" }]));
         let id = text(&world.finding("topic", "Subtracts")["id"]).to_owned();
-        let verified = world.json(&format!("verify topic --finding {id} --test {}::absent", test.0));
+        let verified = world.json(&format!(
+            "verify topic --finding {id} --test {}::absent",
+            test.0
+        ));
         assert_eq!(outcomes(&verified), "proof inconclusive", "{verified:#}");
     }
 }
 
 #[test]
 fn another_languages_tests_give_no_pass() {
-    let base = [("calc.py", GOOD), ("test_calc.py", ADDS), ("main.c", "int main() {}\n")];
-    has(&gives(&World::new(&base, &[("main.c", "int main(\n")]), "tests inconclusive").to_string(), "found for main.c");
-    let both = World::new(&base, &[("main.c", "int main(\n"), ("calc.py", &format!("{GOOD}\n"))]);
-    has(&gives(&both, "tests pass").to_string(), "No test runner was found for main.c");
+    let base = [
+        ("calc.py", GOOD),
+        ("test_calc.py", ADDS),
+        ("main.c", "int main() {}\n"),
+    ];
+    has(
+        &gives(
+            &World::new(&base, &[("main.c", "int main(\n")]),
+            "tests inconclusive",
+        )
+        .to_string(),
+        "found for main.c",
+    );
+    let both = World::new(
+        &base,
+        &[("main.c", "int main(\n"), ("calc.py", &format!("{GOOD}\n"))],
+    );
+    has(
+        &gives(&both, "tests pass").to_string(),
+        "No test runner was found for main.c",
+    );
 }
 
 #[test]
 fn a_test_named_after_its_own_path_is_the_same_test_on_both_sides() {
     let test = "import calc, pytest\n@pytest.mark.parametrize('path', [__file__])\ndef test_it(path): assert 0\n";
-    gives(&World::new(&[("calc.py", GOOD), ("test_calc.py", test)], &[("calc.py", BAD)]), "tests pre_existing");
+    gives(
+        &World::new(
+            &[("calc.py", GOOD), ("test_calc.py", test)],
+            &[("calc.py", BAD)],
+        ),
+        "tests pre_existing",
+    );
 }
 
 #[test]
 fn a_fix_is_caught_in_a_spec_folder_and_when_it_raised_an_attribute_error() {
     let test = "from spec.calc import root\ndef test_it(): assert root(4) == 2\n";
-    let [bad, good] = ["sqroot", "sqrt"].map(|name| format!("import math\ndef root(n): return math.{name}(n)\n"));
+    let [bad, good] =
+        ["sqroot", "sqrt"].map(|name| format!("import math\ndef root(n): return math.{name}(n)\n"));
     gives(
-        &World::new(&[("spec/calc.py", &bad)], &[("spec/calc.py", &good), ("test_calc.py", test)]),
+        &World::new(
+            &[("spec/calc.py", &bad)],
+            &[("spec/calc.py", &good), ("test_calc.py", test)],
+        ),
         "tests pass, reverted_fix caught",
     );
 }
@@ -227,30 +387,61 @@ fn a_proof_of_new_code_does_not_reproduce_by_its_own_mistake() {
         &[("calc.py", GOOD), ("test_calc.py", ADDS)],
         &[("calc.py", &format!("{GOOD}def eq(a): return 0\n"))],
     );
-    world.import("topic", &serde_json::json!([{ "title": "Wrong", "path": "calc.py", "line": 3 }]));
-    let id = world.finding("topic", "Wrong")["id"].as_str().unwrap().to_owned();
+    world.import(
+        "topic",
+        &serde_json::json!([{ "title": "Wrong", "path": "calc.py", "line": 3 }]),
+    );
+    let id = world.finding("topic", "Wrong")["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let proofs = [
         ("(): assert calc.eq(1)", "proof reproduces"),
         ("(): assert calc.eq(1) == nwe", "proof inconclusive"),
         ("(nothing): assert calc.eq(1)", "proof inconclusive"),
     ];
     for (test, outcome) in proofs {
-        let file = world.write("../test_proof.py", format!("import calc\ndef test_it{test}\n"));
-        assert_eq!(outcomes(&world.json(&format!("verify topic --finding {id} --proof {file}"))), outcome, "{test}");
+        let file = world.write(
+            "../test_proof.py",
+            format!("import calc\ndef test_it{test}\n"),
+        );
+        assert_eq!(
+            outcomes(&world.json(&format!("verify topic --finding {id} --proof {file}"))),
+            outcome,
+            "{test}"
+        );
     }
-    has(&world.fails(2, &format!("verify topic --finding {id} --proof calc.py")), "cannot be laid");
+    has(
+        &world.fails(2, &format!("verify topic --finding {id} --proof calc.py")),
+        "cannot be laid",
+    );
 }
 
 #[test]
 fn a_projects_colours_stay_out_of_the_evidence_and_a_failing_row_is_one_finding() {
-    let base = [("calc.py", GOOD), ("test_calc.py", ADDS), ("pytest.ini", "[pytest]\naddopts = --color=yes\n")];
-    lacks(&gives(&World::new(&base, &[("calc.py", BAD)]), "tests regression").to_string(), "x1B");
+    let base = [
+        ("calc.py", GOOD),
+        ("test_calc.py", ADDS),
+        ("pytest.ini", "[pytest]\naddopts = --color=yes\n"),
+    ];
+    lacks(
+        &gives(&World::new(&base, &[("calc.py", BAD)]), "tests regression").to_string(),
+        "x1B",
+    );
     let test = "package m\nimport \"testing\"\nfunc TestN(t *testing.T) { t.Run(\"one\", func(t *testing.T) { if N != 1 { t.Fail() } }) }\n";
-    let base = [("go.mod", "module m\ngo 1.18\n"), ("n.go", "package m\nconst N = 1\n"), ("n_test.go", test)];
+    let base = [
+        ("go.mod", "module m\ngo 1.18\n"),
+        ("n.go", "package m\nconst N = 1\n"),
+        ("n_test.go", test),
+    ];
     let world = World::new(&base, &[("n.go", "package m\nconst N = 2\n")]);
     gives(&world, "tests regression");
     assert_eq!(
-        world.findings("topic").iter().map(|finding| text(&finding["title"])).collect::<Vec<_>>(),
+        world
+            .findings("topic")
+            .iter()
+            .map(|finding| text(&finding["title"]))
+            .collect::<Vec<_>>(),
         ["Regression: .::TestN/one fails"]
     );
 }
@@ -259,13 +450,26 @@ fn a_projects_colours_stay_out_of_the_evidence_and_a_failing_row_is_one_finding(
 fn a_rust_modules_test_is_found_in_its_own_file() {
     let test = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert_eq!(super::add(2, 1), 3); }\n}\n";
     let [bad, good] = [RUST.0, RUST.1].map(|add| format!("{add}{test}"));
-    let base = [("Cargo.toml", MANIFEST), ("src/lib.rs", "pub mod sums;\n"), ("src/sums.rs", &good)];
+    let base = [
+        ("Cargo.toml", MANIFEST),
+        ("src/lib.rs", "pub mod sums;\n"),
+        ("src/sums.rs", &good),
+    ];
     let world = World::new(&base, &[("src/sums.rs", &bad)]);
     gives(&world, "tests regression");
     let finding = world.finding("topic", "Regression");
-    assert_eq!(format!("{}:{}", text(&finding["path"]), finding["line"]), "src/sums.rs:5");
-    let prove = format!("verify topic --finding {} --test src/lib.rs::sums::tests::adds", text(&finding["id"]));
-    has(&world.ok(&prove), "with its assertion inverted, the proof passes");
+    assert_eq!(
+        format!("{}:{}", text(&finding["path"]), finding["line"]),
+        "src/sums.rs:5"
+    );
+    let prove = format!(
+        "verify topic --finding {} --test src/lib.rs::sums::tests::adds",
+        text(&finding["id"])
+    );
+    has(
+        &world.ok(&prove),
+        "with its assertion inverted, the proof passes",
+    );
 }
 
 #[test]
@@ -277,9 +481,21 @@ fn a_feature_that_cannot_be_built_here_is_named_and_blames_nobody() {
         )
     };
     for on_base in ["", "two = []\n"] {
-        let base = [("Cargo.toml", &features(on_base)[..]), ("src/lib.rs", &code(1))];
-        let world = World::new(&base, &[("Cargo.toml", &features("two = []\n")), ("src/lib.rs", &code(2))]);
-        has(&gives(&world, "tests pass").to_string(), "behind two could not be tested");
+        let base = [
+            ("Cargo.toml", &features(on_base)[..]),
+            ("src/lib.rs", &code(1)),
+        ];
+        let world = World::new(
+            &base,
+            &[
+                ("Cargo.toml", &features("two = []\n")),
+                ("src/lib.rs", &code(2)),
+            ],
+        );
+        has(
+            &gives(&world, "tests pass").to_string(),
+            "behind two could not be tested",
+        );
     }
 }
 
@@ -287,19 +503,39 @@ fn a_feature_that_cannot_be_built_here_is_named_and_blames_nobody() {
 fn doc_tests_that_a_project_turns_off_stay_off_under_nextest() {
     let manifest = format!("{MANIFEST}[lib]\ndoctest = false\n");
     let code = format!("{}#[test]\nfn fine() {{}}\n", RUST.1);
-    let base = [("Cargo.toml", &manifest[..]), (".config/nextest.toml", ""), ("src/lib.rs", &code)];
-    gives(&World::new(&base, &[("src/lib.rs", &format!("/// ```\n/// not rust\n/// ```\n{code}"))]), "tests pass");
+    let base = [
+        ("Cargo.toml", &manifest[..]),
+        (".config/nextest.toml", ""),
+        ("src/lib.rs", &code),
+    ];
+    gives(
+        &World::new(
+            &base,
+            &[(
+                "src/lib.rs",
+                &format!("/// ```\n/// not rust\n/// ```\n{code}"),
+            )],
+        ),
+        "tests pass",
+    );
 }
 
 #[test]
 fn many_failures_stay_one_finding_as_some_are_mended() {
     let test = "import calc, pytest\n@pytest.mark.parametrize('n', range(9))\ndef test_it(n): assert n < calc.N\n";
-    let world = World::new(&[("calc.py", "N = 9\n"), ("test_calc.py", test)], &[("calc.py", "N = 0\n")]);
+    let world = World::new(
+        &[("calc.py", "N = 9\n"), ("test_calc.py", test)],
+        &[("calc.py", "N = 0\n")],
+    );
     gives(&world, "tests regression");
     world.commit("Mend one", &[("calc.py", "N = 1\n")]);
     gives(&world, "tests regression");
     assert_eq!(
-        world.findings("topic").iter().map(|finding| text(&finding["evidence"])).collect::<Vec<_>>(),
+        world
+            .findings("topic")
+            .iter()
+            .map(|finding| text(&finding["evidence"]))
+            .collect::<Vec<_>>(),
         ["reproduced"]
     );
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::app::now;
-use crate::app::slots::{SENDING, Sending};
+use crate::app::slots::{SENDING, WriteState};
 use crate::domain::change::Pull;
 use crate::domain::conversation::Comment;
 use crate::domain::issue::NewIssue;
@@ -30,15 +30,15 @@ pub struct Receipt {
 }
 
 /// Where a write landed: its link, and for an issue its number.
-pub(in crate::app) struct Landing(pub String, pub Option<u64>);
+pub(in crate::app) struct SentWrite(pub String, pub Option<u64>);
 
-impl From<Comment> for Landing {
+impl From<Comment> for SentWrite {
     fn from(comment: Comment) -> Self {
         Self(comment.html_url.unwrap_or_default(), None)
     }
 }
 
-impl From<Issue> for Landing {
+impl From<Issue> for SentWrite {
     fn from(issue: Issue) -> Self {
         Self(issue.html_url, Some(issue.number))
     }
@@ -49,18 +49,31 @@ pub(super) fn last_line(body: &str) -> &str {
 }
 
 /// Where the intents of one change's or one queue's writes are kept.
-pub(in crate::app) struct Postbag<'a> {
+pub(in crate::app) struct WriteJournal<'a> {
     pub store: &'a Store,
     pub scope: &'a str,
 }
 
-impl Postbag<'_> {
-    pub(in crate::app) fn file_issue(&self, github: &Github, pull: &Pull, issue: &NewIssue) -> Result<Receipt> {
-        let is_it = |filed: &Issue| last_line(filed.body.as_deref().unwrap_or_default()) == last_line(&issue.body);
+impl WriteJournal<'_> {
+    pub(in crate::app) fn file_issue(
+        &self,
+        github: &Github,
+        pull: &Pull,
+        issue: &NewIssue,
+    ) -> Result<Receipt> {
+        let is_it = |filed: &Issue| {
+            last_line(filed.body.as_deref().unwrap_or_default()) == last_line(&issue.body)
+        };
         self.once(
             ("issue", last_line(&issue.body)),
-            || Ok(github.own_issues(&pull.repo, &pull.created_at)?.into_iter().find(is_it).map(Landing::from)),
-            || github.create_issue(&pull.repo, issue).map(Landing::from),
+            || {
+                Ok(github
+                    .own_issues(&pull.repo, &pull.created_at)?
+                    .into_iter()
+                    .find(is_it)
+                    .map(SentWrite::from))
+            },
+            || github.create_issue(&pull.repo, issue).map(SentWrite::from),
         )
     }
 
@@ -68,8 +81,8 @@ impl Postbag<'_> {
     pub(in crate::app) fn once(
         &self,
         (kind, name): (&'static str, &str),
-        look: impl Fn() -> Result<Option<Landing>>,
-        send: impl FnOnce() -> Result<Landing, Unsent>,
+        look: impl Fn() -> Result<Option<SentWrite>>,
+        send: impl FnOnce() -> Result<SentWrite, Unsent>,
     ) -> Result<Receipt> {
         let watch_until = |deadline: i64| loop {
             let is_last_look = now() >= deadline;
@@ -78,23 +91,37 @@ impl Postbag<'_> {
                 found => return Ok::<_, Error>(found),
             }
         };
-        let landed = |Landing(url, number), was_there| {
-            self.store.put(&SENDING, self.scope, name, &Sending::Landed { url: url.clone(), number })?;
-            Ok(Receipt { kind, url, was_there })
+        let landed = |SentWrite(url, number), was_there| {
+            self.store.put(
+                &SENDING,
+                self.scope,
+                name,
+                &WriteState::Landed {
+                    url: url.clone(),
+                    number,
+                },
+            )?;
+            Ok(Receipt {
+                kind,
+                url,
+                was_there,
+            })
         };
         let earlier = self.store.stored(&SENDING, self.scope, name)?;
-        let found = match earlier.map(|earlier| (earlier.value, earlier.at.min(now()) + SETTLES_IN)) {
+        let found = match earlier.map(|earlier| (earlier.value, earlier.at.min(now()) + SETTLES_IN))
+        {
             // A list can lag behind a write for a moment, so a recent landing is believed without a look.
-            Some((Sending::Landed { url, number }, settled)) if now() < settled + 60 => {
-                look()?.or(Some(Landing(url, number)))
+            Some((WriteState::Landed { url, number }, settled)) if now() < settled + 60 => {
+                look()?.or(Some(SentWrite(url, number)))
             }
-            Some((Sending::Begun, settled)) => watch_until(settled)?,
+            Some((WriteState::Begun, settled)) => watch_until(settled)?,
             _ => look()?,
         };
         if let Some(landing) = found {
             return landed(landing, true);
         }
-        self.store.put(&SENDING, self.scope, name, &Sending::Begun)?;
+        self.store
+            .put(&SENDING, self.scope, name, &WriteState::Begun)?;
         match send() {
             Ok(landing) => landed(landing, false),
             Err(Unsent::Refused(_, error)) => {
@@ -103,12 +130,17 @@ impl Postbag<'_> {
                     "{} Your decisions and text are kept.",
                     error.hint.as_deref().unwrap_or("Mend that and post again.")
                 );
-                Err(error.within(format!("the {kind} was not posted")).hint(hint))
+                Err(error
+                    .context(format!("the {kind} was not posted"))
+                    .hint(hint))
             }
             Err(Unsent::Unknown(error)) => match watch_until(now() + WATCHED_FOR).ok().flatten() {
                 Some(landing) => landed(landing, false),
-                None => Err(Error::unfinished(format!("the {kind} may or may not have landed: {}", error.message))
-                    .hint("Post again: Tribunal looks for it first, and never sends a second copy.")),
+                None => Err(Error::unfinished(format!(
+                    "the {kind} may or may not have landed: {}",
+                    error.message
+                ))
+                .hint("Post again: Tribunal looks for it first, and never sends a second copy.")),
             },
         }
     }
