@@ -9,6 +9,7 @@ use super::anchor::Anchor;
 use super::answer::Answer;
 use super::claim::{Claim, Origin, ProofFile, RawFinding, Severity};
 use super::confidence::Confidence;
+use super::floor::FloorReason;
 use super::ids::{CodeMark, FindingId};
 use super::log::{Amendment, Decision};
 use super::risk::{Risk, reads_as_security};
@@ -86,6 +87,8 @@ pub struct Finding {
     pub confidence: Confidence,
     pub state: FindingState,
     /// Why a machine set it aside. It stays after a decision, for the record.
+    pub floor_reason: Option<FloorReason>,
+    /// `floor_reason` as text.
     pub below_floor: Option<String>,
     /// Whether its sources alone would put it below the floor, whatever a run showed since.
     pub was_set_aside: bool,

@@ -9,10 +9,10 @@ use super::change::Change;
 use super::claim::{Claim, Origin};
 use super::confidence::{Confidence, SourceHistory};
 use super::finding::{Evidence, Finding, FindingState, source_names};
+use super::floor::FloorReason;
 use super::ids::{CodeMark, FindingId};
 use super::log::{Amendment, Decision, DecisionLog, LogEntry, LogEvent};
 use super::run::Run;
-use super::text::fraction;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -224,9 +224,9 @@ fn finding(
     let set_aside = set_aside(&claims, papers.floor);
     // A run outweighs a model's second look, which outweighs what the sources first said.
     let below_floor = match (evidence, answer.map(|answer| (answer.stance, &answer.text))) {
-        (Evidence::NotReproduced, _) => Some("a run did not reproduce it".into()),
+        (Evidence::NotReproduced, _) => Some(FloorReason::NotReproduced),
         (Evidence::Reproduced, _) | (_, Some((Stance::Upheld, _))) => None,
-        (_, Some((Stance::Refuted, why))) => Some(format!("refuted: {why}")),
+        (_, Some((Stance::Refuted, why))) => Some(FloorReason::Refuted(why.clone())),
         _ => set_aside.clone(),
     };
     let state = match decision.map(|(decision, _)| decision) {
@@ -257,7 +257,8 @@ fn finding(
         related,
         severity,
         state,
-        below_floor,
+        below_floor: below_floor.as_ref().map(FloorReason::to_string),
+        floor_reason: below_floor,
         was_set_aside: set_aside.is_some(),
         answer: answer.cloned(),
         evidence,
@@ -293,15 +294,19 @@ fn unproven_evidence(claims: &[Arc<Claim>]) -> Evidence {
 }
 
 /// Why its sources put a finding below the floor, which takes every one of its claims.
-fn set_aside(claims: &[Arc<Claim>], floor: f64) -> Option<String> {
+fn set_aside(claims: &[Arc<Claim>], floor: f64) -> Option<FloorReason> {
     let reason = |claim: &Arc<Claim>| {
         let low = claim
             .raw_finding
             .confidence
             .filter(|stated| *stated < floor);
-        let under =
-            || low.map(|stated| format!("{} under floor {}", fraction(stated), fraction(floor)));
-        claim.raw_finding.set_aside.clone().or_else(under)
+        let under = || low.map(|confidence| FloorReason::LowConfidence { confidence, floor });
+        claim
+            .raw_finding
+            .set_aside
+            .as_deref()
+            .map(FloorReason::from)
+            .or_else(under)
     };
     claims
         .iter()

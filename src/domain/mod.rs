@@ -17,6 +17,7 @@ pub mod diff;
 pub mod filter;
 pub mod finding;
 pub mod finding_set;
+pub mod floor;
 pub mod ids;
 pub mod issue;
 pub mod log;

@@ -8,6 +8,7 @@ mod history;
 pub mod locator;
 mod program;
 mod trees;
+pub mod trust;
 mod writing;
 
 use std::path::{Path, PathBuf};

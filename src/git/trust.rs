@@ -1,0 +1,1 @@
+//! Which repositories Tribunal trusts enough to open, and to run git in.
