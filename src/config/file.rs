@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::patterns::PathPatterns;
 use crate::domain::text::decode;
 use crate::error::{Error, ErrorContext, Result};
 
+/// The user's `config.toml`, one of its `[repos]` tables, or a repository's `.tribunal.toml`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SettingsFile {
@@ -21,12 +23,15 @@ pub struct SettingsFile {
     pub fix: FixSettings,
     pub post: PostSettings,
 
+    // Only the user's own file may have the sections from here on.
     pub console: Option<ConsoleSettings>,
     pub keys: Option<BTreeMap<String, Vec<String>>>,
     pub github: Option<GithubSettings>,
     pub sandbox: Option<SandboxSettings>,
     pub model: Option<ModelSettings>,
     pub agent: Option<AgentSettings>,
+    /// Settings for single repositories, by the clone's folder or by `owner/name`.
+    pub repos: Option<BTreeMap<String, SettingsFile>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -35,14 +40,26 @@ pub struct VerifySettings {
     pub tests: Vec<TestCommand>,
     /// Build, lint and type-check commands, by name.
     pub checks: BTreeMap<String, String>,
+    pub scope: Option<TestScope>,
+}
+
+/// Which tests must have run before the gate for fixes and for landing opens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TestScope {
+    #[default]
+    All,
+    /// The tests that are related to the change are enough.
+    Related,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TestCommand {
     pub command: String,
-    /// Where the command writes its report, from the repository's root.
-    pub junit: String,
+    /// The file, folder or glob where the command writes its reports, from the repository's root.
+    /// Without it, the command is compared by its exit code.
+    pub junit: Option<String>,
     pub name: Option<String>,
     /// It runs only if the change touches one of these; with none, always.
     #[serde(default)]
@@ -211,32 +228,59 @@ pub fn parse_toml<T: DeserializeOwned>(bytes: &[u8], name: &str) -> Result<T> {
         let line = error
             .span()
             .map_or(1, |span| 1 + text[..span.start].matches('\n').count());
+        // The parser's error is not kept as the source, because it holds the whole file.
         Error::input(format!("{name}, line {line}: {}", error.message().trim()))
     })
 }
 
+pub fn check_floor(floor: f64) -> Result<f64> {
+    if (0.0..=1.0).contains(&floor) {
+        return Ok(floor);
+    }
+    Err(Error::input(format!("the floor {floor} is not between 0 and 1")).hint("Write 60% as 0.6."))
+}
+
 impl SettingsFile {
+    /// Reads and checks a file. `name` is what errors call it.
     pub fn parse(bytes: &[u8], name: &str) -> Result<Self> {
-        let listed = "`tribunal config` prints a file with every key.";
-        let file: Self = parse_toml(bytes, name).map_err(|error| {
-            if error.hint.is_some() {
-                error
-            } else {
-                error.hint(listed)
-            }
+        let file: Self = parse_toml(bytes, name).map_err(|error| match error.hint {
+            Some(_) => error,
+            None => error.hint("`tribunal config` prints a file with every key."),
         })?;
-        if let Some(floor) = file.floor {
-            super::check_floor(floor).context(name)?;
-        }
-        let paths = file.verify.tests.iter().flat_map(|test| &test.paths);
-        let patterns = [&file.generated, &file.review.secret, &file.fix.protected]
-            .into_iter()
-            .chain(file.risk.values());
-        for pattern in patterns.flatten().chain(paths) {
-            globset::Glob::new(pattern)
-                .map_err(|error| Error::input(format!("{name}: {error}")))?;
-        }
+        file.check().context(name)?;
         Ok(file)
+    }
+
+    /// Builds each pattern the way that its user will, so that a mistake is reported with its file.
+    fn check(&self) -> Result<()> {
+        if let Some(floor) = self.floor {
+            check_floor(floor)?;
+        }
+        PathPatterns::new(&self.generated)?;
+        PathPatterns::new(&self.review.secret)?;
+        PathPatterns::ignoring_case(&self.fix.protected)?;
+        for paths in self.risk.values() {
+            PathPatterns::new(paths)?;
+        }
+        for test in &self.verify.tests {
+            PathPatterns::new(&test.paths)?;
+        }
+        if let Some(repos) = &self.repos {
+            for (key, table) in repos {
+                table
+                    .check_repos_table()
+                    .context(format!("[repos.{key:?}]"))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_repos_table(&self) -> Result<()> {
+        if let Some(section) = self.personal_section() {
+            let message = format!("[{section}] cannot be set for one repository");
+            return Err(Error::input(message).hint("Move it out of [repos]."));
+        }
+        self.check()
     }
 
     /// The first section that only the user's own file may have.
@@ -248,9 +292,35 @@ impl SettingsFile {
             ("sandbox", self.sandbox.is_some()),
             ("model", self.model.is_some()),
             ("agent", self.agent.is_some()),
+            ("repos", self.repos.is_some()),
         ];
-        sections
-            .into_iter()
-            .find_map(|(name, is_set)| is_set.then_some(name))
+        let (name, _) = sections.into_iter().find(|(_, is_set)| *is_set)?;
+        Some(name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_is_reported_with_its_place() {
+        let cases = [
+            ("\nflor = 1", "f, line 2: unknown field `flor`"),
+            ("floor = 60", "f: the floor 60 is not between 0 and 1"),
+            ("generated = ['a[']", "f: error parsing glob 'a['"),
+            // This range is in order only until it is put in lower case.
+            ("fix.protected = ['[Z-a]']", "f: error parsing glob '[Z-a]'"),
+            ("verify.scope = 'some'", "f, line 1: unknown variant `some`"),
+            (
+                "[repos.'a/b']\nfloor = 2",
+                "f: [repos.\"a/b\"]: the floor 2",
+            ),
+            ("[repos.'a/b'.model]", "f: [repos.\"a/b\"]: [model] cannot"),
+        ];
+        for (text, expected) in cases {
+            let error = SettingsFile::parse(text.as_bytes(), "f").unwrap_err();
+            assert!(error.message.starts_with(expected), "{error}");
+        }
     }
 }

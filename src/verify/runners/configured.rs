@@ -52,7 +52,7 @@ pub(super) fn suites(rules: &Rules, changed: Option<&[&str]>) -> Vec<Suite> {
         suite(
             test.name.as_ref().unwrap_or(&test.command),
             &test.command,
-            Some(&test.junit),
+            test.junit.as_deref(),
         )
     });
     tests
