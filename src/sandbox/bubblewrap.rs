@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::Job;
+use super::job::Job;
 
 pub(super) fn command(launcher: &Path, job: &Job) -> Command {
     let mut command = Command::new(launcher);
@@ -28,9 +28,13 @@ pub(super) fn command(launcher: &Path, job: &Job) -> Command {
     for path in &job.readable {
         command.arg("--ro-bind").args([path, path]);
     }
+    for path in &job.also_writable {
+        command.arg("--bind").args([path, path]);
+    }
+    let shown_at = job.shown_at.as_ref().unwrap_or(&job.writable);
     command
         .arg("--bind")
-        .args([&job.writable, &job.writable])
+        .args([&job.writable, shown_at])
         .args(["--remount-ro", "/"])
         .arg("--chdir")
         .arg(&job.folder);

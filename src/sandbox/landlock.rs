@@ -13,7 +13,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-use super::Job;
+use super::job::Job;
 use super::policy::DEVICES;
 
 /// The first version that stops a file being truncated.
@@ -37,7 +37,7 @@ pub(super) fn confine_this_thread(job: &Job) -> Result<(), Box<dyn Error>> {
             DEVICES,
             AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate,
         ))?
-        .add_rules(path_beneath_rules([&job.writable], everything))?
+        .add_rules(path_beneath_rules(job.writable_folders(), everything))?
         .restrict_self()?;
     if files.ruleset != RulesetStatus::FullyEnforced {
         return Err("the kernel did not enforce the whole ruleset".into());
@@ -47,7 +47,7 @@ pub(super) fn confine_this_thread(job: &Job) -> Result<(), Box<dyn Error>> {
         .scope(Scope::Signal | Scope::AbstractUnixSocket)?
         .handle_access(AccessFs::Refer)?
         .create()?
-        .add_rules(path_beneath_rules([&job.writable], AccessFs::Refer))?
+        .add_rules(path_beneath_rules(job.writable_folders(), AccessFs::Refer))?
         .restrict_self()?;
 
     let none = CapabilitySet::empty();

@@ -5,7 +5,9 @@ use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 
-use super::{Job, JobEnd, PROBE, Sandbox};
+use super::job::{Job, JobEnd};
+use super::launch::Sandbox;
+use super::protocol::PROBE;
 use crate::error::{Error, Result};
 use crate::runtime::Cancel;
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use super::Job;
+use super::job::Job;
 use super::policy::DEVICES;
 
 pub(super) fn command(launcher: &Path, job: &Job) -> Command {

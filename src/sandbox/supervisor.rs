@@ -14,15 +14,21 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitOptions};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::{JobEnd, SupervisorRequest, bubblewrap, seatbelt};
+use super::job::{JobEnd, Limit};
+use super::protocol::{JobLimits, SupervisorReport, SupervisorRequest};
+use super::{bubblewrap, seatbelt};
 use crate::config::file::SandboxKind;
 
 const WATCH_EVERY: Duration = Duration::from_millis(100);
 
 pub fn main() {
     let end = supervise().unwrap_or_else(|error| JobEnd::NotStarted(error.to_string()));
+    let report = SupervisorReport {
+        end,
+        refusals: Default::default(),
+    };
     // Nobody is listening if Tribunal was killed.
-    let _ = serde_json::to_writer(std::io::stdout(), &end);
+    let _ = serde_json::to_writer(std::io::stdout(), &report);
 }
 
 fn supervise() -> Result<JobEnd, Box<dyn std::error::Error>> {
@@ -43,15 +49,14 @@ fn supervise() -> Result<JobEnd, Box<dyn std::error::Error>> {
     let cancelled = ended.clone();
     std::thread::spawn(move || {
         let _ = std::io::stdin().read_to_end(&mut Vec::new());
-        cancelled.send(JobEnd::Limit("the user's request".into()))
+        cancelled.send(JobEnd::Limit(Limit::Cancelled))
     });
-    let SupervisorRequest {
+    let JobLimits {
         timeout_seconds: timeout,
         memory_mb,
         processes,
         scratch_mb,
-        ..
-    } = order;
+    } = order.limits;
     // The built-in sandbox confines the thread that starts the job, so that this one can still watch.
     std::thread::spawn(move || {
         let status = start(&order).and_then(|mut child| Ok(child.wait()?));
@@ -71,13 +76,13 @@ fn supervise() -> Result<JobEnd, Box<dyn std::error::Error>> {
         }
         let tree = descendants(&mut system);
         if started.elapsed().as_secs() >= timeout {
-            break JobEnd::Limit(format!("the time limit of {timeout} s"));
+            break JobEnd::Limit(Limit::Time(timeout));
         } else if tree.len() > processes {
-            break JobEnd::Limit(format!("the limit of {processes} processes"));
+            break JobEnd::Limit(Limit::Processes(processes));
         } else if tree.iter().map(|(_, memory)| memory).sum::<u64>() > memory_mb << 20 {
-            break JobEnd::Limit(format!("the memory limit of {memory_mb} MB"));
+            break JobEnd::Limit(Limit::Memory(memory_mb));
         } else if free_at_start.saturating_sub(free_space()) > scratch_mb << 20 {
-            break JobEnd::Limit(format!("the scratch limit of {scratch_mb} MB"));
+            break JobEnd::Limit(Limit::Scratch(scratch_mb));
         }
     };
     end_tree(&mut system);
@@ -106,11 +111,11 @@ fn start(order: &SupervisorRequest) -> Result<Child, Box<dyn std::error::Error>>
         }
         _ => return Err("this system does not have it".into()),
     };
-    command
-        .current_dir(&job.folder)
-        .env_clear()
-        .envs(&job.env)
-        .process_group(0);
+    // Bubblewrap changes folder itself, after it has made the mounts.
+    if order.kind != SandboxKind::Bubblewrap {
+        command.current_dir(&job.folder);
+    }
+    command.env_clear().envs(&job.env).process_group(0);
     Ok(command
         .stdin(input)
         .stdout(std::io::stderr().as_fd().try_clone_to_owned()?)

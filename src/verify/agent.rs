@@ -95,6 +95,7 @@ impl Verifier<'_> {
             writable: workspace.writable(),
             network: true,
             input: Some(input),
+            ..Job::default()
         };
         (site.listener)(Progress::Stage("the agent is working".into()));
         let mut said = LogTail::default();

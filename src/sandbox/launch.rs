@@ -1,0 +1,172 @@
+//! Tribunal's side of a job: starts the supervisor, and reads the job's output and the supervisor's report.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Instant;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, Command};
+
+use super::job::{Finished, Job, JobEnd, Limit};
+use super::output::LineSplitter;
+use super::policy;
+use super::protocol::{JobLimits, SUPERVISE, SupervisorReport, SupervisorRequest};
+use crate::config::file::{SandboxKind, SandboxSettings};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::runtime::{Cancel, block_on};
+
+const READ_BYTES: usize = 1 << 16;
+
+/// A way to run jobs that is known to confine them. [`Sandbox::find`] makes one.
+#[derive(Clone, Debug)]
+pub struct Sandbox {
+    pub kind: SandboxKind,
+    pub settings: SandboxSettings,
+    /// Folders that stay out of reach, even where they lie inside something readable.
+    hidden: Vec<PathBuf>,
+}
+
+impl Sandbox {
+    /// A sandbox that has not passed the probe yet.
+    pub(super) fn unchecked(
+        kind: SandboxKind,
+        settings: SandboxSettings,
+        hidden: Vec<PathBuf>,
+    ) -> Self {
+        Self {
+            kind,
+            settings,
+            hidden,
+        }
+    }
+
+    /// The same sandbox, with more folders that it keeps out of reach.
+    pub fn hiding(&self, more: &[PathBuf]) -> Self {
+        Self {
+            hidden: [&self.hidden, more].concat(),
+            ..self.clone()
+        }
+    }
+
+    /// Whether a job may set [`Job::shown_at`].
+    pub fn can_remap(&self) -> bool {
+        self.kind == SandboxKind::Bubblewrap
+    }
+
+    /// Runs `job` to its end, and passes each line that it prints to `each_line`.
+    pub fn run(
+        &self,
+        job: &Job,
+        cancel: &Cancel,
+        mut each_line: impl FnMut(&str),
+    ) -> Result<Finished> {
+        if job.shown_at.is_some() && !self.can_remap() {
+            let message = format!("{} cannot show a folder at another path", self.kind);
+            return Err(Error::unfinished(message));
+        }
+        let request = serde_json::to_string(&self.request_for(job))
+            .map_err(|error| Error::input(format!("a path is not UTF-8: {error}")))?;
+        let started = Instant::now();
+        let report = block_on(self.supervise(request, cancel, &mut each_line))?;
+        if cancel.is_cancelled() {
+            return Err(Error::cancelled());
+        }
+        Ok(Finished {
+            end: report.end,
+            duration_ms: started.elapsed().as_millis() as u64,
+            refusals: report.refusals,
+        })
+    }
+
+    fn request_for(&self, job: &Job) -> SupervisorRequest {
+        let settings = &self.settings;
+        let mut job = job.clone();
+        let wanted = job.readable.iter().chain(&settings.readable);
+        job.readable = policy::readable(wanted, &self.hidden, job.network);
+        job.env.extend(settings.env.clone());
+        let launcher = match self.kind {
+            SandboxKind::Bubblewrap => files::program("bwrap"),
+            SandboxKind::SandboxExec => files::program("sandbox-exec"),
+            SandboxKind::Landlock | SandboxKind::Auto => None,
+        };
+        let job_timeout = job.timeout_seconds.unwrap_or(u64::MAX);
+        SupervisorRequest {
+            job,
+            kind: self.kind,
+            launcher,
+            limits: JobLimits {
+                timeout_seconds: job_timeout.min(settings.timeout_seconds),
+                memory_mb: settings.memory_mb,
+                processes: settings.processes,
+                scratch_mb: settings.scratch_mb,
+            },
+        }
+    }
+
+    async fn supervise(
+        &self,
+        request: String,
+        cancel: &Cancel,
+        each_line: &mut impl FnMut(&str),
+    ) -> Result<SupervisorReport> {
+        let mut supervisor = Command::new(this_program()?)
+            .arg(SUPERVISE)
+            .env_clear()
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let mut input = supervisor.stdin.take().expect("it is piped");
+        let mut output = supervisor.stderr.take().expect("it is piped");
+        input.write_all(format!("{request}\n").as_bytes()).await?;
+        let output_limit = self.read_output(&mut output, cancel, each_line).await?;
+
+        // The supervisor ends the job when its input closes.
+        drop(input);
+        let printed = supervisor.wait_with_output().await?.stdout;
+        let mut report = serde_json::from_slice(&printed).unwrap_or_else(|error| {
+            tracing::debug!(%error, "the supervisor's report cannot be read");
+            SupervisorReport::not_started("its supervisor ended without a report".into())
+        });
+        if let Some(limit) = output_limit {
+            report.end = JobEnd::Limit(limit);
+        }
+        Ok(report)
+    }
+
+    /// Reads until the output ends, the run is cancelled, or the output limit is passed. Returns that limit if so.
+    async fn read_output(
+        &self,
+        output: &mut ChildStderr,
+        cancel: &Cancel,
+        each_line: &mut impl FnMut(&str),
+    ) -> Result<Option<Limit>> {
+        let limit_mb = self.settings.output_mb;
+        let mut lines = LineSplitter::default();
+        let mut chunk = vec![0; READ_BYTES];
+        let mut total_bytes = 0;
+        while let Some(read) = cancel.run_until_cancelled(output.read(&mut chunk)).await {
+            let length = read?;
+            lines.feed(&chunk[..length], each_line);
+            total_bytes += length as u64;
+            if total_bytes > limit_mb << 20 {
+                return Ok(Some(Limit::Output(limit_mb)));
+            }
+            if length == 0 {
+                break;
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// On Linux this names the running program even after an upgrade has replaced its file.
+fn this_program() -> std::io::Result<PathBuf> {
+    if cfg!(target_os = "linux") {
+        Ok("/proc/self/exe".into())
+    } else {
+        std::env::current_exe()
+    }
+}
