@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use globset::GlobSet;
-
 use super::OpenChange;
 use super::slots::PROOFS;
 use crate::app::import;
 use crate::app::review;
 use crate::app::unfinished;
+use crate::config::PathPatterns;
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{ProofFile, RawFinding, Severity, VERIFY_SOURCE};
 use crate::domain::finding::{Evidence, Finding, FindingState};
@@ -22,7 +21,6 @@ use crate::domain::run::{Outcome, Run, RunKind, RunPart, TestClass};
 use crate::domain::text::{count, decode};
 use crate::error::{Error, ErrorContext, ErrorKind, Result};
 use crate::git::Repo;
-use crate::git::folding::path_patterns;
 use crate::ingest::ImportBatch;
 pub use crate::runtime::Cancel;
 use crate::store::Slot;
@@ -63,7 +61,7 @@ pub struct Watch<'a> {
 /// Gives findings their risk classes.
 #[derive(Clone, Debug, Default)]
 pub struct Risks {
-    by_path: Vec<(String, GlobSet)>,
+    by_path: Vec<(String, PathPatterns)>,
     /// The product files that changed, if no test did.
     untested: HashSet<String>,
 }
@@ -96,16 +94,12 @@ pub fn risks(open: &OpenChange) -> Result<Risks> {
         &open.repo,
         &open.repo.files(&open.change.base, &open.change.head)?,
     );
-    let patterns = |paths: &Vec<String>| {
-        path_patterns(paths.iter().map(|pattern| ("", pattern.as_str()))).unwrap_or_default()
-    };
+    let mut by_path = Vec::new();
+    for (name, paths) in &open.rules.risk {
+        by_path.push((name.clone(), PathPatterns::new(paths)?));
+    }
     Ok(Risks {
-        by_path: open
-            .rules
-            .risk
-            .iter()
-            .map(|(name, paths)| (name.clone(), patterns(paths)))
-            .collect(),
+        by_path,
         untested: halves
             .product
             .into_iter()
@@ -438,7 +432,10 @@ pub(super) fn store_run(open: &mut OpenChange, mut run: Run) -> Result<Run> {
         }
         // A finding about a whole run goes on standing for it as its failures change, unless it was dropped.
         let is_about_it_all = |raw_finding: &RawFinding| {
-            run.part_behind(&raw_finding.origin) == Some(RunPart::Failures)
+            matches!(
+                run.part_behind(&raw_finding.origin),
+                Some(RunPart::Failures { .. })
+            )
         };
         let mut raw_findings = findings_of(open, &run);
         if raw_findings.iter().any(is_about_it_all)

@@ -1,4 +1,6 @@
-//! Where a finding is, and how it follows its code.
+//! Where a finding is, and how that place follows its code from one commit to another.
+//!
+//! An *anchor* is a place: the whole change, a file, or some lines. A *pin* is an anchor in one particular commit.
 
 use std::fmt;
 
@@ -6,60 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::diff::{FileDiff, Text};
 use super::ids::{CodeMark, CommitId};
-use super::path::RepoPath;
-use super::path::file_name;
+pub use super::lines::{Lines, Side};
+use super::path::{RepoPath, file_name};
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Side {
-    Old,
-    #[default]
-    New,
-}
-
-/// An inclusive range of lines, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Lines {
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Lines {
-    /// The ends may come in either order.
-    pub fn new(one: u32, other: u32) -> Self {
-        Self {
-            start: one.min(other).max(1),
-            end: one.max(other).max(1),
-        }
-    }
-
-    pub fn contains(self, line: u32) -> bool {
-        (self.start..=self.end).contains(&line)
-    }
-
-    /// How many lines apart two ranges are: 0 when they overlap.
-    pub fn distance(self, other: Self) -> u32 {
-        self.start
-            .saturating_sub(other.end)
-            .max(other.start.saturating_sub(self.end))
-    }
-
-    pub fn widened(self, by: u32) -> Self {
-        Self::new(self.start.saturating_sub(by), self.end.saturating_add(by))
-    }
-}
-
-impl fmt::Display for Lines {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.start == self.end {
-            write!(f, "{}", self.start)
-        } else {
-            write!(f, "{}-{}", self.start, self.end)
-        }
-    }
-}
+/// Code of fewer bytes than this, such as `}`, appears in too many places to be recognised after a move.
+const SHORTEST_MOVED_CODE: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -73,36 +26,28 @@ pub enum Anchor {
 impl Anchor {
     /// As sources give it: any part may be missing, and line 0 means none.
     pub fn new(path: Option<String>, line: Option<u32>, end_line: Option<u32>) -> Self {
-        let (line, end_line) = (
-            line.filter(|line| *line > 0),
-            end_line.filter(|line| *line > 0),
-        );
-        match (
-            path.filter(|path| !path.trim().is_empty()),
-            line.or(end_line),
-        ) {
-            (None, _) => Self::Change,
-            (Some(path), None) => Self::File(path.into()),
-            (Some(path), Some(start)) => Self::Lines(
-                path.into(),
-                Side::New,
-                Lines::new(start, end_line.unwrap_or(start)),
-            ),
-        }
+        let Some(path) = path.filter(|path| !path.trim().is_empty()) else {
+            return Self::Change;
+        };
+        let line = line.filter(|line| *line > 0);
+        let end_line = end_line.filter(|line| *line > 0);
+        let Some(start) = line.or(end_line) else {
+            return Self::File(path.into());
+        };
+        let lines = Lines::new(start, end_line.unwrap_or(start));
+        Self::Lines(path.into(), Side::New, lines)
     }
 
     /// Reads `path`, `path:12` or `path:12-14`.
     pub fn parse(text: &str) -> Self {
         let text = text.trim();
-        let located = text.rsplit_once(':').and_then(|(path, lines)| {
+        if let Some((path, lines)) = text.rsplit_once(':') {
             let (start, end) = lines.split_once('-').unwrap_or((lines, lines));
-            Some(Self::new(
-                Some(path.into()),
-                Some(start.parse().ok()?),
-                Some(end.parse().ok()?),
-            ))
-        });
-        located.unwrap_or_else(|| Self::new(Some(text.into()), None, None))
+            if let (Ok(start), Ok(end)) = (start.parse(), end.parse()) {
+                return Self::new(Some(path.into()), Some(start), Some(end));
+            }
+        }
+        Self::new(Some(text.into()), None, None)
     }
 
     pub fn path(&self) -> Option<&str> {
@@ -160,7 +105,7 @@ impl fmt::Display for Anchor {
     }
 }
 
-/// An anchor with the commit that its line numbers count in, and the code that stood there.
+/// An anchor with the commit that its line numbers refer to, and a mark of the code that was there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
     pub anchor: Anchor,
@@ -168,7 +113,7 @@ pub struct Pin {
     pub code: CodeMark,
 }
 
-/// Where `lines` of a diff's old text stand in its new text, or the nearest place if they were rewritten.
+/// Where `lines` of a diff's old text are in its new text, or the nearest place if they were rewritten.
 pub fn follow(diff: &FileDiff, lines: Lines) -> Lines {
     let last = diff.new.len().max(1);
     let start = diff
@@ -186,23 +131,80 @@ pub fn follow(diff: &FileDiff, lines: Lines) -> Lines {
 
 /// The one place among the added lines where the same code reappears.
 fn moved(diff: &FileDiff, lines: Lines) -> Option<Lines> {
-    const DISTINCTIVE: usize = 8;
-    let trimmed = |text: &'_ Text, lines| {
-        text.lines(lines)
-            .map(|line| line.trim().to_owned())
-            .collect::<Vec<_>>()
-    };
-    let wanted = trimmed(&diff.old, lines);
-    if wanted.iter().map(String::len).sum::<usize>() < DISTINCTIVE {
+    let code = trimmed_lines(&diff.old, lines);
+    if code.iter().map(|line| line.len()).sum::<usize>() < SHORTEST_MOVED_CODE {
         return None;
     }
-    let added = diff
-        .edits
-        .iter()
-        .flat_map(|edit| edit.new.start + 1..=edit.new.end);
-    let mut places = added
-        .filter(|start| diff.new.line(*start).trim() == wanted[0])
-        .map(|start| Lines::new(start, start + (wanted.len() as u32 - 1)))
-        .filter(|place| trimmed(&diff.new, *place) == wanted);
-    places.next().filter(|_| places.next().is_none())
+    let mut found = None;
+    for edit in &diff.edits {
+        for start in edit.new.start + 1..=edit.new.end {
+            let place = Lines::new(start, start + (code.len() as u32 - 1));
+            if diff.new.line(start).trim() != code[0] || trimmed_lines(&diff.new, place) != code {
+                continue;
+            }
+            if found.is_some() {
+                return None;
+            }
+            found = Some(place);
+        }
+    }
+    found
+}
+
+fn trimmed_lines(text: &Text, lines: Lines) -> Vec<&str> {
+    text.lines(lines).map(str::trim).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::diff::Edit;
+
+    #[test]
+    fn a_typed_place_is_read() {
+        let lines = |start, end| Anchor::Lines("a.py".into(), Side::New, Lines { start, end });
+        let cases = [
+            (" ", Anchor::Change),
+            ("a.py", Anchor::File("a.py".into())),
+            ("a.py:0", Anchor::File("a.py".into())),
+            ("a.py:x", Anchor::File("a.py:x".into())),
+            ("a.py:12", lines(12, 12)),
+            ("a.py:14-12", lines(12, 14)),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(Anchor::parse(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_line_follows_its_code() {
+        // Each case has the new text, its edits, and where line 1 should be afterwards.
+        let cases = [
+            ("new\nopen(file)\nb\nc", vec![(0..0, 0..1)], 2),
+            ("rewritten\nb\nc", vec![(0..1, 0..1)], 1),
+            ("b\nc\n  open(file)", vec![(0..1, 0..0), (3..3, 2..3)], 3),
+            // With two copies, nothing says which is the original.
+            (
+                "b\nc\nopen(file)\nopen(file)",
+                vec![(0..1, 0..0), (3..3, 2..4)],
+                1,
+            ),
+        ];
+        for (new, edits, expected) in cases {
+            let diff = FileDiff {
+                old: Text::new("open(file)\nb\nc".into()).into(),
+                new: Text::new(new.into()).into(),
+                edits: edits
+                    .into_iter()
+                    .map(|(old, new)| Edit { old, new })
+                    .collect(),
+                notes: Vec::new(),
+            };
+            assert_eq!(
+                follow(&diff, Lines::new(1, 1)),
+                Lines::new(expected, expected),
+                "{new}"
+            );
+        }
+    }
 }

@@ -1,11 +1,16 @@
-//! What a source said.
+//! What a source reported.
+//!
+//! A *source* is a tool, a model or a person. A *raw finding* is one statement from one source. Once it is stored, with
+//! an id, it is a *claim*. Claims about the same problem are merged into one finding.
 
 use serde::{Deserialize, Serialize};
 
 use super::anchor::{Anchor, Pin};
 use super::ids::FindingId;
+pub use super::origin::Origin;
 use super::path::RepoPath;
-use super::risk::Risk;
+use super::pattern::pattern;
+use super::risk_class::Risk;
 
 /// The source of the findings that runs give.
 pub const VERIFY_SOURCE: &str = "tribunal verify";
@@ -50,19 +55,6 @@ impl Severity {
     }
 }
 
-/// Who stands behind a claim. Nothing that is imported can be more than `Outside`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    #[default]
-    Outside,
-    Maintainer,
-    /// Tribunal's own review.
-    Review,
-    /// A run of Tribunal's, and what it was about: a test's name, or a run's subject.
-    Run(String),
-}
-
 /// A test file that should pass on the base and fail on the head.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProofFile {
@@ -97,20 +89,20 @@ pub struct RawFinding {
     pub related: Vec<Anchor>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proof: Option<ProofFile>,
-    /// Why a machine put this below the floor.
+    /// Why a machine put this below the floor: a `FloorReason`, as text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub set_aside: Option<String>,
-    /// The source's own word on state or evidence, which counts for nothing.
+    /// What the source says about the state or the evidence. It is shown, and has no effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asserts: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
-    /// The source's own name for this statement, which tells a repeat from a new one.
+    /// The source's own id for this statement, which shows whether it is a repeat.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub external_id: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_from_ci: bool,
-    /// Its lines lay outside the diff when it was filed.
+    /// Its lines lay outside the diff when it was stored.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_outside: bool,
     /// The id that it had in Tribunal's own output, so that importing that output adds nothing.
@@ -128,21 +120,38 @@ pub struct RawFinding {
 }
 
 impl RawFinding {
-    /// What makes two remarks the same one, where their source or their origin says so.
+    /// Two raw findings with the same identity are the same statement. Not every raw finding has an identity.
     pub fn identity(&self) -> Option<(&str, &str)> {
         match &self.origin {
-            Origin::Run(about) => Some((about, "")),
+            Origin::Run(origin) => Some((origin.as_str(), "")),
             _ => Some((self.external_id.as_deref()?, &self.title)),
         }
     }
+
     pub fn original_text(&self) -> String {
-        self.raw
-            .clone()
-            .unwrap_or_else(|| format!("{}\n\n{}", self.title, self.body).trim_end().into())
+        match &self.raw {
+            Some(raw) => raw.clone(),
+            None => format!("{}\n\n{}", self.title, self.body).trim_end().into(),
+        }
     }
 }
 
-/// A remark on file. It never changes.
+/// Whether a raw finding speaks of a vulnerability, whatever class its source gave it.
+pub fn reads_as_security(raw_finding: &RawFinding) -> bool {
+    let words = pattern!(
+        r"(?xi)\b(
+            security | vulnerab\w+ | xss | csrf | ssrf | rce | xxe | cwe-\d+ | cve-\d+
+            | (sql|command|shell|code|header|template|prompt)\ injection
+            | (path|directory)\ traversal | remote\ code | privilege\ escalation | auth\w*\ bypass
+            | (leak\w*|hard-?coded|expos\w+)\ (\w+\ ){0,2}(secret|token|password|credential)s?
+        )\b"
+    );
+    raw_finding.risk == Some(Risk::Security)
+        || words.is_match(&raw_finding.title)
+        || words.is_match(&raw_finding.body)
+}
+
+/// A raw finding that has been stored. It never changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub id: FindingId,
@@ -151,4 +160,40 @@ pub struct Claim {
     pub pin: Pin,
     #[serde(rename = "remark")]
     pub raw_finding: RawFinding,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tools_words_for_severity_are_read() {
+        let cases = [
+            (" Critical ", Some(Severity::Error)),
+            ("P2", Some(Severity::Warning)),
+            ("nit", Some(Severity::Note)),
+            ("urgent", None),
+        ];
+        for (word, expected) in cases {
+            assert_eq!(Severity::from_word(word), expected, "{word}");
+        }
+    }
+
+    #[test]
+    fn a_vulnerability_is_recognised_by_its_words() {
+        let cases = [
+            ("SQL injection in search", true),
+            ("This leaks the admin token", true),
+            ("See CVE-2024-1", true),
+            ("The source is not closed", false),
+            ("Use dependency injection", false),
+        ];
+        for (body, expected) in cases {
+            let raw_finding = RawFinding {
+                body: body.into(),
+                ..RawFinding::default()
+            };
+            assert_eq!(reads_as_security(&raw_finding), expected, "{body}");
+        }
+    }
 }

@@ -3,21 +3,22 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::anchor::{Lines, Side};
 use super::ids::{BlobId, CodeMark, digest};
+use super::lines::{Lines, Side};
 use super::path::RepoPath;
 
 /// A file's text with its lines indexed.
 #[derive(Debug, Default)]
 pub struct Text {
     content: String,
+    /// For each line, the offset of the byte that follows it.
     ends: Vec<u32>,
 }
 
 impl Text {
     pub fn new(content: String) -> Self {
         let mut ends: Vec<u32> = memchr::memchr_iter(b'\n', content.as_bytes())
-            .map(|at| at as u32 + 1)
+            .map(|offset| offset as u32 + 1)
             .collect();
         if !content.is_empty() && !content.ends_with('\n') {
             ends.push(content.len() as u32);
@@ -29,6 +30,7 @@ impl Text {
         &self.content
     }
 
+    /// The number of lines.
     pub fn len(&self) -> u32 {
         self.ends.len() as u32
     }
@@ -44,8 +46,9 @@ impl Text {
 
     pub fn line(&self, number: u32) -> &str {
         let raw = self.raw_line(number);
-        raw.strip_suffix('\n')
-            .map_or(raw, |line| line.strip_suffix('\r').unwrap_or(line))
+        raw.strip_suffix("\r\n")
+            .or(raw.strip_suffix('\n'))
+            .unwrap_or(raw)
     }
 
     pub fn lines(&self, lines: Lines) -> impl Iterator<Item = &str> {
@@ -54,10 +57,11 @@ impl Text {
 
     /// Where line `number` starts, or past the last line, where the text ends.
     pub fn offset_of(&self, number: u32) -> usize {
-        (number as usize)
-            .min(self.ends.len() + 1)
-            .checked_sub(2)
-            .map_or(0, |index| self.ends[index] as usize)
+        let lines_before = number.saturating_sub(1).min(self.len());
+        if lines_before == 0 {
+            return 0;
+        }
+        self.ends[lines_before as usize - 1] as usize
     }
 
     /// The number of the line that holds byte `offset`.
@@ -99,14 +103,10 @@ impl FileDiff {
     }
 
     pub fn size(&self) -> DiffSize {
-        let length = |range: &Range<u32>| (range.end - range.start) as usize;
-        self.edits
-            .iter()
-            .map(|edit| DiffSize {
-                added: length(&edit.new),
-                removed: length(&edit.old),
-            })
-            .sum()
+        DiffSize {
+            added: self.edits.iter().map(|edit| edit.new.len()).sum(),
+            removed: self.edits.iter().map(|edit| edit.old.len()).sum(),
+        }
     }
 
     /// The new number of an old line, or the edit that removed it.
@@ -122,16 +122,18 @@ impl FileDiff {
     /// Every removed and added line.
     pub fn changed_lines(&self) -> impl Iterator<Item = (Side, u32, &str)> {
         self.edits.iter().flat_map(|edit| {
-            let removed = edit
-                .old
-                .clone()
-                .map(|index| (Side::Old, index + 1, self.old.line(index + 1)));
-            removed.chain(
-                edit.new
-                    .clone()
-                    .map(|index| (Side::New, index + 1, self.new.line(index + 1))),
-            )
+            let removed = self.numbered_lines(Side::Old, edit.old.clone());
+            let added = self.numbered_lines(Side::New, edit.new.clone());
+            removed.chain(added)
         })
+    }
+
+    fn numbered_lines(
+        &self,
+        side: Side,
+        indices: Range<u32>,
+    ) -> impl Iterator<Item = (Side, u32, &str)> {
+        indices.map(move |index| (side, index + 1, self.text(side).line(index + 1)))
     }
 }
 
@@ -179,12 +181,58 @@ impl FileChange {
         self.renamed_from.as_deref().unwrap_or(&self.path)
     }
 
-    /// Changes whenever the file's new content does, which is what ends a viewed mark.
+    /// Identifies the file's new content and mode. A file counts as viewed until its version changes.
     pub fn version(&self) -> String {
-        digest(
-            self.new
-                .iter()
-                .flat_map(|entry| [entry.blob.0.to_vec(), vec![entry.mode as u8]]),
-        )
+        let parts = match self.new {
+            Some(entry) => vec![entry.blob.0.to_vec(), vec![entry.mode as u8]],
+            None => Vec::new(),
+        };
+        digest(parts)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_found_by_number() {
+        let text = Text::new("a\r\n\nlast\r".into());
+        assert_eq!(text.len(), 3);
+        assert!(text.lacks_final_newline());
+        let cases = [
+            (0, 0, ""),
+            (1, 0, "a"),
+            (2, 3, ""),
+            (3, 4, "last\r"),
+            (u32::MAX, 9, ""),
+        ];
+        for (number, offset, line) in cases {
+            assert_eq!(text.offset_of(number), offset, "line {number}");
+            assert_eq!(text.line(number), line, "line {number}");
+        }
+        assert_eq!(text.line_at(3), 2);
+    }
+
+    #[test]
+    fn an_old_line_has_a_new_number_unless_it_was_removed() {
+        let edit = Edit {
+            old: 1..3,
+            new: 1..6,
+        };
+        let diff = FileDiff {
+            edits: vec![edit.clone()],
+            ..FileDiff::default()
+        };
+        for (old, new) in [(1, Ok(1)), (2, Err(&edit)), (3, Err(&edit)), (4, Ok(7))] {
+            assert_eq!(diff.new_line_of(old), new, "line {old}");
+        }
+        assert_eq!(
+            diff.size(),
+            DiffSize {
+                added: 5,
+                removed: 2
+            }
+        );
     }
 }

@@ -1,5 +1,6 @@
 //! Choosing and ordering findings.
 
+use std::cmp::Ordering;
 use std::str::FromStr;
 
 use super::claim::Severity;
@@ -8,6 +9,10 @@ use crate::error::{Error, Result};
 
 pub const SYNTAX: &str = "state:open severity:error source:NAME rule:NAME file:PART confidence>0.5 is:outside, or words; a leading - negates";
 
+/// Added to a bound to turn `>` into `>=`, and `<=` into `<`.
+const JUST_ABOVE: f64 = 1e-9;
+
+/// Any text in a criterion is in lower case.
 #[derive(Clone, Debug, PartialEq)]
 enum Criterion {
     State(Vec<FindingState>),
@@ -15,124 +20,134 @@ enum Criterion {
     Source(String),
     Rule(String),
     File(String),
-    AtLeast(f64),
-    Below(f64),
+    ConfidenceAtLeast(f64),
+    ConfidenceBelow(f64),
     Outside,
     Word(String),
 }
 
-/// Tests that must all give their wanted answer.
+/// One word of a filter.
+#[derive(Clone, Debug, PartialEq)]
+struct FilterTerm {
+    criterion: Criterion,
+    is_negated: bool,
+}
+
+/// Accepts the findings that meet all of its terms.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
+    /// The filter as it was typed.
     pub text: String,
-    tests: Vec<(Criterion, bool)>,
+    terms: Vec<FilterTerm>,
 }
 
 impl FromStr for Filter {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let test = |word: &str| {
-            let (word, wanted) = word
-                .strip_prefix('-')
-                .filter(|rest| !rest.is_empty())
-                .map_or((word, true), |rest| (rest, false));
-            let test = parse(word).ok_or_else(|| {
-                Error::input(format!("`{word}` is not a filter")).hint(format!("Write {SYNTAX}."))
-            })?;
-            Ok((test, wanted))
-        };
+        let lowercase = text.to_lowercase();
+        let terms = lowercase.split_whitespace().map(parse_term);
         Ok(Self {
             text: text.trim().into(),
-            tests: text
-                .to_lowercase()
-                .split_whitespace()
-                .map(test)
-                .collect::<Result<_>>()?,
+            terms: terms.collect::<Result<_>>()?,
         })
     }
-}
-
-fn parse(word: &str) -> Option<Criterion> {
-    let Some(at) = word.find([':', '<', '>']) else {
-        return Some(Criterion::Word(word.into()));
-    };
-    let (field, sign, value) = (&word[..at], &word[at..=at], &word[at + 1..]);
-    let state = |name: &str| {
-        FindingState::ALL.into_iter().find(|state| {
-            !name.is_empty()
-                && state
-                    .to_string()
-                    .starts_with(&name.replace(['_', '-'], " "))
-        })
-    };
-    let bound = || {
-        value
-            .trim_start_matches('=')
-            .parse::<f64>()
-            .ok()
-            .map(|bound| {
-                if value.starts_with('=') == (sign == ">") {
-                    bound
-                } else {
-                    bound + 1e-9
-                }
-            })
-    };
-    Some(match (field, sign) {
-        ("is", ":") if value == "outside" => Criterion::Outside,
-        ("state" | "is", ":") => {
-            Criterion::State(value.split(',').map(state).collect::<Option<_>>()?)
-        }
-        ("severity", ":") => Criterion::Severity(
-            value
-                .split(',')
-                .map(Severity::from_word)
-                .collect::<Option<_>>()?,
-        ),
-        ("source", ":") => Criterion::Source(value.into()),
-        ("rule", ":") => Criterion::Rule(value.into()),
-        ("file" | "path", ":") => Criterion::File(value.replace('*', "")),
-        ("confidence", ">") => Criterion::AtLeast(bound()?),
-        ("confidence", "<") => Criterion::Below(bound()?),
-        (_, ":")
-            if field.chars().all(char::is_alphabetic) && value.starts_with(char::is_alphabetic) =>
-        {
-            return None;
-        }
-        _ => Criterion::Word(word.into()),
-    })
 }
 
 impl Filter {
     pub fn accepts(&self, finding: &Finding) -> bool {
-        let has = |text: &str, part: &str| text.to_lowercase().contains(part);
-        self.tests.iter().all(|(test, wanted)| {
-            *wanted
-                == match test {
-                    Criterion::State(states) => states.contains(&finding.state),
-                    Criterion::Severity(severities) => severities.contains(&finding.severity),
-                    Criterion::Source(name) => finding
-                        .raw_findings()
-                        .any(|raw_finding| has(&raw_finding.source, name)),
-                    Criterion::Rule(name) => finding.raw_findings().any(|raw_finding| {
-                        raw_finding
-                            .rule
-                            .as_deref()
-                            .is_some_and(|rule| has(rule, name))
-                    }),
-                    Criterion::File(part) => {
-                        finding.anchor.path().is_some_and(|path| has(path, part))
-                    }
-                    Criterion::AtLeast(bound) => finding.confidence.value() >= *bound,
-                    Criterion::Below(bound) => finding.confidence.value() < *bound,
-                    Criterion::Outside => finding.is_outside,
-                    Criterion::Word(word) => {
-                        has(finding.title(), word) || has(finding.body(), word)
-                    }
-                }
-        })
+        self.terms
+            .iter()
+            .all(|term| term.criterion.is_met_by(finding) != term.is_negated)
     }
+}
+
+fn parse_term(word: &str) -> Result<FilterTerm> {
+    let is_negated = word.len() > 1 && word.starts_with('-');
+    let word = if is_negated { &word[1..] } else { word };
+    let Some(criterion) = parse_criterion(word) else {
+        let message = format!("`{word}` is not a filter");
+        return Err(Error::input(message).hint(format!("Write {SYNTAX}.")));
+    };
+    Ok(FilterTerm {
+        criterion,
+        is_negated,
+    })
+}
+
+fn parse_criterion(word: &str) -> Option<Criterion> {
+    let Some(index) = word.find([':', '<', '>']) else {
+        return Some(Criterion::Word(word.into()));
+    };
+    let field = &word[..index];
+    let sign = &word[index..=index];
+    let value = &word[index + 1..];
+    let criterion = match (field, sign) {
+        ("is", ":") if value == "outside" => Criterion::Outside,
+        ("state" | "is", ":") => Criterion::State(parse_list(value, parse_state)?),
+        ("severity", ":") => Criterion::Severity(parse_list(value, Severity::from_word)?),
+        ("source", ":") => Criterion::Source(value.into()),
+        ("rule", ":") => Criterion::Rule(value.into()),
+        ("file" | "path", ":") => Criterion::File(value.replace('*', "")),
+        ("confidence", "<" | ">") => parse_confidence(sign, value)?,
+        (_, ":") if looks_like_a_field(field, value) => return None,
+        _ => Criterion::Word(word.into()),
+    };
+    Some(criterion)
+}
+
+/// `sevrity:error` is a mistake, but `Vec::new` and `app.py:12` are words to search for.
+fn looks_like_a_field(field: &str, value: &str) -> bool {
+    field.chars().all(char::is_alphabetic) && value.starts_with(char::is_alphabetic)
+}
+
+fn parse_list<T>(list: &str, parse_item: fn(&str) -> Option<T>) -> Option<Vec<T>> {
+    list.split(',').map(parse_item).collect()
+}
+
+/// Reads a state's name, or the start of it.
+fn parse_state(name: &str) -> Option<FindingState> {
+    if name.is_empty() {
+        return None;
+    }
+    let name = name.replace(['_', '-'], " ");
+    FindingState::ALL
+        .into_iter()
+        .find(|state| state.to_string().starts_with(&name))
+}
+
+fn parse_confidence(sign: &str, value: &str) -> Option<Criterion> {
+    let or_equal = value.starts_with('=');
+    let bound: f64 = value.trim_start_matches('=').parse().ok()?;
+    Some(match sign {
+        ">" if or_equal => Criterion::ConfidenceAtLeast(bound),
+        ">" => Criterion::ConfidenceAtLeast(bound + JUST_ABOVE),
+        _ if or_equal => Criterion::ConfidenceBelow(bound + JUST_ABOVE),
+        _ => Criterion::ConfidenceBelow(bound),
+    })
+}
+
+impl Criterion {
+    fn is_met_by(&self, finding: &Finding) -> bool {
+        match self {
+            Self::State(states) => states.contains(&finding.state),
+            Self::Severity(severities) => severities.contains(&finding.severity),
+            Self::Source(name) => finding.raw_findings().any(|raw| has(&raw.source, name)),
+            Self::Rule(name) => finding
+                .raw_findings()
+                .filter_map(|raw| raw.rule.as_deref())
+                .any(|rule| has(rule, name)),
+            Self::File(part) => finding.anchor.path().is_some_and(|path| has(path, part)),
+            Self::ConfidenceAtLeast(bound) => finding.confidence.value() >= *bound,
+            Self::ConfidenceBelow(bound) => finding.confidence.value() < *bound,
+            Self::Outside => finding.is_outside,
+            Self::Word(word) => has(finding.title(), word) || has(finding.body(), word),
+        }
+    }
+}
+
+fn has(text: &str, lowercase_part: &str) -> bool {
+    text.to_lowercase().contains(lowercase_part)
 }
 
 #[derive(
@@ -157,20 +172,66 @@ pub enum SortOrder {
     State,
 }
 
-/// The positions of the findings that `filter` accepts, in `order`. `findings` are in rank order.
+impl SortOrder {
+    /// Findings that compare as equal stay in rank order, which is by severity and then by confidence.
+    fn compare(self, a: &Finding, b: &Finding) -> Ordering {
+        match self {
+            Self::Severity => a.floor_reason.is_some().cmp(&b.floor_reason.is_some()),
+            Self::Confidence => b.confidence.value().total_cmp(&a.confidence.value()),
+            Self::File => a.anchor.cmp(&b.anchor),
+            Self::Source => a.lead().source.cmp(&b.lead().source),
+            Self::State => a.state.cmp(&b.state),
+        }
+    }
+}
+
+/// The indices of the findings that `filter` accepts, in `order`. `findings` must be in rank order.
 pub fn arrange(findings: &[Finding], filter: &Filter, order: SortOrder) -> Vec<usize> {
     let mut chosen: Vec<usize> = (0..findings.len())
-        .filter(|at| filter.accepts(&findings[*at]))
+        .filter(|index| filter.accepts(&findings[*index]))
         .collect();
-    chosen.sort_by(|a, b| {
-        let (a, b) = (&findings[*a], &findings[*b]);
-        match order {
-            SortOrder::Severity => a.below_floor.is_some().cmp(&b.below_floor.is_some()),
-            SortOrder::Confidence => b.confidence.value().total_cmp(&a.confidence.value()),
-            SortOrder::File => a.anchor.cmp(&b.anchor),
-            SortOrder::Source => a.lead().source.cmp(&b.lead().source),
-            SortOrder::State => a.state.cmp(&b.state),
-        }
-    });
+    chosen.sort_by(|a, b| order.compare(&findings[*a], &findings[*b]));
     chosen
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Criterion::*;
+    use super::{FindingState, JUST_ABOVE, parse_criterion, parse_term};
+    use crate::domain::claim;
+
+    #[test]
+    fn words_are_read_as_criteria() {
+        let states = vec![FindingState::Open, FindingState::BelowFloor];
+        let cases = [
+            ("state:open,below_f", Some(State(states))),
+            (
+                "severity:high",
+                Some(Severity(vec![claim::Severity::Error])),
+            ),
+            ("is:outside", Some(Outside)),
+            ("path:*.rs", Some(File(".rs".into()))),
+            ("confidence>=0.5", Some(ConfidenceAtLeast(0.5))),
+            ("confidence>0.5", Some(ConfidenceAtLeast(0.5 + JUST_ABOVE))),
+            ("confidence<0.5", Some(ConfidenceBelow(0.5))),
+            ("confidence<=0.5", Some(ConfidenceBelow(0.5 + JUST_ABOVE))),
+            ("vec::new", Some(Word("vec::new".into()))),
+            ("app.py:12", Some(Word("app.py:12".into()))),
+            ("sevrity:error", None),
+            ("state:", None),
+            ("confidence>high", None),
+        ];
+        for (word, expected) in cases {
+            assert_eq!(parse_criterion(word), expected, "{word}");
+        }
+    }
+
+    #[test]
+    fn a_leading_minus_negates_unless_it_stands_alone() {
+        for (typed, word, is_negated) in [("-a", "a", true), ("a", "a", false), ("-", "-", false)] {
+            let term = parse_term(typed).unwrap();
+            assert_eq!(term.criterion, Word(word.into()));
+            assert_eq!(term.is_negated, is_negated, "{typed}");
+        }
+    }
 }

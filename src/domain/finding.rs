@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::anchor::Anchor;
 use super::answer::Answer;
-use super::claim::{Claim, Origin, ProofFile, RawFinding, Severity};
+use super::claim::{Claim, Origin, ProofFile, RawFinding, Severity, reads_as_security};
 use super::confidence::Confidence;
+pub use super::evidence::Evidence;
 use super::floor::FloorReason;
 use super::ids::{CodeMark, FindingId};
 use super::log::{Amendment, Decision};
-use super::risk::{Risk, reads_as_security};
+use super::risk_class::Risk;
 use super::run::Run;
 
 #[derive(
@@ -41,6 +42,7 @@ impl FindingState {
         Self::Dropped,
     ];
 
+    /// Whether the maintainer agreed with the finding.
     pub fn is_upheld(self) -> bool {
         matches!(self, Self::Confirmed | Self::Escalated)
     }
@@ -59,27 +61,16 @@ impl FindingState {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "lowercase")]
-pub enum Evidence {
-    None,
-    Pattern,
-    Traced,
-    Reproduced,
-    #[strum(to_string = "not reproduced")]
-    NotReproduced,
-}
-
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub id: FindingId,
-    /// The leading claim comes first.
+    /// Never empty. The first claim *leads*: it gives the finding its id, its text and its place.
     pub claims: Vec<Arc<Claim>>,
     pub amendment: Option<Arc<Amendment>>,
-    /// Where it stands at the current head.
+    /// Its place at the current head.
     pub anchor: Anchor,
     pub related: Vec<Anchor>,
+    /// Identifies the code that is at `anchor` now.
     pub code: CodeMark,
     /// Its code has changed since it was raised, or since it was last decided.
     pub code_changed: bool,
@@ -93,8 +84,9 @@ pub struct Finding {
     /// Whether its sources alone would put it below the floor, whatever a run showed since.
     pub was_set_aside: bool,
     pub evidence: Evidence,
-    /// The newest run that bears on it, which may be for an older head.
+    /// The newest run that is about this finding.
     pub run: Option<Arc<Run>>,
+    /// `run` was made for other commits than the current ones.
     pub run_is_stale: bool,
     /// Its lines lie outside the diff.
     pub is_outside: bool,
@@ -111,13 +103,9 @@ impl Finding {
         self.claims.iter().map(|claim| &claim.raw_finding)
     }
 
-    fn amended<'a>(
-        &'a self,
-        field: impl Fn(&'a Amendment) -> &'a Option<String>,
-    ) -> Option<&'a str> {
-        self.amendment
-            .as_deref()
-            .and_then(|amendment| field(amendment).as_deref())
+    /// A field of the amendment, if the maintainer set that field.
+    fn amended<T>(&self, field: fn(&Amendment) -> &Option<T>) -> Option<&T> {
+        field(self.amendment.as_deref()?).as_ref()
     }
 
     pub fn title(&self) -> &str {
@@ -131,13 +119,13 @@ impl Finding {
     }
 
     pub fn drop_reason(&self) -> Option<&str> {
-        self.amended(|amendment| &amendment.drop_reason)
-            .filter(|reason| !reason.is_empty())
+        let reason = self.amended(|amendment| &amendment.drop_reason)?;
+        (!reason.is_empty()).then_some(reason)
     }
 
     pub fn owner(&self) -> Option<&str> {
-        self.amended(|amendment| &amendment.owner)
-            .filter(|owner| !owner.is_empty())
+        let owner = self.amended(|amendment| &amendment.owner)?;
+        (!owner.is_empty()).then_some(owner)
     }
 
     pub fn scenario(&self) -> Option<&str> {
@@ -160,11 +148,7 @@ impl Finding {
     }
 
     pub fn suggestion(&self) -> Option<&str> {
-        match self
-            .amendment
-            .as_deref()
-            .and_then(|amendment| amendment.suggestion.as_ref())
-        {
+        match self.amended(|amendment| &amendment.suggestion) {
             Some(amended) => amended.as_deref(),
             None => self.lead().suggestion.as_deref(),
         }
@@ -172,40 +156,40 @@ impl Finding {
 
     /// Whether the anchored lines are still the ones that the suggestion was written to replace.
     pub fn suggestion_applies(&self) -> bool {
-        let repinned = self
-            .amendment
-            .as_deref()
-            .filter(|amendment| amendment.suggestion.is_some());
-        let pin = repinned
-            .and_then(|amendment| amendment.pin.as_ref())
-            .unwrap_or(&self.claims[0].pin);
+        let pin = match self.amendment.as_deref() {
+            Some(Amendment {
+                suggestion: Some(_),
+                pin: Some(pin),
+                ..
+            }) => pin,
+            _ => &self.claims[0].pin,
+        };
         self.anchor.lines().is_some() && pin.code == self.code
     }
 
-    /// The class that the maintainer or a source gave it.
+    /// The class that the maintainer gave it, or else a source. Among the sources' classes, security wins.
     pub fn stated_risk(&self) -> Option<&Risk> {
-        let amended = self
-            .amendment
-            .as_deref()
-            .and_then(|amendment| amendment.risk.as_ref());
-        let stated = self
+        if let Some(risk) = self.amended(|amendment| &amendment.risk) {
+            return Some(risk);
+        }
+        let mut stated = self
             .raw_findings()
             .filter_map(|raw_finding| raw_finding.risk.as_ref());
-        amended.or_else(|| stated.min_by_key(|risk| **risk != Risk::Security))
+        let security = stated.clone().find(|risk| **risk == Risk::Security);
+        security.or(stated.next())
     }
 
-    /// A stated class always counts. The wording counts once the maintainer has escalated it as high-risk.
+    /// A stated class always counts. The wording counts only for an escalated finding that the maintainer gave no class.
     pub fn is_security(&self) -> bool {
-        let reclassed = self
-            .amendment
-            .as_deref()
-            .is_some_and(|amendment| amendment.risk.is_some());
-        self.stated_risk() == Some(&Risk::Security)
-            || (self.state == FindingState::Escalated
-                && !reclassed
-                && self.raw_findings().any(reads_as_security))
+        if self.stated_risk() == Some(&Risk::Security) {
+            return true;
+        }
+        self.state == FindingState::Escalated
+            && self.amended(|amendment| &amendment.risk).is_none()
+            && self.raw_findings().any(reads_as_security)
     }
 
+    /// Whether the maintainer wrote it.
     pub fn is_own(&self) -> bool {
         self.lead().origin == Origin::Maintainer
     }
@@ -218,14 +202,18 @@ impl Finding {
         source_names(self.raw_findings())
     }
 
-    /// The run that bears on it at the current head.
+    /// The run that is about this finding at the current head.
     pub fn current_run(&self) -> Option<&Run> {
-        self.run.as_deref().filter(|_| !self.run_is_stale)
+        if self.run_is_stale {
+            return None;
+        }
+        self.run.as_deref()
     }
 
-    /// By severity, then confidence, then place.
+    /// The *rank order*: by severity, then confidence, then place.
     pub fn by_rank(&self, other: &Self) -> Ordering {
-        (self.severity.cmp(&other.severity))
+        self.severity
+            .cmp(&other.severity)
             .then_with(|| other.confidence.value().total_cmp(&self.confidence.value()))
             .then_with(|| self.anchor.cmp(&other.anchor))
             .then_with(|| self.id.cmp(&other.id))

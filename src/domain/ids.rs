@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+/// Defines an id that is stored as text and is cheap to clone.
 macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -32,8 +33,8 @@ macro_rules! text_id {
 
 text_id!(CommitId);
 text_id!(
-/// Names the files of a commit, or files that are in no commit yet.
-TreeId
+    /// Names the files of a commit, or files that are in no commit yet.
+    TreeId
 );
 text_id!(
     /// Names a claim, and the finding that the claim leads.
@@ -44,7 +45,7 @@ text_id!(
     ChangeKey
 );
 text_id!(
-    /// Stands for the text of some lines, to tell when that code changes.
+    /// A digest of some lines, which shows when their code changes.
     CodeMark
 );
 
@@ -82,10 +83,18 @@ pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
         hasher.update(part);
     }
     let sum = hasher.finalize();
-    format!(
-        "{:016x}",
-        sum[..8]
-            .iter()
-            .fold(0, |number, byte| number << 8 | u64::from(*byte))
-    )
+    let start = sum[..8].try_into().expect("the slice has eight bytes");
+    format!("{:016x}", u64::from_be_bytes(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Stored ids are made from digests, so a digest must never change.
+    #[test]
+    fn a_digest_is_stable_and_depends_on_where_parts_divide() {
+        assert_eq!(digest(["a", "b"]), "cf6ab613e3942391");
+        assert_eq!(digest(["ab"]), "5dff2b3fa79721a8");
+    }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::anchor::Pin;
 use super::claim::Severity;
 use super::ids::{CodeMark, FindingId};
-use super::risk::Risk;
+use super::risk_class::Risk;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,7 +25,7 @@ pub struct Amendment {
     pub severity: Option<Severity>,
     pub pin: Option<Pin>,
     /// `Some(None)` removes the source's suggestion.
-    #[serde(with = "replacement", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "nested_option", skip_serializing_if = "Option::is_none")]
     pub suggestion: Option<Option<String>>,
     pub drop_reason: Option<String>,
     pub owner: Option<String>,
@@ -33,20 +33,20 @@ pub struct Amendment {
 }
 
 /// Keeps `Some(None)` apart from `None`, which plain JSON would not.
-mod replacement {
+mod nested_option {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     pub fn serialize<S: Serializer>(
         value: &Option<Option<String>>,
-        to: S,
+        serializer: S,
     ) -> Result<S::Ok, S::Error> {
-        value.serialize(to)
+        value.serialize(serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(
-        from: D,
+        deserializer: D,
     ) -> Result<Option<Option<String>>, D::Error> {
-        Option::deserialize(from).map(Some)
+        Option::deserialize(deserializer).map(Some)
     }
 }
 
@@ -69,7 +69,7 @@ impl Amendment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LogEvent {
-    /// `code` is what the maintainer was looking at.
+    /// `code` identifies the code that the maintainer saw when deciding.
     Decide {
         finding: FindingId,
         decision: Decision,
@@ -102,6 +102,7 @@ pub enum LogEntry {
     Redo,
 }
 
+/// The log after all its entries: the steps that are in effect, and the steps that can be redone.
 #[derive(Clone, Debug, Default)]
 pub struct DecisionLog {
     done: Vec<Vec<LogEvent>>,
@@ -120,19 +121,65 @@ impl DecisionLog {
         }
     }
 
-    /// The events that `entry` would put into or out of force, if it would do anything.
+    /// The events that `entry` would apply or take back. `None` if it would do nothing.
     pub fn effect_of<'a>(&'a self, entry: &'a LogEntry) -> Option<&'a [LogEvent]> {
         let events = match entry {
-            LogEntry::Step(events) => Some(events),
-            LogEntry::Undo => self.done.last(),
-            LogEntry::Redo => self.undone.last(),
+            LogEntry::Step(events) => events,
+            LogEntry::Undo => self.done.last()?,
+            LogEntry::Redo => self.undone.last()?,
         };
-        events
-            .map(Vec::as_slice)
-            .filter(|events| !events.is_empty())
+        (!events.is_empty()).then_some(events)
     }
 
+    /// The events that have not been undone, oldest first.
     pub fn in_force(&self) -> impl Iterator<Item = &LogEvent> {
         self.done.iter().flatten()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::LogEntry::{Redo, Undo};
+    use super::*;
+
+    fn step(id: &str) -> LogEntry {
+        LogEntry::Step(vec![LogEvent::Decide {
+            finding: FindingId::new(id),
+            decision: Decision::Drop,
+            code: CodeMark::default(),
+        }])
+    }
+
+    #[test]
+    fn undo_and_redo_move_whole_steps() {
+        let cases = [
+            (vec![step("a"), step("b"), Undo], "a"),
+            (vec![step("a"), step("b"), Undo, Undo, Redo], "a"),
+            (vec![step("a"), Undo, step("b"), Redo], "b"),
+            (vec![Undo, step("a"), Redo], "a"),
+        ];
+        for (entries, expected) in cases {
+            let mut log = DecisionLog::default();
+            for entry in &entries {
+                log.push(entry.clone());
+            }
+            let ids: String = log
+                .in_force()
+                .map(|event| event.finding().as_str())
+                .collect();
+            assert_eq!(ids, expected, "{entries:?}");
+        }
+    }
+
+    #[test]
+    fn a_removed_suggestion_is_stored_apart_from_an_unchanged_one() {
+        for suggestion in [None, Some(None), Some(Some("x".to_owned()))] {
+            let amendment = Amendment {
+                suggestion,
+                ..Amendment::default()
+            };
+            let json = serde_json::to_string(&amendment).unwrap();
+            assert_eq!(serde_json::from_str::<Amendment>(&json).unwrap(), amendment);
+        }
     }
 }

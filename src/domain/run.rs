@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
-use super::claim::{Claim, Origin};
-use super::finding::Evidence;
+use super::claim::Claim;
+use super::evidence::Evidence;
 use super::ids::{CommitId, FindingId, digest};
+pub use super::origin::RunPart;
+use super::origin::{Origin, RunOrigin};
 use super::text::seconds;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -121,15 +123,6 @@ pub struct Run {
     pub log: String,
 }
 
-/// What of a run a finding is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RunPart<'a> {
-    Whole,
-    /// All of its regressions together.
-    Failures,
-    Test(&'a str),
-}
-
 impl Run {
     pub fn is_for(&self, change: &Change) -> bool {
         self.head == change.head && self.base == change.base
@@ -156,7 +149,7 @@ impl Run {
                     matches!(class, TestClass::Pass | TestClass::Fixed),
                 )
             }
-            RunPart::Whole | RunPart::Failures => (
+            RunPart::Whole | RunPart::Failures { .. } => (
                 matches!(self.outcome, Outcome::Regression | Outcome::NotCaught),
                 matches!(self.outcome, Outcome::Pass | Outcome::Caught),
             ),
@@ -170,13 +163,14 @@ impl Run {
 
     /// The origin of a finding about this run as a whole, or about one of its tests.
     pub fn origin(&self, test: Option<&str>) -> Origin {
-        Origin::Run(match test {
-            Some(name) => format!("{}\n{name}", self.subject),
-            None if self.outcome == Outcome::Regression => {
-                format!("{}\n\n{}", self.subject, self.failure_mark())
-            }
-            None => self.subject.clone(),
-        })
+        let part = match test {
+            Some(name) => RunPart::Test(name.into()),
+            None if self.outcome == Outcome::Regression => RunPart::Failures {
+                digest: self.failure_mark(),
+            },
+            None => RunPart::Whole,
+        };
+        Origin::Run(RunOrigin::new(&self.subject, part))
     }
 
     /// Tells one regression from another, so that dropping the first does not drop the second.
@@ -195,15 +189,11 @@ impl Run {
         digest(names.chain(words))
     }
 
-    /// Reads back what `origin` wrote. `None` if the finding is not about this run.
-    pub fn part_behind<'a>(&self, origin: &'a Origin) -> Option<RunPart<'a>> {
-        let Origin::Run(about) = origin else {
-            return None;
-        };
-        match about.strip_prefix(&self.subject)? {
-            "" => Some(RunPart::Whole),
-            rest if rest.starts_with("\n\n") => Some(RunPart::Failures),
-            rest => rest.strip_prefix('\n').map(RunPart::Test),
+    /// The part of this run that a finding is about. `None` if the finding did not come from this run.
+    pub fn part_behind(&self, origin: &Origin) -> Option<RunPart> {
+        match origin {
+            Origin::Run(origin) => origin.part_of(&self.subject),
+            _ => None,
         }
     }
 

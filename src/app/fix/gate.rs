@@ -110,7 +110,7 @@ pub(in crate::app) fn judge(runs: &[Run], allowances: &Allowances<'_>) -> Judgem
             .to_mend
             .iter()
             .any(|origin| match run.part_behind(origin) {
-                Some(RunPart::Failures) => true,
+                Some(RunPart::Failures { .. }) => true,
                 Some(RunPart::Test(name)) => {
                     name == test.name || name.starts_with(&format!("{}/", test.name))
                 }

@@ -22,6 +22,7 @@ use super::verify::{Proof, VerifyOptions, VerifyRequest, Watch};
 use crate::app::post;
 use crate::app::review;
 use crate::app::verify;
+use crate::config::PathPatterns;
 use crate::domain::claim::{Origin, Severity};
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::TreeId;
@@ -32,7 +33,6 @@ use crate::domain::run::Outcome;
 use crate::domain::text::{count, one_line, some_of};
 use crate::domain::unattended::NO_FIX_LABEL;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::folding::path_patterns;
 use crate::review::{checks, prompts};
 use crate::verify::layout::FileTree;
 
@@ -322,20 +322,18 @@ pub(super) fn repair_in_rounds(
 }
 
 fn protected_edits(open: &OpenChange, from: &CommitId, to: &CommitId) -> Result<Option<String>> {
-    let patterns: Vec<String> = PROTECTED
+    let rubric = open.rules.rubric.as_deref().map(PathPatterns::literal);
+    let patterns = PROTECTED
         .into_iter()
         .chain(open.rules.protected.iter().map(String::as_str))
-        .chain(open.rules.rubric.as_deref())
-        .map(str::to_lowercase)
-        .collect();
-    let protected =
-        path_patterns(patterns.iter().map(|pattern| ("", pattern.as_str()))).unwrap_or_default();
+        .chain(rubric.as_deref());
+    let protected = PathPatterns::ignoring_case(patterns)?;
     let paths: Vec<RepoPath> = open
         .repo
         .files(from, to)?
         .into_iter()
         .map(|file| file.path)
-        .filter(|path| protected.is_match(path.to_lowercase()))
+        .filter(|path| protected.is_match(path))
         .collect();
     Ok((!paths.is_empty()).then(|| some_of(&paths)))
 }
