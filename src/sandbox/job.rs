@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
@@ -96,9 +97,10 @@ impl fmt::Display for Limit {
 pub enum Refusal {
     /// An address other than loopback, or the look-up of a host name.
     Network,
-    /// A loopback or Unix socket. Only Landlock refuses these, since bubblewrap gives the job its own.
+    /// A socket or port of the host's, or a kind of local socket that the job cannot have. Only Landlock reports it.
     LocalSocket,
-    /// A change to a file outside the job's writable folders.
+    /// A change to a file outside the job's writable folders. Only Landlock reports it, and only for metadata,
+    /// semaphores, shared memory and temporary files.
     OutsideFile,
 }
 
@@ -109,5 +111,23 @@ impl fmt::Display for Refusal {
             Self::LocalSocket => "a local socket",
             Self::OutsideFile => "a file outside its folders",
         })
+    }
+}
+
+/// The refusals so far, shared between the supervisor's threads.
+#[derive(Clone, Default)]
+pub(super) struct RefusalLog(Arc<Mutex<BTreeSet<Refusal>>>);
+
+impl RefusalLog {
+    pub fn add(&self, refusal: Refusal) {
+        self.lock().insert(refusal);
+    }
+
+    pub fn all(&self) -> BTreeSet<Refusal> {
+        self.lock().clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, BTreeSet<Refusal>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,6 +1,7 @@
 //! Tribunal's side of a job: starts the supervisor, and reads the job's output and the supervisor's report.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Instant;
 
@@ -25,6 +26,9 @@ pub struct Sandbox {
     pub settings: SandboxSettings,
     /// Folders that stay out of reach, even where they lie inside something readable.
     hidden: Vec<PathBuf>,
+    /// The `tribunal` program, if that is not the running one.
+    program: Option<PathBuf>,
+    assume_old_kernel: bool,
 }
 
 impl Sandbox {
@@ -33,11 +37,22 @@ impl Sandbox {
         kind: SandboxKind,
         settings: SandboxSettings,
         hidden: Vec<PathBuf>,
+        program: Option<&Path>,
     ) -> Self {
         Self {
             kind,
             settings,
             hidden,
+            program: program.map(Path::to_owned),
+            assume_old_kernel: false,
+        }
+    }
+
+    /// The same sandbox, which guards signals as it must before Linux 6.12. Tests use it to cover that code.
+    pub fn assuming_old_kernel(&self) -> Self {
+        Self {
+            assume_old_kernel: true,
+            ..self.clone()
         }
     }
 
@@ -79,11 +94,41 @@ impl Sandbox {
         })
     }
 
+    /// The path of the `tribunal` program's file.
+    pub(super) fn program_file(&self) -> io::Result<PathBuf> {
+        if let Some(program) = &self.program {
+            return Ok(program.clone());
+        }
+        let path = std::env::current_exe()?;
+        // Linux marks the name of a program that an upgrade has replaced. The new file serves as well.
+        match path
+            .to_str()
+            .and_then(|path| path.strip_suffix(" (deleted)"))
+        {
+            Some(replacement) => Ok(replacement.into()),
+            None => Ok(path),
+        }
+    }
+
+    fn supervisor_program(&self) -> io::Result<PathBuf> {
+        // This names the running version even after an upgrade, so both sides speak the same protocol.
+        if cfg!(target_os = "linux") && self.program.is_none() {
+            return Ok("/proc/self/exe".into());
+        }
+        self.program_file()
+    }
+
     fn request_for(&self, job: &Job) -> SupervisorRequest {
         let settings = &self.settings;
         let mut job = job.clone();
         let wanted = job.readable.iter().chain(&settings.readable);
         job.readable = policy::readable(wanted, &self.hidden, job.network);
+        // Git stops if it can see its system configuration and cannot read it.
+        if self.kind != SandboxKind::Bubblewrap {
+            for name in ["GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM"] {
+                job.env.entry(name.into()).or_insert("1".into());
+            }
+        }
         job.env.extend(settings.env.clone());
         let launcher = match self.kind {
             SandboxKind::Bubblewrap => files::program("bwrap"),
@@ -95,6 +140,7 @@ impl Sandbox {
             job,
             kind: self.kind,
             launcher,
+            assume_old_kernel: self.assume_old_kernel,
             limits: JobLimits {
                 timeout_seconds: job_timeout.min(settings.timeout_seconds),
                 memory_mb: settings.memory_mb,
@@ -110,7 +156,7 @@ impl Sandbox {
         cancel: &Cancel,
         each_line: &mut impl FnMut(&str),
     ) -> Result<SupervisorReport> {
-        let mut supervisor = Command::new(this_program()?)
+        let mut supervisor = Command::new(self.supervisor_program()?)
             .arg(SUPERVISE)
             .env_clear()
             .current_dir("/")
@@ -159,14 +205,5 @@ impl Sandbox {
             }
         }
         Ok(None)
-    }
-}
-
-/// On Linux this names the running program even after an upgrade has replaced its file.
-fn this_program() -> std::io::Result<PathBuf> {
-    if cfg!(target_os = "linux") {
-        Ok("/proc/self/exe".into())
-    } else {
-        std::env::current_exe()
     }
 }

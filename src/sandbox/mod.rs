@@ -13,6 +13,7 @@ mod launch;
 mod output;
 mod policy;
 pub mod probe;
+mod processes;
 mod protocol;
 mod seatbelt;
 mod select;

@@ -21,6 +21,8 @@ pub(super) struct SupervisorRequest {
     /// The path of `bwrap` or `sandbox-exec`, if the back end needs it and it is installed.
     pub launcher: Option<PathBuf>,
     pub limits: JobLimits,
+    /// Whether to guard signals as on a kernel whose Landlock cannot.
+    pub assume_old_kernel: bool,
 }
 
 /// The limits that the supervisor enforces.

@@ -1,6 +1,6 @@
 //! Chooses the sandbox to use on this machine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::launch::Sandbox;
 use super::probe;
@@ -12,6 +12,15 @@ const INSTALL_HINT: &str = "Install bubblewrap (`apt install bubblewrap`) and al
 impl Sandbox {
     /// The first sandbox that passes the probe. Its jobs cannot read the `hidden` folders.
     pub fn find(settings: &SandboxSettings, hidden: &[PathBuf]) -> Result<Self> {
+        Self::find_with(None, settings, hidden)
+    }
+
+    /// The same, for a caller that is not the `tribunal` program, such as a test. `program` is that program's path.
+    pub fn find_with(
+        program: Option<&Path>,
+        settings: &SandboxSettings,
+        hidden: &[PathBuf],
+    ) -> Result<Self> {
         let kinds = match settings.kind {
             SandboxKind::Auto if cfg!(target_os = "macos") => vec![SandboxKind::SandboxExec],
             SandboxKind::Auto => vec![SandboxKind::Bubblewrap, SandboxKind::Landlock],
@@ -24,7 +33,7 @@ impl Sandbox {
             .collect();
         let mut failures = Vec::new();
         for kind in kinds {
-            let sandbox = Self::unchecked(kind, settings.clone(), hidden.clone());
+            let sandbox = Self::unchecked(kind, settings.clone(), hidden.clone(), program);
             match probe::check(&sandbox) {
                 Ok(()) => return Ok(sandbox),
                 Err(error) => failures.push(format!("{kind}: {}", error.message)),

@@ -1,168 +1,234 @@
-//! The process that starts a job, watches its limits and ends its whole tree.
+//! The process that starts a job, watches its limits and ends all of its processes.
 //!
-//! It reads its order as one line, passes the job's output on as its own standard error, and prints how the job
-//! ended. When its input closes, because the run was cancelled or Tribunal died, it stops the job.
+//! It reads its request as one line, passes the job's output on as its own standard error, and prints a report. When
+//! its input closes, because the run was cancelled or Tribunal died, it stops the job.
 
-use std::collections::HashMap;
-use std::io::{BufRead, Read};
+use std::error::Error;
+use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::job::{JobEnd, Limit};
+use super::bubblewrap::{self, NetworkCounters};
+use super::job::{Job, JobEnd, Limit, Refusal, RefusalLog};
+#[cfg(target_os = "linux")]
+use super::landlock;
+use super::processes::ProcessScanner;
 use super::protocol::{JobLimits, SupervisorReport, SupervisorRequest};
-use super::{bubblewrap, seatbelt};
+use super::seatbelt;
 use crate::config::file::SandboxKind;
 
-const WATCH_EVERY: Duration = Duration::from_millis(100);
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+const KILL_INTERVAL: Duration = Duration::from_millis(1);
+
+type SupervisorResult<T> = Result<T, Box<dyn Error>>;
 
 pub fn main() {
-    let end = supervise().unwrap_or_else(|error| JobEnd::NotStarted(error.to_string()));
-    let report = SupervisorReport {
-        end,
-        refusals: Default::default(),
-    };
-    // Nobody is listening if Tribunal was killed.
-    let _ = serde_json::to_writer(std::io::stdout(), &report);
+    let report =
+        supervise().unwrap_or_else(|error| SupervisorReport::not_started(error.to_string()));
+    if let Err(error) = serde_json::to_writer(io::stdout(), &report) {
+        tracing::debug!(%error, "Tribunal ended before its supervisor");
+    }
 }
 
-fn supervise() -> Result<JobEnd, Box<dyn std::error::Error>> {
+fn supervise() -> SupervisorResult<SupervisorReport> {
     let mut line = String::new();
-    std::io::stdin().lock().read_line(&mut line)?;
-    let order: SupervisorRequest = serde_json::from_str(&line)?;
-    // No terminal to type into, and no Ctrl-C that would leave the job unwatched.
+    io::stdin().read_line(&mut line)?;
+    let request: SupervisorRequest = serde_json::from_str(&line)?;
+    // The job gets no terminal to type into, and Ctrl-C cannot leave it unwatched.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     close_fds::set_fds_cloexec(3, &[]);
 
-    let mut system = System::new()?;
-    let scratch = order.job.writable.clone();
-    let free_space =
-        || rustix::fs::statvfs(&scratch).map_or(0, |disk| disk.f_bavail * disk.f_frsize);
-    let (ended, ending) = mpsc::channel();
-    let cancelled = ended.clone();
-    std::thread::spawn(move || {
-        let _ = std::io::stdin().read_to_end(&mut Vec::new());
-        cancelled.send(JobEnd::Limit(Limit::Cancelled))
-    });
-    let JobLimits {
-        timeout_seconds: timeout,
-        memory_mb,
-        processes,
-        scratch_mb,
-    } = order.limits;
-    // The built-in sandbox confines the thread that starts the job, so that this one can still watch.
-    std::thread::spawn(move || {
-        let status = start(&order).and_then(|mut child| Ok(child.wait()?));
-        ended.send(match status {
-            Ok(status) => status.code().map_or_else(
-                || JobEnd::Signal(status.signal().unwrap_or_default()),
-                JobEnd::Exit,
-            ),
-            Err(error) => JobEnd::NotStarted(error.to_string()),
-        })
-    });
-
-    let (started, free_at_start) = (Instant::now(), free_space());
-    let end = loop {
-        if let Ok(end) = ending.recv_timeout(WATCH_EVERY) {
-            break end;
-        }
-        let tree = descendants(&mut system);
-        if started.elapsed().as_secs() >= timeout {
-            break JobEnd::Limit(Limit::Time(timeout));
-        } else if tree.len() > processes {
-            break JobEnd::Limit(Limit::Processes(processes));
-        } else if tree.iter().map(|(_, memory)| memory).sum::<u64>() > memory_mb << 20 {
-            break JobEnd::Limit(Limit::Memory(memory_mb));
-        } else if free_at_start.saturating_sub(free_space()) > scratch_mb << 20 {
-            break JobEnd::Limit(Limit::Scratch(scratch_mb));
-        }
-    };
-    end_tree(&mut system);
-    Ok(end)
+    let refusals = RefusalLog::default();
+    let outcome = run(&request, &refusals);
+    end_all_processes()?;
+    let (end, counters) = outcome?;
+    if counters.saw_refusal()? {
+        refusals.add(Refusal::Network);
+    }
+    Ok(SupervisorReport {
+        end,
+        refusals: refusals.all(),
+    })
 }
 
-fn start(order: &SupervisorRequest) -> Result<Child, Box<dyn std::error::Error>> {
-    let job = &order.job;
-    let launcher = || order.launcher.as_deref().ok_or("it is not installed");
-    let input = job
-        .input
-        .as_ref()
-        .map(std::fs::File::open)
-        .transpose()?
-        .map_or_else(Stdio::null, Stdio::from);
-    let mut command = match order.kind {
-        SandboxKind::Bubblewrap => bubblewrap::command(launcher()?, job),
-        SandboxKind::SandboxExec => seatbelt::command(launcher()?, job),
+/// Starts the job, and returns when its first process ends or it must be stopped.
+fn run(
+    request: &SupervisorRequest,
+    refusals: &RefusalLog,
+) -> SupervisorResult<(JobEnd, NetworkCounters)> {
+    let mut watch = LimitWatch::new(request)?;
+    let (child, counters) = start(request, refusals)?;
+    let first_process = Pid::from_child(&child);
+
+    let (exit_sender, ends) = mpsc::channel();
+    let cancel_sender = exit_sender.clone();
+    std::thread::spawn(move || exit_sender.send(wait_for(first_process)));
+    std::thread::spawn(move || {
+        let closed = io::copy(&mut io::stdin(), &mut io::sink());
+        cancel_sender.send(closed.map(|_| JobEnd::Limit(Limit::Cancelled)))
+    });
+    let end = loop {
+        if let Ok(end) = ends.recv_timeout(WATCH_INTERVAL) {
+            break end?;
+        }
+        if let Some(limit) = watch.passed_limit()? {
+            break JobEnd::Limit(limit);
+        }
+    };
+    // Only Linux hands orphans to the supervisor. Elsewhere their process group is the way to reach them.
+    if !cfg!(target_os = "linux") {
+        kill(first_process);
+    }
+    Ok((end, counters))
+}
+
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn start(
+    request: &SupervisorRequest,
+    refusals: &RefusalLog,
+) -> SupervisorResult<(Child, NetworkCounters)> {
+    let job = &request.job;
+    let launcher = request.launcher.as_deref().ok_or("it is not installed");
+    let child = match request.kind {
+        SandboxKind::Bubblewrap => return Ok(bubblewrap::start(command(launcher?, job)?, job)?),
+        SandboxKind::SandboxExec => command(launcher?, job)?
+            .args(seatbelt::arguments(job)?)
+            .current_dir(&job.folder)
+            .spawn()?,
         #[cfg(target_os = "linux")]
         SandboxKind::Landlock => {
-            super::landlock::confine_this_thread(job)?;
             let (program, arguments) = job.command.split_first().ok_or("the command is empty")?;
-            let mut command = Command::new(program);
-            command.args(arguments);
-            command
+            let mut command = command(Path::new(program), job)?;
+            command.args(arguments).current_dir(&job.folder);
+            landlock::start(command, request, refusals)?
         }
         _ => return Err("this system does not have it".into()),
     };
-    // Bubblewrap changes folder itself, after it has made the mounts.
-    if order.kind != SandboxKind::Bubblewrap {
-        command.current_dir(&job.folder);
-    }
-    command.env_clear().envs(&job.env).process_group(0);
-    Ok(command
+    Ok((child, NetworkCounters::default()))
+}
+
+/// `program` with the job's variables, input and output.
+fn command(program: &Path, job: &Job) -> io::Result<Command> {
+    let input = match &job.input {
+        Some(path) => Stdio::from(std::fs::File::open(path)?),
+        None => Stdio::null(),
+    };
+    let mut command = Command::new(program);
+    command
+        .env_clear()
+        .envs(&job.env)
+        .process_group(0)
         .stdin(input)
-        .stdout(std::io::stderr().as_fd().try_clone_to_owned()?)
-        .spawn()?)
+        .stdout(io::stderr().as_fd().try_clone_to_owned()?);
+    Ok(command)
 }
 
-/// Every process below this one, with its resident memory.
-fn descendants(system: &mut System) -> Vec<(sysinfo::Pid, u64)> {
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::All,
-        true,
-        ProcessRefreshKind::nothing().without_tasks().with_memory(),
-    );
-    let mut children: HashMap<sysinfo::Pid, Vec<_>> = HashMap::new();
-    for (id, process) in system.processes() {
-        children
-            .entry(process.parent().unwrap_or(*id))
-            .or_default()
-            .push((*id, process.memory()));
+/// Waits for `process` to end. It also collects the orphans that end before it, which would otherwise look alive.
+fn wait_for(process: Pid) -> io::Result<JobEnd> {
+    loop {
+        let ended = rustix::io::retry_on_intr(|| rustix::process::wait(WaitOptions::empty()))?;
+        let Some((id, status)) = ended else {
+            continue;
+        };
+        if id != process {
+            continue;
+        }
+        if let Some(code) = status.exit_status() {
+            return Ok(JobEnd::Exit(code));
+        }
+        if let Some(signal) = status.terminating_signal() {
+            return Ok(JobEnd::Signal(signal));
+        }
     }
-    let mut tree = children
-        .remove(&sysinfo::Pid::from_u32(std::process::id()))
-        .unwrap_or_default();
-    let mut next = 0;
-    while let Some((id, _)) = tree.get(next).copied() {
-        tree.extend(children.remove(&id).unwrap_or_default());
-        next += 1;
-    }
-    tree
 }
 
-/// Orphans come back to this process, so the tree is gone exactly when it has no children left.
-fn end_tree(system: &mut System) {
+struct LimitWatch<'a> {
+    limits: JobLimits,
+    scratch: &'a Path,
+    started: Instant,
+    free_bytes_at_start: u64,
+    scanner: ProcessScanner,
+}
+
+impl<'a> LimitWatch<'a> {
+    fn new(request: &'a SupervisorRequest) -> io::Result<Self> {
+        let scratch = &request.job.writable;
+        Ok(Self {
+            limits: request.limits,
+            scratch,
+            started: Instant::now(),
+            free_bytes_at_start: free_bytes(scratch)?,
+            scanner: ProcessScanner::default(),
+        })
+    }
+
+    fn passed_limit(&mut self) -> io::Result<Option<Limit>> {
+        let limits = self.limits;
+        if self.started.elapsed().as_secs() >= limits.timeout_seconds {
+            return Ok(Some(Limit::Time(limits.timeout_seconds)));
+        }
+        let processes = self.scanner.descendants()?;
+        if processes.len() > limits.processes {
+            return Ok(Some(Limit::Processes(limits.processes)));
+        }
+        let memory: u64 = processes.iter().map(|process| process.resident_bytes).sum();
+        if memory > limits.memory_mb << 20 {
+            return Ok(Some(Limit::Memory(limits.memory_mb)));
+        }
+        let written = self
+            .free_bytes_at_start
+            .saturating_sub(free_bytes(self.scratch)?);
+        if written > limits.scratch_mb << 20 {
+            return Ok(Some(Limit::Scratch(limits.scratch_mb)));
+        }
+        Ok(None)
+    }
+}
+
+fn free_bytes(folder: &Path) -> io::Result<u64> {
+    let disk = rustix::fs::statvfs(folder)?;
+    Ok(disk.f_bavail * disk.f_frsize)
+}
+
+/// Orphans become children of this process, so the job is gone exactly when this process has no children left.
+fn end_all_processes() -> io::Result<()> {
+    let mut scanner = ProcessScanner::default();
+    let mut has_waited = false;
     loop {
         match rustix::process::wait(WaitOptions::NOHANG) {
-            Ok(Some(_)) => continue,
+            Ok(Some(_)) | Err(Errno::INTR) => continue,
             Ok(None) => {}
-            Err(_) => return,
+            Err(Errno::CHILD) => return Ok(()),
+            Err(error) => return Err(error.into()),
         }
-        for id in descendants(system)
-            .into_iter()
-            .filter_map(|(id, _)| Pid::from_raw(id.as_u32().cast_signed()))
-        {
-            // Either may find its target gone already.
-            let _ = rustix::process::kill_process_group(id, Signal::KILL);
-            let _ = rustix::process::kill_process(id, Signal::KILL);
+        // Bubblewrap's own helper is usually about to end, and a short wait costs less than a scan.
+        if has_waited {
+            let processes = scanner.descendants()?;
+            for id in processes
+                .iter()
+                .filter_map(|process| Pid::from_raw(process.id))
+            {
+                kill(id);
+            }
         }
-        std::thread::sleep(Duration::from_millis(1));
+        std::thread::sleep(KILL_INTERVAL);
+        has_waited = true;
+    }
+}
+
+/// Kills a process, and its group if it leads one.
+fn kill(id: Pid) {
+    let group = rustix::process::kill_process_group(id, Signal::KILL);
+    if let Err(error) = rustix::process::kill_process(id, Signal::KILL).or(group) {
+        tracing::debug!(%error, "a process ended before it was killed");
     }
 }

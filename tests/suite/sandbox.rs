@@ -1,6 +1,11 @@
-//! Both Linux sandboxes face the same canaries, as this user and, where this user is root, as an ordinary one too.
+//! Both Linux sandboxes, through `tribunal verify`.
 
+mod jobs;
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -41,39 +46,34 @@ fn is_running(mark: &str) -> bool {
 }
 
 fn eventually(what: &str, holds: impl Fn() -> bool) {
-    assert!(
-        (0..3_000).any(|_| holds()
-            || !{
-                std::thread::sleep(std::time::Duration::from_millis(20));
-                true
-            }),
-        "{what}"
-    );
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "{what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
 
 #[test]
 fn nothing_outside_the_scratch_folder_can_be_reached() {
-    let users = if rustix::process::getuid().is_root() {
-        vec![None, Some(NOBODY)]
-    } else {
-        vec![None]
-    };
-    for (sandbox, user) in SANDBOXES
-        .into_iter()
-        .flat_map(|sandbox| users.iter().map(move |user| (sandbox, *user)))
-    {
-        let mut world = with_checks(&[], "");
-        let (secret, repo) = (
-            world.write("../home/secret", "canary"),
-            world.repo.display().to_string(),
-        );
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let socket = world.root.path().join("socket");
-        let _service = std::os::unix::net::UnixListener::bind(&socket).unwrap();
-        std::fs::set_permissions(&socket, std::os::unix::fs::PermissionsExt::from_mode(0o777))
-            .unwrap();
-        let connect = "use IO::Socket::UNIX; exit !!IO::Socket::UNIX->new(Peer => shift)";
-        let checks = [
+    for sandbox in SANDBOXES {
+        check_confinement(sandbox, None);
+        if rustix::process::getuid().is_root() {
+            check_confinement(sandbox, Some(NOBODY));
+        }
+    }
+}
+
+/// Runs Tribunal as `user`, or as this user, with checks that each pass only if a way out is closed.
+fn check_confinement(sandbox: &str, user: Option<u32>) {
+    let mut world = with_checks(&[], "");
+    let secret = world.write("../home/secret", "canary");
+    let repo = world.repo.display().to_string();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let socket = world.root.path().join("socket");
+    let _service = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    std::fs::set_permissions(&socket, Permissions::from_mode(0o777)).unwrap();
+    let connect = "use IO::Socket::UNIX; exit !!IO::Socket::UNIX->new(Peer => shift)";
+    let checks = [
             ("host_socket", format!("perl -e '{connect}' {}", socket.display())),
             ("control", "echo works > here && grep works here > /dev/null && touch $TMPDIR/x $HOME/x && test -z \"$NO_COLOR\" && test ! -e .git".into()),
             ("moves", "mkdir a b && touch a/x && ln a/x b/x && perl -e 'rename \"a/x\", \"b/y\" or die'".into()),
@@ -81,75 +81,70 @@ fn nothing_outside_the_scratch_folder_can_be_reached() {
             ("work_tree", format!("! cat {repo}/app.py && ! cat {repo}/.git/HEAD")),
             ("shadow", "! cat /etc/shadow".into()),
             ("writes", format!("touch {repo}/escaped {secret}.escaped; ! touch /usr/escaped")),
-            ("environment", "! env | grep canary-value && ! cat /proc/[0-9]*/environ 2>/dev/null | grep -a canary-[v]alue".replace("canary-value", "canary-[v]alue")),
+            ("environment", "! env | grep canary-[v]alue && ! cat /proc/[0-9]*/environ 2>/dev/null | grep -a canary-[v]alue".into()),
             ("descriptor", "! cat <&7".into()),
             ("network", format!("! echo > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port())),
             ("capabilities", "grep 'CapEff:.0000000000000000' /proc/self/status".into()),
             ("terminal", "! echo > /dev/tty".into()),
             ("daemon", "setsid sleep 98765 > /dev/null 2>&1 & true".into()),
         ];
-        set_checks(&world, &checks, "");
-        world.set("TRIBUNAL_SANDBOX", sandbox);
-        world.set("SOME_SECRET", "canary-value");
-        let binary = world.root.path().join("tribunal");
-        std::fs::hard_link(BINARY, &binary)
-            .or_else(|_| std::fs::copy(BINARY, &binary).map(drop))
-            .unwrap();
-        let mut command = world.command("sh");
-        command.args([
-            "-c",
-            &format!(
-                "exec {} verify topic --format json 7< {secret}",
-                binary.display()
-            ),
-        ]);
-        if let Some(user) = user {
-            assert!(
-                world
-                    .command("chown")
-                    .args([
-                        "-R",
-                        &format!("{user}:{user}"),
-                        "../repo",
-                        "../home",
-                        "../tmp"
-                    ])
-                    .status()
-                    .unwrap()
-                    .success()
-            );
-            std::fs::set_permissions(
-                world.root.path(),
-                std::os::unix::fs::PermissionsExt::from_mode(0o755),
-            )
-            .unwrap();
-            command.uid(user).gid(user);
-        }
-        let output = command.output().unwrap();
-        let verified: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
-            panic!(
-                "{sandbox} {user:?}: {}",
-                String::from_utf8_lossy(&output.stderr)
-            )
-        });
-        let runs: Vec<&Value> = list(&verified["runs"])
-            .iter()
-            .filter(|run| run["kind"] == "check")
-            .collect();
-        assert_eq!(runs.len(), checks.len());
-        runs.iter().for_each(|run| {
-            assert_eq!(
-                (text(&run["outcome"]), text(&run["sandbox"])),
-                ("pass", sandbox),
-                "{user:?}: {run:#}"
-            )
-        });
+    set_checks(&world, &checks, "");
+    world.set("TRIBUNAL_SANDBOX", sandbox);
+    world.set("SOME_SECRET", "canary-value");
+    let binary = world.root.path().join("tribunal");
+    if std::fs::hard_link(BINARY, &binary).is_err() {
+        std::fs::copy(BINARY, &binary).unwrap();
+    }
+    let mut command = world.command("sh");
+    command.args([
+        "-c",
+        &format!(
+            "exec {} verify topic --format json 7< {secret}",
+            binary.display()
+        ),
+    ]);
+    if let Some(user) = user {
         assert!(
-            !world.repo.join("escaped").exists()
-                && !std::path::Path::new(&format!("{secret}.escaped")).exists()
-                && !is_running("98765")
+            world
+                .command("chown")
+                .args([
+                    "-R",
+                    &format!("{user}:{user}"),
+                    "../repo",
+                    "../home",
+                    "../tmp"
+                ])
+                .status()
+                .unwrap()
+                .success()
+        );
+        std::fs::set_permissions(world.root.path(), Permissions::from_mode(0o755)).unwrap();
+        command.uid(user).gid(user);
+    }
+    let output = command.output().unwrap();
+    let verified: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
+        panic!(
+            "{sandbox} {user:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        )
+    });
+    let runs: Vec<&Value> = list(&verified["runs"])
+        .iter()
+        .filter(|run| run["kind"] == "check")
+        .collect();
+    assert_eq!(runs.len(), checks.len());
+    for run in runs {
+        assert_eq!(
+            (text(&run["outcome"]), text(&run["sandbox"])),
+            ("pass", sandbox),
+            "{user:?}: {run:#}"
         );
     }
+    assert!(
+        !world.repo.join("escaped").exists()
+            && !std::path::Path::new(&format!("{secret}.escaped")).exists()
+            && !is_running("98765")
+    );
 }
 
 #[test]
@@ -168,16 +163,15 @@ fn each_limit_stops_the_whole_tree() {
         ),
         ("output_mb = 1", "yes", "output limit"),
     ];
-    for (sandbox, (limit, command, said)) in SANDBOXES
-        .into_iter()
-        .flat_map(|sandbox| limits.map(|limit| (sandbox, limit)))
-    {
-        let mut world = with_checks(&[("greedy", command.into())], limit);
-        world.set("TRIBUNAL_SANDBOX", sandbox);
-        let run = world.json("verify topic")["runs"][1].clone();
-        assert_eq!(run["outcome"], "inconclusive");
-        has(text(&run["excerpt"]), said);
-        assert!(!is_running("87654"));
+    for sandbox in SANDBOXES {
+        for (limit, command, expected) in limits {
+            let mut world = with_checks(&[("greedy", command.into())], limit);
+            world.set("TRIBUNAL_SANDBOX", sandbox);
+            let run = world.json("verify topic")["runs"][1].clone();
+            assert_eq!(run["outcome"], "inconclusive");
+            has(text(&run["excerpt"]), expected);
+            assert!(!is_running("87654"));
+        }
     }
 }
 
@@ -194,7 +188,8 @@ fn killing_tribunal_ends_the_run_and_the_next_one_cleans_up() {
         world.set("TRIBUNAL_SANDBOX", sandbox);
         let mut verifying = world.tribunal("verify topic").spawn().unwrap();
         eventually("it starts", || is_running("76543"));
-        verifying.kill().and_then(|()| verifying.wait()).unwrap();
+        verifying.kill().unwrap();
+        verifying.wait().unwrap();
         eventually("it ends", || !is_running("76543"));
         set_checks(&world, &[], "");
         world.ok("verify main...main");
@@ -224,19 +219,19 @@ fn with_no_working_sandbox_nothing_runs() {
         "../bin/bwrap",
         "#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done\nshift\nexec \"$@\"\n",
     );
-    std::fs::set_permissions(&fake, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(&fake, Permissions::from_mode(0o755)).unwrap();
     world.set(
         "PATH",
         format!("{}:/usr/bin:/bin", fake.trim_end_matches("/bwrap")),
     );
-    let said = world.fails(3, "verify topic");
-    [
+    let message = world.fails(3, "verify topic");
+    for part in [
         "no sandbox works here",
         "outside its folder",
         "apt install bubblewrap",
-    ]
-    .iter()
-    .for_each(|part| has(&said, part));
+    ] {
+        has(&message, part);
+    }
     assert!(!mark.exists());
     has(&world.ok("post topic"), "VERDICT: COMMENT");
 }
@@ -249,12 +244,11 @@ fn a_kernel_that_does_not_enforce_landlock_runs_nothing() {
         libc::SYS_landlock_create_ruleset,
         libc::SYS_landlock_add_rule,
         libc::SYS_landlock_restrict_self,
+        libc::SYS_seccomp,
     ] {
         let world = with_checks(&[("any", "true".into())], "kind = \"landlock\"");
-        let (missing, machine) = (
-            SeccompAction::Errno(libc::ENOSYS.cast_unsigned()),
-            std::env::consts::ARCH,
-        );
+        let missing = SeccompAction::Errno(libc::ENOSYS.cast_unsigned());
+        let machine = std::env::consts::ARCH;
         let filter = SeccompFilter::new(
             [(call, Vec::new())].into(),
             SeccompAction::Allow,
