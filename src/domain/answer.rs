@@ -1,4 +1,4 @@
-//! What a model found when it looked at a finding again, with more of the code.
+//! A model's answer when it is asked about a finding again, with more of the code.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,17 +7,18 @@ use super::ids::{CommitId, FindingId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stance {
-    /// It lifts the finding above the floor. Only a person confirms it.
+    /// The finding rises above the floor. Only a person can confirm it.
     Upheld,
-    /// It puts the finding below the floor.
+    /// The finding goes below the floor.
     Refuted,
+    /// The finding stays where it is.
     Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub finding: FindingId,
-    /// It holds for this head only.
+    /// The answer counts for this head only.
     pub head: CommitId,
     pub stance: Stance,
     pub text: String,

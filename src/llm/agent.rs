@@ -1,88 +1,103 @@
-//! An agent program as the model. It starts in an empty folder, since such programs obey the hooks and instruction
-//! files of the folder that they start in.
+//! Uses an agent program as the model: the prompt goes to its standard input, and the reply is its output.
 
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStdin, Command};
 
-use super::Prompt;
-use crate::domain::text::{clip, one_line};
+use super::exchange::{Prompt, failure};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::forge::remote::TOKEN_VARIABLES;
 
-/// Each with its tools off, or as near to that as its flags allow.
-pub(super) fn usual_command(program: &str) -> Option<Vec<String>> {
-    let words: &[&str] = match program {
-        "claude" => &[
-            "claude",
-            "-p",
-            "--tools",
-            "",
-            "--strict-mcp-config",
-            "--no-session-persistence",
-        ],
-        "codex" => &[
-            "codex",
-            "exec",
-            "--skip-git-repo-check",
-            "--sandbox",
-            "read-only",
-            "-c",
-            "features.shell_tool=false",
-            "-",
-        ],
-        "gemini" => &[
-            "gemini",
-            "--approval-mode",
-            "default",
-            "--extensions",
-            "none",
-            "-p",
-            "Answer the request above.",
-        ],
-        _ => return None,
-    };
-    Some(words.iter().map(|word| (*word).into()).collect())
+// These turn each program's tools off, as far as its flags allow.
+const CLAUDE_ARGUMENTS: &[&str] = &[
+    "-p",
+    "--tools",
+    "",
+    "--strict-mcp-config",
+    "--no-session-persistence",
+];
+const CODEX_ARGUMENTS: &[&str] = &[
+    "exec",
+    "--skip-git-repo-check",
+    "--sandbox",
+    "read-only",
+    "-c",
+    "features.shell_tool=false",
+    "-",
+];
+const GEMINI_ARGUMENTS: &[&str] = &[
+    "--approval-mode",
+    "default",
+    "--extensions",
+    "none",
+    "-p",
+    "Answer the request above.",
+];
+
+pub(super) struct AgentProgram {
+    path: PathBuf,
+    arguments: Vec<String>,
 }
 
-pub(super) fn installed(mut command: Vec<String>) -> Result<Vec<String>> {
-    let path = crate::files::program(&command[0]).ok_or_else(|| {
-        Error::input(format!("`{}` is not on PATH", command[0]))
-            .hint("Install it, or choose another model.")
-    })?;
-    command[0] = path.display().to_string();
-    Ok(command)
+impl AgentProgram {
+    pub fn new(program: &str, arguments: Vec<String>) -> Result<Self> {
+        let path = files::program(program).ok_or_else(|| {
+            Error::input(format!("`{program}` is not on PATH"))
+                .hint("Install it, or choose another model.")
+        })?;
+        Ok(Self { path, arguments })
+    }
+
+    /// `None` if Tribunal does not know which arguments `program` needs.
+    pub fn known(program: &str) -> Result<Option<Self>> {
+        let arguments = match program {
+            "claude" => CLAUDE_ARGUMENTS,
+            "codex" => CODEX_ARGUMENTS,
+            "gemini" => GEMINI_ARGUMENTS,
+            _ => return Ok(None),
+        };
+        let arguments = arguments.iter().copied().map(String::from).collect();
+        Self::new(program, arguments).map(Some)
+    }
+
+    pub async fn ask(&self, prompt: &Prompt<'_>) -> Result<String> {
+        // Such programs run the hooks and follow the instruction files in their folder, so it must be empty.
+        let folder = tempfile::Builder::new()
+            .prefix("tribunal-agent-")
+            .tempdir()?;
+        let mut command = Command::new(&self.path);
+        command
+            .args(&self.arguments)
+            .current_dir(folder.path())
+            .env("PWD", folder.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        for name in TOKEN_VARIABLES {
+            command.env_remove(name);
+        }
+        let mut child = command.spawn()?;
+        let input = child.stdin.take().expect("standard input is piped");
+        let ((), output) = tokio::join!(write_prompt(input, prompt), child.wait_with_output());
+        let output = output?;
+        if !output.status.success() {
+            return Err(failure(
+                "the agent",
+                &String::from_utf8_lossy(&output.stderr),
+            ));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
 }
 
-pub(super) async fn ask(command: &[String], prompt: &Prompt<'_>) -> Result<String> {
-    let folder = tempfile::Builder::new()
-        .prefix("tribunal-agent-")
-        .tempdir()?;
-    let mut program = tokio::process::Command::new(&command[0]);
-    program
-        .args(&command[1..])
-        .current_dir(folder.path())
-        .env("PWD", folder.path())
-        .kill_on_drop(true);
-    for name in TOKEN_VARIABLES {
-        program.env_remove(name);
+/// A program may exit before it has read everything. Its exit status then says whether it failed.
+async fn write_prompt(mut input: ChildStdin, prompt: &Prompt<'_>) {
+    let text = format!("{}\n\n{}", prompt.system, prompt.user);
+    if let Err(error) = input.write_all(text.as_bytes()).await {
+        tracing::debug!(%error, "the agent did not read the whole prompt");
     }
-    let mut child = program
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
-    let (input, text) = (
-        child.stdin.take(),
-        format!("{}\n\n{}", prompt.system, prompt.user),
-    );
-    let write = async { input?.write_all(text.as_bytes()).await.ok() };
-    let output = tokio::join!(write, child.wait_with_output()).1?;
-    if !output.status.success() {
-        return Err(Error::unfinished(format!(
-            "the agent failed: {}",
-            clip(&one_line(&String::from_utf8_lossy(&output.stderr)), 300)
-        )));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -1,173 +1,162 @@
-//! The names that a piece of code turns on, and how much each matters.
+//! Quick guesses about a line of code and the names on it. They work in any language, and parse nothing.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use crate::domain::pattern::pattern;
 use crate::domain::text::identifiers;
 
-const COMMON: &str = "self this true false True False None null nil undefined and not for while with from import return def class \
-    function func const let var pub use mod impl struct enum trait type interface extends implements static public private protected \
-    async await yield else elif try catch except finally raise throw throws new match case switch break continue default void int \
-    str string String bool boolean usize mut ref Some Self Err err error Error Option Result Vec Box len range dict list tuple set \
-    print format the end export package lambda pass assert isinstance typeof super final where dyn crate unwrap clone into to_string iter";
+/// Keywords and built-in names. They appear everywhere, so they connect no two pieces of code.
+#[rustfmt::skip]
+const COMMON_WORDS: &[&str] = &[
+    "self", "this", "true", "false", "True", "False", "None", "null", "nil", "undefined", "and",
+    "not", "for", "while", "with", "from", "import", "return", "def", "class", "function", "func",
+    "const", "let", "var", "pub", "use", "mod", "impl", "struct", "enum", "trait", "type",
+    "interface", "extends", "implements", "static", "public", "private", "protected", "async",
+    "await", "yield", "else", "elif", "try", "catch", "except", "finally", "raise", "throw",
+    "throws", "new", "match", "case", "switch", "break", "continue", "default", "void", "int",
+    "str", "string", "String", "bool", "boolean", "usize", "mut", "ref", "Some", "Self", "Err",
+    "err", "error", "Error", "Option", "Result", "Vec", "Box", "len", "range", "dict", "list",
+    "tuple", "set", "print", "format", "the", "end", "export", "package", "lambda", "pass",
+    "assert", "isinstance", "typeof", "super", "final", "where", "dyn", "crate", "unwrap", "clone",
+    "into", "to_string", "iter",
+];
+const COMMENT_STARTS: &[&str] = &["//", "/*", "* ", "*/", "# ", "\"\"\"", "-- "];
+const IMPORT_STARTS: &[&str] = &[
+    "import ", "from ", "use ", "pub use ", "#include", "require ",
+];
+#[rustfmt::skip]
+const DEFINING_KEYWORDS: &[&str] = &[
+    "fn", "def", "class", "func", "function", "struct", "enum", "trait", "type", "interface",
+    "const", "static", "let", "var", "define", "module", "record", "macro_rules",
+];
+const NAMES_PER_QUESTION: usize = 40;
 
+/// Whether `line` is a comment or is blank.
 pub fn is_comment(line: &str) -> bool {
     let line = line.trim_start();
-    ["//", "/*", "* ", "*/", "# ", "\"\"\"", "-- "]
-        .iter()
-        .any(|start| line.starts_with(start))
-        || matches!(line, "#" | "*" | "")
+    COMMENT_STARTS.iter().any(|start| line.starts_with(start)) || matches!(line, "#" | "*" | "")
 }
 
 pub fn is_import(line: &str) -> bool {
-    [
-        "import ", "from ", "use ", "pub use ", "#include", "require ",
-    ]
-    .iter()
-    .any(|start| line.trim_start().starts_with(start))
+    let line = line.trim_start();
+    IMPORT_STARTS.iter().any(|start| line.starts_with(start))
 }
 
-pub fn is_worth_seeking(name: &str) -> bool {
-    static WORDS: LazyLock<HashSet<&str>> =
-        LazyLock::new(|| COMMON.split_ascii_whitespace().collect());
-    (3..=80).contains(&name.len()) && !WORDS.contains(name)
+pub fn is_indented(line: &str) -> bool {
+    line.starts_with([' ', '\t'])
 }
 
-/// Made of several words, and so unlikely to mean two different things.
+/// Whether a search for `name` can find related code: it is not a keyword, nor very short or long.
+pub fn is_searchable(name: &str) -> bool {
+    static COMMON: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| COMMON_WORDS.iter().copied().collect());
+    (3..=80).contains(&name.len()) && !COMMON.contains(name)
+}
+
+/// Whether `name` is made of several words, and so is unlikely to mean two different things.
 pub fn is_compound(name: &str) -> bool {
-    name.trim_matches('_').contains('_')
+    let is_snake_case = name.trim_matches('_').contains('_');
+    is_snake_case
         || name
             .as_bytes()
             .windows(2)
             .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
 }
 
-pub fn names_in(line: &str) -> impl Iterator<Item = &str> {
-    identifiers(line).filter(|name| is_worth_seeking(name))
+/// Whether `name` has no lower-case letter, as is usual for a constant.
+pub fn is_upper_case(name: &str) -> bool {
+    !name.contains(char::is_lowercase)
 }
 
-/// Whether `line` looks like the place where `name` is defined. It spares parsing the files that only use it.
+pub fn searchable_names(line: &str) -> impl Iterator<Item = &str> {
+    identifiers(line).filter(|name| is_searchable(name))
+}
+
+/// Whether `line` looks like the definition of `name`. This saves parsing the files that only use the name.
 pub fn may_define(line: &str, name: &str) -> bool {
-    let Some((before, after)) = line
-        .match_indices(name)
-        .map(|(at, _)| (line[..at].trim(), line[at + name.len()..].trim_start()))
-        .next()
-    else {
+    let Some((before, after)) = line.split_once(name) else {
         return false;
     };
-    let keywords = [
-        "fn",
-        "def",
-        "class",
-        "func",
-        "function",
-        "struct",
-        "enum",
-        "trait",
-        "type",
-        "interface",
-        "const",
-        "static",
-        "let",
-        "var",
-        "define",
-        "module",
-        "record",
-        "macro_rules",
-    ];
-    let is_introduced = identifiers(before)
+    let before = before.trim();
+    let after = after.trim_start();
+
+    // `fn name`, `class Name`
+    let follows_keyword = identifiers(before)
         .last()
-        .is_some_and(|word| keywords.contains(&word) && !before.ends_with(['=', '(']))
-        || before.starts_with("func (");
+        .is_some_and(|word| DEFINING_KEYWORDS.contains(&word))
+        && !before.ends_with(['=', '(']);
+    let is_go_method = before.starts_with("func (");
+    // `name = 1`, `name: int`
     let is_assigned =
-        before.is_empty() && (after.starts_with([':', '=']) && !after.starts_with("=="));
+        before.is_empty() && after.starts_with([':', '=']) && !after.starts_with("==");
+    // `void name(`, `int name = 1`, `name() {`
     let is_declared = !before.contains(['=', '.', '('])
         && !before.starts_with("return")
         && after.starts_with(['(', '<', '='])
         && (line.trim_end().ends_with(['{', '(']) || !before.is_empty());
-    !is_comment(line) && (is_introduced || is_assigned || is_declared)
+
+    !is_comment(line) && (follows_keyword || is_go_method || is_assigned || is_declared)
 }
 
-/// Whether a function of this name sounds as if it stores something.
-pub fn is_writer(name: &str) -> bool {
-    pattern!(r"(?i)^_?(append|insert|push|put|set|add|entry|update|extend|write|create|save|store|record|register|emit|enqueue|remove|delete|pop|clear)").is_match(name)
+/// The names in a question: first those in backticks, then those that look like code, then the other words.
+pub fn names_in_question(question: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for quoted in question.split('`').skip(1).step_by(2) {
+        // In `table.recent`, the last name is the one that is asked about.
+        let parts: Vec<&str> = searchable_names(quoted).collect();
+        names.extend(parts.into_iter().rev());
+    }
+    let (code, words): (Vec<&str>, Vec<&str>) = searchable_names(question).partition(|name| {
+        is_compound(name) || is_upper_case(name) || question.contains(&format!("{name}("))
+    });
+    names.extend(code);
+    names.extend(words);
+
+    let mut seen = HashSet::new();
+    names.retain(|name| seen.insert(*name));
+    names.truncate(NAMES_PER_QUESTION);
+    names
 }
 
-/// The maps, fields, tables and keys that `lines` write to. `scope` is the code in which their aliases are bound.
-pub fn written_state<'a>(lines: &[&'a str], scope: &[&'a str]) -> BTreeSet<&'a str> {
-    let writes = pattern!(
-        r"(?x)
-            (\w+)(?:\(\))?\s*\[[^\]\n]*\]\s*(?:[-+|]?=[\ \w\x22'{\[(]|\.(?:append|push|add))
-            |[.>@](\w+)\s*(?:[-+|]|\|\|)?=\ |(\w+)(?:\(\))?[?!]?(?:\.|->)(\w+)\(|(\w+)\ <<\ 
-            |(?i:insert\s+into|update|delete\s+from)\s+[\x22`]?(\w+)|append\((?:\w+\.)*(\w+),|(?:setattr|Object\.assign)\((?:\w+\.)*(\w+),"
-    );
-    let mut state = BTreeSet::new();
-    for line in lines.iter().filter(|line| !is_comment(line)) {
-        // Matches may overlap, as in `run.scratch.entry(`, so each search starts just after the last one's start.
-        let found = std::iter::successors(writes.captures(line), |last| {
-            writes.captures_at(line, last.iter().skip(1).flatten().next()?.end())
-        });
-        for found in
-            found.filter(|found| found.get(4).is_none_or(|method| is_writer(method.as_str())))
-        {
-            state.extend(
-                found
-                    .iter()
-                    .skip(1)
-                    .flatten()
-                    .next()
-                    .map(|name| name.as_str()),
-            );
-            let key = pattern!(r#"^[\w.>()-]*[\[(]\s*["':](\w{3,})"#)
-                .captures(&line[found.get_match().start()..]);
-            state.extend(key.and_then(|key| key.get(1)).map(|key| key.as_str()));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn definitions_are_told_from_uses() {
+        let cases = [
+            ("pub fn load(path: &str) {", true),
+            ("func (c *Cache) load() {", true),
+            ("load = 3", true),
+            ("static void load(void)", true),
+            ("load == 3", false),
+            ("    load(path)", false),
+            ("x = load(path)", false),
+            ("return load(path)", false),
+            ("// fn load()", false),
+        ];
+        for (line, expected) in cases {
+            assert_eq!(may_define(line, "load"), expected, "{line}");
         }
     }
-    let binding = pattern!(r"^\s*(?:let |const |var |mut )*(\w+)(?:: [^=]+)? :?= (.*)");
-    let bound: HashMap<&str, &str> = scope
-        .iter()
-        .filter_map(|line| binding.captures(line))
-        .filter_map(|found| Some((found.get(1)?.as_str(), found.get(2)?.as_str())))
-        .collect();
-    for (local, value) in state
-        .clone()
-        .into_iter()
-        .filter_map(|name| Some((name, *bound.get(name)?)))
-    {
-        // A local that starts empty is nobody else's. One taken from elsewhere stands for where it came from.
-        state.remove(local);
-        let source = value.split(['(', '[']).next().unwrap_or_default();
-        state.extend(
-            source
-                .contains(['.', '_'])
-                .then(|| identifiers(source).skip(usize::from(source.contains('.'))))
-                .into_iter()
-                .flatten()
-                .filter(|name| !is_writer(name) && *name != "get"),
+
+    #[test]
+    fn compound_names_have_several_words() {
+        for (name, expected) in [
+            ("max_size", true),
+            ("maxSize", true),
+            ("__init__", false),
+            ("Size", false),
+        ] {
+            assert_eq!(is_compound(name), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn quoted_names_come_first_in_a_question() {
+        assert_eq!(
+            names_in_question("Does max_size limit `table.recent`"),
+            ["recent", "table", "max_size", "Does", "limit"]
         );
     }
-    state.retain(|name| is_worth_seeking(name));
-    state
-}
-
-/// The names that a question asks about, those in backticks first.
-pub fn asked_about(question: &str) -> Vec<&str> {
-    let quoted = question
-        .split('`')
-        .skip(1)
-        .step_by(2)
-        .flat_map(|code| names_in(code).collect::<Vec<_>>().into_iter().rev());
-    let mut plain: Vec<&str> = names_in(question).collect();
-    plain.sort_by_key(|name| {
-        !is_compound(name)
-            && !question.contains(&format!("{name}("))
-            && name.contains(char::is_lowercase)
-    });
-    let mut seen = HashSet::new();
-    quoted
-        .chain(plain)
-        .filter(|name| seen.insert(*name))
-        .take(40)
-        .collect()
 }

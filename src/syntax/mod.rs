@@ -1,4 +1,4 @@
-//! Parsing source with tree-sitter.
+//! Parses source code with tree-sitter.
 
 pub mod rust_conditions;
 pub mod rust_tests;
@@ -23,6 +23,7 @@ pub enum Language {
 }
 
 impl Language {
+    /// The language of a file, by its extension.
     pub fn of(path: &str) -> Option<Self> {
         Some(match extension(path).to_lowercase().as_str() {
             "rs" => Self::Rust,
@@ -55,14 +56,18 @@ impl Language {
         .into()
     }
 
+    /// Code with syntax errors still gives a tree. `None` means that the parser itself could not run.
     pub fn parse(self, source: &str) -> Option<Tree> {
         let mut parser = Parser::new();
-        parser.set_language(&self.grammar()).ok()?;
+        if let Err(error) = parser.set_language(&self.grammar()) {
+            tracing::debug!(language = ?self, %error, "the grammar does not fit this version of tree-sitter");
+            return None;
+        }
         parser.parse(source, None)
     }
 }
 
-/// `node` and everything in it, in source order, without recursion.
+/// `node` and everything in it, in source order. This does not recurse, so deep nesting cannot overflow the stack.
 pub fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let mut cursor = node.walk();
     let mut next = Some(node);
@@ -75,4 +80,31 @@ pub fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
         next = moved.then(|| cursor.node());
         Some(current)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_grammar_loads() {
+        for extension in [
+            "rs", "py", "js", "ts", "tsx", "go", "java", "c", "CPP", "rb",
+        ] {
+            let language = Language::of(&format!("a.{extension}")).unwrap();
+            assert!(language.parse("").is_some(), "{extension}");
+        }
+        assert_eq!(Language::of("notes.txt"), None);
+    }
+
+    #[test]
+    fn descendants_come_in_source_order() {
+        let source = "a = f(b)";
+        let tree = Language::Python.parse(source).unwrap();
+        let leaves: Vec<&str> = descendants(tree.root_node())
+            .filter(|node| node.child_count() == 0)
+            .map(|node| &source[node.byte_range()])
+            .collect();
+        assert_eq!(leaves, ["a", "=", "f", "(", "b", ")"]);
+    }
 }

@@ -1,13 +1,26 @@
-//! What a file defines.
+//! Lists the symbols of a file: the functions, types and values that it defines.
 //!
-//! Definitions are told by their node kinds. The grammars' tags queries would do the same, but compiling one takes
-//! longer than a whole review of a small change, and they leave out constants.
+//! A definition is recognised by the kind of its node. The grammars' "tags" queries could do this too, but compiling
+//! one takes longer than a whole review of a small change, and they leave out constants.
 
 use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
 use super::Language;
 use crate::domain::anchor::Lines;
+
+/// Unnamed nodes whose definitions are not at the top level.
+const MEMBER_SCOPES: &[&str] = &[
+    "impl_item",
+    "object",
+    "arrow_function",
+    "function_expression",
+    "func_literal",
+    "lambda",
+    "do_block",
+];
+/// The fields of a node that lead to its name.
+const NAME_FIELDS: [&str; 3] = ["name", "declarator", "left"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SymbolKind {
@@ -21,65 +34,68 @@ pub struct Symbol {
     pub name: String,
     pub kind: SymbolKind,
     pub lines: Lines,
-    /// It belongs to a type, and is reached through a value of it.
+    /// It is not at the top level: it belongs to a type or an object, or is inside an unnamed function.
     pub is_member: bool,
 }
 
-/// Every definition outside a function's body, outer ones first.
+/// Every definition that is not inside a named function, in source order.
 pub fn symbols(language: Language, source: &str) -> Vec<Symbol> {
     let Some(tree) = language.parse(source) else {
         return Vec::new();
     };
-    let (mut found, mut pending) = (Vec::new(), vec![(tree.root_node(), false)]);
-    while let Some((node, is_member)) = pending.pop() {
-        let symbol = kind_of(node)
-            .and_then(|kind| Some((kind, name_of(node, source)?)))
-            .map(|(kind, name)| {
-                let whole = node
-                    .parent()
-                    .filter(|parent| parent.kind() == "decorated_definition")
-                    .unwrap_or(node);
-                let (start, end) = (whole.start_position(), whole.end_position());
-                let lines = Lines::new(
-                    start.row as u32 + 1,
-                    end.row as u32 + u32::from(end.column > 0),
-                );
-                Symbol {
-                    name: name.into(),
-                    kind,
-                    lines,
-                    is_member: is_member || node.child_by_field_name("receiver").is_some(),
-                }
-            });
+    let mut symbols = Vec::new();
+    let mut stack = vec![(tree.root_node(), false)];
+    while let Some((node, is_member)) = stack.pop() {
+        let symbol = symbol_at(node, source, is_member);
         let kind = symbol.as_ref().map(|symbol| symbol.kind);
-        found.extend(symbol);
-        // What an unnamed function declares is local to it, but it may hold named functions.
-        let is_local = matches!(
-            node.kind(),
-            "arrow_function" | "function_expression" | "func_literal" | "lambda" | "do_block"
-        );
-        if kind != Some(SymbolKind::Function) {
-            let holds_members = is_member
-                || is_local
-                || kind == Some(SymbolKind::Type)
-                || matches!(node.kind(), "impl_item" | "object");
-            let from = pending.len();
-            pending.extend(
-                node.named_children(&mut node.walk())
-                    .filter(|child| child.child_count() > 0)
-                    .map(|child| (child, holds_members)),
-            );
-            pending[from..].reverse();
+        symbols.extend(symbol);
+        if kind == Some(SymbolKind::Function) {
+            continue;
         }
+        let holds_members =
+            is_member || kind == Some(SymbolKind::Type) || MEMBER_SCOPES.contains(&node.kind());
+        let first_child = stack.len();
+        for child in node.named_children(&mut node.walk()) {
+            if child.child_count() > 0 {
+                stack.push((child, holds_members));
+            }
+        }
+        // The first child must be popped first.
+        stack[first_child..].reverse();
     }
-    found
+    symbols
+}
+
+fn symbol_at(node: Node<'_>, source: &str, is_member: bool) -> Option<Symbol> {
+    let kind = kind_of(node)?;
+    let name = name_of(node, source)?;
+    let is_go_method = node.child_by_field_name("receiver").is_some();
+    Some(Symbol {
+        name: name.into(),
+        kind,
+        lines: lines_of(node),
+        is_member: is_member || is_go_method,
+    })
+}
+
+/// The lines of a definition, with its Python decorators.
+fn lines_of(node: Node<'_>) -> Lines {
+    let whole = match node.parent() {
+        Some(parent) if parent.kind() == "decorated_definition" => parent,
+        _ => node,
+    };
+    let first_line = whole.start_position().row as u32 + 1;
+    let end = whole.end_position();
+    // Rows count from 0. A node that ends at column 0 has nothing on that row.
+    let last_line = if end.column == 0 {
+        end.row
+    } else {
+        end.row + 1
+    };
+    Lines::new(first_line, last_line as u32)
 }
 
 fn kind_of(node: Node<'_>) -> Option<SymbolKind> {
-    let holds_function = || {
-        node.child_by_field_name("value")
-            .is_some_and(|value| matches!(value.kind(), "arrow_function" | "function_expression"))
-    };
     match node.kind() {
         "function_item"
         | "function_signature_item"
@@ -101,7 +117,7 @@ fn kind_of(node: Node<'_>) -> Option<SymbolKind> {
         | "var_spec"
         | "preproc_def"
         | "init_declarator"
-        | "public_field_definition" => Some(if holds_function() {
+        | "public_field_definition" => Some(if holds_function(node) {
             SymbolKind::Function
         } else {
             SymbolKind::Value
@@ -122,7 +138,7 @@ fn kind_of(node: Node<'_>) -> Option<SymbolKind> {
         | "type_definition"
         | "class"
         | "module" => Some(SymbolKind::Type),
-        // These also merely mention a type, so they define one only if they have a body.
+        // Without a body, these only mention a type.
         "struct_specifier" | "class_specifier" | "enum_specifier" => {
             node.child_by_field_name("body").map(|_| SymbolKind::Type)
         }
@@ -130,32 +146,102 @@ fn kind_of(node: Node<'_>) -> Option<SymbolKind> {
     }
 }
 
-/// C's names lie at the bottom of a chain of declarators.
-fn name_of<'a>(node: Node<'_>, source: &'a str) -> Option<&'a str> {
-    let inner = |node: &Node<'_>| {
-        ["name", "declarator", "left"]
-            .iter()
-            .any(|field| node.child_by_field_name(field).is_some())
-    };
-    let mut named = node;
-    while inner(&named) {
-        named = ["name", "declarator", "left"]
-            .iter()
-            .find_map(|field| named.child_by_field_name(field))?;
-    }
-    (named != node && (named.kind().ends_with("identifier") || named.kind() == "constant"))
-        .then(|| &source[named.byte_range()])
+/// As in `const name = () => {}`.
+fn holds_function(node: Node<'_>) -> bool {
+    node.child_by_field_name("value")
+        .is_some_and(|value| matches!(value.kind(), "arrow_function" | "function_expression"))
 }
 
-/// The function around `line`, or failing that the smallest definition around it.
+fn name_of<'a>(definition: Node<'_>, source: &'a str) -> Option<&'a str> {
+    let mut node = name_child(definition)?;
+    // In C, the name is at the end of a chain of declarators.
+    while let Some(child) = name_child(node) {
+        node = child;
+    }
+    is_name_node(node).then(|| &source[node.byte_range()])
+}
+
+fn name_child(node: Node<'_>) -> Option<Node<'_>> {
+    NAME_FIELDS
+        .iter()
+        .find_map(|field| node.child_by_field_name(field))
+}
+
+/// Whether `node` is a single name, in any of the grammars.
+pub fn is_name_node(node: Node<'_>) -> bool {
+    node.kind().ends_with("identifier") || node.kind() == "constant"
+}
+
+/// The function around `line`. If there is none, the smallest other definition around it.
 pub fn enclosing(symbols: &[Symbol], line: u32) -> Option<&Symbol> {
     symbols
         .iter()
         .filter(|symbol| symbol.lines.contains(line))
         .min_by_key(|symbol| {
-            (
-                symbol.kind != SymbolKind::Function,
-                symbol.lines.end - symbol.lines.start,
-            )
+            let length = symbol.lines.end - symbol.lines.start;
+            (symbol.kind != SymbolKind::Function, length)
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PYTHON: &str =
+        "LIMIT = 3\nclass Cart:\n    @property\n    def total(self):\n        local = 1\n";
+
+    fn described(symbol: &Symbol) -> String {
+        let member = if symbol.is_member { " member" } else { "" };
+        format!("{:?} {} {}{member}", symbol.kind, symbol.name, symbol.lines)
+    }
+
+    #[test]
+    fn definitions_are_listed_in_source_order() {
+        let cases: [(Language, &str, &[&str]); 5] = [
+            (
+                Language::Python,
+                PYTHON,
+                &[
+                    "Value LIMIT 1",
+                    "Type Cart 2-5",
+                    "Function total 3-5 member",
+                ],
+            ),
+            (
+                Language::Rust,
+                "struct A;\nimpl A {\n    fn new() {}\n}\n",
+                &["Type A 1", "Function new 3 member"],
+            ),
+            (
+                Language::JavaScript,
+                "const run = () => {};\n",
+                &["Function run 1"],
+            ),
+            (
+                Language::Go,
+                "package p\nfunc (c *C) Run() {}\n",
+                &["Function Run 2 member"],
+            ),
+            (
+                Language::C,
+                "static void *run(struct job *j) {}\n",
+                &["Function run 1"],
+            ),
+        ];
+        for (language, source, expected) in cases {
+            let found: Vec<String> = symbols(language, source).iter().map(described).collect();
+            assert_eq!(found, expected);
+        }
+    }
+
+    #[test]
+    fn a_function_is_preferred_to_the_type_around_it() {
+        let symbols = symbols(Language::Python, PYTHON);
+        for (line, expected) in [(2, Some("Cart")), (5, Some("total")), (9, None)] {
+            assert_eq!(
+                enclosing(&symbols, line).map(|symbol| symbol.name.as_str()),
+                expected
+            );
+        }
+    }
 }

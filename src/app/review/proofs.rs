@@ -1,127 +1,142 @@
-//! Proofs that the model writes, for the verification lane to run.
+//! Asks the model to write proofs. A proof is a test that should pass on the base and fail on the head.
+//!
+//! The proofs are only stored here. One counts as evidence once verification has run it.
 
-use super::asking::{ModelSession, Question};
+use super::common::read_code;
+use super::second_looks::{code_for, named_definitions};
+use super::session::{ModelSession, Question, ReplyQuality};
 use crate::app::OpenChange;
-use crate::app::review::asking::ask;
-use crate::app::review::asking::model_session;
-use crate::app::review::second_looks::code_around;
-use crate::app::review::with_subject;
 use crate::app::slots::PROOFS;
-use crate::app::verify;
-use crate::app::verify::{Progress, Proof, Watch};
+use crate::app::verify::{Progress, Proof, Watch, not_high_risk, proof_of, proof_place, risks};
 use crate::domain::claim::{Origin, ProofFile};
 use crate::domain::finding::Finding;
-use crate::domain::path::folder_of;
+use crate::domain::path::{RepoPath, folder_of};
 use crate::domain::role::FileRole;
 use crate::domain::text::clip;
-use crate::error::Result;
-use crate::review::context::Finder;
-use crate::review::corpus::Source;
+use crate::error::{ErrorKind, Result};
+use crate::review::context::ContextFinder;
+use crate::review::corpus::Corpus;
 use crate::review::{checks, prompts, replies};
 
+const EXAMPLE_CHARS: usize = 1_500;
+/// A proof runs once on the base and once on the head.
+const RUNS_PER_PROOF: usize = 2;
+
+/// Asks for a proof of each high-risk finding that has none, up to as many as one verification may run.
 pub(super) fn write_proofs(
     open: &mut OpenChange,
     session: &mut ModelSession<'_>,
-    finder: &Finder<'_>,
+    finder: &ContextFinder<'_>,
 ) -> Result<()> {
-    let (finding_set, risks) = (open.finding_set()?, verify::risks(open)?);
-    let wanting = finding_set.findings.iter().filter(|finding| {
-        verify::not_high_risk(finding, &risks).is_none()
+    let finding_set = open.finding_set()?;
+    let risks = risks(open)?;
+    let limit = open.app.settings.sandbox.runs / RUNS_PER_PROOF;
+    let mut unproved = Vec::new();
+    for finding in &finding_set.findings {
+        if unproved.len() == limit {
+            break;
+        }
+        let is_high_risk = not_high_risk(finding, &risks).is_none();
+        if is_high_risk
             && finding.lead().source != checks::SOURCE
-            && verify::proof_of(open, finding).is_ok_and(|proof| proof.is_none())
-    });
-    let wanting: Vec<&Finding> = wanting.take(open.app.settings.sandbox.runs / 2).collect();
-    ask_for_proofs(open, session, finder, &wanting)
+            && proof_of(open, finding)?.is_none()
+        {
+            unproved.push(finding);
+        }
+    }
+    ask_for_proofs(open, session, finder, &unproved)
 }
 
-fn ask_for_proofs(
-    open: &mut OpenChange,
-    session: &mut ModelSession<'_>,
-    finder: &Finder<'_>,
-    findings: &[&Finding],
-) -> Result<()> {
-    let placed: Vec<_> = findings
-        .iter()
-        .filter_map(|finding| Some((*finding, verify::proof_place(open, finding).ok()?)))
-        .collect();
-    let question = |(finding, (path, runner)): &(&Finding, (String, String))| {
-        let is_sibling = |source: &&Source| {
-            folder_of(&source.path) == folder_of(path)
-                && FileRole::of(&source.path) == FileRole::Test
-        };
-        let example = finder
-            .corpus
-            .files
-            .iter()
-            .find(is_sibling)
-            .map(|source| format!("{}\n{}", source.path, clip(source.text.content(), 1_500)))
-            .unwrap_or_default();
-        let user = prompts::finding(finding)
-            + &code_around(finder, finding).0
-            + &prompts::fenced("A test beside it, for its imports", &example);
-        Question::new(
-            format!("the proof of {}", finding.id),
-            prompts::proving(runner, path),
-            user,
-            prompts::proof_schema(),
-        )
-    };
-    ask(
-        open,
-        session,
-        &placed.iter().map(question).collect::<Vec<_>>(),
-        |open, report, index, reply| {
-            let (finding, (path, _)) = &placed[index];
-            let proof = replies::proof(&reply).map(|content| Proof::File {
-                file: ProofFile {
-                    path: path.as_str().into(),
-                    content,
-                },
-                is_placed: true,
-            });
-            // An empty list is a model that declines, and anything else without a proof is a bad reply.
-            if proof.is_none() && !reply.findings.is_empty() {
-                report.incomplete.push(format!(
-                    "the proof of {}: the reply has no `proof`",
-                    finding.id
-                ));
-            }
-            proof.map_or(Ok(()), |proof| {
-                open.store
-                    .put(&PROOFS, open.key(), finding.id.as_str(), &proof)
-            })
-        },
-    )
-}
-
-/// A proof that the model writes for a high-risk finding, if there is a model. Only running it is evidence.
+/// Asks for a proof of one finding, if it is high-risk and a model is chosen.
 pub(in crate::app) fn written_proof(
     open: &mut OpenChange,
     finding: &Finding,
     watch: Watch<'_>,
 ) -> Result<Option<Proof>> {
-    let is_wanted = matches!(
-        finding.lead().origin,
-        Origin::Outside | Origin::Review | Origin::Maintainer
-    ) && verify::not_high_risk(finding, &verify::risks(open)?).is_none();
-    let Some(mut session) = model_session(open, watch)?.filter(|_| is_wanted) else {
+    let Some(mut session) = ModelSession::start(open, watch)? else {
         return Ok(None);
     };
-    with_subject(open, |open, subject, corpus| {
-        ask_for_proofs(
-            open,
-            &mut session,
-            &Finder {
-                corpus: corpus()?,
-                subject,
+    let is_from_run = matches!(finding.lead().origin, Origin::Run(_));
+    if is_from_run || not_high_risk(finding, &risks(open)?).is_some() {
+        return Ok(None);
+    }
+    let code = read_code(open)?;
+    ask_for_proofs(open, &mut session, &code.context_finder()?, &[finding])?;
+    for failure in session.report.incomplete {
+        (watch.listener)(Progress::Line(failure));
+    }
+    proof_of(open, finding)
+}
+
+fn ask_for_proofs(
+    open: &mut OpenChange,
+    session: &mut ModelSession<'_>,
+    finder: &ContextFinder<'_>,
+    findings: &[&Finding],
+) -> Result<()> {
+    let mut questions = Vec::new();
+    let mut asked = Vec::new();
+    for finding in findings {
+        match proof_place(open, finding) {
+            Ok((path, runner)) => {
+                questions.push(proof_question(finder, finding, &path, &runner)?);
+                asked.push((finding, RepoPath::from(path)));
+            }
+            Err(error) if error.kind == ErrorKind::Input => {
+                tracing::debug!(finding = %finding.id, %error, "no proof is asked for");
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    session.ask(open, &questions, |open, index, reply| {
+        // An empty list means that the model declines.
+        if reply.findings.is_empty() {
+            return Ok(ReplyQuality::Usable);
+        }
+        let Some(content) = replies::proof(&reply) else {
+            return Ok(ReplyQuality::Faulty("the reply has no `proof`"));
+        };
+        let (finding, path) = &asked[index];
+        let proof = Proof::File {
+            file: ProofFile {
+                path: path.clone(),
+                content,
             },
-            &[finding],
-        )
-    })?;
-    session
-        .report
-        .incomplete
-        .iter()
-        .for_each(|why| (watch.listener)(Progress::Line(why.clone())));
-    verify::proof_of(open, finding)
+            is_placed: true,
+        };
+        open.store
+            .put(&PROOFS, open.key(), finding.id.as_str(), &proof)?;
+        Ok(ReplyQuality::Usable)
+    })
+}
+
+fn proof_question(
+    finder: &ContextFinder<'_>,
+    finding: &Finding,
+    path: &str,
+    runner: &str,
+) -> Result<Question> {
+    let code = code_for(finder, finding, named_definitions(finder, finding)?);
+    Ok(Question::new(
+        format!("the proof of {}", finding.id),
+        prompts::proof_instructions(runner, path),
+        prompts::finding(finding) + &code + &example_test(finder.corpus, folder_of(path)),
+        prompts::proof_schema(),
+    ))
+}
+
+/// The part of a prompt that shows the start of a test in `folder`. It is empty if the folder has no test.
+fn example_test(corpus: &Corpus, folder: &str) -> String {
+    let mut files = corpus.files.iter();
+    let Some(test) = files
+        .find(|file| folder_of(&file.path) == folder && FileRole::of(&file.path) == FileRole::Test)
+    else {
+        return String::new();
+    };
+    let text = format!(
+        "{}\n{}",
+        test.path,
+        clip(test.text.content(), EXAMPLE_CHARS)
+    );
+    prompts::fenced("A test beside it, for its imports", &text)
 }

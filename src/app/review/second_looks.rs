@@ -1,10 +1,10 @@
-//! Following up what a reviewer could not see, and challenging what it calls an error.
+//! Asks the model about a finding again, this time with the definitions that the finding names.
+//!
+//! A *follow-up* settles a doubtful finding. A *challenge* tries to refute an error that the model itself reported.
 
-use super::asking::{ModelSession, Question};
+use super::common::read_code;
+use super::session::{ModelSession, Question, ReplyQuality};
 use crate::app::OpenChange;
-use crate::app::review::asking::ask;
-use crate::app::review::asking::model_session;
-use crate::app::review::with_subject;
 use crate::app::verify::Watch;
 use crate::domain::answer::{Answer, Stance};
 use crate::domain::claim::{Origin, Severity};
@@ -12,162 +12,179 @@ use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::FindingId;
 use crate::domain::text::clip;
 use crate::error::{Error, Result};
-use crate::review::chunks::written;
-use crate::review::context::{Excerpt, Finder, Piece};
+use crate::review::chunks::numbered_diff;
+use crate::review::context::{ContextFinder, Excerpt};
+use crate::review::subject::Subject;
 use crate::review::{checks, prompts, replies};
 
-const LOOK_UP_BYTES: usize = 9_000;
+/// How much of a finding's text is searched for names.
+const FINDING_CHARS: usize = 4_000;
+const DEFINITION_BYTES: usize = 9_000;
+const DIFF_CHARS: usize = 8_000;
 
-/// The diff and the code around a finding, and the definitions that it names.
-pub(super) fn code_around(finder: &Finder<'_>, finding: &Finding) -> (String, Vec<Excerpt>) {
-    let near = finding.anchor.path().unwrap_or_default();
-    let asked = [
-        finding.question(),
-        Some(finding.title()),
-        finding.scenario(),
-        Some(finding.body()),
-    ]
-    .into_iter()
-    .flatten()
-    .collect::<Vec<_>>()
-    .join("\n");
-    let definitions = finder.look_up(&clip(&asked, 4_000), near, LOOK_UP_BYTES);
-    let changed = finder
-        .subject
-        .file(near)
-        .or_else(|| finder.subject.open_files().next())
-        .filter(|changed| changed.withheld.is_none());
-    let diff = changed
-        .map(|changed| {
-            written(&Piece {
-                changed,
-                edits: changed.diff.edits.clone(),
-            })
-        })
-        .unwrap_or_default();
-    let shown: Vec<Excerpt> = finder
-        .around(&finding.anchor)
-        .into_iter()
-        .filter(|around| {
-            !definitions
-                .iter()
-                .any(|known| known.anchor() == around.anchor())
-        })
-        .chain(definitions.clone())
-        .collect();
-    (
-        prompts::fenced("The diff of its file", &clip(&diff, 8_000))
-            + &prompts::fenced("The code", &prompts::excerpts(&shown)),
-        definitions,
-    )
+#[derive(Clone, Copy, PartialEq)]
+enum SecondLook {
+    FollowUp,
+    Challenge,
 }
 
-/// Follows up each doubtful finding that names what it could not see, and challenges each error of the model's.
-pub(super) fn second_looks(
-    open: &mut OpenChange,
-    session: &mut ModelSession<'_>,
-    finder: &Finder<'_>,
-) -> Result<()> {
-    let finding_set = open.finding_set()?;
-    let is_models = |finding: &Finding| {
-        finding.raw_findings().any(|raw_finding| {
-            raw_finding.origin == Origin::Review && raw_finding.source != checks::SOURCE
-        })
-    };
-    let fresh = || {
-        finding_set
-            .findings
-            .iter()
-            .filter(|finding| finding.answer.is_none() && finding.current_run().is_none())
-    };
-    let doubtful = fresh().filter(|finding| {
-        finding.state == FindingState::BelowFloor
-            && finding.lead().set_aside.is_none()
-            && (finding.question().is_some() || is_models(finding))
-    });
-    settle(open, session, finder, &doubtful.collect::<Vec<_>>(), false)?;
-    let finding_set = open.finding_set()?;
-    let errors = finding_set.findings.iter().filter(|finding| {
-        finding.state == FindingState::Open
-            && finding.severity == Severity::Error
-            && finding.current_run().is_none()
-            && is_models(finding)
-    });
-    settle(open, session, finder, &errors.collect::<Vec<_>>(), true)
-}
-
-fn settle(
-    open: &mut OpenChange,
-    session: &mut ModelSession<'_>,
-    finder: &Finder<'_>,
-    findings: &[&Finding],
-    is_challenge: bool,
-) -> Result<()> {
-    let (what, system) = if is_challenge {
-        ("challenge", prompts::challenging())
-    } else {
-        ("follow-up", prompts::following_up())
-    };
-    let papers = findings
-        .iter()
-        .map(|finding| (*finding, code_around(finder, finding)));
-    let papers: Vec<_> = papers
-        .filter(|(_, (_, definitions))| is_challenge || !definitions.is_empty())
-        .map(|(finding, (code, _))| (finding, code))
-        .collect();
-    let question = |(finding, code): &(&Finding, String)| {
+impl SecondLook {
+    fn question(self, finding: &Finding, code: &str) -> Question {
+        let (name, instructions) = match self {
+            Self::FollowUp => ("follow-up", prompts::follow_up_instructions()),
+            Self::Challenge => ("challenge", prompts::challenge_instructions()),
+        };
         Question::new(
-            format!("the {what} of {}", finding.id),
-            system.clone(),
+            format!("the {name} of {}", finding.id),
+            instructions,
             prompts::finding(finding) + code,
             prompts::answer_schema(),
         )
-    };
-    ask(
-        open,
-        session,
-        &papers.iter().map(question).collect::<Vec<_>>(),
-        |open, _, index, reply| {
-            let (finding, code) = &papers[index];
-            let (stance, text) = replies::answer(&reply, code, open.rules.floor);
-            // A challenge can only lower a finding, so one that fails changes nothing.
-            if is_challenge && stance != Stance::Refuted {
-                return Ok(());
-            }
-            open.store
-                .append(
-                    &open.change.key,
-                    [&Answer {
-                        finding: finding.id.clone(),
-                        head: open.change.head.clone(),
-                        stance,
-                        text,
-                    }],
-                )
-                .map(drop)
-        },
+    }
+}
+
+pub(super) fn second_looks(
+    open: &mut OpenChange,
+    session: &mut ModelSession<'_>,
+    finder: &ContextFinder<'_>,
+) -> Result<()> {
+    let finding_set = open.finding_set()?;
+    let doubtful: Vec<&Finding> = finding_set
+        .findings
+        .iter()
+        .filter(|finding| needs_follow_up(finding))
+        .collect();
+    ask_again(open, session, finder, &doubtful, SecondLook::FollowUp)?;
+
+    // Read the findings again, because a follow-up may have lifted an error above the floor.
+    let finding_set = open.finding_set()?;
+    let errors: Vec<&Finding> = finding_set
+        .findings
+        .iter()
+        .filter(|finding| needs_challenge(finding))
+        .collect();
+    ask_again(open, session, finder, &errors, SecondLook::Challenge)
+}
+
+fn needs_follow_up(finding: &Finding) -> bool {
+    let is_only_doubtful =
+        finding.state == FindingState::BelowFloor && finding.lead().set_aside.is_none();
+    let is_settled = finding.answer.is_some() || finding.current_run().is_some();
+    is_only_doubtful && !is_settled && (finding.question().is_some() || is_from_model(finding))
+}
+
+fn needs_challenge(finding: &Finding) -> bool {
+    finding.state == FindingState::Open
+        && finding.severity == Severity::Error
+        && finding.current_run().is_none()
+        && is_from_model(finding)
+}
+
+fn is_from_model(finding: &Finding) -> bool {
+    finding.raw_findings().any(|raw_finding| {
+        raw_finding.origin == Origin::Review && raw_finding.source != checks::SOURCE
+    })
+}
+
+fn ask_again(
+    open: &mut OpenChange,
+    session: &mut ModelSession<'_>,
+    finder: &ContextFinder<'_>,
+    findings: &[&Finding],
+    kind: SecondLook,
+) -> Result<()> {
+    let mut questions = Vec::new();
+    let mut asked = Vec::new();
+    for finding in findings {
+        let definitions = named_definitions(finder, finding)?;
+        // With no definitions, a follow-up has nothing new to show.
+        if kind == SecondLook::FollowUp && definitions.is_empty() {
+            continue;
+        }
+        let code = code_for(finder, finding, definitions);
+        questions.push(kind.question(finding, &code));
+        asked.push((finding, code));
+    }
+    session.ask(open, &questions, |open, index, reply| {
+        let (finding, code) = &asked[index];
+        let (stance, text) = replies::answer(&reply, code, open.rules.floor);
+        // A challenge can only lower a finding, so a failed one changes nothing.
+        if kind == SecondLook::FollowUp || stance == Stance::Refuted {
+            let answer = Answer {
+                finding: finding.id.clone(),
+                head: open.change.head.clone(),
+                stance,
+                text,
+            };
+            open.store.append(&open.change.key, [&answer])?;
+        }
+        Ok(ReplyQuality::Usable)
+    })
+}
+
+/// The definitions of the names in a finding's text.
+pub(super) fn named_definitions(
+    finder: &ContextFinder<'_>,
+    finding: &Finding,
+) -> Result<Vec<Excerpt>> {
+    let mut parts = Vec::new();
+    parts.extend(finding.question());
+    parts.push(finding.title());
+    parts.extend(finding.scenario());
+    parts.push(finding.body());
+    let path = finding.anchor.path().unwrap_or_default();
+    finder.look_up(
+        &clip(&parts.join("\n"), FINDING_CHARS),
+        path,
+        DEFINITION_BYTES,
     )
 }
 
-/// The definitions that a finding names. A model, if there is one, then settles it.
+/// The part of a prompt that shows a finding's code: its file's diff, the definition that holds it, and `definitions`.
+pub(super) fn code_for(
+    finder: &ContextFinder<'_>,
+    finding: &Finding,
+    definitions: Vec<Excerpt>,
+) -> String {
+    let mut excerpts = definitions;
+    if let Some(around) = finder.definition_around(&finding.anchor)
+        && !excerpts
+            .iter()
+            .any(|excerpt| excerpt.anchor() == around.anchor())
+    {
+        excerpts.insert(0, around);
+    }
+    let diff = diff_for(finder.subject, finding);
+    prompts::fenced("The diff of its file", &clip(&diff, DIFF_CHARS))
+        + &prompts::fenced("The code", &prompts::excerpts(&excerpts))
+}
+
+/// The diff of the finding's file, or of the first changed file if its own is unchanged. A withheld file gives nothing.
+fn diff_for(subject: &Subject, finding: &Finding) -> String {
+    let own_file = finding.anchor.path().and_then(|path| subject.file(path));
+    match own_file.or_else(|| subject.reviewable_files().next()) {
+        Some(changed) if changed.withheld.is_none() => numbered_diff(changed, &changed.diff.edits),
+        _ => String::new(),
+    }
+}
+
+/// The definitions that a finding names. If a model is chosen, it also follows the finding up.
 pub fn look_up(open: &mut OpenChange, id: &FindingId, watch: Watch<'_>) -> Result<Vec<Excerpt>> {
-    let (finding, mut session) = (
-        open.finding_set()?.find(id.as_str())?.clone(),
-        model_session(open, watch)?,
-    );
-    with_subject(open, |open, subject, corpus| {
-        let finder = Finder {
-            corpus: corpus()?,
-            subject,
-        };
-        if let Some(session) = &mut session {
-            settle(open, session, &finder, &[&finding], false)?;
-            session
-                .report
-                .incomplete
-                .pop()
-                .map_or(Ok(()), |why| Err(Error::unfinished(why)))?;
+    let finding = open.finding_set()?.find(id.as_str())?.clone();
+    let session = ModelSession::start(open, watch)?;
+    let code = read_code(open)?;
+    let finder = code.context_finder()?;
+    if let Some(mut session) = session {
+        ask_again(
+            open,
+            &mut session,
+            &finder,
+            &[&finding],
+            SecondLook::FollowUp,
+        )?;
+        if let Some(failure) = session.report.incomplete.pop() {
+            return Err(Error::unfinished(failure));
         }
-        Ok(code_around(&finder, &finding).1)
-    })
+    }
+    named_definitions(&finder, &finding)
 }

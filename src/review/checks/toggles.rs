@@ -1,131 +1,235 @@
-//! A toggle that is on by default while the tests' set-up pins it off, so that no test runs what users get.
+//! Checks for a new toggle that is on by default while the tests' set-up turns it off.
+//!
+//! No test then runs the code that users get. A *pin* is a line of the set-up that turns a toggle off.
 
-use super::{Inspection, line_of, raw_finding};
-use crate::domain::anchor::Side;
+use super::rule::{CheckRule, line_anchor};
 use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::diff::TreeEntry;
-use crate::domain::path::RepoPath;
-use crate::domain::path::stem;
+use crate::domain::path::{RepoPath, stem};
 use crate::domain::pattern::pattern;
 use crate::domain::risk::Risk;
 use crate::domain::role::{FileRole, is_code};
 use crate::domain::text::identifiers;
-use crate::review::names::{is_comment, is_compound};
+use crate::error::Result;
+use crate::git::Repo;
+use crate::review::code::CodeUnderReview;
+use crate::review::names::{is_comment, is_compound, is_upper_case};
+use crate::review::subject::{ChangedFile, Subject};
 
-const SET_UP_FILES: usize = 60;
+const TOGGLE_PINNED_OFF: CheckRule = CheckRule {
+    name: "toggle-pinned-off",
+    severity: Severity::Warning,
+    confidence: 0.85,
+};
+const SET_UP_FILE_LIMIT: usize = 60;
+const LINE_BYTES: usize = 300;
+/// A pin's name must be this long to match the end of a longer toggle's name.
+const DISTINCTIVE_LENGTH: usize = 10;
+/// Words in the name of a file that many tests share.
+const SET_UP_WORDS: &[&str] = &[
+    "common", "helper", "support", "setup", "fixture", "settings", "env", "util", "base",
+    "__init__", "mod",
+];
 
-/// A name in one spelling, so that `progressNotes` meets `APP_PROGRESS_NOTES`.
-fn plain(name: &str) -> String {
-    name.replace('_', "").to_lowercase()
+/// An added line that turns something on by default.
+struct ToggleLine<'a> {
+    changed: &'a ChangedFile,
+    number: u32,
+    text: &'a str,
 }
 
-fn is_shared_set_up(path: &str) -> bool {
-    let is_helper = [
-        "common", "helper", "support", "setup", "fixture", "settings", "env", "util", "base",
-        "__init__", "mod",
-    ]
-    .iter()
-    .any(|word| stem(path).to_lowercase().contains(word));
-    FileRole::of(path) == FileRole::TestSetUp
-        || (is_code(path) && (is_helper || path.contains("/common/") || path.contains("/support/")))
+#[derive(PartialEq)]
+struct TogglePin<'a> {
+    normalised_name: String,
+    path: &'a str,
+    number: u32,
 }
 
 pub(super) fn pinned_off(
-    inspection: &Inspection<'_, '_>,
+    code: &CodeUnderReview,
     test_files: &[(RepoPath, TreeEntry)],
-) -> Vec<RawFinding> {
-    let is_on = pattern!(
-        r#"(?i)(?:[:=,(]|\?\?|\|\||\bor)\s*(?:true\b|["'](?:1|true|on|yes)["'])|(?:!==?|not in)\s*[(\[{]?(?:Ok\()?["']?(?:0|false|off|no)\b"#
-    );
-    let sources = inspection.subject.open_files().filter(|changed| {
-        matches!(
-            FileRole::of(&changed.file.path),
-            FileRole::Source | FileRole::Other
-        )
-    });
-    let lines = sources.flat_map(|changed| {
-        changed
-            .lines(Side::New)
-            .map(move |(number, line)| (changed, number, line))
-    });
-    let toggles: Vec<_> = lines
-        .filter(|(.., line)| line.len() < 300 && !is_comment(line) && is_on.is_match(line))
-        .collect();
+) -> Result<Vec<RawFinding>> {
+    let toggles = toggle_lines(&code.subject);
     if toggles.is_empty() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
-
-    let is_off =
-        pattern!(r#"(?i)(\w{6,})["'\]]*\s*[:=,]\s*(?:false\b|["'](?:0|false|off|no)["'])"#);
-    let mut pins = Vec::new();
-    for (path, entry) in test_files
-        .iter()
-        .filter(|(path, _)| is_shared_set_up(path))
-        .take(SET_UP_FILES)
-    {
-        let text = inspection.repo.text(*entry).unwrap_or_default();
-        let lines = (1..=text.len()).filter(|number| !is_comment(text.line(*number)));
-        pins.extend(lines.filter_map(|number| {
-            Some((
-                plain(&is_off.captures(text.line(number))?[1]),
-                line_of(path, number),
-            ))
-        }));
-    }
-    let mut raw_findings: Vec<RawFinding> = Vec::new();
-    for (changed, number, line) in toggles {
-        // The name that the line declares, or the variable that it reads; not an argument of some call.
-        let declared = pattern!(r#"^\s*(?:(?:pub|const|let|var|static|export|final|private|public|boolean|bool)\s+)*(?:self\.|this\.|@)?["']?(\w+)["']?\s*[:=]"#).captures(line);
-        let variables = identifiers(line)
-            .filter(|name| name.contains('_') && !name.contains(char::is_lowercase));
-        let parameter =
-            pattern!(r"\b(?:def|function) .*?(\w+)(?:: bool(?:ean)?)? ?= ?[Tt]rue").captures(line);
-        let names: Vec<&str> = [declared, parameter]
-            .into_iter()
-            .flatten()
-            .filter_map(|found| Some(found.get(1)?.as_str()))
-            .chain(variables)
-            .collect();
-        let pinned = names
-            .into_iter()
-            .filter(|name| {
-                is_compound(name)
-                    && changed
-                        .lines(Side::Old)
-                        .all(|(_, old)| !(old.contains(name) && is_on.is_match(old)))
-            })
-            .find_map(|name| {
-                Some((
-                    name,
-                    pins.iter()
-                        .find(|(pinned, _)| {
-                            pinned.ends_with(&plain(name))
-                                || (pinned.len() >= 10 && plain(name).ends_with(pinned))
-                        })?
-                        .1
-                        .clone(),
-                ))
-            });
-        if let Some((name, pin)) =
-            pinned.filter(|(_, pin)| raw_findings.iter().all(|known| known.related[0] != *pin))
-        {
-            let title = format!("`{name}` is on by default, and the tests pin it off");
-            let body = format!(
+    let pins = read_pins(&code.repo, test_files)?;
+    let mut reported_pins = Vec::new();
+    let mut raw_findings = Vec::new();
+    for toggle in toggles {
+        let Some((name, pin)) = find_pin(&toggle, &pins) else {
+            continue;
+        };
+        if reported_pins.contains(&pin) {
+            continue;
+        }
+        reported_pins.push(pin);
+        let anchor = line_anchor(toggle.changed.path(), toggle.number);
+        let title = format!("`{name}` is on by default, and the tests pin it off");
+        raw_findings.push(RawFinding {
+            body: format!(
                 "The test set-up turns it off in {}, so the tests do not run what users get.",
-                pin.path().unwrap_or_default()
-            );
-            raw_findings.push(RawFinding {
-                related: vec![pin],
-                risk: Some(Risk::Configuration),
-                ..raw_finding(
-                    "toggle-pinned-off",
-                    (Severity::Warning, 0.85),
-                    line_of(&changed.file.path, number),
-                    title,
-                    body,
-                )
-            });
+                pin.path
+            ),
+            related: vec![line_anchor(pin.path, pin.number)],
+            risk: Some(Risk::Configuration),
+            ..TOGGLE_PINNED_OFF.finding(anchor, title)
+        });
+    }
+    Ok(raw_findings)
+}
+
+fn toggle_lines(subject: &Subject) -> Vec<ToggleLine<'_>> {
+    let mut toggles = Vec::new();
+    for changed in subject.reviewable_files() {
+        if !matches!(changed.role(), FileRole::Source | FileRole::Other) {
+            continue;
+        }
+        for (number, text) in changed.added_lines() {
+            if text.len() < LINE_BYTES && !is_comment(text) && is_on_by_default(text) {
+                toggles.push(ToggleLine {
+                    changed,
+                    number,
+                    text,
+                });
+            }
         }
     }
-    raw_findings
+    toggles
+}
+
+fn is_on_by_default(line: &str) -> bool {
+    pattern!(
+        r#"(?xi)
+        # The value or the fallback is true.
+        (?: [:=,(] | \?\? | \|\| | \bor ) \s* (?: true\b | ["'](?:1|true|on|yes)["'] )
+        # Or it is on unless it is turned off.
+        | (?: !==? | not\x20in ) \s* [(\[{]? (?:Ok\()? ["']? (?:0|false|off|no)\b"#
+    )
+    .is_match(line)
+}
+
+fn read_pins<'a>(
+    repo: &Repo,
+    test_files: &'a [(RepoPath, TreeEntry)],
+) -> Result<Vec<TogglePin<'a>>> {
+    let turns_off =
+        pattern!(r#"(?i)(\w{6,})["'\]]*\s*[:=,]\s*(?:false\b|["'](?:0|false|off|no)["'])"#);
+    let set_up_files = test_files.iter().filter(|(path, _)| is_shared_set_up(path));
+    let mut pins = Vec::new();
+    for (path, entry) in set_up_files.take(SET_UP_FILE_LIMIT) {
+        let text = repo.text(*entry)?;
+        for number in 1..=text.len() {
+            let line = text.line(number);
+            if !is_comment(line)
+                && let Some(found) = turns_off.captures(line)
+            {
+                pins.push(TogglePin {
+                    normalised_name: normalised(&found[1]),
+                    path,
+                    number,
+                });
+            }
+        }
+    }
+    Ok(pins)
+}
+
+fn is_shared_set_up(path: &str) -> bool {
+    let name = stem(path).to_lowercase();
+    let is_shared = SET_UP_WORDS.iter().any(|word| name.contains(word))
+        || path.contains("/common/")
+        || path.contains("/support/");
+    FileRole::of(path) == FileRole::TestSetUp || (is_code(path) && is_shared)
+}
+
+/// The first name on the line that is newly on and has a pin, and that pin.
+fn find_pin<'t, 'p>(
+    toggle: &ToggleLine<'t>,
+    pins: &'p [TogglePin<'p>],
+) -> Option<(&'t str, &'p TogglePin<'p>)> {
+    for name in toggle_names(toggle.text) {
+        if !is_compound(name) || was_already_on(toggle.changed, name) {
+            continue;
+        }
+        let wanted = normalised(name);
+        if let Some(pin) = pins
+            .iter()
+            .find(|pin| names_match(&wanted, &pin.normalised_name))
+        {
+            return Some((name, pin));
+        }
+    }
+    None
+}
+
+fn was_already_on(changed: &ChangedFile, name: &str) -> bool {
+    changed
+        .removed_lines()
+        .any(|(_, line)| line.contains(name) && is_on_by_default(line))
+}
+
+/// The names that `line` declares, and the environment variables that it reads. An argument of a call is neither.
+fn toggle_names(line: &str) -> Vec<&str> {
+    let declaration = pattern!(
+        r#"(?x) ^\s*
+        (?: (?:pub|const|let|var|static|export|final|private|public|boolean|bool) \s+ )*
+        (?: self\. | this\. | @ )? ["']? (\w+) ["']? \s* [:=]"#
+    );
+    let parameter = pattern!(r"\b(?:def|function) .*?(\w+)(?:: bool(?:ean)?)? ?= ?[Tt]rue");
+    let mut names = Vec::new();
+    for pattern in [declaration, parameter] {
+        if let Some(found) = pattern.captures(line) {
+            let (_, [name]) = found.extract();
+            names.push(name);
+        }
+    }
+    names.extend(identifiers(line).filter(|name| name.contains('_') && is_upper_case(name)));
+    names
+}
+
+/// One spelling for every naming style, so that `progressNotes` can match `APP_PROGRESS_NOTES`.
+fn normalised(name: &str) -> String {
+    name.replace('_', "").to_lowercase()
+}
+
+/// Both names are normalised. Either may have a prefix that the other lacks.
+fn names_match(toggle: &str, pin: &str) -> bool {
+    pin.ends_with(toggle) || (pin.len() >= DISTINCTIVE_LENGTH && toggle.ends_with(pin))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn toggles_and_their_names_are_recognised() {
+        let cases: [(&str, bool, &[&str]); 5] = [
+            ("const showNotes = true;", true, &["showNotes"]),
+            ("if env.get(\"APP_NOTES\") != \"0\":", true, &["APP_NOTES"]),
+            ("def run(show_notes: bool = True):", true, &["show_notes"]),
+            ("run(show_notes=True)", true, &[]),
+            ("show_notes = False", false, &["show_notes"]),
+        ];
+        for (line, is_on, names) in cases {
+            assert_eq!(is_on_by_default(line), is_on, "{line}");
+            assert_eq!(toggle_names(line), names, "{line}");
+        }
+    }
+
+    #[test]
+    fn names_match_across_styles_and_prefixes() {
+        let cases = [
+            ("progressNotes", "APP_PROGRESS_NOTES", true),
+            ("APP_PROGRESS_NOTES", "progress_notes", true),
+            ("cache_enabled", "enabled", false),
+        ];
+        for (toggle, pin, expected) in cases {
+            assert_eq!(
+                names_match(&normalised(toggle), &normalised(pin)),
+                expected,
+                "{toggle}"
+            );
+        }
+    }
 }

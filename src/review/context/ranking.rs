@@ -1,214 +1,181 @@
-//! How each name on a changed line is tied to the change, and which other lines those names point to.
+//! Scores the unchanged lines that share names with a change.
+//!
+//! A name's weight grows with how much the change does to it, and shrinks the more often it is used. A line's score
+//! is the sum of its names' weights, times the relevance of its file.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use super::basket::ExcerptBudget;
-use super::{Finder, Piece};
-use crate::domain::anchor::Lines;
+use super::budget::ExcerptBudget;
+use super::name_changes::{NameChange, NameChanges};
 use crate::domain::path::folder_of;
 use crate::domain::role::FileRole;
-use crate::review::corpus::{Use, family};
-use crate::review::names::{
-    is_comment, is_compound, is_import, may_define, names_in, written_state,
-};
-use crate::syntax::symbols::{Symbol, enclosing};
+use crate::review::corpus::{Corpus, CorpusLine, UsesByName, language_family};
+use crate::review::names::{is_comment, is_compound, is_import};
+use crate::review::subject::{EditGroup, Subject};
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) enum Tie {
-    /// It is on a changed line, before and after.
-    Beside,
-    /// The change edits its body.
-    Edited,
-    Added,
-    /// The change writes to it.
-    Written,
-    /// The change edits the line that defines it.
-    Redefined,
-    Removed,
-}
+// Factors of a file's relevance.
+const OTHER_LANGUAGE: f64 = 0.35;
+const NOT_PRODUCT_CODE: f64 = 0.25;
+const EXAMPLE: f64 = 0.5;
+const SAME_FOLDER: f64 = 1.2;
 
-impl Tie {
-    fn weight(self) -> f64 {
-        [1.0, 1.2, 1.4, 2.2, 3.0, 3.0][self as usize]
-    }
-}
+/// A factor for a name of one word, which may mean something else in another place.
+const SINGLE_WORD: f64 = 0.35;
+/// A factor for a line that does not run.
+const COMMENT_OR_IMPORT: f64 = 0.25;
+/// How much written state is preferred when a line's main name is chosen.
+const WRITTEN_STATE_PRIORITY: f64 = 4.0;
+/// A line is dropped if the best line scores more than this many times higher.
+const SCORE_RANGE: f64 = 200.0;
 
-/// In order, since a prompt that differed from run to run would be paid for again.
-pub(super) type Ties<'a> = BTreeMap<&'a str, Tie>;
-
-pub(super) struct Scored<'n> {
-    pub at: Use,
+pub(super) struct RankedLine<'a> {
+    pub line: CorpusLine,
     pub score: f64,
-    pub name: &'n str,
-    pub tie: Tie,
+    /// The main name on the line, which explains why the line is shown.
+    pub name: &'a str,
+    pub change: NameChange,
+    name_priority: f64,
 }
 
-impl<'a> Finder<'a> {
-    pub(super) fn ties(&self, pieces: &[Piece<'a>]) -> Ties<'a> {
-        let mut ties = Ties::new();
-        let mut tie = |name: &'a str, tie: Tie| {
-            _ = ties
-                .entry(name)
-                .and_modify(|known| *known = if tie > *known { tie } else { *known })
-                .or_insert(tie)
+/// For each file of the corpus, how likely it is to matter to the edits in `files`.
+pub(super) fn file_relevance(corpus: &Corpus, files: &[EditGroup<'_>]) -> Vec<f64> {
+    let families: HashSet<&str> = files
+        .iter()
+        .map(|file| language_family(file.changed.path()))
+        .collect();
+    let folders: HashSet<&str> = files
+        .iter()
+        .map(|file| folder_of(file.changed.path()))
+        .collect();
+    corpus
+        .files
+        .iter()
+        .map(|file| relevance_of(&file.path, &families, &folders))
+        .collect()
+}
+
+fn relevance_of(
+    path: &str,
+    changed_families: &HashSet<&str>,
+    changed_folders: &HashSet<&str>,
+) -> f64 {
+    let mut relevance = 1.0;
+    if !changed_families.contains(language_family(path)) {
+        relevance *= OTHER_LANGUAGE;
+    }
+    if FileRole::of(path) != FileRole::Source {
+        relevance *= NOT_PRODUCT_CODE;
+    }
+    if path.contains("example") {
+        relevance *= EXAMPLE;
+    }
+    if changed_folders.contains(folder_of(path)) {
+        relevance *= SAME_FOLDER;
+    }
+    relevance
+}
+
+/// The unchanged lines in `uses` that `budget` does not show yet, the best first.
+pub(super) fn rank<'a>(
+    corpus: &Corpus,
+    subject: &Subject,
+    changes: &NameChanges<'a>,
+    uses: &UsesByName<'a>,
+    relevance: &[f64],
+    budget: &ExcerptBudget<'_>,
+) -> Vec<RankedLine<'a>> {
+    let mut ranked = sum_weights(changes, uses, relevance, budget);
+    ranked.retain(|entry| {
+        let changed = subject.file(corpus.path_of(entry.line));
+        changed.is_none_or(|changed| !changed.adds(entry.line.number))
+    });
+    for entry in &mut ranked {
+        let text = corpus.text_of(entry.line);
+        let mut factor = relevance[entry.line.file];
+        if is_comment(text) || is_import(text) {
+            factor *= COMMENT_OR_IMPORT;
+        }
+        entry.score *= factor;
+    }
+    ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.line.cmp(&b.line)));
+    let lowest_score = ranked.first().map_or(0.0, |best| best.score / SCORE_RANGE);
+    ranked.retain(|entry| entry.score >= lowest_score || entry.change == NameChange::Written);
+    ranked
+}
+
+fn sum_weights<'a>(
+    changes: &NameChanges<'a>,
+    uses: &UsesByName<'a>,
+    relevance: &[f64],
+    budget: &ExcerptBudget<'_>,
+) -> Vec<RankedLine<'a>> {
+    let mut by_line: HashMap<CorpusLine, RankedLine<'a>> = HashMap::new();
+    for (&name, &change) in changes {
+        let Some(lines) = uses.get(name) else {
+            continue;
         };
-        let has_product = pieces
-            .iter()
-            .any(|piece| FileRole::of(&piece.changed.file.path) == FileRole::Source);
-        for Piece { changed, edits } in pieces {
-            let (diff, role) = (&changed.diff, FileRole::of(&changed.file.path));
-            let symbols = self
-                .corpus
-                .position(&changed.file.path)
-                .map(|file| self.corpus.symbols(file))
-                .unwrap_or_default();
-            for edit in edits.iter().filter(|_| role != FileRole::Document) {
-                let old: Vec<&str> = edit
-                    .old
-                    .clone()
-                    .map(|index| diff.old.line(index + 1))
-                    .filter(|line| !is_comment(line))
-                    .collect();
-                let new: Vec<&str> = edit
-                    .new
-                    .clone()
-                    .map(|index| diff.new.line(index + 1))
-                    .filter(|line| !is_comment(line))
-                    .collect();
-                let [before, after] = [&old, &new].map(|lines| {
-                    lines
-                        .iter()
-                        .flat_map(|line| names_in(line))
-                        .collect::<HashSet<_>>()
-                });
-                let is_secondary = has_product && role != FileRole::Source;
-                for (line, name) in old
-                    .iter()
-                    .chain(&new)
-                    .flat_map(|line| names_in(line).map(move |name| (line, name)))
-                {
-                    tie(
-                        name,
-                        match (before.contains(name), after.contains(name)) {
-                            _ if is_secondary => Tie::Beside,
-                            (true, false) if !diff.new.content().contains(name) => Tie::Removed,
-                            _ if may_define(line, name) && is_compound(name) => Tie::Redefined,
-                            (true, true) => Tie::Beside,
-                            _ => Tie::Added,
-                        },
-                    );
-                }
-                if is_secondary {
-                    continue;
-                }
-                let around = enclosing(&symbols, edit.new.start + 1)
-                    .filter(|_| !(old.is_empty() && new.is_empty()));
-                let scope: Vec<&str> = around
-                    .into_iter()
-                    .flat_map(|symbol| diff.new.lines(symbol.lines))
-                    .chain(new.iter().copied())
-                    .collect();
-                written_state(&new, &scope)
-                    .into_iter()
-                    .for_each(|name| tie(name, Tie::Written));
-                let named = |symbol: &Symbol| {
-                    diff.new
-                        .lines(symbol.lines)
-                        .take(6)
-                        .flat_map(names_in)
-                        .find(|name| *name == symbol.name)
-                };
-                around
-                    .and_then(named)
-                    .into_iter()
-                    .for_each(|name| tie(name, Tie::Edited));
+        let use_count = lines.iter().map(|line| relevance[line.file].min(1.0)).sum();
+        let weight = name_weight(name, change, use_count);
+        let priority = if change == NameChange::Written {
+            weight * WRITTEN_STATE_PRIORITY
+        } else {
+            weight
+        };
+        for &line in lines {
+            if budget.shows(line) {
+                continue;
+            }
+            let entry = by_line.entry(line).or_insert(RankedLine {
+                line,
+                score: 0.0,
+                name,
+                change,
+                name_priority: priority,
+            });
+            entry.score += weight;
+            if priority > entry.name_priority {
+                entry.name = name;
+                entry.change = change;
+                entry.name_priority = priority;
             }
         }
-        ties
+    }
+    by_line.into_values().collect()
+}
+
+/// In `use_count`, a use in a less relevant file counts as less than one.
+fn name_weight(name: &str, change: NameChange, use_count: f64) -> f64 {
+    let mut weight = change.weight();
+    if !is_compound(name) {
+        weight *= SINGLE_WORD;
+    }
+    weight / (2.0 + use_count).powf(0.6)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nearby_product_code_is_the_most_relevant() {
+        let families = HashSet::from(["py"]);
+        let folders = HashSet::from(["app"]);
+        let cases = [
+            ("app/a.py", 1.2),
+            ("lib/a.py", 1.0),
+            ("lib/a.go", 0.35),
+            ("tests/test_a.py", 0.25),
+        ];
+        for (path, expected) in cases {
+            assert_eq!(relevance_of(path, &families, &folders), expected, "{path}");
+        }
     }
 
-    /// Every unchanged line that has one of the names, the most telling first.
-    pub(super) fn rank(
-        &self,
-        ties: &Ties<'a>,
-        uses: &HashMap<&'a str, Vec<Use>>,
-        pieces: &[Piece<'a>],
-        basket: &ExcerptBudget<'_>,
-    ) -> Vec<Scored<'a>> {
-        let corpus = self.corpus;
-        let paths = || pieces.iter().map(|piece| piece.changed.file.path.as_str());
-        let (families, folders): (HashSet<&str>, HashSet<&str>) = (
-            paths().map(family).collect(),
-            paths().map(folder_of).collect(),
-        );
-        let nearness: Vec<f64> = (corpus.files.iter().map(|source| source.path.as_str()))
-            .map(|path| {
-                let factors = [
-                    (!families.contains(family(path)), 0.35),
-                    (FileRole::of(path) != FileRole::Source, 0.25),
-                    (path.contains("example"), 0.5),
-                    (folders.contains(folder_of(path)), 1.2),
-                ];
-                factors
-                    .into_iter()
-                    .filter(|(applies, _)| *applies)
-                    .map(|(_, factor)| factor)
-                    .product()
-            })
-            .collect();
-        let mut lines: HashMap<Use, Scored<'a>> = HashMap::new();
-        let mut strongest: HashMap<Use, f64> = HashMap::new();
-        for (name, tie) in ties {
-            let Some(found) = uses.get(name) else {
-                continue;
-            };
-            let spread: f64 = found.iter().map(|at| nearness[at.file].min(1.0)).sum();
-            let weight = tie.weight() * if is_compound(name) { 1.0 } else { 0.35 }
-                / (2.0 + spread).powf(0.6);
-            for at in found
-                .iter()
-                .filter(|at| !basket.covers(at.file, Lines::new(at.line, at.line)))
-            {
-                let scored = lines.entry(*at).or_insert(Scored {
-                    at: *at,
-                    score: 0.0,
-                    name,
-                    tie: *tie,
-                });
-                scored.score += weight;
-                let (claim, best) = (
-                    if *tie == Tie::Written {
-                        weight * 4.0
-                    } else {
-                        weight
-                    },
-                    strongest.entry(*at).or_default(),
-                );
-                if claim > *best {
-                    (*best, scored.name, scored.tie) = (claim, name, *tie);
-                }
-            }
-        }
-        let mut ranked: Vec<Scored<'a>> = lines
-            .into_values()
-            .filter(|scored| {
-                self.subject
-                    .file(&corpus.files[scored.at.file].path)
-                    .is_none_or(|changed| !changed.adds(scored.at.line))
-            })
-            .collect();
-        for scored in &mut ranked {
-            let line = corpus.line(scored.at);
-            scored.score *= nearness[scored.at.file]
-                * if is_comment(line) || is_import(line) {
-                    0.25
-                } else {
-                    1.0
-                };
-        }
-        ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.at.cmp(&b.at)));
-        let floor = ranked.first().map_or(0.0, |best| best.score / 200.0);
-        ranked.retain(|scored| scored.score >= floor || scored.tie == Tie::Written);
-        ranked
+    #[test]
+    fn rare_compound_names_that_change_most_weigh_most() {
+        let best = name_weight("load_all", NameChange::Removed, 1.0);
+        assert!(name_weight("load", NameChange::Removed, 1.0) < best);
+        assert!(name_weight("load_all", NameChange::Kept, 1.0) < best);
+        assert!(name_weight("load_all", NameChange::Removed, 50.0) < best);
     }
 }

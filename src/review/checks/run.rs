@@ -1,0 +1,32 @@
+//! Runs every check.
+
+use super::leftovers::{conflict_marker, hidden_text};
+use super::removed::still_used;
+use super::rule::FINDINGS_PER_CHECK;
+use super::toggles::pinned_off;
+use super::untested::logic_without_tests;
+use super::weakened_tests::weakened;
+use crate::domain::claim::RawFinding;
+use crate::domain::role::FileRole;
+use crate::error::Result;
+use crate::review::code::CodeUnderReview;
+
+pub fn run(code: &CodeUnderReview) -> Result<Vec<RawFinding>> {
+    let subject = &code.subject;
+    let mut test_files = code.repo.listing(&code.head)?;
+    test_files.retain(|(path, _)| FileRole::of(path).is_test());
+
+    let by_check = [
+        subject.files.iter().filter_map(conflict_marker).collect(),
+        subject.files.iter().filter_map(hidden_text).collect(),
+        pinned_off(code, &test_files)?,
+        still_used(code)?,
+        weakened(subject),
+        Vec::from_iter(logic_without_tests(subject, !test_files.is_empty())),
+    ];
+    let mut raw_findings = Vec::new();
+    for found in by_check {
+        raw_findings.extend(found.into_iter().take(FINDINGS_PER_CHECK));
+    }
+    Ok(raw_findings)
+}
