@@ -1,29 +1,38 @@
-//! Tribunal's own JSON, as `tribunal findings` prints it.
+//! Reads Tribunal's own JSON, as `tribunal findings` prints it.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
 
-use super::{Document, Fraction, ImportBatch, SeverityWord, Title, filled};
+use super::batch::ImportBatch;
+use super::document::JsonDocument;
+use super::fields::{RequiredTitle, SeverityWord, StatedConfidence, non_blank};
 use crate::domain::anchor::{Anchor, Side};
 use crate::domain::claim::{ProofFile, RawFinding};
+use crate::domain::floor::FloorReason;
 use crate::domain::risk::Risk;
 use crate::error::{Error, Result};
 
+const SCHEMA: u32 = 1;
+const DEFAULT_SOURCE: &str = "import";
+
 #[derive(Deserialize)]
-struct Envelope {
+struct NativeFile {
     schema: Option<u32>,
-    findings: Vec<Finding>,
+    findings: Vec<NativeFinding>,
 }
 
 #[derive(Deserialize)]
-struct Finding {
-    title: Title,
-    id: Option<serde_json::Value>,
+struct NativeFinding {
+    title: RequiredTitle,
+    /// Any JSON value, because another tool's ids may be numbers.
+    id: Option<Value>,
     path: Option<String>,
     line: Option<u32>,
     end_line: Option<u32>,
     side: Option<Side>,
     severity: Option<SeverityWord>,
-    confidence: Option<Fraction>,
+    confidence: Option<StatedConfidence>,
     estimated: Option<bool>,
     state: Option<String>,
     evidence: Option<String>,
@@ -33,13 +42,13 @@ struct Finding {
     suggestion: Option<String>,
     question: Option<String>,
     risk: Option<Risk>,
-    related: Option<Vec<Place>>,
+    related: Option<Vec<NativePlace>>,
     proof: Option<ProofFile>,
-    sources: Option<Vec<Source>>,
+    sources: Option<Vec<NativeSource>>,
 }
 
 #[derive(Deserialize)]
-struct Place {
+struct NativePlace {
     path: String,
     line: Option<u32>,
     end_line: Option<u32>,
@@ -47,7 +56,7 @@ struct Place {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a source is a name, or an object with a `name`")]
-enum Source {
+enum NativeSource {
     Name(String),
     Described {
         name: String,
@@ -56,98 +65,132 @@ enum Source {
     },
 }
 
-pub(super) fn read(document: &Document<'_>, reading: &mut ImportBatch) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Shape {
-        title: Option<serde::de::IgnoredAny>,
-        findings: Option<serde::de::IgnoredAny>,
-    }
-    let is_bare = document.part.starts_with('[')
-        || matches!(
-            document.parse()?,
-            Shape {
-                title: Some(_),
-                findings: None
-            }
-        );
-    let Envelope { schema, findings } = if is_bare {
-        Envelope {
-            schema: None,
-            findings: document.list()?,
-        }
-    } else {
-        document.parse()?
-    };
-    if let Some(schema) = schema.filter(|schema| *schema != 1) {
-        return Err(Error::input(format!(
-            "this has schema {schema}, and this version reads schema 1"
-        ))
-        .hint("Upgrade Tribunal."));
-    }
-    for finding in findings {
-        reading
+/// The fields that tell a single finding from a whole file.
+#[derive(Deserialize)]
+struct TellingFields {
+    title: Option<IgnoredAny>,
+    findings: Option<IgnoredAny>,
+}
+
+pub(super) fn read(document: &JsonDocument<'_>, batch: &mut ImportBatch) -> Result<()> {
+    for mut finding in parse_findings(document)? {
+        let sources = finding.sources.take().unwrap_or_default();
+        let raw_findings = one_for_each_source(raw_finding(finding), sources);
+        batch
             .incoming
-            .extend(raw_findings(finding).into_iter().map(Into::into));
+            .extend(raw_findings.into_iter().map(Into::into));
     }
     Ok(())
 }
 
-fn raw_findings(finding: Finding) -> Vec<RawFinding> {
-    let asserted = [
-        finding.state.filter(|state| state != "open"),
-        finding.evidence.filter(|evidence| evidence != "none"),
-    ];
-    let raw_finding = RawFinding {
-        source: "import".into(),
+/// A document is a list of findings, a single finding, or a whole file.
+fn parse_findings(document: &JsonDocument<'_>) -> Result<Vec<NativeFinding>> {
+    if document.is_list() {
+        return document.parse();
+    }
+    let fields: TellingFields = document.parse()?;
+    if fields.title.is_some() && fields.findings.is_none() {
+        return Ok(vec![document.parse()?]);
+    }
+    let file: NativeFile = document.parse()?;
+    if let Some(schema) = file.schema
+        && schema != SCHEMA
+    {
+        let message = format!("this has schema {schema}, and this version reads schema {SCHEMA}");
+        return Err(Error::input(message).hint("Upgrade Tribunal."));
+    }
+    Ok(file.findings)
+}
+
+fn raw_finding(finding: NativeFinding) -> RawFinding {
+    let confidence = match finding.confidence {
+        Some(StatedConfidence(confidence)) if finding.estimated != Some(true) => Some(confidence),
+        _ => None,
+    };
+    let floor_reason = finding
+        .below_floor_reason
+        .and_then(non_blank)
+        .map(FloorReason::from);
+    let related = finding.related.unwrap_or_default();
+    RawFinding {
+        source: DEFAULT_SOURCE.into(),
         anchor: Anchor::new(finding.path, finding.line, finding.end_line)
             .on_side(finding.side.unwrap_or_default()),
         severity: finding.severity.map(|word| word.0).unwrap_or_default(),
         title: finding.title.0,
         body: finding.body.unwrap_or_default(),
-        confidence: finding
-            .confidence
-            .filter(|_| finding.estimated != Some(true))
-            .map(|fraction| fraction.0),
-        scenario: filled(finding.scenario),
+        confidence,
+        scenario: finding.scenario.and_then(non_blank),
         suggestion: finding.suggestion,
-        question: filled(finding.question),
+        question: finding.question.and_then(non_blank),
         risk: finding.risk,
-        related: finding
-            .related
+        related: related
             .into_iter()
-            .flatten()
-            .map(|at| Anchor::new(Some(at.path), at.line, at.end_line))
+            .map(|place| Anchor::new(Some(place.path), place.line, place.end_line))
             .collect(),
         proof: finding.proof,
-        set_aside: filled(finding.below_floor_reason)
-            .filter(|reason| !reason.contains(" under floor ")),
-        asserts: filled(Some(
-            asserted
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(", ")
-                .replace('_', " "),
-        )),
+        // The importer's own floor decides whether a confidence is too low.
+        set_aside: floor_reason
+            .filter(|reason| !reason.is_low_confidence())
+            .map(Into::into),
+        asserts: asserted(finding.state, finding.evidence),
         exported_as: finding.id.and_then(|id| id.as_str().map(String::from)),
         ..RawFinding::default()
-    };
-    let Some(sources) = finding.sources.filter(|sources| !sources.is_empty()) else {
+    }
+}
+
+/// A file's own word on state and evidence is shown, and has no effect. The default values are left out.
+fn asserted(state: Option<String>, evidence: Option<String>) -> Option<String> {
+    let mut words = Vec::new();
+    words.extend(state.filter(|state| state != "open"));
+    words.extend(evidence.filter(|evidence| evidence != "none"));
+    non_blank(words.join(", ").replace('_', " "))
+}
+
+fn one_for_each_source(raw_finding: RawFinding, sources: Vec<NativeSource>) -> Vec<RawFinding> {
+    if sources.is_empty() {
         return vec![raw_finding];
-    };
-    let of = |source| match source {
-        Source::Name(name) => RawFinding {
-            source: name,
-            ..raw_finding.clone()
-        },
-        Source::Described { name, rule, url } => RawFinding {
-            source: name,
-            rule,
-            url,
-            ..raw_finding.clone()
-        },
-    };
-    let mut raw_findings: Vec<RawFinding> = sources.into_iter().map(of).collect();
-    raw_findings.dedup_by(|a, b| a.source == b.source);
-    raw_findings
+    }
+    let mut copies = Vec::new();
+    for source in sources {
+        let mut copy = raw_finding.clone();
+        match source {
+            NativeSource::Name(name) => copy.source = name,
+            NativeSource::Described { name, rule, url } => {
+                copy.source = name;
+                copy.rule = rule;
+                copy.url = url;
+            }
+        }
+        copies.push(copy);
+    }
+    copies.dedup_by(|a, b| a.source == b.source);
+    copies
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_reason_other_than_the_floor_is_carried_over() {
+        let cases = [
+            (".40 under floor .60", false),
+            (" ", false),
+            ("refuted: `x`", true),
+            ("pipes under floor two", true),
+        ];
+        for (reason, is_set_aside) in cases {
+            let finding =
+                serde_json::from_value(json!({ "title": "t", "below_floor_reason": reason }))
+                    .unwrap();
+            assert_eq!(
+                raw_finding(finding).set_aside.is_some(),
+                is_set_aside,
+                "{reason}"
+            );
+        }
+    }
 }

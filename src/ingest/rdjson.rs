@@ -1,155 +1,176 @@
-//! reviewdog's diagnostics: rdjson, and rdjsonl with one on each line.
+//! Reads reviewdog's formats: rdjson, which is a list of diagnostics, and rdjsonl, which has one on each line.
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::replacement::last_line;
-use super::{Document, ImportBatch, Incoming, Replacement, Title, title_and_body};
+use super::batch::{ImportBatch, Incoming};
+use super::document::JsonDocument;
+use super::fields::RequiredTitle;
+use super::message::title_and_body;
+use super::replacement::{Replacement, TextPosition, last_line};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity};
 use crate::error::Result;
 
+/// Its source and severity apply to each diagnostic that has none of its own.
 #[derive(Default, Deserialize)]
-struct Results {
-    diagnostics: Option<Vec<Diagnostic>>,
-    source: Option<Source>,
+struct RdReport {
+    diagnostics: Option<Vec<RdDiagnostic>>,
+    source: Option<RdSource>,
     severity: Option<Value>,
 }
 
 #[derive(Deserialize)]
-struct Diagnostic {
-    message: Title,
-    location: Option<Location>,
+struct RdDiagnostic {
+    message: RequiredTitle,
+    location: Option<RdLocation>,
     severity: Option<Value>,
-    source: Option<Source>,
-    code: Option<Code>,
-    suggestions: Option<Vec<Suggestion>>,
+    source: Option<RdSource>,
+    code: Option<RdRule>,
+    suggestions: Option<Vec<RdSuggestion>>,
     #[serde(alias = "relatedLocations")]
-    related_locations: Option<Vec<Related>>,
+    related_locations: Option<Vec<RdRelated>>,
 }
 
 #[derive(Deserialize)]
-struct Source {
+struct RdSource {
     name: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
-struct Code {
+struct RdRule {
     value: Option<String>,
     url: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
-struct Location {
+struct RdLocation {
     path: Option<String>,
-    range: Option<Range>,
+    range: Option<RdRange>,
 }
 
 #[derive(Deserialize)]
-struct Related {
-    location: Location,
+struct RdRelated {
+    location: RdLocation,
 }
 
 #[derive(Deserialize)]
-struct Suggestion {
-    range: Range,
+struct RdSuggestion {
+    range: RdRange,
     #[serde(default)]
     text: String,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
-struct Range {
+#[derive(Default, Deserialize)]
+struct RdRange {
     #[serde(default)]
-    start: Position,
-    end: Option<Position>,
+    start: RdPosition,
+    end: Option<RdPosition>,
 }
 
+/// 0 means that the line or the column is not given.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
-struct Position {
+struct RdPosition {
     line: u32,
     column: u32,
 }
 
-pub(super) fn read(document: &Document<'_>, reading: &mut ImportBatch) -> Result<()> {
-    let mut results: Results = document.parse()?;
-    let diagnostics = results.diagnostics.take().into_iter().flatten();
-    reading
-        .incoming
-        .extend(diagnostics.map(|diagnostic| incoming(diagnostic, &results)));
-    Ok(())
-}
-
-pub(super) fn read_line(document: &Document<'_>, reading: &mut ImportBatch) -> Result<()> {
-    reading
-        .incoming
-        .push(incoming(document.parse()?, &Results::default()));
-    Ok(())
-}
-
-fn incoming(diagnostic: Diagnostic, defaults: &Results) -> Incoming {
-    let (title, body) = title_and_body(&diagnostic.message.0);
-    let source = diagnostic
-        .source
-        .as_ref()
-        .or(defaults.source.as_ref())
-        .and_then(|source| source.name.clone());
-    let code = diagnostic.code.unwrap_or_default();
-    let replacement = |Suggestion { range, text }| {
-        let end = range.end.unwrap_or(range.start);
-        let column = |position: Position| (position.column > 0).then_some(position.column);
-        Replacement {
-            start: (range.start.line, column(range.start)),
-            end: (end.line, column(end)),
-            text,
+impl From<RdPosition> for TextPosition {
+    fn from(RdPosition { line, column }: RdPosition) -> Self {
+        Self {
+            line,
+            column: (column > 0).then_some(column),
         }
-    };
-    let raw_finding = RawFinding {
-        source: source.unwrap_or_else(|| "reviewdog".into()),
-        anchor: anchor(diagnostic.location.unwrap_or_default()),
-        severity: [&diagnostic.severity, &defaults.severity]
-            .into_iter()
-            .flatten()
-            .find_map(severity)
-            .unwrap_or_default(),
-        title,
-        body,
-        rule: code.value,
-        url: code.url,
-        related: diagnostic
-            .related_locations
-            .into_iter()
-            .flatten()
-            .map(|related| anchor(related.location))
-            .collect(),
-        ..RawFinding::default()
-    };
-    Incoming {
-        replacements: diagnostic
-            .suggestions
-            .into_iter()
-            .flatten()
-            .map(replacement)
-            .collect(),
-        ..raw_finding.into()
     }
 }
 
-fn anchor(location: Location) -> Anchor {
-    let Range { start, end } = location.range.unwrap_or_default();
-    Anchor::new(
-        location.path,
-        Some(start.line),
-        end.map(|end| last_line(start.line, end.line, Some(end.column))),
-    )
+pub(super) fn read(document: &JsonDocument<'_>, batch: &mut ImportBatch) -> Result<()> {
+    let mut report: RdReport = document.parse()?;
+    for diagnostic in report.diagnostics.take().unwrap_or_default() {
+        batch.incoming.push(incoming(diagnostic, &report));
+    }
+    Ok(())
 }
 
-/// Protocol buffers write an enum as its name or its number.
+pub(super) fn read_line(document: &JsonDocument<'_>, batch: &mut ImportBatch) -> Result<()> {
+    batch
+        .incoming
+        .push(incoming(document.parse()?, &RdReport::default()));
+    Ok(())
+}
+
+fn incoming(diagnostic: RdDiagnostic, report: &RdReport) -> Incoming {
+    let (title, body) = title_and_body(&diagnostic.message.0);
+    let source = diagnostic.source.as_ref().or(report.source.as_ref());
+    let source_name = source.and_then(|source| source.name.as_deref());
+    let own_severity = diagnostic.severity.as_ref().and_then(severity);
+    let report_severity = report.severity.as_ref().and_then(severity);
+    let rule = diagnostic.code.unwrap_or_default();
+    let related = diagnostic.related_locations.unwrap_or_default();
+    let suggestions = diagnostic.suggestions.unwrap_or_default();
+    Incoming {
+        raw_finding: RawFinding {
+            source: source_name.unwrap_or("reviewdog").into(),
+            anchor: anchor(diagnostic.location.unwrap_or_default()),
+            severity: own_severity.or(report_severity).unwrap_or_default(),
+            title,
+            body,
+            rule: rule.value,
+            url: rule.url,
+            related: related
+                .into_iter()
+                .map(|related| anchor(related.location))
+                .collect(),
+            ..RawFinding::default()
+        },
+        replacements: suggestions.into_iter().map(replacement).collect(),
+        is_outdated: false,
+    }
+}
+
+fn replacement(RdSuggestion { range, text }: RdSuggestion) -> Replacement {
+    Replacement {
+        start: range.start.into(),
+        end: range.end.unwrap_or(range.start).into(),
+        text,
+    }
+}
+
+fn anchor(location: RdLocation) -> Anchor {
+    let RdRange { start, end } = location.range.unwrap_or_default();
+    let end_line = end.map(|end| last_line(start.line, end.line, Some(end.column)));
+    Anchor::new(location.path, Some(start.line), end_line)
+}
+
+/// The format is defined by protocol buffers, which write an enum as its name or as its number.
 fn severity(value: &Value) -> Option<Severity> {
-    match value {
-        Value::String(word) => Severity::from_word(word),
-        number => [Severity::Error, Severity::Warning, Severity::Note]
-            .get(number.as_u64()?.checked_sub(1)? as usize)
-            .copied(),
+    if let Some(word) = value.as_str() {
+        return Severity::from_word(word);
+    }
+    match value.as_u64()? {
+        1 => Some(Severity::Error),
+        2 => Some(Severity::Warning),
+        3 => Some(Severity::Note),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_severity_is_a_name_or_a_number() {
+        let cases = [
+            (json!("ERROR"), Some(Severity::Error)),
+            (json!(3), Some(Severity::Note)),
+            (json!(0), None),
+        ];
+        for (value, expected) in cases {
+            assert_eq!(severity(&value), expected, "{value}");
+        }
     }
 }

@@ -1,341 +1,363 @@
-//! SARIF 2.1.
+//! Reads SARIF 2.1, the format that most static analysers can write.
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
+use percent_encoding::percent_decode_str;
+use regex::Captures;
 use serde_json::Value;
 
-use super::replacement::last_line;
-use super::{Document, ImportBatch, Incoming, Replacement, filled, title_and_body};
+use super::batch::{ImportBatch, Incoming};
+use super::document::{CORRECT_IT_HINT, JsonDocument};
+use super::fields::non_blank;
+use super::message::title_and_body;
+use super::replacement::{Replacement, TextPosition, last_line};
+use super::sarif_schema::{
+    ArtifactLocation, RegionChange, SarifLocation, SarifLog, SarifMessage, SarifResult, SarifRule,
+    SarifRun,
+};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity};
+use crate::domain::floor::FloorReason;
+use crate::domain::pattern::pattern;
 use crate::domain::risk::Risk;
 use crate::error::{Error, Result};
 
-/// SARIF leaves nearly every property optional.
-macro_rules! objects {
-    ($($name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct $name { $($field: $type),* }
-    )*};
-}
+/// A base URI can have a base of its own, and a bad file can make them loop.
+const BASE_URI_DEPTH: usize = 8;
 
-objects! {
-    Log { version: Option<String>, runs: Option<Vec<Run>> }
-    Run {
-        tool: Tool,
-        results: Option<Vec<Finding>>,
-        artifacts: Vec<Artifact>,
-        invocations: Vec<Invocation>,
-        original_uri_base_ids: HashMap<String, ArtifactLocation>,
-    }
-    Invocation { execution_successful: Option<bool> }
-    Tool { driver: Component, extensions: Vec<Component> }
-    Component { name: Option<String>, rules: Option<Vec<Rule>> }
-    Rule {
-        id: String,
-        short_description: Option<Message>,
-        help_uri: Option<String>,
-        message_strings: HashMap<String, Message>,
-        default_configuration: Configuration,
-        properties: HashMap<String, Value>,
-    }
-    Configuration { level: Option<String> }
-    Finding {
-        rule_id: Option<String>,
-        rule_index: Option<i64>,
-        rule: Option<RuleReference>,
-        kind: Option<String>,
-        level: Option<String>,
-        message: Message,
-        locations: Vec<Location>,
-        related_locations: Vec<Location>,
-        code_flows: Vec<CodeFlow>,
-        fixes: Vec<Fix>,
-        suppressions: Option<Vec<Suppression>>,
-        baseline_state: Option<String>,
-    }
-    RuleReference { id: Option<String> }
-    Message { text: Option<String>, markdown: Option<String>, id: Option<String>, arguments: Vec<String> }
-    Location { physical_location: PhysicalLocation, message: Message }
-    PhysicalLocation { artifact_location: ArtifactLocation, region: Region }
-    Artifact { location: ArtifactLocation }
-    ArtifactLocation { uri: Option<String>, uri_base_id: Option<String>, index: Option<i64> }
-    Region { start_line: Option<u32>, end_line: Option<u32>, start_column: Option<u32>, end_column: Option<u32> }
-    CodeFlow { thread_flows: Vec<ThreadFlow> }
-    ThreadFlow { locations: Vec<FlowStep> }
-    FlowStep { location: Location }
-    Fix { artifact_changes: Vec<ArtifactChange> }
-    ArtifactChange { artifact_location: ArtifactLocation, replacements: Vec<RegionChange> }
-    RegionChange { deleted_region: Region, inserted_content: Option<Message> }
-    Suppression { status: Option<String>, justification: Option<String> }
-}
-
-pub(super) fn read(document: &Document<'_>, reading: &mut ImportBatch) -> Result<()> {
-    let log: Log = document.parse()?;
-    if let Some(version) = log.version.filter(|version| !version.starts_with("2.")) {
+pub(super) fn read(document: &JsonDocument<'_>, batch: &mut ImportBatch) -> Result<()> {
+    let log: SarifLog = document.parse()?;
+    if let Some(version) = log.version
+        && !version.starts_with("2.")
+    {
         return Err(
             Error::input(format!("this is SARIF {version}")).hint("Ask the tool for SARIF 2.1.")
         );
     }
-    for (run_index, mut run) in log.runs.into_iter().flatten().enumerate() {
-        let source = run
-            .tool
-            .driver
-            .name
-            .clone()
-            .unwrap_or_else(|| "sarif".into());
-        let failed = run.results.is_none()
-            || run
-                .invocations
-                .iter()
-                .any(|call| call.execution_successful == Some(false));
-        reading
-            .reviewers
-            .push((source.clone(), failed.then(|| "its run failed".into())));
-        let results = run.results.take().into_iter().flatten();
-        let components = [&run.tool.driver].into_iter().chain(&run.tool.extensions);
-        let rules = components
-            .flat_map(|component| component.rules.iter().flatten())
-            .map(|rule| (rule.id.as_str(), rule))
-            .collect();
-        for (index, finding) in results
-            .enumerate()
-            .filter(|(_, finding)| is_a_problem(finding))
-        {
-            reading
-                .incoming
-                .push(incoming(finding, &source, &run, &rules).ok_or_else(|| {
-                    Error::input(format!("runs[{run_index}].results[{index}] has no message"))
-                        .hint("Correct it and import again; nothing was imported.")
-                })?);
-        }
+    for (run_index, run) in log.runs.unwrap_or_default().into_iter().enumerate() {
+        read_run(run, run_index, batch)?;
     }
     Ok(())
 }
 
-fn is_a_problem(finding: &Finding) -> bool {
-    !matches!(finding.kind.as_deref(), Some("pass" | "notApplicable"))
-        && finding.baseline_state.as_deref() != Some("absent")
-}
+fn read_run(mut run: SarifRun, run_index: usize, batch: &mut ImportBatch) -> Result<()> {
+    let results = run.results.take();
+    let reader = RunReader::new(&run);
+    // A tool that found nothing writes an empty list. No list at all means that it could not run.
+    let has_failed = results.is_none()
+        || run
+            .invocations
+            .iter()
+            .any(|invocation| invocation.execution_successful == Some(false));
+    batch.reviewers.push((
+        reader.source.into(),
+        has_failed.then(|| "its run failed".into()),
+    ));
 
-fn incoming(
-    finding: Finding,
-    source: &str,
-    run: &Run,
-    rules: &HashMap<&str, &Rule>,
-) -> Option<Incoming> {
-    let rule_id = finding.rule_id.or(finding.rule.and_then(|rule| rule.id));
-    let by_index = || {
-        run.tool
-            .driver
-            .rules
-            .as_ref()?
-            .get(usize::try_from(finding.rule_index?).ok()?)
-    };
-    let rule = rule_id
-        .as_deref()
-        .and_then(|id| rules.get(id).copied())
-        .or_else(by_index);
-    let (title, body) = title_and_body(&filled(message(finding.message, rule))?);
-    let level = finding
-        .level
-        .as_deref()
-        .or_else(|| rule?.default_configuration.level.as_deref());
-    let is_failure = finding.kind.as_deref().is_none_or(|kind| kind == "fail");
-    let mut places = finding
-        .locations
-        .iter()
-        .chain(&finding.related_locations)
-        .map(|location| anchor(location, run));
-    let place = if finding.locations.is_empty() {
-        Anchor::Change
-    } else {
-        places.next()?
-    };
-    let mut suppressions = finding.suppressions.into_iter().flatten();
-    let suppression = suppressions.find(|suppression| {
-        suppression
-            .status
-            .as_deref()
-            .is_none_or(|status| status == "accepted")
-    });
-
-    let changes = finding
-        .fixes
-        .into_iter()
-        .next()
-        .map(|fix| fix.artifact_changes)
-        .unwrap_or_default();
-    let stays_in_file = changes
-        .iter()
-        .all(|change| path(&change.artifact_location, run).as_deref() == place.path());
-    let replacements = changes
-        .into_iter()
-        .filter(|_| stays_in_file)
-        .flat_map(|change| change.replacements)
-        .map(replacement);
-    let raw_finding = RawFinding {
-        source: source.into(),
-        related: places.filter(|place| *place != Anchor::Change).collect(),
-        anchor: place,
-        severity: level
-            .and_then(Severity::from_word)
-            .unwrap_or(if is_failure {
-                Severity::Warning
-            } else {
-                Severity::Note
-            }),
-        title,
-        body,
-        rule: rule_id.or(rule.map(|rule| rule.id.clone())),
-        url: rule.and_then(|rule| rule.help_uri.clone()),
-        scenario: finding
-            .code_flows
-            .first()
-            .and_then(|flow| scenario(flow, run)),
-        risk: rule.is_some_and(is_security_rule).then_some(Risk::Security),
-        set_aside: suppression.map(|found| {
-            format!(
-                "suppressed: {}",
-                found.justification.as_deref().unwrap_or("no reason given")
-            )
-        }),
-        ..RawFinding::default()
-    };
-    Some(Incoming {
-        replacements: replacements.collect(),
-        ..raw_finding.into()
-    })
-}
-
-fn message(message: Message, rule: Option<&Rule>) -> Option<String> {
-    let by_id = || {
-        rule?
-            .message_strings
-            .get(message.id.as_ref()?)?
-            .text
-            .clone()
-    };
-    let described = || rule?.short_description.as_ref()?.text.clone();
-    let text = message
-        .text
-        .or(message.markdown)
-        .or_else(by_id)
-        .or_else(described)?;
-    if message.arguments.is_empty() {
-        return Some(text);
-    }
-    // Each placeholder is filled once, so that an argument which looks like one stays as it is.
-    let mut filled = String::new();
-    for (index, piece) in text.split('{').enumerate() {
-        let argument = piece
-            .split_once('}')
-            .and_then(|(at, rest)| Some((message.arguments.get(at.parse::<usize>().ok()?)?, rest)));
-        match argument.filter(|_| index > 0) {
-            Some((argument, rest)) => filled.extend([argument, rest]),
-            None => filled.extend([if index > 0 { "{" } else { "" }, piece]),
+    for (index, result) in results.unwrap_or_default().into_iter().enumerate() {
+        if !is_a_problem(&result) {
+            continue;
         }
-    }
-    Some(filled.replace("{{", "{").replace("}}", "}"))
-}
-
-fn is_security_rule(rule: &Rule) -> bool {
-    let tags = rule
-        .properties
-        .get("tags")
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten();
-    rule.properties.contains_key("security-severity")
-        || tags
-            .filter_map(Value::as_str)
-            .any(|tag| tag.eq_ignore_ascii_case("security"))
-}
-
-fn path(location: &ArtifactLocation, run: &Run) -> Option<String> {
-    let listed = || {
-        Some(
-            &run.artifacts
-                .get(usize::try_from(location.index?).ok()?)?
-                .location,
-        )
-    };
-    let mut location = if location.uri.is_some() {
-        location
-    } else {
-        listed()?
-    };
-    let mut uri = location.uri.clone()?;
-    // Bases can chain, and a bad file can make them loop.
-    for _ in 0..8 {
-        let Some(base) = location
-            .uri_base_id
-            .as_ref()
-            .and_then(|id| run.original_uri_base_ids.get(id))
-        else {
-            break;
+        let Some(incoming) = reader.incoming(&result) else {
+            let message = format!("runs[{run_index}].results[{index}] has no message");
+            return Err(Error::input(message).hint(CORRECT_IT_HINT));
         };
-        if !uri.contains("://") {
-            uri.insert_str(0, base.uri.as_deref().unwrap_or_default());
-        }
-        location = base;
+        batch.incoming.push(incoming);
     }
-    let path = uri
-        .strip_prefix("file://")
-        .or(uri.strip_prefix("file:"))
-        .unwrap_or(&uri);
-    Some(
-        percent_encoding::percent_decode_str(path)
-            .decode_utf8_lossy()
-            .into_owned(),
-    )
+    Ok(())
 }
 
-fn anchor(location: &Location, run: &Run) -> Anchor {
-    let PhysicalLocation {
-        artifact_location,
-        region,
-    } = &location.physical_location;
-    let end = region
-        .start_line
-        .zip(region.end_line)
-        .map(|(start, end)| last_line(start, end, region.end_column));
-    Anchor::new(path(artifact_location, run), region.start_line, end)
+fn is_a_problem(result: &SarifResult) -> bool {
+    let is_fixed = result.baseline_state.as_deref() == Some("absent");
+    !is_fixed && !matches!(result.kind.as_deref(), Some("pass" | "notApplicable"))
 }
 
-fn scenario(flow: &CodeFlow, run: &Run) -> Option<String> {
-    let step = |step: &FlowStep| {
-        let said = step.location.message.text.as_deref().unwrap_or_default();
-        format!("{} {said}", anchor(&step.location, run).brief())
-            .trim_end()
-            .to_owned()
-    };
-    filled(Some(
-        flow.thread_flows
-            .first()?
+/// Reads the results of one run, which refer to that run's rules and files.
+struct RunReader<'a> {
+    run: &'a SarifRun,
+    source: &'a str,
+    rules_by_id: HashMap<&'a str, &'a SarifRule>,
+}
+
+impl<'a> RunReader<'a> {
+    fn new(run: &'a SarifRun) -> Self {
+        let mut rules_by_id = HashMap::new();
+        for component in std::iter::once(&run.tool.driver).chain(&run.tool.extensions) {
+            for rule in component.rules.as_deref().unwrap_or_default() {
+                rules_by_id.insert(rule.id.as_str(), rule);
+            }
+        }
+        Self {
+            run,
+            source: run.tool.driver.name.as_deref().unwrap_or("sarif"),
+            rules_by_id,
+        }
+    }
+
+    /// `None` if the result has no message.
+    fn incoming(&self, result: &SarifResult) -> Option<Incoming> {
+        let rule = self.rule_of(result);
+        let (title, body) = title_and_body(&message_text(&result.message, rule)?);
+        let anchor = match result.locations.first() {
+            Some(location) => self.anchor(location),
+            None => Anchor::Change,
+        };
+        let replacements = self.replacements(result, &anchor);
+        let raw_finding = RawFinding {
+            source: self.source.into(),
+            anchor,
+            related: self.related(result),
+            severity: severity(result, rule),
+            title,
+            body,
+            rule: stated_rule_id(result)
+                .or(rule.map(|rule| rule.id.as_str()))
+                .map(String::from),
+            url: rule.and_then(|rule| rule.help_uri.clone()),
+            scenario: self.scenario(result),
+            risk: rule.is_some_and(is_security_rule).then_some(Risk::Security),
+            set_aside: suppression(result).map(Into::into),
+            ..RawFinding::default()
+        };
+        Some(Incoming {
+            raw_finding,
+            replacements,
+            is_outdated: false,
+        })
+    }
+
+    fn rule_of(&self, result: &SarifResult) -> Option<&'a SarifRule> {
+        if let Some(rule) = stated_rule_id(result).and_then(|id| self.rules_by_id.get(id)) {
+            return Some(rule);
+        }
+        item_at(self.run.tool.driver.rules.as_ref()?, result.rule_index)
+    }
+
+    /// Every place of a result but its first.
+    fn related(&self, result: &SarifResult) -> Vec<Anchor> {
+        let others = result
             .locations
             .iter()
-            .map(step)
-            .collect::<Vec<_>>()
-            .join(" → "),
-    ))
+            .skip(1)
+            .chain(&result.related_locations);
+        others
+            .map(|location| self.anchor(location))
+            .filter(|anchor| *anchor != Anchor::Change)
+            .collect()
+    }
+
+    /// The result's first fix, if it edits only the file of `anchor`.
+    fn replacements(&self, result: &SarifResult, anchor: &Anchor) -> Vec<Replacement> {
+        let Some(fix) = result.fixes.first() else {
+            return Vec::new();
+        };
+        let mut replacements = Vec::new();
+        for change in &fix.artifact_changes {
+            if self.path(&change.artifact_location).as_deref() != anchor.path() {
+                return Vec::new();
+            }
+            replacements.extend(change.replacements.iter().map(replacement));
+        }
+        replacements
+    }
+
+    /// The steps of the result's first code flow.
+    fn scenario(&self, result: &SarifResult) -> Option<String> {
+        let flow = result.code_flows.first()?.thread_flows.first()?;
+        let mut steps = Vec::new();
+        for step in &flow.locations {
+            let place = self.anchor(&step.location).brief();
+            let message = step.location.message.text.as_deref().unwrap_or_default();
+            steps.push(format!("{place} {message}").trim_end().to_owned());
+        }
+        non_blank(steps.join(" → "))
+    }
+
+    fn anchor(&self, location: &SarifLocation) -> Anchor {
+        let region = &location.physical_location.region;
+        let end_line = match (region.start_line, region.end_line) {
+            (Some(start), Some(end)) => Some(last_line(start, end, region.end_column)),
+            _ => None,
+        };
+        let path = self.path(&location.physical_location.artifact_location);
+        Anchor::new(path, region.start_line, end_line)
+    }
+
+    fn path(&self, location: &ArtifactLocation) -> Option<String> {
+        let uri = self.full_uri(location)?;
+        let path = uri
+            .strip_prefix("file://")
+            .or(uri.strip_prefix("file:"))
+            .unwrap_or(&uri);
+        Some(percent_decode_str(path).decode_utf8_lossy().into_owned())
+    }
+
+    /// The URI of a location, with its bases put in front.
+    fn full_uri(&self, location: &ArtifactLocation) -> Option<String> {
+        let mut location = location;
+        if location.uri.is_none() {
+            location = &item_at(&self.run.artifacts, location.index)?.location;
+        }
+        let mut uri = location.uri.clone()?;
+        for _ in 0..BASE_URI_DEPTH {
+            let base_id = location.uri_base_id.as_ref();
+            let Some(base) = base_id.and_then(|id| self.run.original_uri_base_ids.get(id)) else {
+                break;
+            };
+            if !uri.contains("://")
+                && let Some(base_uri) = &base.uri
+            {
+                uri.insert_str(0, base_uri);
+            }
+            location = base;
+        }
+        Some(uri)
+    }
 }
 
-fn replacement(change: RegionChange) -> Replacement {
-    let Region {
-        start_line,
-        end_line,
-        start_column,
-        end_column,
-    } = change.deleted_region;
+/// SARIF writes -1 for "no index".
+fn item_at<T>(items: &[T], index: Option<i64>) -> Option<&T> {
+    items.get(usize::try_from(index?).ok()?)
+}
+
+fn stated_rule_id(result: &SarifResult) -> Option<&str> {
+    result
+        .rule_id
+        .as_deref()
+        .or_else(|| result.rule.as_ref()?.id.as_deref())
+}
+
+fn severity(result: &SarifResult, rule: Option<&SarifRule>) -> Severity {
+    let rule_level = rule.and_then(|rule| rule.default_configuration.level.as_deref());
+    if let Some(severity) = result
+        .level
+        .as_deref()
+        .or(rule_level)
+        .and_then(Severity::from_word)
+    {
+        return severity;
+    }
+    match result.kind.as_deref() {
+        None | Some("fail") => Severity::Warning,
+        Some(_) => Severity::Note,
+    }
+}
+
+fn suppression(result: &SarifResult) -> Option<FloorReason> {
+    let suppressions = result.suppressions.as_ref()?;
+    let accepted = suppressions
+        .iter()
+        .find(|suppression| matches!(suppression.status.as_deref(), None | Some("accepted")))?;
+    let justification = accepted
+        .justification
+        .as_deref()
+        .unwrap_or("no reason given");
+    Some(FloorReason::Stated(format!("suppressed: {justification}")))
+}
+
+fn message_text(message: &SarifMessage, rule: Option<&SarifRule>) -> Option<String> {
+    let own_text = message.text.as_deref().or(message.markdown.as_deref());
+    let template = own_text.or_else(|| text_in_rule(message, rule?))?;
+    non_blank(fill_in(template, &message.arguments))
+}
+
+/// The rule's text with the message's id, or else the rule's description.
+fn text_in_rule<'a>(message: &SarifMessage, rule: &'a SarifRule) -> Option<&'a str> {
+    let by_id = message
+        .id
+        .as_ref()
+        .and_then(|id| rule.message_strings.get(id)?.text.as_deref());
+    by_id.or_else(|| rule.short_description.as_ref()?.text.as_deref())
+}
+
+/// Replaces `{0}`, `{1}` and so on. In a template, a doubled brace stands for a single one.
+fn fill_in(template: &str, arguments: &[String]) -> String {
+    if arguments.is_empty() {
+        return template.into();
+    }
+    let filled = pattern!(r"\{(\d+)\}").replace_all(template, |placeholder: &Captures<'_>| {
+        match item_at(arguments, placeholder[1].parse().ok()) {
+            Some(argument) => argument.clone(),
+            None => placeholder[0].to_owned(),
+        }
+    });
+    filled.replace("{{", "{").replace("}}", "}")
+}
+
+fn is_security_rule(rule: &SarifRule) -> bool {
+    if rule.properties.contains_key("security-severity") {
+        return true;
+    }
+    let Some(Value::Array(tags)) = rule.properties.get("tags") else {
+        return false;
+    };
+    tags.iter()
+        .filter_map(Value::as_str)
+        .any(|tag| tag.eq_ignore_ascii_case("security"))
+}
+
+fn replacement(change: &RegionChange) -> Replacement {
+    let region = &change.deleted_region;
+    let start_line = region.start_line.unwrap_or(0);
+    // A change with no inserted text is a deletion.
+    let inserted = change
+        .inserted_content
+        .as_ref()
+        .and_then(|content| content.text.clone());
     Replacement {
-        start: (start_line.unwrap_or(0), start_column),
-        end: (end_line.or(start_line).unwrap_or(0), end_column),
-        text: change
-            .inserted_content
-            .and_then(|content| content.text)
-            .unwrap_or_default(),
+        start: TextPosition {
+            line: start_line,
+            column: region.start_column,
+        },
+        end: TextPosition {
+            line: region.end_line.unwrap_or(start_line),
+            column: region.end_column,
+        },
+        text: inserted.unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_placeholder_is_filled_once() {
+        let arguments = ["{1}".to_owned(), "b".to_owned()];
+        for (template, expected) in [
+            ("{0} and {1}", "{1} and b"),
+            ("{2} {x}", "{2} {x}"),
+            ("{{a}}", "{a}"),
+        ] {
+            assert_eq!(fill_in(template, &arguments), expected);
+        }
+    }
+
+    #[test]
+    fn a_path_is_read_through_indices_and_bases() {
+        let run = json!({
+            "artifacts": [{ "location": { "uri": "listed.py" } }],
+            "originalUriBaseIds": {
+                "ROOT": { "uri": "file:///repo/" },
+                "SRC": { "uri": "src/", "uriBaseId": "ROOT" },
+                "LOOP": { "uriBaseId": "LOOP" },
+            },
+        });
+        let run = serde_json::from_value(run).unwrap();
+        let cases = [
+            (
+                json!({ "uri": "a%20b.py", "uriBaseId": "SRC" }),
+                Some("/repo/src/a b.py"),
+            ),
+            (json!({ "uri": "a.py", "uriBaseId": "LOOP" }), Some("a.py")),
+            (json!({ "index": 0 }), Some("listed.py")),
+            (json!({ "index": -1 }), None),
+        ];
+        for (location, expected) in cases {
+            let location = serde_json::from_value(location).unwrap();
+            assert_eq!(RunReader::new(&run).path(&location).as_deref(), expected);
+        }
     }
 }

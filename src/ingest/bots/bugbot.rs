@@ -1,9 +1,10 @@
-//! Cursor Bugbot: a heading, a bold severity, and its places in a hidden comment.
+//! Reads Cursor's Bugbot. A finding has a heading, a bold severity, and its places in a hidden comment.
 
-use super::Bot;
-use super::markup::{folds, pattern, permalinks, place, plain};
+use super::bot::Bot;
+use super::markup::{anchor_from, details_in, permalinks, plain, plain_title};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity};
+use crate::domain::pattern::pattern;
 
 pub(super) const BOT: Bot = Bot {
     name: "Bugbot",
@@ -12,49 +13,51 @@ pub(super) const BOT: Bot = Bot {
     folded,
 };
 
+const TITLE_PREFIX: &str = "Bug: ";
+
 fn inline(text: &str) -> Option<RawFinding> {
-    let rating = pattern!(r"\*\*(\w+) Severity\*\*");
-    let severity = rating
+    let severity_label = pattern!(r"\*\*(\w+) Severity\*\*");
+    let severity = severity_label
         .captures(text)
-        .and_then(|rating| Severity::from_word(&rating[1]))
-        .unwrap_or_default();
-    let hidden = pattern!(r"(?s)LOCATIONS START(.*?)LOCATIONS END")
-        .captures(text)
-        .map(|list| list[1].to_owned());
-    let located = pattern!(r"(?m)^(.+?)#L(\d+)(?:-L(\d+))?$");
-    let related: Vec<Anchor> = located
-        .captures_iter(&hidden.unwrap_or_default())
-        .map(|at| place(&at[1], &at, 2))
-        .collect();
-    let raw_finding = plain(&rating.replace(text, ""))?;
-    let title = raw_finding.title.trim_start_matches("Bug: ").into();
+        .and_then(|label| Severity::from_word(&label[1]));
+    let raw_finding = plain(&severity_label.replace(text, ""))?;
+    let places = hidden_places(text);
     Some(RawFinding {
-        title,
-        severity,
-        anchor: related.first().cloned().unwrap_or_default(),
-        related,
+        title: raw_finding.title.trim_start_matches(TITLE_PREFIX).into(),
+        severity: severity.unwrap_or_default(),
+        anchor: places.first().cloned().unwrap_or(Anchor::Change),
+        related: places,
         ..raw_finding
     })
 }
 
-/// Where it cannot comment inline, each bug is a fold of the review's body.
+fn hidden_places(text: &str) -> Vec<Anchor> {
+    let Some(list) = pattern!(r"(?s)LOCATIONS START(.*?)LOCATIONS END").captures(text) else {
+        return Vec::new();
+    };
+    pattern!(r"(?m)^(?<path>.+?)#L(?<start>\d+)(?:-L(?<end>\d+))?$")
+        .captures_iter(&list[1])
+        .map(|place| anchor_from(&place["path"], &place))
+        .collect()
+}
+
+/// Each bug that Bugbot cannot comment on inline is a `<details>` in the review's body.
 fn folded(text: &str) -> Vec<RawFinding> {
-    let bugs = folds(text)
-        .into_iter()
-        .filter(|fold| fold.summary.contains("Bug: "));
-    bugs.filter_map(|bug| {
-        let mut raw_finding = inline(&format!(
-            "### {}\n{}",
-            super::markup::words(bug.summary),
-            bug.body
-        ))?;
-        if let Some((anchor, commit)) = permalinks(bug.body).into_iter().next() {
-            (raw_finding.anchor, raw_finding.commit) = (anchor, Some(commit));
+    let mut raw_findings = Vec::new();
+    for bug in details_in(text) {
+        if !bug.summary.contains(TITLE_PREFIX) {
+            continue;
         }
-        Some(RawFinding {
-            raw: Some(text[bug.at].into()),
-            ..raw_finding
-        })
-    })
-    .collect()
+        let as_inline = format!("### {}\n{}", plain_title(bug.summary), bug.body);
+        let Some(mut raw_finding) = inline(&as_inline) else {
+            continue;
+        };
+        if let Some(link) = permalinks(bug.body).into_iter().next() {
+            raw_finding.anchor = link.anchor;
+            raw_finding.commit = Some(link.commit);
+        }
+        raw_finding.raw = Some(text[bug.range].into());
+        raw_findings.push(raw_finding);
+    }
+    raw_findings
 }

@@ -1,8 +1,9 @@
-//! Codex: a priority badge in a bold title. In a review's body, each follows a permalink.
+//! Reads Codex. A finding has a priority badge in its bold title. In a review's body, each follows a permalink.
 
-use super::Bot;
-use super::markup::{badge, entries, pattern, permalinks, plain};
+use super::bot::Bot;
+use super::markup::{badge_severity, entries, permalinks, plain};
 use crate::domain::claim::RawFinding;
+use crate::domain::pattern::pattern;
 
 pub(super) const BOT: Bot = Bot {
     name: "Codex",
@@ -12,18 +13,22 @@ pub(super) const BOT: Bot = Bot {
 };
 
 fn folded(text: &str) -> Vec<RawFinding> {
-    let linked = entries(text, pattern!(r"(?m)^https?://\S+/blob/\S+#L\d+\S*\s*$"));
-    let raw_findings = linked
+    let link_line = pattern!(r"(?m)^https?://\S+/blob/\S+#L\d+\S*\s*$");
+    entries(text, link_line)
         .into_iter()
-        .filter(|(_, entry)| badge(entry).is_some())
-        .filter_map(|(link, entry)| {
-            let (anchor, commit) = permalinks(&link[0]).pop()?;
-            Some(RawFinding {
-                anchor,
-                commit: Some(commit),
-                raw: Some(entry.trim().into()),
-                ..plain(entry)?
-            })
-        });
-    raw_findings.collect()
+        .filter_map(|(url, entry)| linked_finding(&url[0], entry))
+        .collect()
+}
+
+/// Text with no badge is not a finding.
+fn linked_finding(url: &str, entry: &str) -> Option<RawFinding> {
+    let severity = badge_severity(entry)?;
+    let link = permalinks(url).pop()?;
+    Some(RawFinding {
+        severity,
+        anchor: link.anchor,
+        commit: Some(link.commit),
+        raw: Some(entry.trim().into()),
+        ..plain(entry)?
+    })
 }

@@ -1,8 +1,9 @@
-//! Copilot: plain inline comments, and those it suppressed folded in the review's body.
+//! Reads Copilot. Its inline comments are plain text, and its review's body lists those that it suppressed.
 
-use super::Bot;
-use super::markup::{entries, folds, pattern, place, plain};
+use super::bot::Bot;
+use super::markup::{anchor_from, details_in, entries, plain};
 use crate::domain::claim::{RawFinding, Severity};
+use crate::domain::pattern::pattern;
 
 pub(super) const BOT: Bot = Bot {
     name: "Copilot",
@@ -13,45 +14,48 @@ pub(super) const BOT: Bot = Bot {
 
 fn inline(text: &str) -> Option<RawFinding> {
     match text.trim_start().strip_prefix("[nitpick]") {
-        Some(nit) => plain(nit).map(|raw_finding| RawFinding {
+        Some(nitpick) => Some(RawFinding {
             severity: Severity::Note,
-            ..raw_finding
+            ..plain(nitpick)?
         }),
         None => plain(text),
     }
 }
 
 fn folded(text: &str) -> Vec<RawFinding> {
-    let sections = folds(text)
-        .into_iter()
-        .filter(|fold| fold.summary.to_lowercase().contains("suppressed"));
-    let by_place = sections.flat_map(|section| {
-        entries(
-            section.body,
-            pattern!(r"(?m)^\*\*(.+?):(\d+)(?:-(\d+))?\*\*\s*$"),
-        )
-    });
-    let raw_findings = by_place.flat_map(|(at, under)| {
-        // Several comments on one line share its heading, a bullet each.
-        let bullets: Vec<&str> = entries(under, pattern!(r"(?m)^\* "))
-            .into_iter()
-            .map(|(_, bullet)| bullet)
-            .collect();
-        let anchor = place(&at[1], &at, 2);
-        (if bullets.is_empty() {
-            vec![under]
-        } else {
-            bullets
-        })
-        .into_iter()
-        .filter_map(move |comment| {
-            Some(RawFinding {
-                anchor: anchor.clone(),
+    let mut raw_findings = Vec::new();
+    for section in details_in(text) {
+        if section.summary.to_lowercase().contains("suppressed") {
+            raw_findings.extend(suppressed_findings(section.body));
+        }
+    }
+    raw_findings
+}
+
+fn suppressed_findings(section: &str) -> Vec<RawFinding> {
+    let place_heading = pattern!(r"(?m)^\*\*(?<path>.+?):(?<start>\d+)(?:-(?<end>\d+))?\*\*\s*$");
+    let mut raw_findings = Vec::new();
+    for (heading, entry) in entries(section, place_heading) {
+        for comment in comments_in(entry) {
+            let Some(raw_finding) = inline(comment) else {
+                continue;
+            };
+            raw_findings.push(RawFinding {
+                anchor: anchor_from(&heading["path"], &heading),
                 set_aside: Some("suppressed by Copilot for low confidence".into()),
                 raw: Some(comment.trim().into()),
-                ..inline(comment)?
-            })
-        })
-    });
-    raw_findings.collect()
+                ..raw_finding
+            });
+        }
+    }
+    raw_findings
+}
+
+/// Several comments on one line share a heading, and each is then a bullet.
+fn comments_in(entry: &str) -> Vec<&str> {
+    let bullets = entries(entry, pattern!(r"(?m)^\* "));
+    if bullets.is_empty() {
+        return vec![entry];
+    }
+    bullets.into_iter().map(|(_, bullet)| bullet).collect()
 }

@@ -1,10 +1,14 @@
-//! Gate: bullets under Errors, Warnings and Notes, in a review and again in a sticky comment.
+//! Reads Gate. Its findings are bullets under the headings Errors, Warnings and Notes.
 
-use super::Bot;
-use super::markup::{entries, pattern, plain};
+use regex::Captures;
+
+use super::bot::Bot;
+use super::markup::{entries, plain};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity};
+use crate::domain::pattern::pattern;
 
+/// Gate has no account of its own, so it is recognised by [`wrote`].
 pub(super) const BOT: Bot = Bot {
     name: "Gate",
     logins: &[],
@@ -17,39 +21,49 @@ pub(super) fn wrote(text: &str) -> bool {
 }
 
 fn folded(text: &str) -> Vec<RawFinding> {
-    let sections = entries(text, pattern!(r"(?m)^(?:#+ +(\w+).*|---\s*)$")).into_iter();
-    let rated = sections.filter_map(|(heading, section)| {
-        Some((Severity::from_word(heading.get(1)?.as_str())?, section))
-    });
-    let raw_findings = rated.flat_map(|(severity, section)| {
-        let bullets = entries(
-            section,
-            pattern!(r"(?m)^- \*\*(.+?)\*\*(?: \((.+?)\))? +[—–-] +"),
-        )
-        .into_iter();
-        bullets.filter_map(move |(start, entry)| {
-            let also = pattern!(r"Also at: (.+)")
-                .captures(entry)
-                .map(|also| also[1].to_owned())
-                .unwrap_or_default();
-            Some(RawFinding {
-                severity,
-                anchor: if &start[1] == "?" {
-                    Anchor::Change
-                } else {
-                    Anchor::parse(start[1].trim_matches('`'))
-                },
-                related: also
-                    .split('`')
-                    .skip(1)
-                    .step_by(2)
-                    .map(Anchor::parse)
-                    .collect(),
-                asserts: start.get(2).map(|evidence| evidence.as_str().into()),
-                raw: Some(format!("{}{}", &start[0], entry.trim_end())),
-                ..plain(&entry.replace("\n  > ", "\n\n"))?
-            })
-        })
-    });
-    raw_findings.collect()
+    let heading_or_rule = pattern!(r"(?m)^(?:#+ +(?<word>\w+).*|---\s*)$");
+    let bullet_start = pattern!(r"(?m)^- \*\*(?<place>.+?)\*\*(?: \((?<evidence>.+?)\))? +[—–-] +");
+    let mut raw_findings = Vec::new();
+    for (heading, section) in entries(text, heading_or_rule) {
+        let Some(severity) = heading
+            .name("word")
+            .and_then(|word| Severity::from_word(word.as_str()))
+        else {
+            continue;
+        };
+        for (start, entry) in entries(section, bullet_start) {
+            raw_findings.extend(bullet_finding(&start, entry, severity));
+        }
+    }
+    raw_findings
+}
+
+fn bullet_finding(start: &Captures<'_>, entry: &str, severity: Severity) -> Option<RawFinding> {
+    let anchor = match &start["place"] {
+        "?" => Anchor::Change,
+        place => Anchor::parse(place.trim_matches('`')),
+    };
+    Some(RawFinding {
+        severity,
+        anchor,
+        related: other_places(entry),
+        asserts: start
+            .name("evidence")
+            .map(|evidence| evidence.as_str().into()),
+        raw: Some(format!("{}{}", &start[0], entry.trim_end())),
+        ..plain(&entry.replace("\n  > ", "\n\n"))?
+    })
+}
+
+/// The places in backticks after "Also at:".
+fn other_places(entry: &str) -> Vec<Anchor> {
+    let Some(list) = pattern!(r"Also at: (.+)").captures(entry) else {
+        return Vec::new();
+    };
+    list[1]
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .map(Anchor::parse)
+        .collect()
 }

@@ -1,8 +1,11 @@
-//! Gemini Code Assist: the severity is a badge's alt text.
+//! Reads Gemini Code Assist. A finding's severity is the alt text of its badge.
 
-use super::Bot;
-use super::markup::{entries, folds, pattern, place, plain};
+use regex::Captures;
+
+use super::bot::Bot;
+use super::markup::{anchor_from, details_in, entries, plain, plain_title};
 use crate::domain::claim::RawFinding;
+use crate::domain::pattern::pattern;
 use crate::domain::risk::Risk;
 
 pub(super) const BOT: Bot = Bot {
@@ -13,35 +16,34 @@ pub(super) const BOT: Bot = Bot {
 };
 
 fn inline(text: &str) -> Option<RawFinding> {
-    Some(RawFinding {
-        risk: text
-            .trim_start()
-            .starts_with("![security")
-            .then_some(Risk::Security),
-        ..plain(text)?
-    })
+    let mut raw_finding = plain(text)?;
+    if text.trim_start().starts_with("![security") {
+        raw_finding.risk = Some(Risk::Security);
+    }
+    Some(raw_finding)
 }
 
-/// The comments that it could not place inline follow the summary, each under its file and lines.
+/// The comments that Gemini could not place inline follow its summary, under a heading or in a `<details>`.
 fn folded(text: &str) -> Vec<RawFinding> {
-    let start = pattern!(r"(?m)^\*{0,2}`?([\w./-]+\.\w+)`? \((\d+)(?:-(\d+))?\)\*{0,2}\s*$");
-    let by_heading = entries(text, start)
-        .into_iter()
-        .map(|(at, entry)| (place(&at[1], &at, 2), entry));
-    let by_fold = folds(text).into_iter().filter_map(|fold| {
-        let at = start
-            .captures(&super::markup::words(fold.summary))
-            .map(|at| place(&at[1], &at, 2))?;
-        Some((at, fold.body))
-    });
-    by_heading
-        .chain(by_fold)
-        .filter_map(|(anchor, entry)| {
-            Some(RawFinding {
-                anchor,
-                raw: Some(entry.trim().into()),
-                ..inline(entry)?
-            })
-        })
-        .collect()
+    let place_heading = pattern!(
+        r"(?m)^\*{0,2}`?(?<path>[\w./-]+\.\w+)`? \((?<start>\d+)(?:-(?<end>\d+))?\)\*{0,2}\s*$"
+    );
+    let mut raw_findings = Vec::new();
+    for (heading, entry) in entries(text, place_heading) {
+        raw_findings.extend(finding_under(&heading, entry));
+    }
+    for details in details_in(text) {
+        if let Some(heading) = place_heading.captures(&plain_title(details.summary)) {
+            raw_findings.extend(finding_under(&heading, details.body));
+        }
+    }
+    raw_findings
+}
+
+fn finding_under(heading: &Captures<'_>, entry: &str) -> Option<RawFinding> {
+    Some(RawFinding {
+        anchor: anchor_from(&heading["path"], heading),
+        raw: Some(entry.trim().into()),
+        ..inline(entry)?
+    })
 }

@@ -1,8 +1,11 @@
-//! Greptile: a badge or a `logic:` prefix, inline or folded under "Additional Comments".
+//! Reads Greptile. A finding starts with a badge, or with its kind, as in `logic:`.
 
-use super::Bot;
-use super::markup::{badge, entries, folds, pattern, place, plain};
+use regex::Captures;
+
+use super::bot::Bot;
+use super::markup::{anchor_from, badge_severity, details_in, entries, plain};
 use crate::domain::claim::{RawFinding, Severity};
+use crate::domain::pattern::pattern;
 
 pub(super) const BOT: Bot = Bot {
     name: "Greptile",
@@ -17,41 +20,49 @@ fn inline(text: &str) -> Option<RawFinding> {
         return plain(text);
     };
     let kind = prefix[1].to_lowercase();
-    let by_kind = match kind.as_str() {
+    let severity_of_kind = match kind.as_str() {
         "style" => Severity::Note,
         "syntax" => Severity::Error,
         _ => Severity::Warning,
     };
     Some(RawFinding {
-        severity: badge(text).unwrap_or(by_kind),
+        severity: badge_severity(text).unwrap_or(severity_of_kind),
         rule: Some(kind),
         ..plain(&text[prefix[0].len()..])?
     })
 }
 
 fn folded(text: &str) -> Vec<RawFinding> {
-    let names = pattern!(r"(?i)additional comments|comments outside diff");
-    let start = pattern!(
-        r"(?m)^(?:\*\*`([^`\n]+)`\*\*[ \t]*$|\d+\. `([^`\n]+)`, line (\d+)(?:-(\d+))?.*$)"
+    let section_name = pattern!(r"(?i)additional comments|comments outside diff");
+    let entry_heading = pattern!(
+        r"(?xm) ^ (?:
+            \*\*` (?<bare_path>[^`\n]+) `\*\* [\x20\t]* $
+            | \d+\.\x20` (?<path>[^`\n]+) `,\x20line\x20 (?<start>\d+) (?:-(?<end>\d+))? .* $
+        )"
     );
-    let sections = folds(text)
-        .into_iter()
-        .filter(|fold| names.is_match(fold.summary));
-    let raw_findings = sections
-        .flat_map(|section| entries(section.body, start))
-        .filter_map(|(at, entry)| {
-            let path = at.get(1).or(at.get(2))?.as_str();
-            // Under a bare path, only the prompt for agents gives the lines.
-            let in_prompt = pattern!(r"(?m)^\s*Line: (\d+)(?::(\d+))?")
-                .captures(entry)
-                .filter(|_| at.get(3).is_none());
-            let anchor =
-                in_prompt.map_or_else(|| place(path, &at, 3), |lines| place(path, &lines, 1));
-            Some(RawFinding {
-                anchor,
-                raw: Some(entry.trim().into()),
-                ..inline(&textwrap::dedent(entry))?
-            })
-        });
-    raw_findings.collect()
+    let mut raw_findings = Vec::new();
+    for section in details_in(text) {
+        if !section_name.is_match(section.summary) {
+            continue;
+        }
+        for (heading, entry) in entries(section.body, entry_heading) {
+            raw_findings.extend(listed_finding(&heading, entry));
+        }
+    }
+    raw_findings
+}
+
+fn listed_finding(heading: &Captures<'_>, entry: &str) -> Option<RawFinding> {
+    let anchor = if let Some(path) = heading.name("bare_path") {
+        // Under a bare path, only the entry's prompt for agents gives the lines.
+        let lines = pattern!(r"(?m)^\s*Line: (?<start>\d+)(?::(?<end>\d+))?").captures(entry);
+        anchor_from(path.as_str(), lines.as_ref().unwrap_or(heading))
+    } else {
+        anchor_from(heading.name("path")?.as_str(), heading)
+    };
+    Some(RawFinding {
+        anchor,
+        raw: Some(entry.trim().into()),
+        ..inline(&textwrap::dedent(entry))?
+    })
 }

@@ -1,5 +1,6 @@
 //! Review bots' comments as findings. Each bot's markup has a module of its own.
 
+mod bot;
 mod bugbot;
 mod claude;
 mod coderabbit;
@@ -11,22 +12,12 @@ mod greptile;
 mod markup;
 mod qodo;
 
+use self::bot::Bot;
 pub use self::markup::{readable, without_suggestion};
 use super::{ImportBatch, Incoming};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::RawFinding;
 use crate::domain::conversation::Comment;
-
-/// How to read one bot.
-struct Bot {
-    name: &'static str,
-    /// The starts of its logins, in lower case.
-    logins: &'static [&'static str],
-    /// The finding in an inline comment, if it is one.
-    inline: fn(&str) -> Option<RawFinding>,
-    /// The findings in a review's body or an issue comment.
-    folded: fn(&str) -> Vec<RawFinding>,
-}
 
 const BOTS: [&Bot; 9] = [
     &coderabbit::BOT,

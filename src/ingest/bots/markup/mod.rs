@@ -1,0 +1,11 @@
+//! Reads the Markdown and HTML that bots write. Their markup is often invalid, so no strict parser is used.
+
+mod cleaning;
+mod comment;
+mod places;
+mod structure;
+
+pub use self::cleaning::{plain_title, readable, without_suggestion};
+pub use self::comment::{badge_severity, excuse, plain, titled};
+pub use self::places::{anchor_from, permalinks};
+pub use self::structure::{Details, details_in, entries, unquoted};
