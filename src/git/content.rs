@@ -1,88 +1,84 @@
 //! Reading files, and diffing one of them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use encoding_rs::{Encoding, UTF_8};
 use git2::{Blob, DiffOptions, Patch};
 
-use super::{Repo, blob_oid};
+use super::diff_notes::{entry_notes, text_notes};
+use super::ids::blob_oid;
+use super::repo::{Repo, optional};
 use crate::domain::diff::{Edit, FileChange, FileDiff, FileMode, Text, TreeEntry};
 use crate::domain::ids::{BlobId, CommitId};
-use crate::domain::text::{bytes, count};
+use crate::domain::text;
 use crate::error::Result;
 
 /// Larger files are named but not shown.
 const TEXT_LIMIT: usize = 64_000_000;
-/// As far as git looks for a NUL before it calls a file text.
+/// git calls a file binary if it has a NUL within this many bytes.
 const BINARY_PROBE: usize = 8_000;
 
 impl Repo {
+    /// Reads a blob. A partial clone fetches it first if necessary.
     pub fn blob(&self, id: BlobId) -> Result<Blob<'_>> {
-        if let Ok(blob) = self.git.find_blob(blob_oid(id)) {
+        if let Some(blob) = optional(self.git.find_blob(blob_oid(id)))? {
             return Ok(blob);
         }
         self.fetch_blobs([id])?;
         Ok(self.git.find_blob(blob_oid(id))?)
     }
 
+    /// The content of a regular file. `None` means that the commit has no such file, and never that reading failed.
     pub fn read(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>> {
-        let entry = self
-            .entry(commit, path)?
-            .filter(|entry| matches!(entry.mode, FileMode::File | FileMode::Executable));
-        entry
-            .map(|entry| Ok(self.blob(entry.blob)?.content().to_vec()))
-            .transpose()
+        match self.entry(commit, path)? {
+            Some(entry) if matches!(entry.mode, FileMode::File | FileMode::Executable) => {
+                Ok(Some(self.blob(entry.blob)?.content().to_vec()))
+            }
+            _ => Ok(None),
+        }
     }
 
-    /// An entry's text. That of a binary file is empty.
+    /// An entry's text. A binary file's text is empty.
     pub fn text(&self, entry: TreeEntry) -> Result<Text> {
-        let blob = self.content(Some(entry))?;
+        let blob = self.blob_of(Some(entry))?;
         Ok(as_text(bytes_of(&blob)).unwrap_or_default())
     }
 
-    fn content(&self, entry: Option<TreeEntry>) -> Result<Option<Blob<'_>>> {
-        entry
-            .filter(|entry| entry.mode != FileMode::Submodule)
-            .map(|entry| self.blob(entry.blob))
-            .transpose()
+    fn blob_of(&self, entry: Option<TreeEntry>) -> Result<Option<Blob<'_>>> {
+        match entry {
+            Some(entry) if entry.mode != FileMode::Submodule => Ok(Some(self.blob(entry.blob)?)),
+            _ => Ok(None),
+        }
     }
 
     pub fn diff(&self, file: &FileChange) -> Result<FileDiff> {
-        let (old_blob, new_blob) = (self.content(file.old)?, self.content(file.new)?);
-        let (old_bytes, new_bytes) = (bytes_of(&old_blob), bytes_of(&new_blob));
-        let mut notes = entry_notes(file);
-        let (old, new) = match (as_text(old_bytes), as_text(new_bytes)) {
-            (Some(old), Some(new)) => (old, new),
-            (old, new) => {
-                let what = if old_bytes.len().max(new_bytes.len()) > TEXT_LIMIT {
-                    "too large to show"
-                } else {
-                    "binary file"
-                };
-                let sizes = [
-                    file.old.map(|_| bytes(old_bytes.len())),
-                    file.new.map(|_| bytes(new_bytes.len())),
-                ];
-                notes.push(format!(
-                    "{what}, {}",
-                    sizes.into_iter().flatten().collect::<Vec<_>>().join(" → ")
-                ));
-                // Text that replaces a binary file is still shown.
-                (
-                    Text::default(),
-                    new.filter(|_| old.is_none()).unwrap_or_default(),
-                )
-            }
-        };
-        let edits = edits(comparable(&old, old_bytes), comparable(&new, new_bytes))?;
-        let mut diff = FileDiff {
-            old: Arc::new(old),
-            new: Arc::new(new),
-            edits,
-            notes,
-        };
-        diff.notes.extend(text_notes(&diff, file));
-        Ok(diff)
+        let old_blob = self.blob_of(file.old)?;
+        let new_blob = self.blob_of(file.new)?;
+        diff_contents(file, bytes_of(&old_blob), bytes_of(&new_blob))
     }
+}
+
+fn diff_contents(file: &FileChange, old_bytes: &[u8], new_bytes: &[u8]) -> Result<FileDiff> {
+    let mut notes = entry_notes(file);
+    let old = as_text(old_bytes);
+    let new = as_text(new_bytes);
+    if old.is_none() || new.is_none() {
+        notes.push(not_text_note(file, old_bytes.len(), new_bytes.len()));
+    }
+    let (old, new) = match new {
+        // Text that replaces a binary file is still shown.
+        Some(new) => (old.unwrap_or_default(), new),
+        None => (Text::default(), Text::default()),
+    };
+    let mut diff = FileDiff {
+        edits: edits(comparable(&old, old_bytes), comparable(&new, new_bytes))?,
+        old: Arc::new(old),
+        new: Arc::new(new),
+        notes,
+    };
+    diff.notes.extend(text_notes(&diff, file));
+    Ok(diff)
 }
 
 /// The differences between two texts.
@@ -99,19 +95,42 @@ fn bytes_of<'a>(blob: &'a Option<Blob<'_>>) -> &'a [u8] {
     blob.as_ref().map_or(&[], Blob::content)
 }
 
-fn as_text(bytes: &[u8]) -> Option<Text> {
-    let is_binary = |bytes: &[u8]| bytes[..bytes.len().min(BINARY_PROBE)].contains(&0);
-    if bytes.len() > TEXT_LIMIT
-        || (is_binary(bytes) && encoding_rs::Encoding::for_bom(bytes).is_none())
-    {
-        return None;
-    }
-    Some(Text::new(encoding_rs::UTF_8.decode(bytes).0.into_owned()))
+fn has_byte_order_mark(bytes: &[u8]) -> bool {
+    Encoding::for_bom(bytes).is_some()
 }
 
-/// The stored bytes where their lines are the text's lines, so that bytes which decode alike still differ.
+/// `None` for a file that is binary or too large.
+fn as_text(bytes: &[u8]) -> Option<Text> {
+    let start = &bytes[..bytes.len().min(BINARY_PROBE)];
+    // UTF-16 text is full of NULs, but it starts with a byte-order mark.
+    let is_binary = start.contains(&0) && !has_byte_order_mark(bytes);
+    if is_binary || bytes.len() > TEXT_LIMIT {
+        return None;
+    }
+    let (decoded, ..) = UTF_8.decode(bytes);
+    Some(Text::new(decoded.into_owned()))
+}
+
+fn not_text_note(file: &FileChange, old_size: usize, new_size: usize) -> String {
+    let kind = if old_size.max(new_size) > TEXT_LIMIT {
+        "too large to show"
+    } else {
+        "binary file"
+    };
+    let mut sizes = Vec::new();
+    if file.old.is_some() {
+        sizes.push(text::bytes(old_size));
+    }
+    if file.new.is_some() {
+        sizes.push(text::bytes(new_size));
+    }
+    format!("{kind}, {}", sizes.join(" → "))
+}
+
+/// The bytes to compare. Different invalid bytes decode to the same character, so the stored bytes are better,
+/// provided that they have the same lines as the text.
 fn comparable<'a>(text: &'a Text, stored: &'a [u8]) -> &'a [u8] {
-    if text.is_empty() || encoding_rs::Encoding::for_bom(stored).is_some() {
+    if text.is_empty() || has_byte_order_mark(stored) {
         text.content().as_bytes()
     } else {
         stored
@@ -125,97 +144,119 @@ fn edits(old: &[u8], new: &[u8]) -> Result<Vec<Edit>> {
         .force_text(true)
         .indent_heuristic(true);
     let patch = Patch::from_buffers(old, None, new, None, Some(&mut options))?;
-    // An empty side of a hunk names the line before it, which is where its range starts from 0.
-    let range = |start: u32, length: u32| {
-        if length == 0 {
-            start..start
-        } else {
-            start - 1..start - 1 + length
-        }
-    };
-    (0..patch.num_hunks())
-        .map(|index| {
-            let (hunk, _) = patch.hunk(index)?;
-            Ok(Edit {
-                old: range(hunk.old_start(), hunk.old_lines()),
-                new: range(hunk.new_start(), hunk.new_lines()),
-            })
-        })
-        .collect()
+    let mut edits = Vec::with_capacity(patch.num_hunks());
+    for index in 0..patch.num_hunks() {
+        let (hunk, _) = patch.hunk(index)?;
+        edits.push(Edit {
+            old: line_indices(hunk.old_start(), hunk.old_lines()),
+            new: line_indices(hunk.new_start(), hunk.new_lines()),
+        });
+    }
+    Ok(edits)
 }
 
-fn entry_notes(file: &FileChange) -> Vec<String> {
-    let mut notes = Vec::new();
-    if let (Some(old), Some(new)) = (file.old, file.new)
-        && old.mode != new.mode
-    {
-        notes.push(format!("mode changed: {} → {}", old.mode, new.mode));
-    }
-    let commits = [file.old, file.new]
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.mode == FileMode::Submodule);
-    let commits: Vec<String> = commits
-        .map(|entry| format!("{:.7}", blob_oid(entry.blob).to_string()))
-        .collect();
-    if !commits.is_empty() {
-        notes.push(format!("submodule at {}", commits.join(" → ")));
-    }
-    match file.new.or(file.old).map(|entry| entry.mode) {
-        Some(FileMode::Symlink) => notes.push("symlink; the line is its target".into()),
-        Some(FileMode::Executable) if file.old.is_none() => notes.push("executable".into()),
-        _ => {}
-    }
-    notes
+/// One side of a hunk, counted from 0. git counts from 1, and for an empty side it names the line before.
+fn line_indices(start: u32, length: u32) -> Range<u32> {
+    let first = if length == 0 { start } else { start - 1 };
+    first..first + length
 }
 
-fn text_notes(diff: &FileDiff, file: &FileChange) -> Vec<String> {
-    let mut notes = Vec::new();
-    let pairs = diff
-        .edits
-        .iter()
-        .flat_map(|edit| edit.old.clone().zip(edit.new.clone()));
-    let (mut to_crlf, mut to_lf) = (0, 0);
-    for (old, new) in
-        pairs.map(|(old, new)| (diff.old.raw_line(old + 1), diff.new.raw_line(new + 1)))
-    {
-        to_crlf +=
-            usize::from(new.ends_with("\r\n") && old.ends_with('\n') && !old.ends_with("\r\n"));
-        to_lf +=
-            usize::from(old.ends_with("\r\n") && new.ends_with('\n') && !new.ends_with("\r\n"));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn diff(old: &[u8], new: &[u8]) -> FileDiff {
+        let entry = |id| TreeEntry {
+            blob: BlobId([id; 20]),
+            mode: FileMode::File,
+        };
+        let file = FileChange {
+            path: "a".into(),
+            renamed_from: None,
+            old: Some(entry(1)),
+            new: Some(entry(2)),
+        };
+        diff_contents(&file, old, new).unwrap()
     }
-    for (lines, direction) in [(to_crlf, "LF → CRLF"), (to_lf, "CRLF → LF")] {
-        notes.extend((lines > 0).then(|| {
-            format!(
-                "line endings changed, {direction}, on {}",
-                count(lines, "line")
-            )
-        }));
-    }
-    let touches_end = diff
-        .edits
-        .last()
-        .is_some_and(|edit| edit.new.end == diff.new.len());
-    let is_link = file
-        .new
-        .or(file.old)
-        .is_some_and(|entry| entry.mode == FileMode::Symlink);
-    if touches_end && !is_link && diff.new.lacks_final_newline() {
-        notes.push("no newline at the end of the file".into());
-    } else if touches_end && !is_link && diff.old.lacks_final_newline() && file.new.is_some() {
-        notes.push("the newline at the end of the file was missing, and is added".into());
-    }
-    if diff.edits.is_empty() && diff.notes.is_empty() {
-        match (file.old, file.new) {
-            (Some(old), Some(new)) if old.blob != new.blob => {
-                notes.push("only the encoding or byte-order mark changed".into())
-            }
-            (Some(_), Some(_)) if file.renamed_from.is_some() => {
-                notes.push("content unchanged".into())
-            }
-            (Some(_), Some(_)) => {}
-            _ => notes.push("empty file".into()),
+
+    #[test]
+    fn edits_count_lines_from_zero() {
+        let cases: [(&[u8], &[u8], Edit); 5] = [
+            (
+                b"a\nb\n",
+                b"a\nc\n",
+                Edit {
+                    old: 1..2,
+                    new: 1..2,
+                },
+            ),
+            (
+                b"a\n",
+                b"a\nb\n",
+                Edit {
+                    old: 1..1,
+                    new: 1..2,
+                },
+            ),
+            (
+                b"a\nb\n",
+                b"b\n",
+                Edit {
+                    old: 0..1,
+                    new: 0..0,
+                },
+            ),
+            (
+                b"\xe4\n",
+                b"\xf6\n",
+                Edit {
+                    old: 0..1,
+                    new: 0..1,
+                },
+            ),
+            (
+                b"\0",
+                b"text\n",
+                Edit {
+                    old: 0..0,
+                    new: 0..1,
+                },
+            ),
+        ];
+        for (old, new, edit) in cases {
+            assert_eq!(diff(old, new).edits, [edit], "{old:?} to {new:?}");
         }
     }
-    notes
+
+    #[test]
+    fn notes_say_what_the_lines_do_not_show() {
+        let cases: [(&[u8], &[u8], &str); 7] = [
+            (b"a\n", b"b\n", ""),
+            (b"a\n", b"\0\0\0", "binary file, 2 B → 3 B"),
+            (
+                b"a\n",
+                b"a\r\n",
+                "line endings changed, LF → CRLF, on 1 line",
+            ),
+            (
+                b"a\r\n",
+                b"a\n",
+                "line endings changed, CRLF → LF, on 1 line",
+            ),
+            (b"a\n", b"a", "no newline at the end of the file"),
+            (
+                b"a",
+                b"a\n",
+                "the newline at the end of the file was missing, and is added",
+            ),
+            (
+                b"a\n",
+                b"\xff\xfea\0\n\0",
+                "only the encoding or byte-order mark changed",
+            ),
+        ];
+        for (old, new, note) in cases {
+            assert_eq!(diff(old, new).notes.join("; "), note);
+        }
+    }
 }

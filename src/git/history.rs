@@ -1,112 +1,182 @@
-//! Names, commits and merges.
+//! Branches, commits, and how commits are related.
 
-use git2::{BranchType, FileFavor, MergeOptions, Sort};
+use git2::{BranchType, ErrorClass, ErrorCode, Object, ObjectType, Reference, Sort};
 
-use super::{Repo, commit_id, oid, tree_id};
+use super::ids::{commit_id, oid, tree_id};
+use super::repo::{Repo, optional, or_logged};
 use crate::domain::change::Commit;
 use crate::domain::ids::{CommitId, TreeId};
-use crate::domain::path::RepoPath;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorContext, Result};
+
+/// The names to try, in order, when the user names no base.
+const DEFAULT_BRANCHES: [&str; 3] = ["origin/HEAD", "main", "master"];
+/// How much of its id names a commit that was not given as a branch or a tag.
+const NAME_DIGITS: usize = 12;
+
+/// An object, and the ref that led to it, if one did.
+type NamedObject<'a> = (Object<'a>, Option<Reference<'a>>);
+
+/// Turns an error that blames the name into `None`. An error that means a damaged repository stays.
+fn unless_unknown<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
+    let error = match result {
+        Ok(value) => return Ok(Some(value)),
+        Err(error) => error,
+    };
+    let blames_the_name = error.class() == ErrorClass::Invalid
+        || matches!(
+            error.code(),
+            ErrorCode::NotFound
+                | ErrorCode::InvalidSpec
+                | ErrorCode::Ambiguous
+                | ErrorCode::UnbornBranch
+                | ErrorCode::Peel
+        );
+    if blames_the_name {
+        Ok(None)
+    } else {
+        Err(error.into())
+    }
+}
 
 impl Repo {
-    /// The commit that `name` means, and the name to know it by: `HEAD` gives its branch.
+    /// The commit that `name` means, and the name to show for it: `HEAD` gives its branch.
     pub fn resolve(&self, name: &str) -> Result<(String, CommitId)> {
-        let branch = self
-            .git
-            .find_branch(name, BranchType::Local)
-            .ok()
-            .map(git2::Branch::into_reference);
-        let found = match branch {
-            Some(branch) => branch
-                .peel(git2::ObjectType::Commit)
-                .map(|object| (object, Some(branch))),
-            None => self
-                .git
-                .revparse_ext(name)
-                .or_else(|_| self.git.revparse_ext(&format!("origin/{name}"))),
-        };
-        let unknown = |_| {
+        self.find_revision(name)?.ok_or_else(|| {
             Error::input(format!("this repository has no branch or commit `{name}`"))
                 .hint("Check the name with `git branch --all`, or fetch it first.")
-        };
-        let (object, reference) = found.map_err(unknown)?;
-        let commit = commit_id(object.peel_to_commit().map_err(unknown)?.id());
-        let reference = reference.and_then(|reference| reference.resolve().ok());
-        let known_as = reference
-            .as_ref()
-            .and_then(|reference| reference.shorthand().ok())
-            .filter(|name| *name != "HEAD");
-        Ok((known_as.unwrap_or(&commit.as_str()[..12]).into(), commit))
+        })
     }
 
+    /// Like `resolve`, but an unknown name gives `None`. So an error means that the repository is damaged.
+    pub fn find_revision(&self, name: &str) -> Result<Option<(String, CommitId)>> {
+        let found = self
+            .find_named_object(name)
+            .context(format!("`{name}` cannot be read"))
+            .inspect_err(|error| tracing::debug!(%error, "git could not resolve a name"))?;
+        let Some((object, reference)) = found else {
+            return Ok(None);
+        };
+        let Some(commit) = unless_unknown(object.peel_to_commit())? else {
+            return Ok(None);
+        };
+        let commit = commit_id(commit.id());
+        if let Some(reference) = reference {
+            let direct = reference.resolve()?;
+            let short_name = String::from_utf8_lossy(direct.shorthand_bytes());
+            if short_name != "HEAD" {
+                return Ok(Some((short_name.into(), commit)));
+            }
+        }
+        Ok(Some((commit.as_str()[..NAME_DIGITS].into(), commit)))
+    }
+
+    /// A local branch wins over a tag of the same name. A branch of `origin` is the last choice.
+    fn find_named_object(&self, name: &str) -> Result<Option<NamedObject<'_>>> {
+        if let Some(branch) = unless_unknown(self.git.find_branch(name, BranchType::Local))? {
+            let reference = branch.into_reference();
+            return Ok(Some((reference.peel(ObjectType::Commit)?, Some(reference))));
+        }
+        for name in [name, &format!("origin/{name}")] {
+            if let Some(found) = unless_unknown(self.git.revparse_ext(name))? {
+                return Ok(Some(found));
+            }
+            // git2 also says "not found" for a ref whose commit is missing. That is damage, so report it.
+            if let Some(reference) =
+                unless_unknown(self.git.resolve_reference_from_short_name(name))?
+            {
+                reference.peel(ObjectType::Any)?;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether this repository has `commit`. Text that is no object id gives `false`.
+    pub fn try_has_commit(&self, commit: &CommitId) -> Result<bool> {
+        let Ok(id) = oid(commit) else {
+            return Ok(false);
+        };
+        Ok(optional(self.git.find_commit(id))?.is_some())
+    }
+
+    /// Like `try_has_commit`, but an error is only logged.
     pub fn has_commit(&self, commit: &CommitId) -> bool {
-        oid(commit).is_ok_and(|id| self.git.find_commit(id).is_ok())
+        or_logged(self.try_has_commit(commit), "read a commit")
     }
 
     pub fn default_branch(&self) -> Result<String> {
-        let mut names = ["origin/HEAD", "main", "master"].into_iter();
-        names
-            .find_map(|name| Some(self.resolve(name).ok()?.0))
-            .ok_or_else(|| {
-                Error::input(
-                    "this repository has no `origin/HEAD`, `main` or `master` to compare with",
-                )
-                .hint("Name the base too, as in `trunk...topic`.")
-            })
+        for name in DEFAULT_BRANCHES {
+            if let Some((branch, _)) = self.find_revision(name)? {
+                return Ok(branch);
+            }
+        }
+        let message = "this repository has no `origin/HEAD`, `main` or `master` to compare with";
+        Err(Error::input(message).hint("Name the base too, as in `trunk...topic`."))
     }
 
+    /// The local branches, each with its tip.
     pub fn branches(&self) -> Result<Vec<(String, CommitId)>> {
-        let branches = self.git.branches(Some(BranchType::Local))?.flatten();
-        Ok(branches
-            .filter_map(|(b, _)| Some((b.name().ok()?.to_owned(), commit_id(b.get().target()?))))
-            .collect())
+        let mut branches = Vec::new();
+        for branch in self.git.branches(Some(BranchType::Local))? {
+            let (branch, _) = branch?;
+            match (branch.name(), branch.get().target()) {
+                (Ok(name), Some(tip)) => branches.push((name.to_owned(), commit_id(tip))),
+                _ => tracing::debug!(
+                    "skipping a branch that is symbolic, or whose name is not UTF-8"
+                ),
+            }
+        }
+        Ok(branches)
+    }
+
+    /// The newest commit that both have, or `None` if this repository has no such commit.
+    fn find_merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
+        match self.git.merge_base(oid(one)?, oid(other)?) {
+            Ok(id) => Ok(Some(commit_id(id))),
+            Err(error) if error.code() != ErrorCode::NotFound => Err(error.into()),
+            // A missing commit is "not found" too, but in another class. Only a shallow clone may lack commits.
+            Err(error) if error.class() == ErrorClass::Merge || self.git.is_shallow() => Ok(None),
+            Err(error) => Err(error.into()),
+        }
     }
 
     pub fn merge_base(&self, base: &CommitId, head: &CommitId) -> Result<CommitId> {
-        self.git
-            .merge_base(oid(base)?, oid(head)?)
-            .map(commit_id)
-            .map_err(|_| {
-                if self.git.is_shallow() {
-                    Error::input(
-                        "this shallow clone stops before the commit where the change branches off",
-                    )
-                    .hint("Run `git fetch --unshallow` and try again.")
-                } else {
-                    Error::input(format!(
-                        "{} and {} share no history",
-                        base.short(),
-                        head.short()
-                    ))
-                    .hint("Name the branch that the change started from as its base.")
-                }
-            })
+        if let Some(merge_base) = self.find_merge_base(base, head)? {
+            return Ok(merge_base);
+        }
+        if self.git.is_shallow() {
+            let message =
+                "this shallow clone stops before the commit where the change branches off";
+            return Err(Error::input(message).hint("Run `git fetch --unshallow` and try again."));
+        }
+        let message = format!("{} and {} share no history", base.short(), head.short());
+        Err(Error::input(message).hint("Name the branch that the change started from as its base."))
     }
 
     /// Whether `commit` is `tip` or one of its ancestors.
+    pub fn try_is_ancestor(&self, commit: &CommitId, tip: &CommitId) -> Result<bool> {
+        Ok(commit == tip || self.find_merge_base(commit, tip)?.as_ref() == Some(commit))
+    }
+
+    /// Like `try_is_ancestor`, but an error is only logged.
     pub fn is_ancestor(&self, commit: &CommitId, tip: &CommitId) -> bool {
-        commit == tip
-            || self
-                .merge_base(commit, tip)
-                .is_ok_and(|base| base == *commit)
+        or_logged(self.try_is_ancestor(commit, tip), "compare two commits")
     }
 
     pub fn commit(&self, id: &CommitId) -> Result<Commit> {
         let commit = self.git.find_commit(oid(id)?)?;
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let author = commit.author();
         Ok(Commit {
             id: id.clone(),
             parent: commit.parent_ids().next().map(commit_id),
-            subject: text(commit.summary_bytes().unwrap_or_default()),
-            body: text(commit.body_bytes().unwrap_or_default()),
-            author: text(author.name_bytes()),
-            email: text(author.email_bytes()),
+            subject: lossy(commit.summary_bytes().unwrap_or_default()),
+            body: lossy(commit.body_bytes().unwrap_or_default()),
+            author: lossy(author.name_bytes()),
+            email: lossy(author.email_bytes()),
             time: commit.time().seconds(),
         })
     }
 
-    /// Up to `limit` commits of `head` that `base` lacks, newest first.
+    /// Up to `limit` commits of `head` that `base` lacks, newest first. With no base, it follows only first parents.
     pub fn commits(
         &self,
         base: Option<&CommitId>,
@@ -115,69 +185,27 @@ impl Repo {
     ) -> Result<Vec<Commit>> {
         let mut walk = self.git.revwalk()?;
         walk.push(oid(head)?)?;
-        match base {
-            Some(base) => walk
-                .hide(oid(base)?)
-                .and_then(|()| walk.set_sorting(Sort::TOPOLOGICAL))?,
-            None => walk.simplify_first_parent()?,
+        if let Some(base) = base {
+            walk.hide(oid(base)?)?;
+            walk.set_sorting(Sort::TOPOLOGICAL)?;
+        } else {
+            walk.simplify_first_parent()?;
         }
         walk.take(limit)
             .map(|id| self.commit(&commit_id(id?)))
             .collect()
     }
 
+    pub fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>> {
+        let commit = self.git.find_commit(oid(commit)?)?;
+        Ok(commit.parent_ids().map(commit_id).collect())
+    }
+
     pub fn tree_id(&self, commit: &CommitId) -> Result<TreeId> {
         Ok(tree_id(self.tree(commit)?.id()))
     }
+}
 
-    /// The tree that merging the two gives, or the paths that conflict.
-    pub fn merge(
-        &self,
-        ours: &CommitId,
-        theirs: &CommitId,
-    ) -> Result<Result<TreeId, Vec<RepoPath>>> {
-        self.merge_from(
-            &self.merge_base(ours, theirs)?,
-            ours,
-            theirs,
-            FileFavor::Normal,
-        )
-    }
-
-    /// A commit with the files of `head` as if it had branched from `onto`, so that a rebase alone shows no difference.
-    pub fn replayed(&self, base: &CommitId, head: &CommitId, onto: &CommitId) -> Result<CommitId> {
-        match self.merge_from(base, onto, head, FileFavor::Theirs)? {
-            Ok(tree) => self.write_scratch_commit(&tree, std::slice::from_ref(onto)),
-            Err(_conflicts) => Ok(head.clone()),
-        }
-    }
-
-    fn merge_from(
-        &self,
-        base: &CommitId,
-        ours: &CommitId,
-        theirs: &CommitId,
-        favor: FileFavor,
-    ) -> Result<Result<TreeId, Vec<RepoPath>>> {
-        for side in [ours, theirs] {
-            self.fetch_blobs_of(&self.files(base, side)?)?;
-        }
-        let (base, ours, theirs) = (self.tree(base)?, self.tree(ours)?, self.tree(theirs)?);
-        let mut index = self.git.merge_trees(
-            &base,
-            &ours,
-            &theirs,
-            Some(MergeOptions::new().file_favor(favor)),
-        )?;
-        if !index.has_conflicts() {
-            return Ok(Ok(tree_id(index.write_tree_to(&self.git)?)));
-        }
-        let entries = index
-            .conflicts()?
-            .flatten()
-            .filter_map(|conflict| conflict.our.or(conflict.their));
-        Ok(Err(entries
-            .map(|entry| String::from_utf8_lossy(&entry.path).into_owned().into())
-            .collect()))
-    }
+fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }

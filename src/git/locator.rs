@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Repo;
 use super::content::diff_texts;
+use super::repo::Repo;
 use crate::domain::anchor::{Anchor, Pin, Side, follow};
 use crate::domain::change::Change;
 use crate::domain::diff::{FileDiff, Text, TreeEntry};
@@ -76,7 +76,7 @@ impl Locator {
         Ok(text)
     }
 
-    /// The text that `anchor` counts its lines in. A removed line goes by its file's new name, as on a forge.
+    /// The text that `anchor`'s line numbers refer to.
     pub fn text(
         &mut self,
         repo: &Repo,
@@ -90,6 +90,7 @@ impl Locator {
         entry.map(|entry| self.text_of(repo, entry)).transpose()
     }
 
+    /// A renamed file has its new path on both sides, as on a forge.
     fn entry_on_side(
         &mut self,
         repo: &Repo,
@@ -102,23 +103,29 @@ impl Locator {
             return Ok(entry);
         }
         let renames = self.renames(repo, &range.base, &range.head)?;
-        match renames.iter().find(|(_, new_path)| *new_path == path) {
-            Some((old_path, _)) => {
-                let old_path = old_path.clone();
-                self.entry(repo, &range.base, &old_path)
-            }
-            None => Ok(None),
+        let Some((old_path, _)) = renames.iter().find(|(_, new_path)| *new_path == path) else {
+            return Ok(None);
+        };
+        let old_path = old_path.clone();
+        self.entry(repo, &range.base, &old_path)
+    }
+
+    fn has_commit(&mut self, repo: &Repo, commit: &CommitId) -> Result<bool> {
+        if let Some(is_present) = self.commits_present.get(commit) {
+            return Ok(*is_present);
         }
+        let is_present = repo.try_has_commit(commit)?;
+        self.commits_present.insert(commit.clone(), is_present);
+        Ok(is_present)
     }
 
     fn diff(&mut self, repo: &Repo, old: TreeEntry, new: TreeEntry) -> Result<Arc<FileDiff>> {
         if let Some(diff) = self.diffs.get(&(old.blob, new.blob)) {
             return Ok(diff.clone());
         }
-        let diff = Arc::new(diff_texts(
-            self.text_of(repo, old)?,
-            self.text_of(repo, new)?,
-        )?);
+        let old_text = self.text_of(repo, old)?;
+        let new_text = self.text_of(repo, new)?;
+        let diff = Arc::new(diff_texts(old_text, new_text)?);
         self.diffs.insert((old.blob, new.blob), diff.clone());
         Ok(diff)
     }
@@ -143,10 +150,11 @@ impl Locator {
         }
         let near = lines.widened(HUNK_CONTEXT);
         let diff = self.diff(repo, old, new)?;
-        Ok(!diff
+        let is_in_a_hunk = diff
             .edits
             .iter()
-            .any(|edit| edit.new.start < near.end && near.start <= edit.new.end))
+            .any(|edit| edit.new.start < near.end && near.start <= edit.new.end);
+        Ok(!is_in_a_hunk)
     }
 
     pub fn renames(&mut self, repo: &Repo, from: &CommitId, to: &CommitId) -> Result<&Renames> {
@@ -178,7 +186,7 @@ impl Locator {
         })
     }
 
-    /// Where `pin` stands in `range`, with the code that is there now.
+    /// Where `pin` is in `range`, with the code that is there now.
     pub fn follow(&mut self, repo: &Repo, pin: &Pin, range: &CommitRange) -> Result<Pin> {
         let side = pin.anchor.side();
         let commit = range.commit_of(side);
@@ -188,18 +196,15 @@ impl Locator {
         if pin.commit == *commit {
             return Ok(pin.clone());
         }
-        // A new clone lacks the commits that were pushed over. The pin then keeps its line numbers.
-        let is_present = *self
-            .commits_present
-            .entry(pin.commit.clone())
-            .or_insert_with(|| repo.has_commit(&pin.commit));
-        let pinned_file = if is_present {
+        // A new clone lacks the commits that a force push replaced. The pin then keeps its line numbers.
+        let pinned_file = if self.has_commit(repo, &pin.commit)? {
             self.entry(repo, &pin.commit, path)?
         } else {
             None
         };
         let mut current_file = self.entry_on_side(repo, range, side, path)?;
         let mut anchor = pin.anchor.clone();
+        // Follow the file to its new name, and then the lines to their new numbers.
         if pinned_file.is_some()
             && current_file.is_none()
             && let Some(renamed) = self.renames(repo, &pin.commit, commit)?.get(path).cloned()
@@ -216,6 +221,7 @@ impl Locator {
                 *lines = follow(&diff, *lines);
             }
         }
+        // An anchor on the old side uses the path that the change gives its file.
         if side == Side::Old
             && self.entry(repo, &range.head, path)?.is_none()
             && let Some(renamed) = self.renames(repo, &range.base, &range.head)?.get(path)

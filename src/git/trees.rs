@@ -2,16 +2,22 @@
 
 use std::path::Path;
 
-use git2::{DiffFile, DiffFindOptions, DiffOptions, ObjectType, Tree};
+use git2::{
+    DiffDelta, DiffFile, DiffFindOptions, DiffOptions, ErrorClass, ErrorCode, ObjectType, Tree,
+};
 
-use super::{Repo, blob_id, oid};
-use crate::domain::diff::{FileChange, FileMode, TreeEntry};
+use super::ids::{blob_id, oid};
+use super::program::git;
+use super::repo::Repo;
+use crate::domain::diff::{DiffSize, FileChange, FileMode, TreeEntry};
 use crate::domain::ids::{CommitId, Treeish};
 use crate::domain::path::{RepoPath, is_inside_checkout};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Comparing every deleted file with every added one is quadratic; past this, only likely pairs are tried.
 const RENAME_CANDIDATES: usize = 1_000;
+/// The same limit for files that only moved. It is lower because the first screen waits for it.
+const MOVE_CANDIDATES: usize = 200;
 
 impl Repo {
     /// The tree of a commit, or a tree named directly.
@@ -24,35 +30,49 @@ impl Repo {
         Ok(changes(&self.tree_diff(base, head)?))
     }
 
-    /// The files that differ, with those that only moved paired up, which needs none of them read.
+    /// Like `files`, but a file that moved with no edit is one change. This still reads no file.
     pub fn files_with_moves(&self, base: &CommitId, head: &CommitId) -> Result<Vec<FileChange>> {
-        const MOVE_CANDIDATES: usize = 200;
         let mut diff = self.tree_diff(base, head)?;
         let mut options = DiffFindOptions::new();
-        diff.find_similar(Some(
-            options
-                .renames(true)
-                .exact_match_only(true)
-                .rename_limit(MOVE_CANDIDATES),
-        ))?;
+        options.renames(true).rename_limit(MOVE_CANDIDATES);
+        options.exact_match_only(true);
+        diff.find_similar(Some(&mut options))?;
         Ok(changes(&diff))
     }
 
+    /// Like `files`, but a renamed file is one change, even if it was also edited. This reads files.
     pub fn files_with_renames(&self, base: &CommitId, head: &CommitId) -> Result<Vec<FileChange>> {
         let mut diff = self.tree_diff(base, head)?;
-        let plain = changes(&diff);
-        self.fetch_blobs_of(&plain)?;
-        if plain.iter().all(|file| file.old.is_some())
-            || plain.iter().all(|file| file.new.is_some())
-        {
-            return Ok(plain);
+        let unpaired = changes(&diff);
+        self.fetch_blobs_of(&unpaired)?;
+        let has_addition = unpaired.iter().any(|file| file.old.is_none());
+        let has_deletion = unpaired.iter().any(|file| file.new.is_none());
+        if !has_addition || !has_deletion {
+            return Ok(unpaired);
         }
-        diff.find_similar(Some(
-            DiffFindOptions::new()
-                .renames(true)
-                .rename_limit(RENAME_CANDIDATES),
-        ))?;
+        let mut options = DiffFindOptions::new();
+        options.renames(true).rename_limit(RENAME_CANDIDATES);
+        diff.find_similar(Some(&mut options))?;
         Ok(changes(&diff))
+    }
+
+    /// The lines added and removed in each file, by its new path. The `git` program counts them, to save memory here.
+    pub fn sizes(&self, base: &CommitId, head: &CommitId) -> Result<Vec<(RepoPath, DiffSize)>> {
+        let numstat = self.run_diff_tree(&["-z", "-M", "--numstat"], base, head)?;
+        parse_numstat(&numstat)
+            .ok_or_else(|| Error::unfinished("git's count of changed lines cannot be read"))
+    }
+
+    /// The patch from one commit to another, as `git apply` reads it.
+    pub fn patch(&self, from: &CommitId, to: &CommitId) -> Result<String> {
+        self.run_diff_tree(&["--patch", "--binary"], from, to)
+    }
+
+    fn run_diff_tree(&self, options: &[&str], from: &CommitId, to: &CommitId) -> Result<String> {
+        let mut arguments = vec!["diff-tree", "-r", "--no-textconv"];
+        arguments.extend(options);
+        arguments.extend([from.as_str(), to.as_str()]);
+        git(self.git_dir(), &arguments)
     }
 
     fn tree_diff(&self, base: &impl Treeish, head: &impl Treeish) -> Result<git2::Diff<'_>> {
@@ -72,8 +92,7 @@ impl Repo {
         }
         let found = match self.tree(commit)?.get_path(Path::new(path)) {
             Ok(found) => found,
-            // libgit2 gives the same code for a missing name and a missing object, but not the same class.
-            Err(error) if error.class() == git2::ErrorClass::Tree => return Ok(None),
+            Err(error) if is_unknown_path(&error) => return Ok(None),
             Err(error) => return Err(error.into()),
         };
         let blob = blob_id(found.id());
@@ -87,18 +106,11 @@ impl Repo {
         while let Some((folder, tree)) = folders.pop() {
             for item in &tree {
                 let path = format!("{folder}{}", String::from_utf8_lossy(item.name_bytes()));
-                match mode(item.filemode()) {
-                    Some(mode) => files.push((
-                        RepoPath::from(path),
-                        TreeEntry {
-                            blob: blob_id(item.id()),
-                            mode,
-                        },
-                    )),
-                    None if item.kind() == Some(ObjectType::Tree) => {
-                        folders.push((path + "/", self.git.find_tree(item.id())?))
-                    }
-                    None => {}
+                if let Some(mode) = mode(item.filemode()) {
+                    let blob = blob_id(item.id());
+                    files.push((RepoPath::from(path), TreeEntry { blob, mode }));
+                } else if item.kind() == Some(ObjectType::Tree) {
+                    folders.push((path + "/", self.git.find_tree(item.id())?));
                 }
             }
         }
@@ -107,30 +119,71 @@ impl Repo {
     }
 }
 
-fn changes(diff: &git2::Diff<'_>) -> Vec<FileChange> {
-    let path = |file: &DiffFile<'_>| {
-        String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned()
-    };
-    let entry = |file: &DiffFile<'_>| {
-        let mode = mode(file.mode().into()).filter(|_| file.exists())?;
-        Some(TreeEntry {
-            blob: blob_id(file.id()),
-            mode,
-        })
-    };
-    let change = |delta: git2::DiffDelta<'_>| {
-        let (old, new) = (delta.old_file(), delta.new_file());
-        let renamed_from = (old.path_bytes() != new.path_bytes()).then(|| path(&old).into());
-        FileChange {
-            path: path(&new).into(),
-            renamed_from,
-            old: entry(&old),
-            new: entry(&new),
-        }
-    };
-    diff.deltas().map(change).collect()
+/// A missing object has the same code as a missing name, and a damaged tree has the same class.
+fn is_unknown_path(error: &git2::Error) -> bool {
+    error.code() == ErrorCode::NotFound && error.class() == ErrorClass::Tree
 }
 
+fn changes(diff: &git2::Diff<'_>) -> Vec<FileChange> {
+    diff.deltas().map(|delta| file_change(&delta)).collect()
+}
+
+fn file_change(delta: &DiffDelta<'_>) -> FileChange {
+    let old = delta.old_file();
+    let new = delta.new_file();
+    FileChange {
+        path: path_of(&new),
+        renamed_from: (old.path_bytes() != new.path_bytes()).then(|| path_of(&old)),
+        old: entry_of(&old),
+        new: entry_of(&new),
+    }
+}
+
+fn path_of(file: &DiffFile<'_>) -> RepoPath {
+    let bytes = file.path_bytes().unwrap_or_default();
+    String::from_utf8_lossy(bytes).into_owned().into()
+}
+
+fn entry_of(file: &DiffFile<'_>) -> Option<TreeEntry> {
+    if !file.exists() {
+        return None;
+    }
+    Some(TreeEntry {
+        blob: blob_id(file.id()),
+        mode: mode(file.mode().into())?,
+    })
+}
+
+/// Reads the output of `git diff-tree -z --numstat`.
+fn parse_numstat(numstat: &str) -> Option<Vec<(RepoPath, DiffSize)>> {
+    let mut sizes = Vec::new();
+    let mut fields = numstat.split_terminator('\0');
+    while let Some(field) = fields.next() {
+        let (added, rest) = field.split_once('\t')?;
+        let (removed, mut path) = rest.split_once('\t')?;
+        if path.is_empty() {
+            // A renamed file's old and new paths follow as fields of their own.
+            path = fields.nth(1)?;
+        }
+        let size = DiffSize {
+            added: parse_line_count(added)?,
+            removed: parse_line_count(removed)?,
+        };
+        sizes.push((path.into(), size));
+    }
+    Some(sizes)
+}
+
+fn parse_line_count(text: &str) -> Option<usize> {
+    const BINARY_FILE: &str = "-";
+    if text == BINARY_FILE {
+        Some(0)
+    } else {
+        text.parse().ok()
+    }
+}
+
+/// Reads git's mode bits. A folder gives `None`.
 fn mode(bits: i32) -> Option<FileMode> {
     match bits & 0o170_000 {
         0o100_000 if bits & 0o100 != 0 => Some(FileMode::Executable),
@@ -138,5 +191,25 @@ fn mode(bits: i32) -> Option<FileMode> {
         0o120_000 => Some(FileMode::Symlink),
         0o160_000 => Some(FileMode::Submodule),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gits_line_counts_are_read() {
+        let cases = [
+            ("3\t1\ta\tb.py\0", "a\tb.py", 3, 1),
+            ("-\t-\tlogo.png\0", "logo.png", 0, 0),
+            ("2\t0\t\0old.py\0new.py\0", "new.py", 2, 0),
+        ];
+        for (numstat, path, added, removed) in cases {
+            let expected = vec![(path.into(), DiffSize { added, removed })];
+            assert_eq!(parse_numstat(numstat), Some(expected));
+        }
+        assert_eq!(parse_numstat(""), Some(Vec::new()));
+        assert_eq!(parse_numstat("2\t0\t\0old.py\0"), None);
     }
 }
