@@ -2,7 +2,9 @@
 
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Access;
 
 /// Makes a folder, and any above it, that only the user can enter.
 pub fn private_folder(path: &Path) -> std::io::Result<()> {
@@ -18,22 +20,24 @@ pub fn write_private(path: &Path, content: &[u8]) -> std::io::Result<()> {
     private_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(content)?;
-    Ok(file.persist(path).map(drop)?)
+    file.persist(path)?;
+    Ok(())
 }
 
-/// The program that `name` runs. Relative folders on `PATH` are passed over, since a checkout could supply them.
-pub fn program(name: &str) -> Option<std::path::PathBuf> {
-    let is_program = |path: &Path| {
-        path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
-    };
+/// The program that `name` runs. Relative folders on `PATH` are skipped, because a checkout could supply them.
+pub fn program(name: &str) -> Option<PathBuf> {
     if name.contains('/') {
-        return std::path::absolute(name)
-            .ok()
-            .filter(|path| is_program(path));
+        // This fails only if there is no current folder, and then no relative path names a program.
+        let path = std::path::absolute(name).ok()?;
+        return is_program(&path).then_some(path);
     }
     let folders = std::env::var_os("PATH")?;
     std::env::split_paths(&folders)
         .filter(|folder| folder.is_absolute())
         .map(|folder| folder.join(name))
         .find(|path| is_program(path))
+}
+
+fn is_program(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok()
 }

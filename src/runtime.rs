@@ -1,10 +1,16 @@
-//! The one tokio runtime. It starts on first use, so that a local review never pays for it.
+//! Waiting for the network: the one tokio runtime, HTTP clients, and threads for work that waits.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 use tokio::runtime::{Builder, Runtime};
 pub use tokio_util::sync::CancellationToken as Cancel;
 
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// It starts on first use, so that a local review does not spend time on it.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     Builder::new_multi_thread()
         .worker_threads(1)
@@ -13,7 +19,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         .expect("a thread can be started")
 });
 
-/// Waits for `future` on the calling thread, which must not be the drawing one.
+/// Waits for `future` on the calling thread, which must not be the thread that draws the console.
 pub fn block_on<F: Future>(future: F) -> F::Output {
     RUNTIME.block_on(future)
 }
@@ -22,8 +28,8 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 pub fn http_client(url: &str) -> reqwest::ClientBuilder {
     let client = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never());
-    let client = client.connect_timeout(std::time::Duration::from_secs(10));
+        .retry(reqwest::retry::never())
+        .connect_timeout(CONNECT_TIMEOUT);
     // Loading the system's certificates is the slowest part of starting, and plain HTTP needs none.
     if url.starts_with("https") {
         client
@@ -34,10 +40,10 @@ pub fn http_client(url: &str) -> reqwest::ClientBuilder {
 
 /// The innermost cause, which is the one that says what happened.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
-    std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
+    match error.source() {
+        Some(source) => root_cause(source),
+        None => error.to_string(),
+    }
 }
 
 /// Maps `items` on up to `jobs` threads, for work that waits rather than computes. The order is kept.
@@ -46,14 +52,16 @@ pub fn concurrently<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    use rayon::prelude::*;
-    match rayon::ThreadPoolBuilder::new()
-        .num_threads(jobs.min(items.len()))
-        .build()
-        .ok()
-        .filter(|_| jobs > 1 && items.len() > 1)
-    {
-        Some(pool) => pool.install(|| items.par_iter().with_max_len(1).map(&work).collect()),
-        None => items.iter().map(work).collect(),
+    let threads = jobs.min(items.len());
+    if threads > 1 {
+        match ThreadPoolBuilder::new().num_threads(threads).build() {
+            Ok(pool) => {
+                return pool.install(|| items.par_iter().with_max_len(1).map(&work).collect());
+            }
+            Err(error) => {
+                tracing::debug!(%error, "no threads could be started, so the work runs in order")
+            }
+        }
     }
+    items.iter().map(work).collect()
 }

@@ -2,14 +2,14 @@
 
 use rusqlite::params;
 
-use super::Store;
+use super::connection::Store;
 use crate::domain::claim::Origin;
 use crate::domain::confidence::Tally;
 use crate::domain::finding::Finding;
 use crate::domain::ids::{ChangeKey, FindingId};
 use crate::error::Result;
 
-/// The decisions on findings that are alike in all of these.
+/// The decisions on all findings that have the same source, rule, confidence and place against the floor.
 pub struct DecisionTally {
     pub source: String,
     pub rule: Option<String>,
@@ -20,7 +20,7 @@ pub struct DecisionTally {
 }
 
 impl Store {
-    /// Replaces what the record says of `id`. `finding` is `None` if it is no longer one.
+    /// Replaces what the record says of `id`. `finding` is `None` if `id` no longer names a finding.
     pub fn set_outcome(
         &self,
         change: &ChangeKey,
@@ -37,25 +37,25 @@ impl Store {
         let mut insert = self
             .db
             .prepare_cached("INSERT OR IGNORE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-        for raw_finding in finding
-            .raw_findings()
-            .filter(|raw_finding| raw_finding.origin != Origin::Maintainer)
-        {
-            let (below_floor, confirmed) = (finding.was_set_aside, finding.state.is_upheld());
+        for raw_finding in finding.raw_findings() {
+            if raw_finding.origin == Origin::Maintainer {
+                continue;
+            }
             insert.execute(params![
                 change.as_str(),
                 id.as_str(),
                 raw_finding.source,
                 raw_finding.rule,
                 raw_finding.confidence,
-                below_floor,
-                confirmed
+                finding.was_set_aside,
+                finding.state.is_upheld()
             ])?;
         }
         Ok(())
     }
 
     pub fn outcomes(&self) -> Result<Vec<DecisionTally>> {
+        // The 1e-9 keeps a rounding error from moving a confidence into the tenth below. 1.0 joins the top tenth.
         let mut select = self.db.prepare_cached(
             "SELECT source, rule, min(cast(confidence * 10 + 1e-9 AS INTEGER), 9), below_floor, sum(confirmed), count(*)
             FROM outcomes GROUP BY 1, 2, 3, 4",
