@@ -1,4 +1,6 @@
-//! A change in the queue, pinned at the head that was reviewed.
+//! A change in the queue, fixed at the head that was reviewed.
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,12 +12,14 @@ use crate::domain::target::Target;
 #[strum(serialize_all = "snake_case")]
 pub enum QueueState {
     Queued,
+    /// It cannot land as it is. It stays in the queue, where the fixer may repair it.
     Parked,
     Landed,
+    /// The queue has given up, and a person must take over.
     HandedBack,
 }
 
-/// What one attempt of the fixer's did to a pick.
+/// What the fixer did to an entry in one attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -34,7 +38,7 @@ pub struct QueueEntry {
     pub base_name: String,
     /// The head that was reviewed, or the fixer's on top of it.
     pub head: CommitId,
-    /// A commit of the fixer's that is being pushed, and so is no stranger's push.
+    /// The fixer's commit, saved before it is pushed. After a kill, this shows that the new head is the fixer's own.
     pub pushing: Option<(CommitId, Attempt)>,
     pub state: QueueState,
     pub reason: String,
@@ -44,8 +48,8 @@ pub struct QueueEntry {
     pub needs_a_person: bool,
 }
 
-impl std::fmt::Display for QueueEntry {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for QueueEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} at {}", self.target, self.head.short())
     }
 }
@@ -71,7 +75,8 @@ impl QueueEntry {
     }
 
     pub(super) fn set(&mut self, state: QueueState, reason: impl Into<String>) {
-        (self.state, self.reason) = (state, reason.into());
+        self.state = state;
+        self.reason = reason.into();
         if matches!(state, QueueState::Queued | QueueState::Landed) {
             self.evidence.clear();
         }
@@ -79,7 +84,9 @@ impl QueueEntry {
 
     /// Takes the fixer's commit as its head.
     pub fn requeue_at(&mut self, head: CommitId, attempt: Attempt) {
-        (self.head, self.pushing, self.needs_a_person) = (head, None, false);
+        self.head = head;
+        self.pushing = None;
+        self.needs_a_person = false;
         self.attempts.push(attempt);
         self.set(
             QueueState::Queued,
@@ -87,7 +94,7 @@ impl QueueEntry {
         );
     }
 
-    /// Only a fixed head that fails again spends the pick's one attempt.
+    /// Records that the entry fails the gate by itself. It is parked, or handed back if it has been fixed before.
     pub(super) fn blame(&mut self, reason: &str, evidence: String) {
         if self.attempts.contains(&Attempt::Fixed) {
             self.set(
@@ -98,5 +105,35 @@ impl QueueEntry {
             self.set(QueueState::Parked, reason);
         }
         self.evidence = evidence;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_entry_that_was_fixed_before_is_handed_back() {
+        let cases = [
+            (Attempt::Unchanged, QueueState::Parked, "it fails"),
+            (Attempt::Merged, QueueState::Parked, "it fails"),
+            (
+                Attempt::Fixed,
+                QueueState::HandedBack,
+                "it fails again after a fix: it fails",
+            ),
+        ];
+        for (attempt, state, reason) in cases {
+            let target = "topic".parse().unwrap();
+            let mut entry = QueueEntry::new(
+                ChangeKey::new("key"),
+                target,
+                "main".into(),
+                CommitId::new("a"),
+            );
+            entry.requeue_at(CommitId::new("b"), attempt);
+            entry.blame("it fails", "the log".into());
+            assert_eq!((entry.state, entry.reason.as_str()), (state, reason));
+        }
     }
 }
