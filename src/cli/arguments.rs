@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::domain::filter::{Filter, SortOrder};
+use super::ci::Ci;
+use super::land::{Fix, Land};
+use super::output::OutputFormat;
+use crate::domain::filter::{self, Filter, SortOrder};
 use crate::domain::log::Decision;
 use crate::domain::target::Target;
 use crate::domain::verdict::Verdict;
@@ -31,7 +34,7 @@ pub struct Cli {
     pub command: Option<Command>,
     /// How results are printed
     #[arg(long, global = true, default_value = "text", ignore_case = true)]
-    pub format: Format,
+    pub format: OutputFormat,
     /// Findings whose stated confidence is under this are below the floor [default: 0.6]
     #[arg(long, global = true, env = "TRIBUNAL_FLOOR", hide_env_values = true)]
     pub floor: Option<f64>,
@@ -46,25 +49,14 @@ pub struct Cli {
     pub theme: Option<String>,
 }
 
-/// The command that `word` is a slip for, if any.
+/// The command that `word` is probably a mistyping of. At most one letter in three may differ.
 pub fn likely_command(word: &str) -> Option<String> {
-    let commands = Cli::command();
-    let names = commands.get_subcommands().map(clap::Command::get_name);
-    let (distance, name) = names
-        .map(|name| {
-            (
-                strsim::damerau_levenshtein(&word.to_lowercase(), name),
-                name,
-            )
-        })
-        .min()?;
+    let typed = word.to_lowercase();
+    let cli = Cli::command();
+    let names = cli.get_subcommands().map(clap::Command::get_name);
+    let distances = names.map(|name| (strsim::damerau_levenshtein(&typed, name), name));
+    let (distance, name) = distances.min()?;
     (distance <= name.len() / 3 && name != word).then(|| name.into())
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
 }
 
 #[derive(Subcommand)]
@@ -94,7 +86,7 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  tribunal findings 128 --filter 'state:open severity:error' --format json"
     )]
-    Findings(Findings),
+    Findings(FindingsArguments),
     /// Confirm, drop, escalate or reopen a finding
     #[command(
         after_help = "Examples:\n  tribunal decide 128 3f9c2a71d0 confirm\n  tribunal decide 128 3f9c,77ab drop --reason intended"
@@ -150,16 +142,16 @@ pub enum Command {
     Post(Post),
     /// Fix the confirmed findings in a scratch checkout, behind a strict gate
     #[command(after_help = "Examples:\n  tribunal fix 128\n  tribunal fix apply 4b825dc.json")]
-    Fix(super::land::Fix),
+    Fix(Fix),
     /// A queue that tests changes together and lands them
     #[command(
         subcommand,
         after_help = "Example:\n  tribunal land add 128 131 && tribunal land run"
     )]
-    Land(super::land::Land),
+    Land(Land),
     /// Unattended review on GitHub Actions
     #[command(subcommand)]
-    Ci(super::ci::Ci),
+    Ci(Ci),
     /// Chart how often you confirmed each source and rule
     Stats,
     /// Say whether the verification lane is worth running on this repository
@@ -204,9 +196,9 @@ pub struct List {
 }
 
 #[derive(Args)]
-pub struct Findings {
+pub struct FindingsArguments {
     pub target: Target,
-    #[arg(long, allow_hyphen_values = true, help = crate::domain::filter::SYNTAX)]
+    #[arg(long, allow_hyphen_values = true, help = filter::SYNTAX)]
     pub filter: Option<Filter>,
     /// severity, confidence, file, source or state
     #[arg(long, default_value = "severity")]
@@ -217,20 +209,20 @@ pub struct Findings {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Ruling {
+pub enum DecisionArgument {
     Confirm,
     Drop,
     Escalate,
     Reopen,
 }
 
-impl From<Ruling> for Decision {
-    fn from(ruling: Ruling) -> Self {
-        match ruling {
-            Ruling::Confirm => Self::Confirm,
-            Ruling::Drop => Self::Drop,
-            Ruling::Escalate => Self::Escalate,
-            Ruling::Reopen => Self::Reopen,
+impl From<DecisionArgument> for Decision {
+    fn from(argument: DecisionArgument) -> Self {
+        match argument {
+            DecisionArgument::Confirm => Self::Confirm,
+            DecisionArgument::Drop => Self::Drop,
+            DecisionArgument::Escalate => Self::Escalate,
+            DecisionArgument::Reopen => Self::Reopen,
         }
     }
 }
@@ -241,7 +233,7 @@ pub struct Decide {
     /// Its id or the start of it; several, joined by commas, are one step
     pub id: String,
     #[arg(ignore_case = true)]
-    pub decision: Ruling,
+    pub decision: DecisionArgument,
     /// Why it is dropped
     #[arg(long)]
     pub reason: Option<String>,
@@ -320,4 +312,23 @@ pub struct Post {
     /// Add to the review that you began in the browser, and submit both
     #[arg(long)]
     pub join_pending: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistyped_command_is_recognised() {
+        let cases = [
+            ("fndings", Some("findings")),
+            ("psot", Some("post")),
+            ("LIST", Some("list")),
+            ("list", None),
+            ("topic", None),
+        ];
+        for (word, expected) in cases {
+            assert_eq!(likely_command(word).as_deref(), expected, "{word}");
+        }
+    }
 }

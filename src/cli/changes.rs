@@ -1,221 +1,256 @@
 //! Importing, listing and deciding findings.
 
-use std::fmt::Write;
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde_json::json;
 
-use super::{Context, Ending, arguments, json};
-use crate::app::OpenChange;
-use crate::app::import;
-use crate::app::seen;
-use crate::app::triage;
-use crate::app::triage::{FindingEdit, step};
-use crate::app::unfinished;
-use crate::app::verify;
+use super::arguments::{Decide, FindingsArguments};
+use super::context::Context;
+use super::json::{self, FindingJson, FindingsJson};
+use super::output::Ending;
+use crate::app::triage::{self, FindingEdit};
+use crate::app::{OpenChange, import, seen, unfinished, verify};
 use crate::domain::filter::arrange;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::finding_set::FindingSet;
 use crate::domain::log::LogEntry;
-use crate::domain::review::agent_brief;
+use crate::domain::review::{agent_brief, evidence_line};
 use crate::domain::target::Target;
 use crate::domain::text::{clip, count, one_line, visible_line};
 use crate::error::{Error, ErrorContext, Result};
 use crate::ingest::{self, FILE_LIMIT};
 
-/// Reads a file, or for `-` standard input, and stops one byte past `limit`.
-pub fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let source: std::io::Result<Box<dyn Read>> = if path == Path::new("-") {
-        Ok(Box::new(std::io::stdin()))
-    } else {
-        std::fs::File::open(path).map(|file| Box::new(file) as _)
-    };
-    source
-        .and_then(|source| source.take(limit as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| {
-            Error::input(format!("{}: {error}", path.display())).hint("Check the path.")
-        })?;
-    Ok(bytes)
+const LONGEST_TITLE: usize = 200;
+/// A note under a finding starts after the column of ids.
+const NOTE_INDENT: usize = 12;
+
+fn is_standard_input(path: &Path) -> bool {
+    path == Path::new("-")
 }
 
-pub fn import(context: &Context, target: &Target, files: &[PathBuf]) -> Result<Ending> {
-    let name = |path: &Path| {
-        if path == Path::new("-") {
-            "standard input".into()
-        } else {
-            path.display().to_string()
-        }
-    };
-    let readings = files
-        .iter()
-        .map(|path| ingest::read(&read_file(path, FILE_LIMIT)?).context(name(path)))
-        .collect::<Result<Vec<_>>>()?;
-    let formats: Vec<&str> = readings.iter().map(|reading| reading.format).collect();
-    let mut open = context.open(target)?;
-    let imported = import::import(&mut open, readings)?;
-    unfinished::unfinished_work(&open)?
-        .iter()
-        .for_each(|warning| context.output.note(warning));
-    context.output.either(&json!({ "added": imported.added, "below_floor": imported.below_floor, "merged": imported.merged, "known": imported.known, "formats": formats }), || {
-        let asides = [(imported.below_floor, "of them below the floor"), (imported.merged, "more merged into others"), (imported.known, "already on file")];
-        let asides: String = asides.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}")).collect();
-        format!("Added {} from {}{asides}.\n", count(imported.added, "finding"), formats.join(", "))
+/// Reads a file, or standard input for `-`. It stops one byte past `limit`, so the caller can see that there is more.
+pub fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    read_at_most(path, limit as u64 + 1).map_err(|error| {
+        Error::input(format!("{}: {error}", path.display()))
+            .hint("Check the path.")
+            .caused_by(error)
     })
 }
 
+fn read_at_most(path: &Path, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if is_standard_input(path) {
+        io::stdin().take(length).read_to_end(&mut bytes)?;
+    } else {
+        File::open(path)?.take(length).read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
+}
+
+fn input_name(path: &Path) -> String {
+    if is_standard_input(path) {
+        "standard input".into()
+    } else {
+        path.display().to_string()
+    }
+}
+
+pub fn import(context: &Context, target: &Target, files: &[PathBuf]) -> Result<Ending> {
+    let mut batches = Vec::new();
+    for path in files {
+        let bytes = read_file(path, FILE_LIMIT)?;
+        batches.push(ingest::read(&bytes).context(input_name(path))?);
+    }
+    let formats: Vec<&str> = batches.iter().map(|batch| batch.format).collect();
+    let mut open = context.open(target)?;
+    let imported = import::import(&mut open, batches)?;
+    for warning in unfinished::unfinished_work(&open)? {
+        context.output.note(&warning);
+    }
+
+    let json = json!({
+        "added": imported.added,
+        "below_floor": imported.below_floor,
+        "merged": imported.merged,
+        "known": imported.known,
+        "formats": formats,
+    });
+    let added = count(imported.added, "finding");
+    let mut text = format!("Added {added} from {}", formats.join(", "));
+    let details = [
+        (imported.below_floor, "of them below the floor"),
+        (imported.merged, "more merged into others"),
+        (imported.known, "already on file"),
+    ];
+    for (number, detail) in details {
+        if number > 0 {
+            text += &format!(", {number} {detail}");
+        }
+    }
+    context.output.either(&json, || text + ".\n")
+}
+
+/// One line for each finding, with any notes on lines below it.
 pub fn table(findings: &[&Finding]) -> String {
     let mut text = String::new();
     for finding in findings {
-        let (place, title) = (
-            visible_line(&finding.anchor.to_string()),
-            one_line(&clip(finding.title(), 200)),
+        let Finding {
+            id,
+            state,
+            severity,
+            ..
+        } = finding;
+        let confidence = finding.confidence.label();
+        let place = visible_line(&finding.anchor.to_string());
+        let title = one_line(&clip(finding.title(), LONGEST_TITLE));
+        let sources = visible_line(&finding.source_names().join(", "));
+        text += &format!(
+            "{id}  {state:11}  {severity:7}  {confidence:>4}  {place}  {title}  [{sources}]\n"
         );
-        let _ = writeln!(
-            text,
-            "{}  {:11}  {:7}  {:>4}  {place}  {title}  [{}]",
-            finding.id,
-            finding.state,
-            finding.severity,
-            finding.confidence.label(),
-            visible_line(&finding.source_names().join(", "))
-        );
-        let notes = [
-            finding.below_floor.clone(),
-            finding
-                .code_changed
-                .then(|| "its code has changed: look again".into()),
-            crate::domain::review::evidence_line(finding),
-        ];
-        notes
-            .into_iter()
-            .flatten()
-            .for_each(|note| _ = writeln!(text, "{:12}{}", "", one_line(&note)));
+        for note in notes_on(finding) {
+            text += &format!("{:NOTE_INDENT$}{}\n", "", one_line(&note));
+        }
     }
     text
 }
 
-/// Prints findings, and in JSON whatever `more` has beside them.
+fn notes_on(finding: &Finding) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(reason) = &finding.floor_reason {
+        notes.push(reason.to_string());
+    }
+    if finding.code_changed {
+        notes.push("its code has changed: look again".into());
+    }
+    if let Some(evidence) = evidence_line(finding) {
+        notes.push(evidence);
+    }
+    notes
+}
+
+/// Prints findings. JSON also gets the fields of `more`, and text ends with `footer`.
 pub fn print(
     context: &Context,
     open: &OpenChange,
     findings: &[&Finding],
-    more: impl serde::Serialize,
-    last_line: &str,
+    more: impl Serialize,
+    footer: &str,
 ) -> Result<Ending> {
     if !context.output.is_json() {
-        return context.output.text(&(table(findings) + last_line));
+        return context.output.text(&(table(findings) + footer));
     }
     let risks = verify::risks(open)?;
     let findings = findings
         .iter()
-        .map(|finding| json::Finding::new(finding, risks.of(finding)))
-        .collect();
-    context.output.either(
-        &json::Findings {
-            change: json::change(&open.change),
-            more,
-            findings,
-        },
-        String::new,
-    )
+        .map(|finding| FindingJson::new(finding, risks.of(finding)));
+    let json = FindingsJson {
+        change: json::change(&open.change),
+        more,
+        findings: findings.collect(),
+    };
+    context.output.either(&json, String::new)
 }
 
-pub fn findings(context: &Context, arguments: &arguments::Findings) -> Result<Ending> {
-    let (mut open, gaps) = context.open_with_bots(&arguments.target)?;
-    let (finding_set, unfinished) = (
-        open.finding_set()?,
-        [&gaps[..], &unfinished::unfinished_work(&open)?].concat(),
-    );
-    let mut listed: Vec<&Finding> = arrange(
-        &finding_set.findings,
-        &arguments.filter.clone().unwrap_or_default(),
-        arguments.sort,
-    )
-    .into_iter()
-    .map(|at| &finding_set.findings[at])
-    .collect();
+pub fn findings(context: &Context, arguments: FindingsArguments) -> Result<Ending> {
+    let (mut open, mut warnings) = context.open_with_bots(&arguments.target)?;
+    let finding_set = open.finding_set()?;
+    let filter = arguments.filter.unwrap_or_default();
+    let order = arrange(&finding_set.findings, &filter, arguments.sort);
+    let mut listed: Vec<&Finding> = order
+        .into_iter()
+        .map(|index| &finding_set.findings[index])
+        .collect();
+
     if arguments.brief {
-        gaps.iter().for_each(|gap| context.output.note(gap));
+        for warning in &warnings {
+            context.output.note(warning);
+        }
         listed.retain(|finding| finding.state.is_upheld());
         let brief = agent_brief(&arguments.target.to_string(), &listed);
-        return context
-            .output
-            .either(&json!({ "brief": brief }), || brief.clone());
+        return context.output.either(&json!({ "brief": brief }), || brief);
     }
-    let counts: Vec<String> = FindingState::ALL
-        .into_iter()
-        .filter(|state| finding_set.count(*state) > 0)
-        .map(|state| format!("{} {state}", finding_set.count(state)))
-        .collect();
-    let total = if counts.is_empty() {
-        "No findings yet: `tribunal import` and `tribunal review` add some.".into()
-    } else {
-        counts.join(" · ")
-    };
-    let last_lines: String = unfinished
-        .iter()
-        .chain([&total])
-        .flat_map(|line| [line, "\n"])
-        .collect();
-    print(
-        context,
-        &open,
-        &listed,
-        json!({ "floor": finding_set.floor, "unfinished": unfinished }),
-        &last_lines,
-    )
+
+    warnings.extend(unfinished::unfinished_work(&open)?);
+    let more = json!({ "floor": finding_set.floor, "unfinished": warnings });
+    let mut footer = warnings;
+    footer.push(counts_by_state(&finding_set));
+    print(context, &open, &listed, more, &(footer.join("\n") + "\n"))
 }
 
-pub fn decide(context: &Context, arguments: arguments::Decide) -> Result<Ending> {
-    let detail = FindingEdit {
+fn counts_by_state(finding_set: &FindingSet) -> String {
+    let mut counts = Vec::new();
+    for state in FindingState::ALL {
+        let number = finding_set.count(state);
+        if number > 0 {
+            counts.push(format!("{number} {state}"));
+        }
+    }
+    if counts.is_empty() {
+        return "No findings yet: `tribunal import` and `tribunal review` add some.".into();
+    }
+    counts.join(" · ")
+}
+
+pub fn decide(context: &Context, arguments: Decide) -> Result<Ending> {
+    let edit = FindingEdit {
         drop_reason: arguments.reason,
         owner: arguments.owner,
         risk: arguments.risk.map(Into::into),
         ..FindingEdit::default()
     };
     record(context, &arguments.target, |finding_set| {
-        Ok(step(
-            arguments
-                .id
-                .split(',')
-                .map(|id| finding_set.find(id))
-                .collect::<Result<Vec<_>>>()?,
-            arguments.decision.into(),
-            &detail,
-        ))
+        let findings = find_all(finding_set, arguments.id.split(','))?;
+        Ok(triage::step(findings, arguments.decision.into(), &edit))
     })
+}
+
+pub fn split(context: &Context, target: &Target, id: &str) -> Result<Ending> {
+    record(context, target, |finding_set| {
+        triage::split(finding_set.find(id)?)
+    })
+}
+
+pub fn join(context: &Context, target: &Target, ids: &[String]) -> Result<Ending> {
+    record(context, target, |finding_set| {
+        let findings = find_all(finding_set, ids.iter().map(String::as_str))?;
+        Ok(triage::join(findings[0], findings.iter().copied()))
+    })
+}
+
+fn find_all<'a, 'b>(
+    finding_set: &'a FindingSet,
+    ids: impl Iterator<Item = &'b str>,
+) -> Result<Vec<&'a Finding>> {
+    ids.map(|id| finding_set.find(id)).collect()
 }
 
 /// Appends one entry to the log, and prints the findings that it touched.
 pub fn record(
     context: &Context,
     target: &Target,
-    entry: impl FnOnce(&FindingSet) -> Result<LogEntry>,
+    make_entry: impl FnOnce(&FindingSet) -> Result<LogEntry>,
 ) -> Result<Ending> {
     let mut open = context.open(target)?;
-    let (entry, moved_from) = (
-        entry(&open.finding_set()?)?,
-        seen::seen_head(&open)?.filter(|seen| *seen != open.change.head),
-    );
+    let entry = make_entry(&open.finding_set()?)?;
+    // Recording marks the current head as seen, so the earlier head is read first.
+    let seen_before = seen::seen_head(&open)?;
     let recorded = triage::record(&mut open, &entry)?;
-    if let Some(seen) = moved_from {
+    if let Some(seen) = seen_before
+        && seen != open.change.head
+    {
         context.output.note(&format!(
             "The head has moved from {} to {}, and a post is now for the new one.",
             seen.short(),
             open.change.head.short()
         ));
     }
-    print(
-        context,
-        &open,
-        &recorded
-            .touched
-            .iter()
-            .filter_map(|id| recorded.finding_set.get(id))
-            .collect::<Vec<_>>(),
-        json!({}),
-        "",
-    )
+    let touched: Vec<&Finding> = recorded
+        .touched
+        .iter()
+        .filter_map(|id| recorded.finding_set.get(id))
+        .collect();
+    print(context, &open, &touched, json!({}), "")
 }

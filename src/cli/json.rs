@@ -1,26 +1,25 @@
 //! The JSON that scripts read. Fields are added to it, and never changed or removed.
 
-use std::borrow::Cow;
-
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::domain::anchor::{Anchor, Side};
 use crate::domain::change::Change;
-use crate::domain::claim::Severity;
-use crate::domain::finding::{self, Evidence, FindingState};
+use crate::domain::claim::{RawFinding, Severity};
+use crate::domain::finding::{Evidence, Finding, FindingState};
+use crate::domain::floor::FloorReason;
 use crate::domain::ids::FindingId;
 use crate::domain::risk::Risk;
 use crate::domain::run::Run;
 
 #[derive(Serialize)]
-pub struct Place<'a> {
+pub struct PlaceJson<'a> {
     path: Option<&'a str>,
     line: Option<u32>,
     end_line: Option<u32>,
 }
 
-impl<'a> From<&'a Anchor> for Place<'a> {
+impl<'a> From<&'a Anchor> for PlaceJson<'a> {
     fn from(anchor: &'a Anchor) -> Self {
         Self {
             path: anchor.path(),
@@ -31,28 +30,40 @@ impl<'a> From<&'a Anchor> for Place<'a> {
 }
 
 #[derive(Serialize)]
-struct Source<'a> {
+struct SourceJson<'a> {
     name: &'a str,
     rule: Option<&'a str>,
     url: Option<&'a str>,
     confidence: Option<f64>,
     claims: Option<&'a str>,
-    text: Cow<'a, str>,
+    text: String,
+}
+
+impl<'a> From<&'a RawFinding> for SourceJson<'a> {
+    fn from(raw_finding: &'a RawFinding) -> Self {
+        Self {
+            name: &raw_finding.source,
+            rule: raw_finding.rule.as_deref(),
+            url: raw_finding.url.as_deref(),
+            confidence: raw_finding.confidence,
+            claims: raw_finding.asserts.as_deref(),
+            text: raw_finding.original_text(),
+        }
+    }
 }
 
 #[derive(Serialize)]
-pub struct Finding<'a> {
+pub struct FindingJson<'a> {
     id: &'a FindingId,
-    path: Option<&'a str>,
-    line: Option<u32>,
-    end_line: Option<u32>,
+    #[serde(flatten)]
+    place: PlaceJson<'a>,
     side: Side,
     severity: Severity,
     confidence: f64,
     estimated: bool,
     confidence_basis: String,
     state: FindingState,
-    below_floor_reason: Option<&'a str>,
+    below_floor_reason: Option<&'a FloorReason>,
     evidence: Evidence,
     evidence_stale: bool,
     code_changed: bool,
@@ -65,37 +76,22 @@ pub struct Finding<'a> {
     risk: Option<Risk>,
     owner: Option<&'a str>,
     drop_reason: Option<&'a str>,
-    related: Vec<Place<'a>>,
-    sources: Vec<Source<'a>>,
+    related: Vec<PlaceJson<'a>>,
+    sources: Vec<SourceJson<'a>>,
 }
 
-impl<'a> Finding<'a> {
-    pub fn new(finding: &'a finding::Finding, risk: Option<Risk>) -> Self {
-        let Place {
-            path,
-            line,
-            end_line,
-        } = (&finding.anchor).into();
-        let source = |raw_finding: &'a crate::domain::claim::RawFinding| Source {
-            name: &raw_finding.source,
-            rule: raw_finding.rule.as_deref(),
-            url: raw_finding.url.as_deref(),
-            confidence: raw_finding.confidence,
-            claims: raw_finding.asserts.as_deref(),
-            text: raw_finding.original_text().into(),
-        };
+impl<'a> FindingJson<'a> {
+    pub fn new(finding: &'a Finding, risk: Option<Risk>) -> Self {
         Self {
             id: &finding.id,
-            path,
-            line,
-            end_line,
+            place: PlaceJson::from(&finding.anchor),
             side: finding.anchor.side(),
             severity: finding.severity,
             confidence: finding.confidence.value(),
             estimated: finding.confidence.is_estimate(),
             confidence_basis: finding.confidence.basis(),
             state: finding.state,
-            below_floor_reason: finding.below_floor.as_deref(),
+            below_floor_reason: finding.floor_reason.as_ref(),
             evidence: finding.evidence,
             evidence_stale: finding.run_is_stale,
             code_changed: finding.code_changed,
@@ -108,47 +104,48 @@ impl<'a> Finding<'a> {
             risk,
             owner: finding.owner(),
             drop_reason: finding.drop_reason(),
-            related: finding.related.iter().map(Place::from).collect(),
-            sources: finding.raw_findings().map(source).collect(),
+            related: finding.related.iter().map(PlaceJson::from).collect(),
+            sources: finding.raw_findings().map(SourceJson::from).collect(),
         }
     }
 }
 
 #[derive(Serialize)]
-pub struct Findings<'a, T: Serialize> {
+pub struct FindingsJson<'a, T: Serialize> {
     pub change: Value,
+    /// The command's own fields.
     #[serde(flatten)]
     pub more: T,
-    pub findings: Vec<Finding<'a>>,
+    pub findings: Vec<FindingJson<'a>>,
 }
 
 pub fn change(change: &Change) -> Value {
-    json!({ "target": change.target().to_string(), "title": change.title, "base": change.base, "head": change.head, "url": change.pull.as_ref().map(|pull| &pull.url) })
+    json!({
+        "target": change.target().to_string(),
+        "title": change.title,
+        "base": change.base,
+        "head": change.head,
+        "url": change.pull.as_ref().map(|pull| &pull.url),
+    })
 }
 
 pub fn run(run: &Run) -> Value {
-    let Run {
-        kind,
-        outcome,
-        finding,
-        runner,
-        command,
-        selection,
-        base,
-        head,
-        sandbox,
-        duration_ms,
-        summary,
-        notes,
-        tests,
-        excerpt,
-        wants_fetch,
-        ci,
-        ..
-    } = run;
     json!({
-        "kind": kind, "outcome": outcome, "summary": summary, "notes": notes, "finding": finding, "runner": runner, "command": command,
-        "selection": selection, "base": base, "head": head, "sandbox": sandbox, "duration_ms": duration_ms, "excerpt": excerpt,
-        "dependency_changes": wants_fetch, "ci": ci, "tests": tests,
+        "kind": run.kind,
+        "outcome": run.outcome,
+        "summary": run.summary,
+        "notes": run.notes,
+        "finding": run.finding,
+        "runner": run.runner,
+        "command": run.command,
+        "selection": run.selection,
+        "base": run.base,
+        "head": run.head,
+        "sandbox": run.sandbox,
+        "duration_ms": run.duration_ms,
+        "excerpt": run.excerpt,
+        "dependency_changes": run.wants_fetch,
+        "ci": run.ci,
+        "tests": run.tests,
     })
 }

@@ -1,18 +1,36 @@
-//! Printing. Other people's text passes through here too, so nothing printed can send the terminal a control.
+//! Printing. Other people's text passes through here too, so control characters are made harmless first.
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 
+use clap::ValueEnum;
 use serde::Serialize;
 
-use super::Ending;
-use super::arguments::Format;
 use crate::app::verify::{Cancel, Progress, Watch};
+use crate::config::redact;
 use crate::domain::defuse::BREAK;
-use crate::domain::text::{is_deceptive, visible};
+use crate::domain::text::{is_deceptive, visible, visible_line};
 use crate::error::{Error, Result};
+use crate::progress::spinner;
+
+/// The `schema` field of all JSON output.
+const JSON_SCHEMA: u32 = 1;
+
+/// How a command ended, if it did not end in an error.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Done,
+    GateFailed,
+    Unfinished,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum OutputFormat {
+    Text,
+    Json,
+}
 
 #[derive(Clone, Copy)]
-pub struct Output(Format);
+pub struct Output(OutputFormat);
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -21,108 +39,110 @@ struct Versioned<'a, T> {
     content: &'a T,
 }
 
-/// Keeps the breaks that stop posted text from notifying anyone, which are harmless.
-fn shown(text: &str) -> String {
-    text.split(BREAK)
-        .map(visible)
-        .collect::<Vec<_>>()
-        .join(BREAK)
+/// Like `visible`, but keeps each `BREAK`. Those are harmless, and stop printed Markdown from notifying anyone.
+fn printable(text: &str) -> String {
+    let parts: Vec<_> = text.split(BREAK).map(visible).collect();
+    parts.join(BREAK)
 }
 
-fn print(text: &str) -> Result<Ending> {
-    match std::io::stdout().lock().write_all(text.as_bytes()) {
+/// serde escapes only the ASCII controls below the space. This escapes the other controls, and deceptive characters.
+fn printable_json(json: String) -> String {
+    if json.is_ascii() && !json.contains('\x7f') {
+        return json;
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if (c.is_control() && c != '\n') || is_deceptive(c) {
+            escaped += &format!("\\u{:04x}", c as u32);
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+fn write_stdout(text: &str) -> Result<Ending> {
+    match io::stdout().lock().write_all(text.as_bytes()) {
+        Ok(()) => Ok(Ending::Done),
         // The reader has all that it wants, as with `| head`.
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(Ending::Done),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Ending::Done),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// A closed standard error must not stop the command.
+fn write_stderr(text: &str) {
+    if let Err(error) = io::stderr().write_all(text.as_bytes()) {
+        tracing::debug!(%error, "standard error cannot be written to");
     }
 }
 
 impl Output {
-    pub fn new(format: Format) -> Self {
+    pub fn new(format: OutputFormat) -> Self {
         Self(format)
     }
 
     pub fn is_json(self) -> bool {
-        self.0 == Format::Json
+        self.0 == OutputFormat::Json
     }
 
     pub fn text(self, text: &str) -> Result<Ending> {
-        print(&shown(text))
+        write_stdout(&printable(text))
     }
 
-    /// Prints `value` as JSON, or `text`.
+    /// Prints `value` if the user asked for JSON, and otherwise `text`.
     pub fn either(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<Ending> {
         if !self.is_json() {
             return self.text(&text());
         }
-        let json = serde_json::to_string(&Versioned {
-            schema: 1,
+        let versioned = Versioned {
+            schema: JSON_SCHEMA,
             content: value,
-        })
-        .map_err(|error| Error::unfinished(error.to_string()))?
-            + "\n";
-        // JSON escapes only the ASCII controls by itself.
-        let is_raw = |c: char| (c.is_control() && c != '\n') || is_deceptive(c);
-        if json.is_ascii() && !json.contains('\x7f') {
-            return print(&json);
-        }
-        print(&json.split_inclusive(is_raw).fold(
-            String::with_capacity(json.len()),
-            |mut escaped, piece| {
-                escaped.push_str(piece);
-                if let Some(raw) = piece.chars().next_back().filter(|c| is_raw(*c)) {
-                    escaped.pop();
-                    escaped.push_str(&format!("\\u{:04x}", raw as u32));
-                }
-                escaped
-            },
-        ))
+        };
+        let mut json = serde_json::to_string(&versioned)
+            .map_err(|error| Error::unfinished(error.to_string()).caused_by(error))?;
+        json.push('\n');
+        write_stdout(&printable_json(json))
     }
 
-    /// Something for the person, which a script's output should not have.
+    /// Prints a line for the person on standard error, so that a script's output does not have it.
     pub fn note(self, text: &str) {
-        let _ = writeln!(std::io::stderr(), "{}", shown(text));
+        write_stderr(&format!("{}\n", printable(text)));
     }
 
     pub fn error(self, error: &Error) {
-        self.note(&crate::config::redact(&format!(
-            "error: {}{}",
-            error.message,
-            error
-                .hint
-                .as_ref()
-                .map(|hint| format!("\n{hint}"))
-                .unwrap_or_default()
-        )));
+        let mut text = format!("error: {}", error.message);
+        if let Some(hint) = &error.hint {
+            text.push('\n');
+            text.push_str(hint);
+        }
+        self.note(&redact(&text));
     }
 
-    /// Asks on the terminal. Without one there is nobody to say yes.
+    /// Asks a yes-or-no question. `None` if there is no terminal to ask on.
     pub fn confirm(self, question: &str) -> Result<Option<bool>> {
-        if !std::io::stdin().is_terminal() {
+        if !io::stdin().is_terminal() {
             return Ok(None);
         }
-        let _ = write!(std::io::stderr(), "{} [y/N] ", shown(question));
+        write_stderr(&format!("{} [y/N] ", printable(question)));
         let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer)?;
-        Ok(Some(matches!(
-            answer.trim().to_lowercase().as_str(),
-            "y" | "yes"
-        )))
+        io::stdin().read_line(&mut answer)?;
+        let answer = answer.trim().to_lowercase();
+        Ok(Some(answer == "y" || answer == "yes"))
     }
 
-    /// As `confirm`, for a write that `--yes` allows in advance.
+    /// Fails unless the user agrees to a write, either with `--yes` (`is_agreed`) or by answering `question`.
     pub fn insist(self, is_agreed: bool, question: &str) -> Result<()> {
-        match if is_agreed {
-            Some(true)
-        } else {
-            self.confirm(question)?
-        } {
+        if is_agreed {
+            return Ok(());
+        }
+        match self.confirm(question)? {
             Some(true) => Ok(()),
             Some(false) => Err(Error::unfinished("nothing was sent")),
-            None => Err(
-                Error::input("nothing was sent, since there is no terminal to confirm on")
-                    .hint("Add --yes."),
-            ),
+            None => {
+                let message = "nothing was sent, since there is no terminal to confirm on";
+                Err(Error::input(message).hint("Add --yes."))
+            }
         }
     }
 
@@ -139,13 +159,11 @@ impl Output {
         })
     }
 
-    /// Runs long work behind a spinner. `with_log` also prints its output as it comes.
+    /// Runs long work, and shows a spinner meanwhile. `with_log` also prints its output as it comes.
     pub fn watch<T>(self, with_log: bool, work: impl FnOnce(Watch<'_>) -> Result<T>) -> Result<T> {
-        let spinner = crate::progress::spinner("starting");
+        let spinner = spinner("starting");
         let listener = |progress| match progress {
-            Progress::Stage(stage) => {
-                spinner.set_message(crate::domain::text::visible_line(&stage))
-            }
+            Progress::Stage(stage) => spinner.set_message(visible_line(&stage)),
             Progress::Line(line) if with_log => spinner.suspend(|| self.note(&line)),
             Progress::Line(_) => {}
         };
@@ -153,5 +171,29 @@ impl Output {
             cancel: &Cancel::new(),
             listener: &listener,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_has_no_raw_control_and_keeps_its_meaning() {
+        let cases = [
+            ("plain é", r#""plain é""#),
+            ("a\x7f", r#""a\u007f""#),
+            ("\u{9b}2J\u{202e}", r#""\u009b2J\u202e""#),
+        ];
+        for (text, expected) in cases {
+            let json = printable_json(serde_json::to_string(text).unwrap());
+            assert_eq!(json, expected);
+            assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn text_keeps_its_breaks_and_loses_its_controls() {
+        assert_eq!(printable(&format!("@{BREAK}a\x1b")), format!("@{BREAK}a␛"));
     }
 }
