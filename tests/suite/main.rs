@@ -9,6 +9,7 @@ mod bots;
 mod ci;
 mod console;
 mod contract;
+mod git;
 mod import;
 mod landing;
 mod manual;

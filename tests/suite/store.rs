@@ -1,166 +1,182 @@
-//! Nothing is lost: kills, crowds, and stores that are full, damaged, newer or older.
+//! Nothing is lost: kills, many commands at once, and stores that are full, damaged, newer or older.
 
+use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use serde_json::json;
+use rusqlite::Connection;
+use serde_json::{Value, json};
 
-use crate::support::{PULL, World, has, text};
+use crate::github::{Reply, Server};
+use crate::support::{BINARY, PULL, World, has, list, text};
+use crate::verify::{ADDS, BAD, GOOD};
 
 const STORE: &str = "../home/.local/share/tribunal/store.sqlite";
+
+/// Runs commands of one kind, and kills each at a random moment.
+struct Killer {
+    random: fastrand::Rng,
+    /// Measured on this machine, so that the kills fall in every part of the command.
+    usual_duration: Duration,
+    kills: usize,
+}
+
+impl Killer {
+    /// Runs `words` to the end, to learn how long such a command takes.
+    fn timing(world: &World, words: &str) -> Self {
+        let started = Instant::now();
+        world.ok(words);
+        Self {
+            random: fastrand::Rng::with_seed(9),
+            usual_duration: started.elapsed(),
+            kills: 0,
+        }
+    }
+
+    /// Returns whether the command printed its result before it was killed.
+    fn run(&mut self, world: &World, words: &str) -> bool {
+        let mut command = world.tribunal(words);
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        std::thread::sleep(self.usual_duration.mul_f64(self.random.f64() * 1.3));
+        child.kill().unwrap();
+        let output = child.wait_with_output().unwrap();
+        if output.status.code().is_none() {
+            self.kills += 1;
+        }
+        !output.stdout.is_empty()
+    }
+}
+
+const BATCH_SIZE: usize = 20;
+
+/// Writes a file of new findings, and returns the command that imports it.
+fn import_command(world: &World, round: usize) -> String {
+    let batch: Value = (0..BATCH_SIZE)
+        .map(|number| json!({ "title": format!("Batch {round}, item {number}"), "severity": "note" }))
+        .collect();
+    let file = world.write("../batch.json", batch.to_string());
+    format!("import {PULL} {file}")
+}
+
+fn ids_in_state(findings: &[Value], state: &str) -> Vec<String> {
+    let chosen = findings.iter().filter(|finding| finding["state"] == state);
+    chosen.map(|finding| text(&finding["id"]).into()).collect()
+}
 
 #[test]
 fn two_hundred_kills_lose_no_saved_decision_and_post_nothing_twice() {
     let mut world = World::plain();
     let server = world.serve();
-    world.import(
-        PULL,
-        &(0..90)
-            .map(|number| json!({ "title": format!("Finding {number}"), "path": "app.py", "line": 10 + number % 7 }))
-            .collect(),
-    );
-    let ids: Vec<String> = world
-        .findings(PULL)
-        .iter()
-        .map(|finding| text(&finding["id"]).to_owned())
-        .collect();
-    let (mut random, mut saved) = (fastrand::Rng::with_seed(9), Vec::new());
-    // Each kind of command is timed once, so that its kills fall all through it on any machine.
-    let mut kill_within = |words: &str, span: &mut Option<Duration>| {
-        let (started, mut child) = (
-            std::time::Instant::now(),
-            world
-                .tribunal(words)
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap(),
-        );
-        if let Some(span) = span {
-            std::thread::sleep(span.mul_f64(random.f64() * 1.3));
-            child.kill().unwrap();
-        }
-        let has_said_so = !child.wait_with_output().unwrap().stdout.is_empty();
-        span.get_or_insert(started.elapsed());
-        has_said_so
-    };
-    let mut spans = [None; 3];
-    for (round, id) in ids.iter().enumerate() {
-        saved.extend(
-            kill_within(&format!("decide {PULL} {id} confirm"), &mut spans[0]).then_some(id),
-        );
-        let batch: serde_json::Value = (0..20)
-            .map(|number| json!({ "title": format!("Batch {round}, item {number}"), "severity": "note" }))
-            .collect();
-        kill_within(
-            &format!(
-                "import {PULL} {}",
-                world.write("../batch.json", batch.to_string())
-            ),
-            &mut spans[1],
-        );
-    }
-    kill_within(&format!("post {PULL} --dry-run"), &mut spans[2]);
-    spans[2] = spans[2].map(|span| span * 2);
-    (0..23).for_each(|_| {
-        _ = kill_within(
-            &format!("post {PULL} --yes --verdict comment"),
-            &mut spans[2],
-        )
-    });
-    world.ok(&format!("post {PULL} --yes --verdict comment"));
+    let finding = |number| json!({ "title": format!("Finding {number}"), "path": "app.py", "line": 10 + number % 7 });
+    world.import(PULL, &(0..90).map(finding).collect());
+    let ids = ids_in_state(&world.findings(PULL), "open");
+    assert_eq!(ids.len(), 90);
 
+    let confirm = |id: &str| format!("decide {PULL} {id} confirm");
+    let mut decide = Killer::timing(&world, &confirm(&ids[0]));
+    let mut import = Killer::timing(&world, &import_command(&world, 0));
+    let mut saved = vec![&ids[0]];
+    let mut saved_imports = 1;
+    for (round, id) in ids.iter().enumerate().skip(1) {
+        // Some decisions are always left to finish, so that the kills after them have something to lose.
+        if round % 20 == 0 {
+            world.ok(&confirm(id));
+            saved.push(id);
+        } else if decide.run(&world, &confirm(id)) {
+            saved.push(id);
+        }
+        if import.run(&world, &import_command(&world, round)) {
+            saved_imports += 1;
+        }
+    }
+    let post_command = format!("post {PULL} --yes --verdict comment");
+    let mut post = Killer::timing(&world, &format!("post {PULL} --dry-run"));
+    post.usual_duration *= 2;
+    for _ in 0..27 {
+        post.run(&world, &post_command);
+    }
+    world.ok(&post_command);
+
+    for killer in [decide, import, post] {
+        assert!(killer.kills > 0, "every command ended before its kill");
+    }
+    assert!(saved.len() >= 5, "too few decisions were saved to check");
     let findings = world.findings(PULL);
-    let confirmed: Vec<&str> = findings
-        .iter()
-        .filter(|finding| finding["state"] == "confirmed")
-        .map(|finding| text(&finding["id"]))
-        .collect();
-    assert!(saved.iter().all(|id| confirmed.contains(&id.as_str())));
+    let confirmed = ids_in_state(&findings, "confirmed");
+    for id in saved {
+        assert!(confirmed.contains(id), "the decision on {id} was lost");
+    }
     let claims: usize = findings
         .iter()
-        .map(|finding| crate::support::list(&finding["sources"]).len())
+        .map(|finding| list(&finding["sources"]).len())
         .sum();
-    assert_eq!((claims - ids.len()) % 20, 0, "an import is whole or absent");
-    assert_eq!(
-        (
-            server.bodies(|state| &state.reviews).len(),
-            server.bodies(|state| &state.inline).len()
-        ),
-        (1, confirmed.len())
-    );
+    let imported = claims - ids.len();
+    assert_eq!(imported % BATCH_SIZE, 0, "an import is whole or absent");
+    assert!(imported >= saved_imports * BATCH_SIZE, "an import was lost");
+    assert_eq!(server.bodies(|state| &state.reviews).len(), 1);
+    assert_eq!(server.bodies(|state| &state.inline).len(), confirmed.len());
 }
 
 #[test]
 fn many_commands_can_create_and_share_a_store() {
     let world = World::plain();
-    let importing = |number| {
-        world
-            .tribunal(&format!(
-                "import topic {}",
-                world.write(
-                    &format!("../{number}"),
-                    json!([{ "title": "same" }, { "title": format!("own{number}") }]).to_string()
-                )
-            ))
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap()
-    };
-    (0..8)
-        .map(importing)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .for_each(|mut child| assert!(child.wait().unwrap().success()));
+    let mut children = Vec::new();
+    for number in 0..8 {
+        let findings = json!([{ "title": "same" }, { "title": format!("own{number}") }]);
+        let file = world.write(&format!("../{number}"), findings.to_string());
+        let mut import = world.tribunal(&format!("import topic {file}"));
+        children.push(import.stdout(Stdio::null()).spawn().unwrap());
+    }
+    for mut child in children {
+        assert!(child.wait().unwrap().success());
+    }
     assert_eq!(world.findings("topic").len(), 9);
 }
 
 #[test]
-fn a_full_disk_a_damaged_store_and_a_newer_one_are_named_and_left_alone() {
+fn a_full_disk_is_named_and_loses_nothing() {
     let world = World::plain();
     world.import("topic", &json!([{ "title": "Kept" }]));
-    let big = world.write(
-        "../big.json",
-        json!(
-            (0..5_000)
-                .map(|number| json!({ "title": format!("Finding {number}") }))
-                .collect::<Vec<_>>()
-        )
-        .to_string(),
-    );
+    let many: Value = (0..5_000)
+        .map(|number| json!({ "title": format!("Finding {number}") }))
+        .collect();
+    let file = world.write("../big.json", many.to_string());
     // A limit on the size of files fails writes as a full disk does, and needs no privileges.
-    let full = world
-        .command("sh")
-        .args([
-            "-c",
-            &format!(
-                "trap '' XFSZ; ulimit -f 400; exec {} import topic {big}",
-                crate::support::BINARY
-            ),
-        ])
-        .output()
-        .unwrap();
-    assert_eq!(full.status.code(), Some(3));
-    has(&String::from_utf8_lossy(&full.stderr), "nothing was saved");
+    let script = format!("trap '' XFSZ; ulimit -f 400; exec {BINARY} import topic {file}");
+    let output = world.command("sh").args(["-c", &script]).output().unwrap();
+    assert_eq!(output.status.code(), Some(3));
+    has(
+        &String::from_utf8_lossy(&output.stderr),
+        "nothing was saved",
+    );
     assert_eq!(world.findings("topic").len(), 1);
+}
 
+#[test]
+fn a_damaged_store_and_a_newer_one_are_named_and_left_alone() {
+    let world = World::plain();
+    world.import("topic", &json!([{ "title": "Kept" }]));
     let file = world.repo.join(STORE);
-    rusqlite::Connection::open(&file)
+    Connection::open(&file)
         .unwrap()
         .pragma_update(None, "user_version", 99)
         .unwrap();
-    for (content, said) in [
+    let cases = [
         (std::fs::read(&file).unwrap(), "a newer Tribunal"),
         (vec![7; 8_192], "the store is damaged"),
-    ] {
+    ];
+    for (content, message) in cases {
         world.write(STORE, &content);
-        has(&world.fails(3, "findings topic"), said);
+        has(&world.fails(3, "findings topic"), message);
         assert!(std::fs::read(&file).unwrap() == content);
     }
 }
 
-fn regression_on_github() -> (World, crate::github::Server) {
-    use crate::verify::{ADDS, BAD, GOOD};
+fn regression_on_github() -> (World, Server) {
     let mut world = World::new(
         &[("calc.py", GOOD), ("test_calc.py", ADDS)],
         &[("calc.py", BAD)],
@@ -186,14 +202,14 @@ fn store_of_this_version() -> Vec<u8> {
     world.decide(PULL, "Subtracts", "confirm");
     world.decide(PULL, "docstring", "drop --reason style");
     server.fault("POST pulls/1/reviews", 1, |_, _| {
-        crate::github::Reply::error(422, "Unprocessable Entity")
+        Reply::error(422, "Unprocessable Entity")
     });
     world.fails(
         3,
         &format!("post {PULL} --yes --verdict comment --guidance 'Keep the signs.'"),
     );
     let file = world.root.path().join("copy");
-    rusqlite::Connection::open(world.repo.join(STORE))
+    Connection::open(world.repo.join(STORE))
         .unwrap()
         .execute("VACUUM INTO ?", [file.to_str()])
         .unwrap();
@@ -203,38 +219,34 @@ fn store_of_this_version() -> Vec<u8> {
 /// Each release that changes the store's format adds a file to `fixtures/stores`, and every one must open whole.
 #[test]
 fn stores_of_every_release_open() {
-    let (current, folder) = (
-        store_of_this_version(),
-        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/stores"),
-    );
-    std::env::var_os("KEEP_STORE")
-        .into_iter()
-        .for_each(|name| std::fs::write(folder.join(name), &current).unwrap());
-    for store in folder
-        .read_dir()
-        .unwrap()
-        .map(|file| std::fs::read(file.unwrap().path()).unwrap())
-        .chain([current])
-    {
-        let (world, _server) = regression_on_github();
-        world.write(STORE, store);
-        let findings: Vec<String> = world
-            .findings(PULL)
-            .iter()
-            .map(|finding| {
-                ["title", "state", "evidence", "drop_reason"]
-                    .map(|field| finding[field].to_string())
-                    .join(" ")
-            })
-            .collect();
-        let draft = world.json(&format!("post {PULL} --dry-run"))["body"].clone();
-        has(text(&draft), "Keep the signs.");
-        let whole = format!(
-            "{}\n{}{}",
-            findings.join("\n"),
-            world.ok("stats"),
-            world.ok("land status")
-        );
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/stores");
+    let current = store_of_this_version();
+    if let Some(name) = std::env::var_os("KEEP_STORE") {
+        std::fs::write(folder.join(name), &current).unwrap();
+    }
+    let mut stores = Vec::new();
+    for file in folder.read_dir().unwrap() {
+        stores.push(std::fs::read(file.unwrap().path()).unwrap());
+    }
+    assert!(!stores.is_empty(), "no store of an earlier release");
+    stores.push(current);
+    for store in stores {
+        let whole = contents_of(&store);
         insta::allow_duplicates! { insta::assert_snapshot!("whole_store", whole); }
     }
+}
+
+/// What the commands show of a store.
+fn contents_of(store: &[u8]) -> String {
+    let (world, _server) = regression_on_github();
+    world.write(STORE, store);
+    let mut shown = String::new();
+    for finding in world.findings(PULL) {
+        let fields =
+            ["title", "state", "evidence", "drop_reason"].map(|field| finding[field].to_string());
+        shown += &format!("{}\n", fields.join(" "));
+    }
+    let draft = world.json(&format!("post {PULL} --dry-run"));
+    has(text(&draft["body"]), "Keep the signs.");
+    shown + &world.ok("stats") + &world.ok("land status")
 }

@@ -1,13 +1,19 @@
 //! The queue against a model of a repository, in which a commit is the set of heads that it holds.
+//!
+//! A head's name says how it behaves. A `good` one passes and a `bad` one fails. Two `clash` heads conflict, two `rival`
+//! heads fail together, and a `needy` one passes only with a `good` one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use tribunal::domain::ids::{ChangeKey, CommitId};
+use tribunal::domain::path::RepoPath;
 use tribunal::error::{Error, Result};
 use tribunal::land::{
     self, Attempt, BatchResult, LandResult, MergeStep, QueueBackend, QueueEntry, QueueState,
     Readiness, RepairResult,
 };
+
+const HEAD_KINDS: [&str; 6] = ["good", "good", "bad", "clash", "rival", "needy"];
 
 struct Model {
     random: fastrand::Rng,
@@ -15,23 +21,54 @@ struct Model {
     passed: BTreeSet<CommitId>,
     pushed: BTreeMap<String, CommitId>,
     saved: BTreeMap<String, QueueEntry>,
-    is_stormy: bool,
+    is_unreliable: bool,
     lands_singly: bool,
 }
 
-fn holds(commit: &CommitId, pick: &QueueEntry) -> bool {
+fn holds(commit: &CommitId, entry: &QueueEntry) -> bool {
     commit
         .as_str()
         .split('+')
-        .any(|head| head == pick.head.as_str())
+        .any(|head| head == entry.head.as_str())
 }
 
 impl Model {
+    fn with_random_entries(seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut saved = BTreeMap::new();
+        for number in 0..random.usize(1..8) {
+            let head = format!("{}{number}", random.choice(HEAD_KINDS).unwrap());
+            let key = ChangeKey::new(number.to_string());
+            let entry = QueueEntry::new(
+                key,
+                head.parse().unwrap(),
+                "main".into(),
+                CommitId::new(head),
+            );
+            saved.insert(number.to_string(), entry);
+        }
+        Self {
+            random,
+            base: CommitId::new("base"),
+            passed: BTreeSet::new(),
+            pushed: BTreeMap::new(),
+            saved,
+            is_unreliable: true,
+            lands_singly: seed.is_multiple_of(2),
+        }
+    }
+
+    fn run_queue(&mut self) -> Result<()> {
+        let active = self.saved.values().filter(|entry| entry.is_active());
+        let mut entries: Vec<QueueEntry> = active.cloned().collect();
+        land::run(self, &mut entries)
+    }
+
     /// Between any two steps the run may be killed, or someone else may push to the base.
-    fn weather(&mut self) -> Result<()> {
+    fn maybe_interfere(&mut self) -> Result<()> {
         match self.random.u8(..25) {
-            0 if self.is_stormy => return Err(Error::unfinished("killed")),
-            1 if self.is_stormy => self.base = CommitId::new(format!("{}+other", self.base)),
+            0 if self.is_unreliable => return Err(Error::unfinished("killed")),
+            1 if self.is_unreliable => self.base = CommitId::new(format!("{}+other", self.base)),
             _ => {}
         }
         Ok(())
@@ -40,38 +77,36 @@ impl Model {
 
 impl QueueBackend for Model {
     fn base(&mut self) -> Result<CommitId> {
-        self.weather().map(|()| self.base.clone())
+        self.maybe_interfere()?;
+        Ok(self.base.clone())
     }
 
-    fn standing(&mut self, pick: &QueueEntry) -> Result<Readiness> {
-        let moved = self
-            .pushed
-            .get(pick.key.as_str())
-            .filter(|head| **head != pick.head)
-            .cloned();
-        Ok(if holds(&self.base, pick) {
-            Readiness::Landed
-        } else {
-            moved.map_or(Readiness::Ready, Readiness::Moved)
-        })
+    fn standing(&mut self, entry: &QueueEntry) -> Result<Readiness> {
+        if holds(&self.base, entry) {
+            return Ok(Readiness::Landed);
+        }
+        match self.pushed.get(entry.key.as_str()) {
+            Some(head) if *head != entry.head => Ok(Readiness::Moved(head.clone())),
+            _ => Ok(Readiness::Ready),
+        }
     }
 
     fn merge(
         &mut self,
         onto: &CommitId,
-        pick: &QueueEntry,
-    ) -> Result<Result<CommitId, Vec<tribunal::domain::path::RepoPath>>> {
-        assert!(!holds(onto, pick), "{} is merged twice", pick.head);
-        let conflicts = pick.head.as_str().contains("clash") && onto.as_str().contains("clash");
+        entry: &QueueEntry,
+    ) -> Result<Result<CommitId, Vec<RepoPath>>> {
+        assert!(!holds(onto, entry), "{} is merged twice", entry.head);
+        let conflicts = entry.head.as_str().contains("clash") && onto.as_str().contains("clash");
         Ok(if conflicts {
             Err(vec!["file".into()])
         } else {
-            Ok(CommitId::new(format!("{onto}+{}", pick.head)))
+            Ok(CommitId::new(format!("{onto}+{}", entry.head)))
         })
     }
 
     fn gate(&mut self, _: &CommitId, merged: &CommitId, _: &[&QueueEntry]) -> Result<BatchResult> {
-        self.weather()?;
+        self.maybe_interfere()?;
         let has = |kind| merged.as_str().matches(kind).count();
         if has("bad") > 0 || has("rival") > 1 || (has("needy") > 0 && has("good") == 0) {
             return Ok(BatchResult::Fail {
@@ -89,9 +124,11 @@ impl QueueBackend for Model {
 
     fn land(&mut self, steps: &[MergeStep], _: &[QueueEntry]) -> Result<Vec<LandResult>> {
         let mut landings = Vec::new();
-        for push in steps.chunks(if self.lands_singly { 1 } else { steps.len() }) {
+        let steps_per_push = if self.lands_singly { 1 } else { steps.len() };
+        for push in steps.chunks(steps_per_push) {
             if push[0].before != self.base {
-                return Ok([landings, vec![LandResult::Stale]].concat());
+                landings.push(LandResult::Stale);
+                break;
             }
             self.base = push[push.len() - 1].after.clone();
             assert!(
@@ -99,16 +136,16 @@ impl QueueBackend for Model {
                 "{} landed without passing",
                 self.base
             );
-            self.weather()?;
+            self.maybe_interfere()?;
             landings.extend(vec![LandResult::Landed; push.len()]);
         }
         Ok(landings)
     }
 
-    fn repair(&mut self, _: &CommitId, pick: &QueueEntry) -> Result<RepairResult> {
+    fn repair(&mut self, _: &CommitId, entry: &QueueEntry) -> Result<RepairResult> {
         let fix = |kind: &str| {
             RepairResult::Ready(
-                CommitId::new(format!("{kind}{}x{}", pick.key, pick.attempts.len())),
+                CommitId::new(format!("{kind}{}x{}", entry.key, entry.attempts.len())),
                 Attempt::Fixed,
             )
         };
@@ -120,74 +157,61 @@ impl QueueBackend for Model {
                 evidence: "its log".into(),
             },
             3 => fix("bad"),
-            _ => fix("mended"),
+            _ => fix("fixed"),
         })
     }
 
-    fn push(&mut self, pick: &QueueEntry, commit: &CommitId) -> Result<Result<(), String>> {
-        self.pushed.insert(pick.key.to_string(), commit.clone());
-        self.weather().map(Ok)
+    fn push(&mut self, entry: &QueueEntry, commit: &CommitId) -> Result<Result<(), String>> {
+        self.pushed.insert(entry.key.to_string(), commit.clone());
+        self.maybe_interfere()?;
+        Ok(Ok(()))
     }
 
-    fn save(&mut self, pick: &QueueEntry) -> Result<()> {
-        self.weather()?;
-        self.saved.insert(pick.key.to_string(), pick.clone());
+    fn save(&mut self, entry: &QueueEntry) -> Result<()> {
+        self.maybe_interfere()?;
+        self.saved.insert(entry.key.to_string(), entry.clone());
         Ok(())
     }
 }
 
 #[test]
-fn nothing_lands_that_did_not_pass_the_gate_and_no_pick_vanishes() {
+fn nothing_lands_that_did_not_pass_the_gate_and_no_entry_vanishes() {
+    let mut kills = 0;
+    let mut final_states = Vec::new();
     for seed in 0..500 {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let size = random.usize(1..8);
-        let pick = |number: usize| {
-            let head = format!(
-                "{}{number}",
-                random
-                    .choice(["good", "good", "bad", "clash", "rival", "needy"])
-                    .unwrap()
-            );
-            let pick = QueueEntry::new(
-                ChangeKey::new(number.to_string()),
-                head.parse().unwrap(),
-                "main".into(),
-                CommitId::new(head),
-            );
-            (number.to_string(), pick)
-        };
-        let saved = (0..size).map(pick).collect();
-        let mut model = Model {
-            random,
-            base: CommitId::new("base"),
-            passed: BTreeSet::new(),
-            pushed: BTreeMap::new(),
-            saved,
-            is_stormy: true,
-            lands_singly: seed % 2 == 0,
-        };
-        for run in 0..5 {
-            model.is_stormy = run < 4;
-            let mut picks: Vec<QueueEntry> = model
-                .saved
-                .values()
-                .filter(|pick| pick.is_active())
-                .cloned()
-                .collect();
-            assert!(land::run(&mut model, &mut picks).is_ok() || model.is_stormy);
+        let mut model = Model::with_random_entries(seed);
+        let size = model.saved.len();
+        for _ in 0..4 {
+            if model.run_queue().is_err() {
+                kills += 1;
+            }
         }
+        model.is_unreliable = false;
+        model.run_queue().unwrap();
+
         assert_eq!(model.saved.len(), size);
-        for pick in model.saved.values() {
+        for entry in model.saved.values() {
+            let has_landed = entry.state == QueueState::Landed;
             assert_eq!(
-                pick.state == QueueState::Landed,
-                holds(&model.base, pick),
-                "seed {seed}: {pick:?}"
+                has_landed,
+                holds(&model.base, entry),
+                "seed {seed}: {entry:?}"
             );
             assert!(
-                pick.state == QueueState::Landed || !pick.reason.is_empty(),
-                "seed {seed}: {pick:?}"
+                has_landed || !entry.reason.is_empty(),
+                "seed {seed}: {entry:?}"
             );
-            assert!(pick.state != QueueState::Queued, "seed {seed}: {pick:?}");
+            assert_ne!(entry.state, QueueState::Queued, "seed {seed}: {entry:?}");
+            final_states.push(entry.state);
         }
+    }
+    // A queue that parked everything would satisfy all the rules above.
+    assert!(kills > 0);
+    for state in [
+        QueueState::Landed,
+        QueueState::Parked,
+        QueueState::HandedBack,
+    ] {
+        assert!(final_states.contains(&state), "no entry ended as {state}");
     }
 }

@@ -16,18 +16,21 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_tribunal");
 pub const GONE: &str = "<gone>";
 pub const PULL: &str = "acme/project#1";
 
+/// All that one test can see: a repository, a home folder and variables.
 pub struct World {
     pub root: tempfile::TempDir,
     pub repo: PathBuf,
     pub env: BTreeMap<String, String>,
 }
 
+/// How a command ended, and what it printed.
 pub struct Ran {
     pub code: i32,
     pub out: String,
     pub err: String,
 }
 
+/// The folder where `.ci/test` installs the test runners.
 pub fn tools() -> PathBuf {
     let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools");
     assert!(
@@ -37,6 +40,7 @@ pub fn tools() -> PathBuf {
     tools
 }
 
+/// Python source in which every line is different.
 pub fn numbered(lines: usize) -> String {
     (1..=lines)
         .map(|number| format!("value_{number} = compute({number})\n"))
@@ -65,54 +69,48 @@ pub fn lacks(text: &str, part: &str) {
     assert!(!text.contains(part), "`{part}` is in:\n{text}");
 }
 
+/// The only variables that a test's commands get.
+fn environment(root: &Path) -> BTreeMap<String, String> {
+    let tools = tools().display().to_string();
+    let system_path = std::env::var("PATH").unwrap();
+    let mut env = BTreeMap::new();
+    let mut set = |name: &str, value: &str| env.insert(name.to_owned(), value.to_owned());
+    set("HOME", &root.join("home").to_string_lossy());
+    set("TMPDIR", &root.join("tmp").to_string_lossy());
+    set(
+        "PATH",
+        &format!("{tools}/python/bin:{system_path}:{tools}/bin:{tools}/conda/bin"),
+    );
+    set("RUSTUP_HOME", &real_folder("RUSTUP_HOME", ".rustup"));
+    set("CARGO_HOME", &real_folder("CARGO_HOME", ".cargo"));
+    set("TERM", "xterm-256color");
+    set("LANG", "C.UTF-8");
+    set("GIT_CONFIG_NOSYSTEM", "1");
+    for role in ["AUTHOR", "COMMITTER"] {
+        set(&format!("GIT_{role}_NAME"), "contributor");
+        set(&format!("GIT_{role}_EMAIL"), "contributor@example.invalid");
+        set(&format!("GIT_{role}_DATE"), "2024-01-01T00:00:00Z");
+    }
+    env
+}
+
+/// A folder of the real user: the one that `variable` names, or else `usual_name` in their home.
+fn real_folder(variable: &str, usual_name: &str) -> String {
+    let usual = std::env::home_dir().unwrap().join(usual_name);
+    std::env::var(variable).unwrap_or_else(|_| usual.display().to_string())
+}
+
 impl World {
     /// `main` has `base`, and `topic`, which is checked out, adds `change`.
     pub fn new(base: &[(&str, &str)], change: &[(&str, &str)]) -> Self {
         let root = tempfile::tempdir().unwrap();
-        let at = |name: &str| root.path().join(name).display().to_string();
-        ["repo", "home", "tmp"]
-            .iter()
-            .for_each(|name| std::fs::create_dir(at(name)).unwrap());
-        let real_home = std::env::home_dir().unwrap();
-        let kept = |name: &str, usual: &str| {
-            std::env::var(name).unwrap_or_else(|_| real_home.join(usual).display().to_string())
-        };
-        let path = format!(
-            "{0}/python/bin:{1}:{0}/bin:{0}/conda/bin",
-            tools().display(),
-            std::env::var("PATH").unwrap()
-        );
-        let variables = [
-            ("HOME", at("home")),
-            ("TMPDIR", at("tmp")),
-            ("PATH", path),
-            ("RUSTUP_HOME", kept("RUSTUP_HOME", ".rustup")),
-            ("CARGO_HOME", kept("CARGO_HOME", ".cargo")),
-        ];
-        let mut env: BTreeMap<String, String> =
-            variables.map(|(name, value)| (name.into(), value)).into();
-        for who in ["AUTHOR", "COMMITTER"] {
-            env.extend(
-                [
-                    ("NAME", "contributor"),
-                    ("EMAIL", "contributor@example.invalid"),
-                    ("DATE", "2024-01-01T00:00:00Z"),
-                ]
-                .map(|(field, value)| (format!("GIT_{who}_{field}"), value.into())),
-            );
+        for name in ["repo", "home", "tmp"] {
+            std::fs::create_dir(root.path().join(name)).unwrap();
         }
-        env.extend(
-            [
-                ("GIT_CONFIG_NOSYSTEM", "1"),
-                ("TERM", "xterm-256color"),
-                ("LANG", "C.UTF-8"),
-            ]
-            .map(|(name, value)| (name.into(), value.into())),
-        );
         let world = Self {
-            repo: at("repo").into(),
+            repo: root.path().join("repo"),
+            env: environment(root.path()),
             root,
-            env,
         };
         world.git("init -q -b main");
         world.commit("Start", base);
@@ -123,12 +121,11 @@ impl World {
 
     /// One file of 100 lines, with line 13 changed.
     pub fn plain() -> Self {
+        let before = numbered(100);
+        let after = before.replace("compute(13)", "changed(13)");
         Self::new(
-            &[("app.py", &numbered(100)), ("other.py", &numbered(9))],
-            &[(
-                "app.py",
-                &numbered(100).replace("compute(13)", "changed(13)"),
-            )],
+            &[("app.py", &before), ("other.py", &numbered(9))],
+            &[("app.py", &after)],
         )
     }
 
@@ -160,12 +157,12 @@ impl World {
         String::from_utf8_lossy(&output.stdout).trim().into()
     }
 
-    /// Writes a file. A path that starts with `../` is outside the repository.
+    /// Writes a file, and returns its full path. A path that starts with `../` is outside the repository.
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> String {
-        let path = path.strip_prefix("../").map_or_else(
-            || self.repo.join(path),
-            |outside| self.root.path().join(outside),
-        );
+        let path = match path.strip_prefix("../") {
+            Some(outside) => self.root.path().join(outside),
+            None => self.repo.join(path),
+        };
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, content).unwrap();
         path.display().to_string()
@@ -174,9 +171,9 @@ impl World {
     pub fn commit(&self, message: &str, files: &[(&str, &str)]) {
         for (path, content) in files {
             if *content == GONE {
-                std::fs::remove_file(self.repo.join(path)).unwrap()
+                std::fs::remove_file(self.repo.join(path)).unwrap();
             } else {
-                drop(self.write(path, content))
+                self.write(path, content);
             }
         }
         self.git("add -A");
@@ -189,11 +186,10 @@ impl World {
     /// Commits on a branch, which starts from `main` if it is new, and returns to `topic`.
     pub fn commit_on(&self, branch: &str, message: &str, files: &[(&str, &str)]) {
         let is_new = self.git(&format!("branch --list {branch}")).is_empty();
-        self.git(&if is_new {
-            format!("checkout -q -b {branch} main")
-        } else {
-            format!("checkout -q {branch}")
-        });
+        if is_new {
+            self.git(&format!("branch {branch} main"));
+        }
+        self.git(&format!("checkout -q {branch}"));
         self.commit(message, files);
         self.git("checkout -q topic");
     }
@@ -230,7 +226,7 @@ impl World {
         ran.out
     }
 
-    /// Returns what it said.
+    /// Expects the exit code `code`, and returns all that the command printed.
     #[track_caller]
     pub fn fails(&self, code: i32, words: &str) -> String {
         let ran = self.run(words);
@@ -245,10 +241,8 @@ impl World {
 
     #[track_caller]
     pub fn import(&self, target: &str, content: &Value) -> Value {
-        self.json(&format!(
-            "import {target} {}",
-            self.write("../findings.json", content.to_string())
-        ))
+        let file = self.write("../findings.json", content.to_string());
+        self.json(&format!("import {target} {file}"))
     }
 
     pub fn findings(&self, target: &str) -> Vec<Value> {
@@ -264,7 +258,7 @@ impl World {
             .clone()
     }
 
-    /// Returns its id.
+    /// Decides the finding that has `title` in its title, and returns that finding's id.
     #[track_caller]
     pub fn decide(&self, target: &str, title: &str, decision: &str) -> String {
         let id = text(&self.finding(target, title)["id"]).to_owned();
@@ -312,7 +306,10 @@ impl Server {
             "{}",
             String::from_utf8_lossy(&reply.body)
         );
-        serde_json::from_slice(&reply.body).unwrap_or_default()
+        if reply.body.is_empty() {
+            return Value::Null;
+        }
+        serde_json::from_slice(&reply.body).unwrap()
     }
 
     /// Lets `fault` answer the next `times` requests whose method, path and body have `part` in them.
@@ -323,27 +320,26 @@ impl Server {
         mut fault: impl FnMut(&mut State, &Request) -> Reply + Send + 'static,
     ) {
         self.state().faults.push(Box::new(move |state, request| {
-            times = times.checked_sub(1).filter(|_| {
-                format!(
-                    "{} {} {}",
-                    request.method,
-                    request.path.trim_start_matches("/repos/acme/project/"),
-                    request.body
-                )
-                .contains(part)
-            })?;
+            let route = request.path.trim_start_matches("/repos/acme/project/");
+            let described = format!("{} {route} {}", request.method, request.body);
+            if times == 0 || !described.contains(part) {
+                return None;
+            }
+            times -= 1;
             Some(fault(state, request))
         }));
     }
 
-    pub fn bodies(&self, pick: impl Fn(&State) -> &Vec<(u64, Value)>) -> Vec<String> {
-        pick(&self.state())
+    /// The text of each item in the list that `choose` picks from the server's state.
+    pub fn bodies(&self, choose: impl Fn(&State) -> &Vec<(u64, Value)>) -> Vec<String> {
+        choose(&self.state())
             .iter()
             .map(|(_, item)| text(&item["body"]).to_owned())
             .collect()
     }
 }
 
+/// `value` with one field set.
 pub fn with(mut value: Value, name: &str, field: &Value) -> Value {
     value[name] = field.clone();
     value
