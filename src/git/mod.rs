@@ -3,6 +3,7 @@
 //! Nothing here touches the work tree, the index or a branch. Tribunal's refs live under `refs/tribunal/`.
 
 mod content;
+mod credential;
 mod diff_notes;
 pub mod folding;
 mod history;
@@ -17,7 +18,7 @@ pub mod trust;
 mod writing;
 
 pub use self::content::diff_texts;
+pub use self::credential::Credential;
 pub use self::program::git;
-pub use self::remote::Credential;
 pub use self::repo::{Repo, trust_stored_objects};
 pub use self::writing::FileEdits;

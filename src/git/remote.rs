@@ -4,6 +4,7 @@ use std::process::Command;
 
 use git2::OdbLookupFlags;
 
+use super::credential::Credential;
 use super::ids::{blob_oid, commit_id};
 use super::program::{git_command, run};
 use super::repo::{Repo, optional, or_logged};
@@ -24,23 +25,11 @@ const QUIET_FETCH: [&str; 6] = [
 /// What git prints, in every language, when `--force-with-lease` finds the branch at another commit.
 const LEASE_REFUSED: &str = "stale info";
 
-/// A token, and the only site that may be given it.
-pub struct Credential<'a> {
-    pub site: String,
-    pub token: &'a str,
-}
-
 impl Repo {
     fn remote_command(&self, credential: Option<&Credential<'_>>) -> Command {
         let mut command = git_command(self.command_folder());
-        if let Some(Credential { site, token }) = credential {
-            // Asked after the user's own helpers. The token stays off the command line, where others could read it.
-            let helper =
-                r#"!f() { echo username=x-access-token; echo "password=$TRIBUNAL_GIT_TOKEN"; }; f"#;
-            command
-                .arg("-c")
-                .arg(format!("credential.{site}.helper={helper}"))
-                .env("TRIBUNAL_GIT_TOKEN", token);
+        if let Some(credential) = credential {
+            credential.offer_to(&mut command);
         }
         command
     }

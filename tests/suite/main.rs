@@ -9,6 +9,7 @@ mod bots;
 mod ci;
 mod console;
 mod contract;
+mod credentials;
 mod git;
 mod import;
 mod landing;
