@@ -13,6 +13,7 @@ pub mod ingest;
 pub mod land;
 pub mod llm;
 mod progress;
+pub mod render;
 pub mod review;
 pub mod runtime;
 pub mod sandbox;

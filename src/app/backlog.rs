@@ -1,24 +1,28 @@
-//! The backlog: open pull requests, or where there is no forge, local branches.
+//! The backlog: the open pull requests or, where there is no forge, the local branches.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
+
+use super::application::App;
+use super::clock::{now, offline_notice};
+use super::locate::default_repository;
+use super::open_change::OpenChange;
 use super::slots::{BACKLOG, REVIEWED, UNDECIDED};
-use super::{App, OpenChange, now};
-use crate::app::conversation;
-use crate::app::import;
-use crate::app::open;
-use crate::domain::backlog::{self, BacklogRow, Mergeable};
+use super::{conversation, import, open};
+use crate::domain::backlog::{self, BacklogRow, Mergeable, PREVIEW_LENGTH};
+use crate::domain::change::Change;
 use crate::domain::conversation::CheckState;
-use crate::domain::ids::digest;
+use crate::domain::ids::{CommitId, digest};
 use crate::domain::target::{RepoName, Target};
-use crate::domain::text::{age, clip};
+use crate::domain::text::clip;
 use crate::error::{Error, Result};
 use crate::forge::{Query, remote};
 use crate::git::Repo;
-use crate::store::Store;
+use crate::store::{Slot, Store};
 
-/// What to list instead of the settings' choice.
+/// What to list instead of what the settings choose.
 #[derive(Clone, Debug, Default)]
 pub struct BacklogQuery {
     pub repos: Vec<String>,
@@ -29,49 +33,47 @@ pub struct BacklogQuery {
 #[derive(Clone, Debug, Default)]
 pub struct Backlog {
     pub title: String,
-    /// In order of need.
+    /// The most urgent first.
     pub rows: Vec<BacklogRow>,
     /// When the oldest part of it was read. `None` if some part never has been.
     pub read_at: Option<i64>,
-    /// Why it could not be read afresh.
+    /// Why it could not be read again.
     pub failure: Option<Error>,
-    /// What GitHub said of the rows that it left out.
+    /// The forge's reasons for the rows that it left out.
     pub gaps: Vec<String>,
 }
 
 impl Backlog {
+    /// Says why the rows are old or missing, if they are.
     pub fn staleness(&self) -> Option<String> {
         let cause = self.failure.as_ref()?;
-        Some(self.read_at.map_or_else(
-            || cause.to_string(),
-            |at| {
-                format!(
-                    "offline, showing data from {} ago ({})",
-                    age(now() - at),
-                    cause.message
-                )
-            },
-        ))
+        Some(match self.read_at {
+            Some(read_at) => offline_notice(read_at, cause),
+            None => cause.to_string(),
+        })
     }
 }
 
 enum BacklogSource {
-    Forge(String, Query),
+    Forge { host: String, query: Query },
     Branches(Repo),
 }
 
 impl BacklogSource {
     fn title(&self) -> String {
         match self {
-            Self::Forge(_, Query::Repository(repo)) => repo.to_string(),
-            Self::Forge(_, Query::Search(search)) => search.clone(),
+            Self::Forge { query, .. } => match query {
+                Query::Repository(repo) => repo.to_string(),
+                Query::Search(search) => search.clone(),
+            },
             Self::Branches(_) => "local branches".into(),
         }
     }
 
+    /// What its rows are stored under.
     fn scope(&self) -> String {
         match self {
-            Self::Forge(host, _) => format!("{host} {}", self.title()),
+            Self::Forge { host, .. } => format!("{host} {}", self.title()),
             Self::Branches(repo) => digest([repo.common_dir().as_os_str().as_encoded_bytes()]),
         }
     }
@@ -86,34 +88,39 @@ fn sources(app: &App, choice: &BacklogQuery) -> Result<Vec<BacklogSource>> {
     };
     let mut sources = Vec::new();
     for text in repos {
-        let (host, name) = text
-            .split_once('/')
-            .filter(|(_, rest)| rest.contains('/'))
-            .map_or((None, text.as_str()), |(host, name)| (Some(host), name));
-        let repo = RepoName::parse(name).ok_or_else(|| {
-            Error::input(format!("`{text}` is not a repository"))
-                .hint("Give owner/name, or host/owner/name.")
-        })?;
-        sources.push(BacklogSource::Forge(
-            remote::host(host)?,
-            Query::Repository(repo),
-        ));
+        sources.push(repository_source(text)?);
     }
     if let Some(search) = search {
-        sources.push(BacklogSource::Forge(
-            remote::host(None)?,
-            Query::Search(search.clone()),
-        ));
+        sources.push(BacklogSource::Forge {
+            host: remote::host(None)?,
+            query: Query::Search(search.clone()),
+        });
     }
-    if sources.is_empty() {
-        let home = app.home(&app.remotes(Repo::discover(&app.folder)?.as_ref()))?;
-        sources
-            .extend(home.map(|(host, repo)| BacklogSource::Forge(host, Query::Repository(repo))));
+    if sources.is_empty()
+        && let Some((host, repo)) = default_repository(app, Repo::discover(&app.folder)?.as_ref())?
+    {
+        let query = Query::Repository(repo);
+        sources.push(BacklogSource::Forge { host, query });
     }
-    Ok(if sources.is_empty() || choice.local {
-        vec![BacklogSource::Branches(app.clone_here()?)]
-    } else {
-        sources
+    if sources.is_empty() || choice.local {
+        return Ok(vec![BacklogSource::Branches(app.clone_here()?)]);
+    }
+    Ok(sources)
+}
+
+/// Reads `owner/name` or `host/owner/name`.
+fn repository_source(text: &str) -> Result<BacklogSource> {
+    let (host, name) = match text.split_once('/') {
+        Some((host, name)) if name.contains('/') => (Some(host), name),
+        _ => (None, text),
+    };
+    let repo = RepoName::parse(name).ok_or_else(|| {
+        Error::input(format!("`{text}` is not a repository"))
+            .hint("Give owner/name, or host/owner/name.")
+    })?;
+    Ok(BacklogSource::Forge {
+        host: remote::host(host)?,
+        query: Query::Repository(repo),
     })
 }
 
@@ -122,119 +129,143 @@ pub fn cached_backlog(app: &App, choice: &BacklogQuery) -> Result<Backlog> {
     assemble(&app.store()?, &sources(app, choice)?, &[])
 }
 
-/// Reads the backlog again, showing it page by page. If that fails, the rows that were known stay.
+/// Reads the backlog again, and passes it to `show` after each page. If reading fails, the known rows stay.
 pub fn refresh_backlog(
     app: &App,
     choice: &BacklogQuery,
     show: Option<&dyn Fn(Backlog)>,
 ) -> Result<Backlog> {
-    let (store, sources) = (app.store()?, sources(app, choice)?);
-    let (mut failure, mut gaps, mut partial) = (None, Vec::new(), Vec::new());
+    let store = app.store()?;
+    let sources = sources(app, choice)?;
+    let mut failure = None;
+    let mut gaps = Vec::new();
+    let mut rows_of_failed_sources = Vec::new();
     for source in &sources {
-        let known = store
-            .get(&BACKLOG, &source.scope(), "")?
-            .unwrap_or_default();
-        let mut rows: Vec<BacklogRow> = Vec::new();
-        let mut each = |page: Vec<BacklogRow>| {
+        let mut rows = Vec::new();
+        let result = read_source(app, &store, source, &mut |page| {
             rows.extend(page);
-            if let Some((show, so_far)) =
-                show.and_then(|show| Some((show, assemble(&store, &sources, &rows).ok()?)))
+            // If assembling fails here, it fails again at the end, where the error is returned.
+            if let Some(show) = show
+                && let Ok(so_far) = assemble(&store, &sources, &rows)
             {
                 show(so_far);
             }
-        };
-        let read = match source {
-            BacklogSource::Forge(host, query) => {
-                app.github(host)
-                    .and_then(|github| match github.has_token() {
-                        true => github.backlog(query, &mut each),
-                        false => Err(Error::input("listing pull requests needs a GitHub token")
-                            .hint(format!(
-                                "{} `tribunal list --local` needs none.",
-                                remote::sign_in_hint(host)
-                            ))),
-                    })
-            }
-            BacklogSource::Branches(repo) => branch_rows(app, repo, &known)
-                .map(&mut each)
-                .map(|()| Vec::new()),
-        };
-        match read {
-            Ok(missing) => {
-                gaps.extend(missing);
+        });
+        match result {
+            Ok(source_gaps) => {
+                gaps.extend(source_gaps);
                 store.put(&BACKLOG, &source.scope(), "", &rows)?;
             }
             Err(error) => {
                 failure = Some(error);
-                partial.extend(rows);
+                rows_of_failed_sources.extend(rows);
             }
         }
     }
     Ok(Backlog {
         failure,
         gaps,
-        ..assemble(&store, &sources, &partial)?
+        ..assemble(&store, &sources, &rows_of_failed_sources)?
     })
 }
 
+/// Passes the source's rows to `on_page`. Returns the forge's reasons for any rows that it left out.
+fn read_source(
+    app: &App,
+    store: &Store,
+    source: &BacklogSource,
+    on_page: &mut dyn FnMut(Vec<BacklogRow>),
+) -> Result<Vec<String>> {
+    match source {
+        BacklogSource::Forge { host, query } => {
+            let forge = app.forge(host)?;
+            if !forge.has_token() {
+                let message = format!("listing pull requests needs a {} token", forge.name());
+                let sign_in = forge.sign_in_hint();
+                return Err(Error::input(message)
+                    .hint(format!("{sign_in} `tribunal list --local` needs none.")));
+            }
+            forge.backlog(query, on_page)
+        }
+        BacklogSource::Branches(repo) => {
+            let known = store.get(&BACKLOG, &source.scope(), "")?;
+            on_page(branch_rows(app, repo, &known.unwrap_or_default())?);
+            Ok(Vec::new())
+        }
+    }
+}
+
+/// A row for each branch that the default branch has not merged. `known` has the rows from the last time.
 fn branch_rows(app: &App, repo: &Repo, known: &[BacklogRow]) -> Result<Vec<BacklogRow>> {
     let (base, tip) = repo.resolve(&open::default_branch(app, repo)?)?;
     // The queue lands branches on `origin`, which the local base may be behind.
-    let pushed_tip = repo
-        .resolve(&format!("origin/{base}"))
-        .map_or_else(|_| tip.clone(), |(_, tip)| tip);
-    let is_merged = |head: &_| repo.is_ancestor(head, &tip) || repo.is_ancestor(head, &pushed_tip);
-    let email = repo.setting("user.email");
+    let pushed_tip = match repo.resolve(&format!("origin/{base}")) {
+        Ok((_, pushed_tip)) => pushed_tip,
+        Err(_) => tip.clone(),
+    };
+    let own_email = repo.setting("user.email");
     let mut rows = Vec::new();
-    for (name, head) in repo
-        .branches()?
-        .into_iter()
-        .filter(|(name, head)| !is_merged(head) && base.strip_prefix("origin/") != Some(name))
-    {
-        // A branch with no history in common with the base is not a change to it.
-        let Ok(super::ResolvedChange { change, .. }) =
-            open::open_range(app, repo, Some(&base), &name)
-        else {
+    for (name, head) in repo.branches()? {
+        let is_merged = repo.is_ancestor(&head, &tip) || repo.is_ancestor(&head, &pushed_tip);
+        if is_merged || base.strip_prefix("origin/") == Some(&name) {
             continue;
-        };
-        let (last, files) = (repo.commit(&head)?, repo.files(&change.base, &head)?);
-        let same = known
-            .iter()
-            .find(|row| row.key == change.key && row.head == head && row.files == files.len());
-        let measure = || {
-            repo.sizes(&change.base, &head)
-                .map(|sizes| sizes.into_iter().map(|(_, size)| size).sum())
-        };
-        let merges = change.base == tip || repo.merge(&tip, &head)?.is_ok();
-        rows.push(BacklogRow {
-            target: change.target(),
-            key: change.key,
-            title: change.title,
-            preview: clip(&change.description, 600).into(),
-            author: change.author,
-            url: None,
-            base_name: base.clone(),
-            size: same.map_or_else(measure, |row| Ok(row.size))?,
-            head,
-            created_at: last.time,
-            files: files.len(),
-            checks: CheckState::None,
-            mergeable: if merges {
-                Mergeable::Clean
-            } else {
-                Mergeable::Conflicts
-            },
-            is_draft: false,
-            is_mine: Some(last.email) == email,
-            review_requested: false,
-            reviewed: None,
-            undecided: None,
-        });
+        }
+        match open::range_change(app, repo, Some(&base), &name) {
+            Ok(change) => rows.push(branch_row(repo, change, known, own_email.as_deref())?),
+            // A branch with no history in common with the base is not a change to it.
+            Err(error) => tracing::debug!(branch = name, %error, "left out of the backlog"),
+        }
     }
     Ok(rows)
 }
 
-/// Fetches a change and its bots' findings ahead of time. It does not count as having seen it.
+fn branch_row(
+    repo: &Repo,
+    change: Change,
+    known: &[BacklogRow],
+    own_email: Option<&str>,
+) -> Result<BacklogRow> {
+    let last_commit = repo.commit(&change.head)?;
+    let file_count = repo.files(&change.base, &change.head)?.len();
+    let unchanged_row = known
+        .iter()
+        .find(|row| row.key == change.key && row.head == change.head && row.files == file_count);
+    let size = match unchanged_row {
+        Some(row) => row.size,
+        None => {
+            let sizes = repo.sizes(&change.base, &change.head)?;
+            sizes.into_iter().map(|(_, size)| size).sum()
+        }
+    };
+    let merges_cleanly =
+        change.base == change.base_tip || repo.merge(&change.base_tip, &change.head)?.is_ok();
+    Ok(BacklogRow {
+        target: change.target(),
+        key: change.key,
+        title: change.title,
+        preview: clip(&change.description, PREVIEW_LENGTH).into(),
+        author: change.author,
+        url: None,
+        base_name: change.base_name,
+        size,
+        head: change.head,
+        created_at: last_commit.time,
+        files: file_count,
+        checks: CheckState::None,
+        mergeable: if merges_cleanly {
+            Mergeable::Clean
+        } else {
+            Mergeable::Conflicts
+        },
+        is_draft: false,
+        is_mine: own_email == Some(&last_commit.email),
+        review_requested: false,
+        reviewed: None,
+        undecided: None,
+    })
+}
+
+/// Fetches a change and its bots' findings before the maintainer opens it.
 pub fn prefetch(app: &Arc<App>, target: &Target) -> Result<()> {
     let mut open = OpenChange::new(app, &open::resolve_fresh(app, target)?)?;
     conversation::refresh(&mut open)?;
@@ -242,48 +273,53 @@ pub fn prefetch(app: &Arc<App>, target: &Target) -> Result<()> {
     import::note_undecided(&open, &finding_set)
 }
 
-/// The stored rows of `sources`, with `newer` laid over them and the local decisions added.
+/// The stored rows of `sources`, with `newer` rows in place of their stored copies, and the local decisions added.
 fn assemble(store: &Store, sources: &[BacklogSource], newer: &[BacklogRow]) -> Result<Backlog> {
     let mut rows = newer.to_vec();
     let mut read_at = Some(now());
     for source in sources {
-        let stored = store.stored(&BACKLOG, &source.scope(), "")?;
-        read_at = read_at
-            .zip(stored.as_ref())
-            .map(|(oldest, stored)| oldest.min(stored.at));
-        rows.extend(stored.into_iter().flat_map(|stored| stored.value));
+        match store.stored(&BACKLOG, &source.scope(), "")? {
+            Some(stored) => {
+                read_at = read_at.map(|oldest| oldest.min(stored.at));
+                rows.extend(stored.value);
+            }
+            None => read_at = None,
+        }
     }
-    let mut listed = std::collections::HashSet::new();
+    let mut listed = HashSet::new();
     rows.retain(|row| listed.insert(row.key.clone()));
-    let undecided: HashMap<_, _> = store
-        .everywhere(&UNDECIDED)?
-        .into_iter()
-        .map(|stored| (stored.scope, stored.value))
-        .collect();
-    let reviewed: HashMap<_, _> = store
-        .everywhere(&REVIEWED)?
-        .into_iter()
-        .map(|stored| (stored.scope, stored.value.head))
-        .collect();
+
+    let undecided = by_change(store, &UNDECIDED)?;
+    let local_reviews = by_change(store, &REVIEWED)?;
     for row in &mut rows {
         row.undecided = undecided.get(row.key.as_str()).copied();
-        let here = reviewed.get(row.key.as_str());
-        row.review_requested &= here != Some(&row.head);
-        row.reviewed = here
-            .filter(|head| **head == row.head)
-            .or(row.reviewed.as_ref())
-            .or(here)
-            .cloned();
+        if let Some(review) = local_reviews.get(row.key.as_str()) {
+            add_local_review(row, &review.head);
+        }
     }
     backlog::sort(&mut rows);
+    let titles: Vec<String> = sources.iter().map(BacklogSource::title).collect();
     Ok(Backlog {
-        title: sources
-            .iter()
-            .map(BacklogSource::title)
-            .collect::<Vec<_>>()
-            .join(", "),
+        title: titles.join(", "),
         rows,
         read_at,
         ..Backlog::default()
     })
+}
+
+/// Every value of `slot`, by its change's key.
+fn by_change<T: DeserializeOwned>(store: &Store, slot: &Slot<T>) -> Result<HashMap<String, T>> {
+    let all = store.everywhere(slot)?.into_iter();
+    Ok(all.map(|stored| (stored.scope, stored.value)).collect())
+}
+
+/// A stored row can be older than the last review that was posted from this machine.
+fn add_local_review(row: &mut BacklogRow, reviewed_head: &CommitId) {
+    let is_current = *reviewed_head == row.head;
+    if is_current {
+        row.review_requested = false;
+    }
+    if is_current || row.reviewed.is_none() {
+        row.reviewed = Some(reviewed_head.clone());
+    }
 }

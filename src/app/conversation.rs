@@ -1,254 +1,282 @@
-//! Reading a pull request's conversation, and taking its bots' comments in as findings.
+//! Reading a pull request's conversation, and importing its bots' comments as findings.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 
-use super::OpenChange;
+use super::ci::take_up::take_up_result;
+use super::open_change::OpenChange;
+use super::pull_forge::{forge_and_pull, require_ci, wait_for};
 use super::slots::{CONVERSATION, LastReview, REVIEWED, SEEN};
-use crate::app::ci;
-use crate::app::import;
-use crate::app::seen;
-use crate::app::viewing;
+use super::{import, seen, viewing};
 use crate::config::redact;
-use crate::domain::anchor::Side;
+use crate::domain::anchor::{Anchor, Side};
 use crate::domain::change::Pull;
 use crate::domain::claim::RawFinding;
-use crate::domain::conversation::{Comment, Conversation, Thread};
+use crate::domain::conversation::{Check, Comment, Conversation, Thread};
+use crate::domain::floor::FloorReason;
 use crate::domain::ids::CommitId;
-use crate::error::{Error, Result};
-use crate::forge::{Github, ThreadState};
+use crate::error::Result;
+use crate::forge::{Forge, PullLinks};
 use crate::ingest::{ImportBatch, bots, title_and_body};
-use crate::sandbox::LogTail;
+use crate::sandbox::{LogTail, plain_text};
 
-/// The three channels of comments, as GitHub has them now.
-pub(super) struct Channels {
+/// The comments that a post depends on, as the forge has them now.
+pub(super) struct ReviewComments {
     pub inline: Vec<Comment>,
+    /// The viewer's pending review is among them.
     pub reviews: Vec<Comment>,
 }
 
-pub(super) fn joined<T>(handle: std::thread::ScopedJoinHandle<'_, T>) -> T {
-    handle
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// Everything that is read from the forge for one conversation.
+struct ForgeReplies {
+    inline: Vec<Comment>,
+    reviews: Vec<Comment>,
+    pull_comments: Vec<Comment>,
+    links: PullLinks,
+    checks: Vec<Check>,
+    /// From check annotations and code scanning.
+    tool_findings: Vec<RawFinding>,
+    /// The head of the viewer's last submitted review.
+    reviewed_head: Option<CommitId>,
+    /// What could not be read, and why.
+    gaps: Vec<String>,
 }
 
-pub(super) fn forge_and_pull(open: &OpenChange) -> Result<(Arc<Github>, Pull)> {
-    let pull = open
-        .change
-        .pull
-        .clone()
-        .ok_or_else(|| Error::input("this is a local change, with no pull request"))?;
-    Ok((open.app.github(&pull.host)?, pull))
-}
-
-/// The conversation as last read. That of a local change is its commits.
+/// The conversation as it was last read. A local change's conversation has only its commits.
 pub fn stored_conversation(open: &OpenChange) -> Result<Conversation> {
+    let stored = open.store.get(&CONVERSATION, open.key(), "")?;
     Ok(Conversation {
         commits: viewing::commits(open)?,
-        ..open
-            .store
-            .get(&CONVERSATION, open.key(), "")?
-            .unwrap_or_default()
+        ..stored.unwrap_or_default()
     })
 }
 
 /// Reads the conversation again, and imports what the bots, checks and scanners found.
 pub fn refresh(open: &mut OpenChange) -> Result<Conversation> {
     if open.change.pull.is_some() {
-        read_forge(open)?;
+        refresh_pull(open)?;
     }
     stored_conversation(open)
 }
 
-pub(super) fn read_forge(open: &mut OpenChange) -> Result<Channels> {
-    let (github, pull) = forge_and_pull(open)?;
-    let head = &open.change.head;
-    let (inline, reviews, raw_findings, states, (checks, annotations), alerts, viewer) =
-        std::thread::scope(|scope| {
-            let inline = scope.spawn(|| github.inline_comments(&pull));
-            let reviews = scope.spawn(|| github.reviews(&pull));
-            let raw_findings = scope.spawn(|| github.issue_comments(&pull.repo, pull.number));
-            let states = scope.spawn(|| github.threads_and_issues(&pull));
-            let checks = scope.spawn(|| github.checks_and_annotations(&pull.repo, head));
-            let alerts = scope.spawn(|| github.alerts(&pull));
-            let viewer = github.has_token().then(|| github.viewer().ok()).flatten();
-            (
-                joined(inline),
-                joined(reviews),
-                joined(raw_findings),
-                joined(states),
-                joined(checks),
-                joined(alerts),
-                viewer,
-            )
-        });
-    let [mut inline, mut reviews, mut raw_findings] = [inline?, reviews?, raw_findings?];
-    for body in [&mut inline, &mut reviews, &mut raw_findings]
-        .into_iter()
-        .flatten()
-        .filter_map(|comment| comment.body.as_mut())
-    {
-        *body = redact(body).into_owned();
-    }
-    let mut gaps = Vec::new();
-    let mut note_gap = |what: &str, error: Error| {
-        gaps.push(format!("{what} could not be read: {}", error.message))
-    };
-    let (states, issues) = states
-        .map_err(|error| note_gap("linked issues and resolved threads", error))
-        .unwrap_or_default();
-    let annotations = annotations
-        .map_err(|error| note_gap("check annotations", error))
-        .unwrap_or_default();
-    let alerts = alerts
-        .map_err(|error| note_gap("code-scanning alerts", error))
-        .unwrap_or_default();
+/// As [`refresh`], for a change that must be a pull request.
+pub(super) fn refresh_pull(open: &mut OpenChange) -> Result<ReviewComments> {
+    let (forge, pull) = forge_and_pull(open)?;
+    let replies = read_all(&*forge, &pull, &open.change.head)?;
 
-    let threads = threads(open, &inline, &states)?;
-    let mut comments = [reviews.clone(), raw_findings].concat();
+    let threads = threads(open, &replies.inline, &replies.links)?;
+    let mut comments = replies.reviews.clone();
+    comments.extend(replies.pull_comments);
     comments.retain(|comment| !comment.is_pending());
-    comments.sort_by(|a, b| a.created_at.cmp(&b.created_at));
-    let mut reading = findings_in(&inline, &comments, &threads);
-    reading.incoming.extend(
-        annotations
-            .into_iter()
-            .map(with_short_title)
-            .chain(alerts)
-            .map(Into::into),
-    );
+    sort_by_time(&mut comments);
+    let mut batch = bot_findings(&replies.inline, &comments, &threads);
+    batch
+        .incoming
+        .extend(replies.tool_findings.into_iter().map(Into::into));
 
-    let last_review = reviews
-        .iter()
-        .rfind(|review| viewer.is_some_and(|me| review.is_by(me)) && !review.is_pending());
-    let reviewed = last_review
-        .and_then(|review| review.commit_id.as_ref())
-        .map(CommitId::new);
     let conversation = Conversation {
-        issues,
-        checks,
+        issues: replies.links.issues,
+        checks: replies.checks,
         comments,
         threads,
-        gaps,
+        gaps: replies.gaps,
         commits: Vec::new(),
     };
     open.write(|open| {
-        import::import(open, vec![reading])?;
+        import::import(open, vec![batch])?;
         open.store
             .set(&CONVERSATION, open.key(), "", &conversation)?;
-        if let Some(head) = reviewed.filter(|head| {
-            open.store
-                .get(&REVIEWED, open.key(), "")
-                .ok()
-                .flatten()
-                .is_none_or(|known| known.head != *head)
-        }) {
-            open.store
-                .put(&REVIEWED, open.key(), "", &LastReview { base: None, head })?;
+        if let Some(head) = replies.reviewed_head {
+            record_review(open, head)?;
         }
-        match seen::last_seen(open)?
-            .filter(|seen| seen.context.is_none() && seen.head == open.change.head)
-        {
-            Some(seen) => open.store.put(
-                &SEEN,
-                open.key(),
-                "",
-                &super::slots::Seen {
-                    context: seen::current_view(open)?.context,
-                    ..seen
-                },
-            ),
-            None => Ok(()),
-        }
+        complete_seen_view(open)
     })?;
-    ci::take_up_result(open, &conversation.comments)?;
-    Ok(Channels { inline, reviews })
+    take_up_result(open, &conversation.comments)?;
+    Ok(ReviewComments {
+        inline: replies.inline,
+        reviews: replies.reviews,
+    })
 }
 
-fn threads(
-    open: &mut OpenChange,
-    inline: &[Comment],
-    states: &HashMap<String, ThreadState>,
-) -> Result<Vec<Thread>> {
-    let mut threads: Vec<Thread> = Vec::new();
-    let mut thread_of: HashMap<u64, usize> = HashMap::new();
-    for comment in inline {
-        let at = comment
-            .in_reply_to_id
-            .and_then(|first| thread_of.get(&first).copied())
-            .unwrap_or(threads.len());
-        thread_of.extend(comment.id.map(|id| (id, at)));
-        if let Some(thread) = threads.get_mut(at) {
-            thread.comments.push(comment.clone());
-            continue;
-        }
-        let (anchor, commit) = comment.place();
-        let now = open.span();
-        let mut then = now.clone();
-        then.head = commit
-            .map(CommitId::new)
-            .filter(|commit| anchor.side() == Side::New && open.repo.has_commit(commit))
-            .unwrap_or(then.head);
-        let pin = open.locator.pin(&open.repo, &then, anchor)?;
-        let state = comment.node_id.as_ref().and_then(|id| states.get(id));
-        threads.push(Thread {
-            node_id: state.map(|state| state.node_id.clone()),
-            is_resolved: state.is_some_and(|state| state.is_resolved),
-            anchor: open.locator.follow(&open.repo, &pin, &now)?.anchor,
-            comments: vec![comment.clone()],
+/// Sends all of the requests at once. Only the comments are required: any other failure becomes a gap.
+fn read_all(forge: &dyn Forge, pull: &Pull, head: &CommitId) -> Result<ForgeReplies> {
+    std::thread::scope(|scope| {
+        let inline = scope.spawn(|| forge.inline_comments(pull));
+        let reviews = scope.spawn(|| forge.reviews(pull));
+        let pull_comments = scope.spawn(|| forge.pull_comments(pull));
+        let links = scope.spawn(|| forge.links(pull));
+        let report = scope.spawn(|| forge.check_report(&pull.repo, head));
+        let alerts = scope.spawn(|| match forge.code_scanning() {
+            Some(scanning) => scanning.alerts(pull),
+            None => Ok(Vec::new()),
         });
+        let viewer = viewer_if_known(forge);
+
+        let inline = without_secrets(wait_for(inline)?);
+        let reviews = without_secrets(wait_for(reviews)?);
+        let pull_comments = without_secrets(wait_for(pull_comments)?);
+        let report = wait_for(report);
+        let mut gaps = Vec::new();
+        let links = or_gap(
+            wait_for(links),
+            "linked issues and resolved threads",
+            &mut gaps,
+        );
+        let annotations = or_gap(report.annotations, "check annotations", &mut gaps);
+        let alerts = or_gap(wait_for(alerts), "code-scanning alerts", &mut gaps);
+        let annotations = annotations.into_iter().map(with_short_title);
+        Ok(ForgeReplies {
+            reviewed_head: viewer.and_then(|viewer| last_reviewed_head(&reviews, viewer)),
+            inline,
+            reviews,
+            pull_comments,
+            links,
+            checks: report.checks,
+            tool_findings: annotations.chain(alerts).collect(),
+            gaps,
+        })
+    })
+}
+
+/// A conversation can be read without knowing who reads it.
+fn viewer_if_known(forge: &dyn Forge) -> Option<&str> {
+    if !forge.has_token() {
+        return None;
+    }
+    forge
+        .viewer()
+        .inspect_err(|error| tracing::debug!(%error, "the token's owner is unknown"))
+        .ok()
+}
+
+/// On a failure, adds a sentence about `what` to `gaps` and gives the empty value.
+fn or_gap<T: Default>(result: Result<T>, what: &str, gaps: &mut Vec<String>) -> T {
+    result.unwrap_or_else(|error| {
+        gaps.push(format!("{what} could not be read: {}", error.message));
+        T::default()
+    })
+}
+
+fn without_secrets(mut comments: Vec<Comment>) -> Vec<Comment> {
+    for comment in &mut comments {
+        comment.body = redact(&comment.body).into_owned();
+    }
+    comments
+}
+
+fn sort_by_time(comments: &mut [Comment]) {
+    comments.sort_by(|one, other| one.created_at.cmp(&other.created_at));
+}
+
+fn last_reviewed_head(reviews: &[Comment], viewer: &str) -> Option<CommitId> {
+    let last = reviews
+        .iter()
+        .rfind(|review| review.is_by(viewer) && !review.is_pending())?;
+    last.commit.clone()
+}
+
+/// Records a review that was posted from somewhere else, so its base is not known.
+fn record_review(open: &OpenChange, head: CommitId) -> Result<()> {
+    let known = open.store.get(&REVIEWED, open.key(), "")?;
+    if known.is_some_and(|known| known.head == head) {
+        return Ok(());
+    }
+    let review = LastReview { base: None, head };
+    open.store.put(&REVIEWED, open.key(), "", &review)
+}
+
+/// If this head was marked as seen before its conversation was read, adds the checks and issues to that record.
+fn complete_seen_view(open: &OpenChange) -> Result<()> {
+    if let Some(mut seen) = seen::last_seen(open)?
+        && seen.context.is_none()
+        && seen.head == open.change.head
+    {
+        seen.context = seen::current_view(open)?.context;
+        open.store.put(&SEEN, open.key(), "", &seen)?;
+    }
+    Ok(())
+}
+
+/// Groups inline comments into threads.
+fn threads(open: &mut OpenChange, inline: &[Comment], links: &PullLinks) -> Result<Vec<Thread>> {
+    let mut threads: Vec<Thread> = Vec::new();
+    let mut thread_of_comment: HashMap<u64, usize> = HashMap::new();
+    for comment in inline {
+        let answered = comment.reply_to.and_then(|id| thread_of_comment.get(&id));
+        let index = answered.copied().unwrap_or(threads.len());
+        if index == threads.len() {
+            let state = comment
+                .handle
+                .as_ref()
+                .and_then(|handle| links.threads.get(handle));
+            threads.push(Thread {
+                handle: state.map(|state| state.handle.clone()),
+                is_resolved: state.is_some_and(|state| state.is_resolved),
+                anchor: anchor_at_head(open, comment)?,
+                comments: Vec::new(),
+            });
+        }
+        threads[index].comments.push(comment.clone());
+        if let Some(id) = comment.id {
+            thread_of_comment.insert(id, index);
+        }
     }
     Ok(threads)
 }
 
-/// The end of a check's log, as plain text.
-pub fn job_log(open: &OpenChange, job: u64) -> Result<String> {
-    let (github, pull) = forge_and_pull(open)?;
-    let mut log = LogTail::default();
-    for line in redact(&github.job_log(&pull.repo, job)?)
-        .trim_start_matches('\u{feff}')
-        .lines()
+/// Follows a comment's lines from the commit that it was made on to the current head.
+fn anchor_at_head(open: &mut OpenChange, comment: &Comment) -> Result<Anchor> {
+    let anchor = comment.anchor();
+    let current_range = open.span();
+    let mut commented_range = current_range.clone();
+    if let Some(commit) = &comment.commit
+        && anchor.side() == Side::New
+        && open.repo.has_commit(commit)
     {
-        let untimed = line
-            .split_once("Z ")
-            .filter(|(time, _)| time.len() == 27)
-            .map_or(line, |(_, text)| text);
-        log.push(&crate::sandbox::plain_text(untimed));
+        commented_range.head = commit.clone();
     }
-    Ok(log.text())
+    let pin = open.locator.pin(&open.repo, &commented_range, anchor)?;
+    Ok(open
+        .locator
+        .follow(&open.repo, &pin, &current_range)?
+        .anchor)
 }
 
-fn findings_in(inline: &[Comment], others: &[Comment], threads: &[Thread]) -> ImportBatch {
-    let mut all: Vec<Comment> = inline.iter().chain(others).cloned().collect();
-    all.sort_by(|a, b| a.created_at.cmp(&b.created_at));
-    let mut reading = ImportBatch::default();
-    bots::read(&all, &mut reading);
-    let resolved: std::collections::HashSet<u64> = threads
-        .iter()
-        .filter(|thread| thread.is_resolved)
-        .map(Thread::id)
-        .collect();
-    for raw_finding in reading
-        .incoming
-        .iter_mut()
-        .map(|incoming| &mut incoming.raw_finding)
-    {
-        if raw_finding
-            .thread
-            .is_some_and(|thread| resolved.contains(&thread))
-        {
-            raw_finding
-                .set_aside
-                .get_or_insert("its thread was resolved".into());
+/// The bots' findings. Those in a resolved thread are set aside.
+fn bot_findings(inline: &[Comment], others: &[Comment], threads: &[Thread]) -> ImportBatch {
+    let mut all = [inline, others].concat();
+    sort_by_time(&mut all);
+    let mut batch = ImportBatch::default();
+    bots::read_comments(&all, &mut batch);
+
+    let resolved_threads = threads.iter().filter(|thread| thread.is_resolved);
+    let resolved: HashSet<u64> = resolved_threads.map(Thread::id).collect();
+    for incoming in &mut batch.incoming {
+        let finding = &mut incoming.raw_finding;
+        let is_resolved = finding.thread.is_some_and(|id| resolved.contains(&id));
+        if is_resolved && finding.set_aside.is_none() {
+            finding.set_aside = Some(FloorReason::ThreadResolved.into());
         }
     }
-    reading
+    batch
 }
 
-fn with_short_title(raw_finding: RawFinding) -> RawFinding {
-    let (title, body) = title_and_body(&redact(&raw_finding.title));
+/// An annotation has one message of any length, which is split into a title and a body here.
+fn with_short_title(annotation: RawFinding) -> RawFinding {
+    let (title, body) = title_and_body(&redact(&annotation.title));
     RawFinding {
         title,
         body,
-        ..raw_finding
+        ..annotation
     }
+}
+
+/// The end of a check's log, as plain text.
+pub fn job_log(open: &OpenChange, job: u64) -> Result<String> {
+    let (forge, pull) = forge_and_pull(open)?;
+    let log = require_ci(&*forge)?.job_log(&pull.repo, job)?;
+    let mut tail = LogTail::default();
+    for line in redact(&log).lines() {
+        tail.push(&plain_text(line));
+    }
+    Ok(tail.text())
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::App;
+use crate::app::locate::default_repository;
 use crate::app::review;
 use crate::error::{Error, Result};
 use crate::forge::remote;
@@ -101,15 +102,14 @@ fn check_git(app: &App) -> Result<String> {
 }
 
 fn check_token(app: &App, repo: Option<&Repo>) -> Result<String> {
-    let host = app
-        .home(&app.remotes(repo))?
-        .map_or_else(|| remote::host(None), |(host, _)| Ok(host))?;
-    let github = app.github(&host)?;
-    if !github.has_token() {
+    let host =
+        default_repository(app, repo)?.map_or_else(|| remote::host(None), |(host, _)| Ok(host))?;
+    let forge = app.forge(&host)?;
+    if !forge.has_token() {
         return Err(Error::unfinished(format!(
             "there is none for {host}; local changes need none"
         ))
-        .hint(remote::sign_in_hint(&host)));
+        .hint(forge.sign_in_hint()));
     }
-    Ok(format!("signed in to {host} as {}", github.viewer()?))
+    Ok(format!("signed in to {host} as {}", forge.viewer()?))
 }

@@ -1,9 +1,11 @@
-//! Everything that the use cases keep in the store besides claims, decisions and runs. Unless it says otherwise,
-//! each is scoped by a change's key.
+//! The slots that several use cases share. A slot is a kind of stored value that is replaced, not appended to.
+//!
+//! Each is scoped by a change's key, unless it says otherwise. A slot that only one use case needs is declared there.
+
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::post::Draft;
 use super::viewing::Typing;
 use crate::domain::backlog::{BacklogRow, Undecided};
 use crate::domain::change::{Change, PullState};
@@ -32,30 +34,19 @@ pub struct LastReview {
     pub head: CommitId,
 }
 
-/// A write to the forge. It is recorded before it is sent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum WriteState {
-    Begun,
-    Landed { url: String, number: Option<u64> },
-}
-
 pub const SEEN: Slot<Seen> = Slot::new("seen");
 pub const REVIEWED: Slot<LastReview> = Slot::new("reviewed");
 /// By path: the version of the file that was viewed.
 pub const VIEWED: Slot<String> = Slot::new("viewed");
 /// By what is being written.
 pub const TYPING: Slot<Typing> = Slot::new("typing");
-pub const DRAFT: Slot<Draft> = Slot::new("draft");
-/// By the marker that the write carries.
-pub const SENDING: Slot<WriteState> = Slot::new("sending");
 /// By finding.
 pub const PROOFS: Slot<Proof> = Slot::new("proof");
 /// By reviewer: the head at which its review did not finish, and why.
 pub const UNFINISHED: Slot<(CommitId, String)> = Slot::new("unfinished");
 
 /// A pull request as last read, and the repository that has its commits.
-pub const PULL: Slot<(Change, std::path::PathBuf)> = Slot::cache("pull");
+pub const PULL: Slot<(Change, PathBuf)> = Slot::cache("pull");
 pub const CONVERSATION: Slot<Conversation> = Slot::cache("conversation");
 pub const UNDECIDED: Slot<Undecided> = Slot::cache("undecided");
 /// Scoped by what was listed.

@@ -1,18 +1,20 @@
-//! The commands that workflows run.
+//! The `ci` commands, which workflows run.
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::changes::read_file;
-use super::{Context, Ending};
-use crate::app::ci;
-use crate::app::ci::{CiJob, RECORD_LIMIT, read_record, sarif};
+use super::context::Context;
+use super::json::run as run_json;
+use super::output::Ending;
+use crate::app::ci::{self, CiJob, RESULT_LIMIT};
 use crate::domain::target::Target;
-use crate::domain::unattended::{CiStatus, Decided};
+use crate::domain::unattended::{CiResult, CiStatus, Decided};
 use crate::error::{ErrorContext, Result};
+use crate::forge::ci_job;
+use crate::render::sticky::job_summary;
 
 #[derive(Subcommand)]
 pub enum Ci {
@@ -58,79 +60,90 @@ pub enum Ci {
 }
 
 pub(super) fn run(context: &Context, command: Ci) -> Result<Ending> {
-    let (app, output) = (&context.app, context.output);
-    let read =
-        |file: &PathBuf| read_record(&read_file(file, RECORD_LIMIT)?).context(file.display());
-    let write = |file: &PathBuf, value: serde_json::Value| {
-        std::fs::write(file, format!("{value}\n")).context(file.display())
-    };
     match command {
         Ci::Run {
             target,
-            output: file,
-            sarif: sarif_file,
+            output,
+            sarif,
             verified,
             request,
         } => {
             let job = CiJob {
                 verifies: verified.is_none(),
-                earlier: verified.as_ref().map(read).transpose()?,
+                earlier: verified.as_deref().map(read_result).transpose()?,
                 request,
             };
             let mut open = context.open(&target)?;
-            let record = output.watch(false, |watch| ci::run_unattended(&mut open, job, watch))?;
-            write(&file, json!(record))?;
-            sarif_file
-                .iter()
-                .try_for_each(|file| write(file, sarif(&record)))?;
-            let gate = record.gate(&Decided::new());
-            let summary = format!("### Tribunal: {gate}\n{}", record.markdown(&Decided::new()));
-            if let Some(path) = crate::config::variable("GITHUB_STEP_SUMMARY") {
-                std::fs::File::options()
-                    .create(true)
-                    .append(true)
-                    .open(&path)
-                    .and_then(|mut file| file.write_all(summary.as_bytes()))
-                    .context(path)?;
+            let result = context
+                .output
+                .watch(false, |watch| ci::run_unattended(&mut open, job, watch))?;
+            write_json(&output, &json!(result))?;
+            if let Some(file) = sarif {
+                write_json(&file, &ci::sarif(&result))?;
             }
-            // A line of a job's log that starts with `::` is a command to the runner. Each of these starts otherwise.
-            output.either(&json!({ "gate": gate, "result": file, "runs": record.runs.iter().map(super::json::run).collect::<Vec<_>>() }), || summary.replace("##[", "## ["))?;
-            Ok(match gate {
-                CiStatus::Blocked => Ending::GateFailed,
-                CiStatus::Incomplete => Ending::Unfinished,
-                _ => Ending::Done,
-            })
+            print_result(context, &result, &output)
         }
-        Ci::Report { file, again } => {
-            let gate = again.map_or_else(
-                || ci::publish(&app, read(&file)?),
-                |target| ci::republish(&app, &target),
-            )?;
-            let unchanged = || {
-                "There is no result for the pull request's current head, so nothing changed.\n"
-                    .into()
-            };
-            output.either(
-                &json!({ "published": gate.is_some(), "gate": gate }),
-                || gate.map_or_else(unchanged, |gate| format!("Published: {gate}.\n")),
-            )
+        Ci::Report { file, again } => report(context, &file, again.as_ref()),
+        Ci::Command => {
+            let outcome = ci::handle_event(&context.app)?;
+            context
+                .output
+                .either(&json!({ "outcome": outcome }), || format!("{outcome}\n"))
         }
-        Ci::Command => ci::handle_event(&app)
-            .and_then(|done| output.either(&json!({ "outcome": done }), || format!("{done}\n"))),
-        Ci::Init { source, force } => {
-            let files = ci::write_workflows(&app, source.as_deref(), force)?;
-            let then = if source.is_some() {
-                ""
-            } else {
-                ", and set the repository's variable TRIBUNAL_SOURCE to Tribunal's git URL"
-            };
-            output.either(&json!({ "files": files }), || {
-                files
-                    .iter()
-                    .map(|file| format!("Wrote {}\n", file.display()))
-                    .chain([format!("Commit them to the default branch{then}.\n")])
-                    .collect()
-            })
-        }
+        Ci::Init { source, force } => init(context, source.as_deref(), force),
     }
+}
+
+fn read_result(file: &Path) -> Result<CiResult> {
+    ci::read_result(&read_file(file, RESULT_LIMIT)?).context(file.display())
+}
+
+fn write_json(file: &Path, value: &Value) -> Result<()> {
+    std::fs::write(file, format!("{value}\n")).context(file.display())
+}
+
+/// Prints the result that was written to `file`, and adds it to the job's summary.
+fn print_result(context: &Context, result: &CiResult, file: &Path) -> Result<Ending> {
+    let gate = result.gate(&Decided::new());
+    let summary = job_summary(result);
+    ci_job::append_to_summary(&summary)?;
+    let runs: Vec<_> = result.runs.iter().map(run_json).collect();
+    let json = json!({ "gate": gate, "result": file, "runs": runs });
+    // No line of the summary starts with a stranger's text, which `escape_for_log` relies on.
+    context
+        .output
+        .either(&json, || ci_job::escape_for_log(&summary))?;
+    Ok(match gate {
+        CiStatus::Blocked => Ending::GateFailed,
+        CiStatus::Incomplete => Ending::Unfinished,
+        _ => Ending::Done,
+    })
+}
+
+fn report(context: &Context, file: &Path, again: Option<&Target>) -> Result<Ending> {
+    let gate = match again {
+        Some(target) => ci::republish(&context.app, target)?,
+        None => ci::publish(&context.app, read_result(file)?)?,
+    };
+    let json = json!({ "published": gate.is_some(), "gate": gate });
+    context.output.either(&json, || match gate {
+        Some(gate) => format!("Published: {gate}.\n"),
+        None => {
+            "There is no result for the pull request's current head, so nothing changed.\n".into()
+        }
+    })
+}
+
+fn init(context: &Context, source: Option<&str>, force: bool) -> Result<Ending> {
+    let files = ci::write_workflows(&context.app, source, force)?;
+    let mut text = String::new();
+    for file in &files {
+        text += &format!("Wrote {}\n", file.display());
+    }
+    text += "Commit them to the default branch";
+    if source.is_none() {
+        text += ", and set the repository's variable TRIBUNAL_SOURCE to Tribunal's git URL";
+    }
+    text += ".\n";
+    context.output.either(&json!({ "files": files }), || text)
 }

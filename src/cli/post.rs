@@ -1,133 +1,115 @@
-//! Previewing and posting the verdict.
-
-use std::fmt::Write as _;
+//! The `post` command: previewing and posting the verdict.
 
 use serde_json::{Value, json};
 
-use super::{Context, Ending, arguments};
-use crate::app::post;
-use crate::app::post::{ForgeWrite, PostContext, PostPlan, Posted, Receipt};
-use crate::app::seen;
-use crate::domain::verdict::Verdict;
+use super::arguments;
+use super::context::Context;
+use super::output::Ending;
+use crate::app::post::{self, Draft, ForgeWrite, PostContext, PostPlan, Receipt, WriteKind};
+use crate::app::{OpenChange, seen};
+use crate::domain::anchor::Side;
+use crate::domain::review::InlineComment;
 use crate::error::{Error, Result};
 use crate::progress::while_waiting;
 
 pub fn post(context: &Context, arguments: arguments::Post) -> Result<Ending> {
-    let (mut open, output) = (context.open(&arguments.target)?, context.output);
+    let mut open = context.open(&arguments.target)?;
     if let Some(head) = &arguments.head {
         seen::accept_head(&open, head)?;
     }
-    let (finding_set, mut draft) = (open.finding_set()?, post::draft(&open)?);
-    let ids = |typed: &[String]| {
-        typed
-            .iter()
-            .map(|id| Ok(finding_set.find(id)?.id.clone()))
-            .collect::<Result<Vec<_>>>()
-    };
-    draft.no_issue.extend(ids(&arguments.no_issue)?);
-    draft.publish.extend(ids(&arguments.publish)?);
-    (draft.summary, draft.guidance) = (
-        arguments.summary.or(draft.summary),
-        arguments.guidance.or(draft.guidance),
-    );
-    (draft.verdict, draft.answer_dropped, draft.join_pending) = (
-        arguments.verdict,
-        arguments.answer_dropped,
-        arguments.join_pending,
-    );
+    let draft = draft_with_arguments(&mut open, &arguments)?;
+    let is_pull = open.change.pull.is_some();
 
-    let is_local = open.change.pull.is_none();
-    let mut previewed = None;
-    if arguments.dry_run || !(arguments.yes || is_local) {
-        let post_context = while_waiting(!is_local, "reading the pull request again", || {
+    let needs_preview = arguments.dry_run || (is_pull && !arguments.yes);
+    let posted = if needs_preview {
+        let post_context = while_waiting(is_pull, "reading the pull request again", || {
             post::gather(&mut open)
         })?;
-        let plan = PostPlan::new(&post_context, &draft)?;
-        plan.verdict_refusal.clone().map_or(Ok(()), Err)?;
-        if arguments.dry_run || plan.writes.is_empty() {
-            return report(context, &post_context, &plan, None);
+        let previewed = PostPlan::new(&post_context, &draft)?;
+        if let Some(refusal) = previewed.verdict_refusal {
+            return Err(refusal);
         }
-        output.note(&format!(
-            "{}\n{}",
-            raw_findings(&post_context, &plan),
-            preview(&post_context, &plan)
-        ));
-        plan.refusal.clone().map_or(Ok(()), Err)?;
-        output.insist(
-            false,
-            &format!("Post {} to {}?", plan.verdict, post_context.change.target()),
-        )?;
-        previewed = Some(plan.writes);
-    }
-    let accept = |_: &PostContext, plan: &PostPlan| match &previewed {
-        Some(writes) => Ok(*writes == plan.writes),
-        None if plan.verdict == Verdict::Approve
-            && draft.verdict.is_none()
-            && !is_local
-            && plan.already_posted.is_none() =>
-        {
-            Err(Error::input(
-                "APPROVE is suggested, but --yes never approves by itself, so nothing was posted",
-            )
-            .hint("Add --verdict APPROVE, or --verdict COMMENT."))
+        if arguments.dry_run || previewed.writes.is_empty() {
+            return report(context, &post_context, &previewed, None);
         }
-        None => Ok(true),
+        confirm(context, &post_context, &previewed)?;
+        while_waiting(is_pull, "posting", || {
+            post::post(&mut open, &draft, |_, plan| {
+                Ok(plan.writes == previewed.writes)
+            })
+        })?
+    } else {
+        while_waiting(is_pull, "posting", || {
+            post::post_without_preview(&mut open, &draft)
+        })?
     };
-    match while_waiting(!is_local, "posting", || {
-        post::post(&mut open, &draft, accept)
-    })? {
-        Posted {
-            post_context,
-            plan,
-            receipts: Some(receipts),
-        } => report(context, &post_context, &plan, Some(&receipts)),
-        Posted { .. } => Err(Error::unfinished(
-            "something changed since the preview, so nothing was sent",
-        )
-        .hint("Run it again to see the review as it now stands.")),
+    let Some(receipts) = &posted.receipts else {
+        return Err(
+            Error::unfinished("something changed since the preview, so nothing was sent")
+                .hint("Run it again to see the review as it now stands."),
+        );
+    };
+    report(context, &posted.post_context, &posted.plan, Some(receipts))
+}
+
+/// The stored draft, with the command line's choices laid over it.
+fn draft_with_arguments(open: &mut OpenChange, arguments: &arguments::Post) -> Result<Draft> {
+    let finding_set = open.finding_set()?;
+    let mut draft = post::draft(open)?;
+    for id in &arguments.no_issue {
+        draft.no_issue.insert(finding_set.find(id)?.id.clone());
     }
-}
-
-/// The checks and whatever else the maintainer should know, none of which is sent.
-fn raw_findings(post_context: &PostContext, plan: &PostPlan) -> String {
-    let checks = post_context.checks().into_iter().map(|check| {
-        format!(
-            "{} {}: {}",
-            if check.is_clear { '✓' } else { '!' },
-            check.name,
-            check.text
-        )
-    });
-    let notes = plan
-        .placement_notes(post_context)
-        .into_iter()
-        .chain(plan.refusal.iter().map(Error::to_string))
-        .map(|note| format!("· {note}"));
-    [format!("{} is suggested: {}", plan.suggested, plan.reason)]
-        .into_iter()
-        .chain(checks)
-        .chain(notes)
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-fn preview(post_context: &PostContext, plan: &PostPlan) -> String {
-    if post_context.change.pull.is_none() {
-        return plan.review.body.clone();
+    for id in &arguments.publish {
+        draft.publish.insert(finding_set.find(id)?.id.clone());
     }
-    let posted = plan.already_posted.iter().map(|url| {
-        format!(
-            "This review is posted already: {url}\nAnother needs a new head, a changed decision or another --verdict.\n"
-        )
-    });
-    plan.writes
-        .iter()
-        .flat_map(ForgeWrite::preview)
-        .fold(posted.collect(), |text, (heading, body)| {
-            format!("{text}\n── {heading} ──\n{body}\n")
-        })
+    draft.summary = arguments.summary.clone().or(draft.summary);
+    draft.guidance = arguments.guidance.clone().or(draft.guidance);
+    draft.verdict = arguments.verdict;
+    draft.answer_dropped = arguments.answer_dropped;
+    draft.join_pending = arguments.join_pending;
+    Ok(draft)
 }
 
+/// Shows the preview, and fails unless the plan may be sent and the user agrees.
+fn confirm(context: &Context, post_context: &PostContext, plan: &PostPlan) -> Result<()> {
+    context.output.note(&notes_and_preview(post_context, plan));
+    if let Some(refusal) = &plan.refusal {
+        return Err(refusal.clone());
+    }
+    let question = format!("Post {} to {}?", plan.verdict, post_context.change.target());
+    context.output.insist(false, &question)
+}
+
+/// The checks and whatever else the maintainer should know. None of it is sent.
+fn notes(post_context: &PostContext, plan: &PostPlan) -> String {
+    let mut lines = vec![format!("{} is suggested: {}", plan.suggested, plan.reason)];
+    for check in post_context.checks() {
+        let mark = if check.is_clear { '✓' } else { '!' };
+        lines.push(format!("{mark} {}: {}", check.name, check.text));
+    }
+    for note in plan.placement_notes(post_context) {
+        lines.push(format!("· {note}"));
+    }
+    if let Some(refusal) = &plan.refusal {
+        lines.push(format!("· {refusal}"));
+    }
+    lines.join("\n")
+}
+
+/// The notes, and then the text of every write to the pull request.
+fn notes_and_preview(post_context: &PostContext, plan: &PostPlan) -> String {
+    let mut text = notes(post_context, plan) + "\n";
+    if let Some(url) = &plan.already_posted {
+        text += &format!("This review is posted already: {url}\n");
+        text += "Another needs a new head, a changed decision or another --verdict.\n";
+    }
+    for (heading, body) in plan.writes.iter().flat_map(ForgeWrite::preview) {
+        text += &format!("\n── {heading} ──\n{body}\n");
+    }
+    text
+}
+
+/// Prints the outcome. `receipts` is `None` if this was only a preview.
 fn report(
     context: &Context,
     post_context: &PostContext,
@@ -136,73 +118,91 @@ fn report(
 ) -> Result<Ending> {
     let is_local = post_context.change.pull.is_none();
     if (is_local || receipts.is_some()) && !context.output.is_json() {
-        context.output.note(&raw_findings(post_context, plan));
+        context.output.note(&notes(post_context, plan));
     }
-    let review = plan.writes.iter().find_map(|write| {
-        if let ForgeWrite::Review { review, .. } = write {
-            Some(review)
+    let json = report_json(post_context, plan, receipts.unwrap_or_default());
+    context.output.either(&json, || {
+        if is_local {
+            plan.review.body.clone()
+        } else if let Some(receipts) = receipts {
+            receipts_text(plan, receipts)
         } else {
-            None
-        }
-    });
-    let issues: Vec<_> = plan
-        .writes
-        .iter()
-        .filter_map(|write| {
-            if let ForgeWrite::Issue(issue) = write {
-                Some(issue)
-            } else {
-                None
-            }
-        })
-        .collect();
-    let placements: Vec<Value> = plan
-        .review
-        .placements
-        .iter()
-        .map(|(finding, placement)| json!({ "finding": finding, "placement": placement }))
-        .collect();
-    let value = json!({
-        "verdict": plan.verdict, "suggested": plan.suggested, "reason": plan.reason, "head": post_context.change.head, "checks": post_context.checks(),
-        "event": review.map(|review| review.event), "body": review.map_or(&plan.review.body, |review| &review.body),
-        "comments": review.map_or(&[][..], |review| &review.comments), "issues": issues, "placements": placements,
-        "already_posted": plan.already_posted, "posted": receipts.unwrap_or_default(),
-    });
-    context.output.either(&value, || match receipts {
-        _ if is_local => preview(post_context, plan),
-        None => format!(
-            "{}\n{}",
-            raw_findings(post_context, plan),
-            preview(post_context, plan)
-        ),
-        Some(receipts) => {
-            let mut text = plan
-                .already_posted
-                .iter()
-                .map(|url| format!("This review was posted already: {url}\n"))
-                .collect::<String>();
-            for Receipt {
-                kind,
-                url,
-                was_there,
-            } in receipts
-            {
-                let what = if *kind == "review" {
-                    format!("review ({})", plan.verdict)
-                } else {
-                    (*kind).into()
-                };
-                let _ = writeln!(
-                    text,
-                    "{} {what}: {url}",
-                    if *was_there {
-                        "Found the earlier"
-                    } else {
-                        "Posted the"
-                    }
-                );
-            }
-            text
+            notes_and_preview(post_context, plan)
         }
     })
+}
+
+fn receipts_text(plan: &PostPlan, receipts: &[Receipt]) -> String {
+    let mut text = String::new();
+    if let Some(url) = &plan.already_posted {
+        text += &format!("This review was posted already: {url}\n");
+    }
+    for receipt in receipts {
+        let action = if receipt.was_there {
+            "Found the earlier"
+        } else {
+            "Posted the"
+        };
+        let what = match receipt.kind {
+            WriteKind::Review => format!("review ({})", plan.verdict),
+            kind => kind.to_string(),
+        };
+        text += &format!("{action} {what}: {}\n", receipt.url);
+    }
+    text
+}
+
+fn report_json(post_context: &PostContext, plan: &PostPlan, receipts: &[Receipt]) -> Value {
+    let mut event = None;
+    let mut body = &plan.review.body;
+    let mut comments = Vec::new();
+    let mut issues = Vec::new();
+    for write in &plan.writes {
+        match write {
+            ForgeWrite::Review { review, .. } => {
+                event = Some(review.kind);
+                body = &review.body;
+                comments.extend(review.comments.iter().map(comment_json));
+            }
+            ForgeWrite::Issue(issue) => issues.push(issue),
+            _ => {}
+        }
+    }
+    let mut placements = Vec::new();
+    for (finding, placement) in &plan.review.placements {
+        placements.push(json!({ "finding": finding, "placement": placement }));
+    }
+    json!({
+        "verdict": plan.verdict,
+        "suggested": plan.suggested,
+        "reason": plan.reason,
+        "head": post_context.change.head,
+        "checks": post_context.checks(),
+        "event": event,
+        "body": body,
+        "comments": comments,
+        "issues": issues,
+        "placements": placements,
+        "already_posted": plan.already_posted,
+        "posted": receipts,
+    })
+}
+
+/// Scripts rely on these names, so they are the same for every forge.
+fn comment_json(comment: &InlineComment) -> Value {
+    let side = match comment.side {
+        Side::Old => "LEFT",
+        Side::New => "RIGHT",
+    };
+    let mut json = json!({
+        "path": comment.path,
+        "line": comment.lines.end,
+        "side": side,
+        "body": comment.body,
+    });
+    if comment.is_on_range() {
+        json["start_line"] = comment.lines.start.into();
+        json["start_side"] = side.into();
+    }
+    json
 }

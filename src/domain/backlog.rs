@@ -12,6 +12,9 @@ use super::finding_set::FindingSet;
 use super::ids::{ChangeKey, CommitId};
 use super::target::Target;
 
+/// How many characters of a description a row keeps.
+pub const PREVIEW_LENGTH: usize = 600;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -22,7 +25,7 @@ pub enum Mergeable {
     Unknown,
 }
 
-/// Undecided findings.
+/// How many findings of a change wait for a decision.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Undecided {
     pub errors: usize,
@@ -33,17 +36,19 @@ pub struct Undecided {
 
 impl Undecided {
     pub fn of(finding_set: &FindingSet) -> Self {
-        let open = |severity| {
+        let count_open = |severity| {
             finding_set
                 .findings
                 .iter()
-                .filter(|f| f.state == FindingState::Open && f.severity == severity)
+                .filter(|finding| {
+                    finding.state == FindingState::Open && finding.severity == severity
+                })
                 .count()
         };
         Self {
-            errors: open(Severity::Error),
-            warnings: open(Severity::Warning),
-            notes: open(Severity::Note),
+            errors: count_open(Severity::Error),
+            warnings: count_open(Severity::Warning),
+            notes: count_open(Severity::Note),
             below_floor: finding_set.count(FindingState::BelowFloor),
         }
     }
@@ -74,7 +79,7 @@ pub struct BacklogRow {
     pub undecided: Option<Undecided>,
 }
 
-/// Why a row stands where it does, the most pressing first.
+/// How much a change needs the maintainer, the most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
@@ -83,7 +88,7 @@ pub enum Need {
     Moved,
     Requested,
     New,
-    /// Its author has failing checks or a conflict to mend first.
+    /// Its author has failing checks or a conflict to fix first.
     Blocked,
     Mine,
     Draft,
@@ -98,60 +103,124 @@ impl BacklogRow {
     }
 
     pub fn need(&self) -> Need {
-        match () {
-            () if self.reviewed.as_ref() == Some(&self.head) && !self.review_requested => {
-                Need::Reviewed
-            }
-            () if self.is_draft => Need::Draft,
-            () if self.has_moved() => Need::Moved,
-            () if self.review_requested => Need::Requested,
-            () if self.is_mine => Need::Mine,
-            () if self.checks == CheckState::Failing || self.mergeable == Mergeable::Conflicts => {
-                Need::Blocked
-            }
-            () => Need::New,
+        let is_blocked =
+            self.checks == CheckState::Failing || self.mergeable == Mergeable::Conflicts;
+        if self.reviewed.as_ref() == Some(&self.head) && !self.review_requested {
+            Need::Reviewed
+        } else if self.is_draft {
+            Need::Draft
+        } else if self.has_moved() {
+            Need::Moved
+        } else if self.review_requested {
+            Need::Requested
+        } else if self.is_mine {
+            Need::Mine
+        } else if is_blocked {
+            Need::Blocked
+        } else {
+            Need::New
         }
     }
 
     /// Whether it matches every word of `query`: `is:WORD`, `author:NAME` or text, each negated by a leading `-`.
     pub fn matches(&self, query: &str) -> bool {
-        query.to_lowercase().split_whitespace().all(|word| {
-            let (word, wanted) = word
-                .strip_prefix('-')
-                .map_or((word, true), |word| (word, false));
-            let found = match word.split_once(':') {
-                Some(("author", name)) => self.author.to_lowercase().contains(name),
-                Some(("is", kind)) => {
-                    let flags = [
-                        (self.is_draft, "draft"),
-                        (self.is_mine, "mine"),
-                        (self.has_moved(), "moved"),
-                    ];
-                    flags.contains(&(true, kind))
-                        || [
-                            self.need().to_string(),
-                            self.checks.to_string(),
-                            self.mergeable.to_string(),
-                        ]
-                        .iter()
-                        .any(|is| is == kind)
-                }
-                _ => format!("{} {} {}", self.target, self.title, self.author)
-                    .to_lowercase()
-                    .contains(word),
-            };
-            found == wanted
-        })
+        let query = query.to_lowercase();
+        query
+            .split_whitespace()
+            .all(|word| match word.strip_prefix('-') {
+                Some(negated) => !self.matches_word(negated),
+                None => self.matches_word(word),
+            })
+    }
+
+    fn matches_word(&self, word: &str) -> bool {
+        match word.split_once(':') {
+            Some(("author", name)) => self.author.to_lowercase().contains(name),
+            Some(("is", "draft")) => self.is_draft,
+            Some(("is", "mine")) => self.is_mine,
+            Some(("is", "moved")) => self.has_moved(),
+            Some(("is", state)) => {
+                self.need().to_string() == state
+                    || self.checks.to_string() == state
+                    || self.mergeable.to_string() == state
+            }
+            _ => {
+                let text = format!("{} {} {}", self.target, self.title, self.author);
+                text.to_lowercase().contains(word)
+            }
+        }
     }
 }
 
 /// By need, then those with undecided errors, then the longest waiting.
 pub fn sort(rows: &mut [BacklogRow]) {
     rows.sort_by_key(|row| {
-        (
-            row.need(),
-            Reverse(row.undecided.is_some_and(|open| open.errors > 0)),
-            row.created_at,
-        )
+        let has_errors = row.undecided.is_some_and(|undecided| undecided.errors > 0);
+        (row.need(), Reverse(has_errors), row.created_at)
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row() -> BacklogRow {
+        BacklogRow {
+            key: ChangeKey::new("key"),
+            target: "acme/project#7".parse().unwrap(),
+            title: "Fix the Parser".into(),
+            preview: String::new(),
+            author: "Ann".into(),
+            url: None,
+            base_name: "main".into(),
+            head: CommitId::new("new"),
+            created_at: 0,
+            size: DiffSize::default(),
+            files: 1,
+            checks: CheckState::Passing,
+            mergeable: Mergeable::Clean,
+            is_draft: false,
+            is_mine: false,
+            review_requested: false,
+            reviewed: None,
+            undecided: None,
+        }
+    }
+
+    #[test]
+    fn each_fact_gives_its_need() {
+        type Edit = fn(&mut BacklogRow);
+        let cases: [(Edit, Need); 7] = [
+            (|_| {}, Need::New),
+            (
+                |row| row.reviewed = Some(CommitId::new("new")),
+                Need::Reviewed,
+            ),
+            (|row| row.reviewed = Some(CommitId::new("old")), Need::Moved),
+            (|row| row.review_requested = true, Need::Requested),
+            (|row| row.is_draft = true, Need::Draft),
+            (|row| row.is_mine = true, Need::Mine),
+            (|row| row.mergeable = Mergeable::Conflicts, Need::Blocked),
+        ];
+        for (edit, expected) in cases {
+            let mut row = row();
+            edit(&mut row);
+            assert_eq!(row.need(), expected);
+        }
+    }
+
+    #[test]
+    fn a_row_must_match_every_word() {
+        let cases = [
+            ("parser #7", true),
+            ("parser lexer", false),
+            ("author:an is:new is:passing", true),
+            ("is:draft", false),
+            ("-is:draft -lexer", true),
+            ("-author:ann", false),
+        ];
+        for (query, expected) in cases {
+            assert_eq!(row().matches(query), expected, "{query}");
+        }
+    }
 }

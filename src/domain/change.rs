@@ -1,4 +1,4 @@
-//! The change under review.
+//! The change under review: a pull request, or a range of local commits.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +16,16 @@ pub struct Change {
     pub head_name: String,
     /// The newest known commit of the base branch.
     pub base_tip: CommitId,
+    /// Whether the forge limits what may be pushed to the base. It is asked only about a base that is not the default.
+    #[serde(default)]
+    pub base_is_protected: bool,
+    /// The newest known commit of the repository's default branch. `None` if a clone has no such branch.
+    #[serde(default)]
+    pub default_branch_tip: Option<CommitId>,
     /// The merge base, where the diff starts.
     pub base: CommitId,
     pub head: CommitId,
+    /// `None` for a local change.
     pub pull: Option<Pull>,
 }
 
@@ -30,6 +37,7 @@ pub struct Pull {
     pub url: String,
     pub state: PullState,
     pub is_public: bool,
+    /// In RFC 3339.
     pub created_at: String,
 }
 
@@ -41,6 +49,12 @@ pub enum PullState {
     Draft,
     Closed,
     Merged,
+}
+
+impl PullState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Closed | Self::Merged)
+    }
 }
 
 pub fn pull_key(host: &str, repo: &RepoName, number: u64) -> ChangeKey {
@@ -73,10 +87,12 @@ impl Change {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
     pub id: CommitId,
+    /// The first parent.
     pub parent: Option<CommitId>,
     pub subject: String,
     pub body: String,
     pub author: String,
     pub email: String,
+    /// In Unix seconds.
     pub time: i64,
 }

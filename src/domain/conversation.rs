@@ -2,125 +2,130 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::anchor::{Anchor, Side};
+use super::anchor::Anchor;
 use super::change::Commit;
+use super::ids::CommitId;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct User {
-    pub login: String,
-    #[serde(rename = "type")]
-    pub kind: Option<String>,
+/// A forge's own name for a comment, a thread or a pull request. Only that forge can interpret it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ForgeHandle(pub String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
+pub enum ReviewState {
+    Approved,
+    #[strum(to_string = "changes requested")]
+    ChangesRequested,
+    Commented,
+    Dismissed,
+    /// Begun and not yet submitted. Only its author can see it.
+    Pending,
 }
 
-/// An inline comment, a review or an issue comment, in the shape of GitHub's REST replies.
+/// For the console, which still compares the state as text.
+impl std::ops::Deref for ReviewState {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        match self {
+            Self::Approved => "APPROVED",
+            Self::ChangesRequested => "CHANGES_REQUESTED",
+            Self::Commented => "COMMENTED",
+            Self::Dismissed => "DISMISSED",
+            Self::Pending => "PENDING",
+        }
+    }
+}
+
+/// The code that an inline comment is on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommentPlace {
+    /// Its lines are counted in [`Comment::commit`].
+    pub anchor: Anchor,
+    /// Whether a push has changed those lines since.
+    pub is_outdated: bool,
+}
+
+/// A review, an inline comment, or a comment on a whole pull request or issue.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Comment {
+    /// A comment that was imported from a file may have no id.
     pub id: Option<u64>,
-    pub node_id: Option<String>,
-    pub user: Option<User>,
-    pub body: Option<String>,
-    pub html_url: Option<String>,
-    #[serde(alias = "submitted_at")]
+    pub handle: Option<ForgeHandle>,
+    /// A login.
+    pub author: String,
+    pub is_by_bot: bool,
+    pub body: String,
+    pub url: Option<String>,
+    /// In RFC 3339 and UTC, so that the text sorts by time.
     pub created_at: Option<String>,
-    /// Only a review has one.
-    pub state: Option<String>,
-    /// Only an inline comment has the field, and even there it can be null.
-    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    pub path: Option<String>,
-    pub line: Option<u32>,
-    pub start_line: Option<u32>,
-    pub original_line: Option<u32>,
-    pub original_start_line: Option<u32>,
-    pub side: Option<String>,
-    pub subject_type: Option<String>,
-    pub commit_id: Option<String>,
-    pub original_commit_id: Option<String>,
-    pub in_reply_to_id: Option<u64>,
-    pub pull_request_review_id: Option<u64>,
-}
-
-fn present<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
-    Option::deserialize(from).map(|path: Option<String>| Some(path.unwrap_or_default()))
+    /// Only a review has a state.
+    pub state: Option<ReviewState>,
+    /// Only an inline comment has a place.
+    pub place: Option<CommentPlace>,
+    /// The commit that a review or an inline comment is about.
+    pub commit: Option<CommitId>,
+    /// The id of the comment that this one answers.
+    pub reply_to: Option<u64>,
 }
 
 impl Comment {
     pub fn author(&self) -> &str {
-        self.user.as_ref().map_or("ghost", |user| &user.login)
+        &self.author
     }
 
     pub fn text(&self) -> &str {
-        self.body.as_deref().unwrap_or_default()
+        &self.body
     }
 
     pub fn is_by(&self, login: &str) -> bool {
-        self.author().eq_ignore_ascii_case(login)
+        self.author.eq_ignore_ascii_case(login)
     }
 
     pub fn is_by_bot(&self) -> bool {
-        let is_bot = |user: &User| {
-            user.kind.as_deref() == Some("Bot")
-                || user.login.ends_with("[bot]")
-                || user.login == "Copilot"
-        };
-        self.user.as_ref().is_some_and(is_bot)
+        self.is_by_bot
     }
 
     pub fn is_pending(&self) -> bool {
-        self.state.as_deref() == Some("PENDING")
+        self.state == Some(ReviewState::Pending)
     }
 
-    /// Whether a push has changed the lines that it was made on.
-    pub fn is_outdated(&self) -> bool {
-        self.line.is_none() && self.original_line.is_some()
-    }
-
-    /// Its place, and the commit that the lines count in.
-    pub fn place(&self) -> (Anchor, Option<String>) {
-        let (start, end, commit) = match self.subject_type.as_deref() {
-            Some("file") => (None, None, &self.commit_id),
-            _ if self.is_outdated() => (
-                self.original_start_line,
-                self.original_line,
-                &self.original_commit_id,
-            ),
-            _ => (self.start_line, self.line, &self.commit_id),
-        };
-        let side = if self.side.as_deref() == Some("LEFT") {
-            Side::Old
-        } else {
-            Side::New
-        };
-        (
-            Anchor::new(self.path.clone(), start, end).on_side(side),
-            commit.clone(),
-        )
+    /// The code that it is on, or else the whole change.
+    pub fn anchor(&self) -> Anchor {
+        match &self.place {
+            Some(place) => place.anchor.clone(),
+            None => Anchor::Change,
+        }
     }
 }
 
+/// An inline comment and the replies to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Thread {
-    /// GraphQL's id, which resolving needs. Unknown if that query failed.
-    pub node_id: Option<String>,
+    /// Needed to resolve the thread. `None` if the threads' states could not be read.
+    pub handle: Option<ForgeHandle>,
     pub is_resolved: bool,
-    /// Where it stands at the current head.
+    /// Where its code is at the current head.
     pub anchor: Anchor,
     /// Never empty.
     pub comments: Vec<Comment>,
 }
 
 impl Thread {
+    /// The id of its first comment.
     pub fn id(&self) -> u64 {
         self.comments[0].id.unwrap_or_default()
     }
 
+    /// Whether anyone but a bot has written in it.
     pub fn has_people(&self) -> bool {
-        self.comments.iter().any(|comment| !comment.is_by_bot())
+        self.comments.iter().any(|comment| !comment.is_by_bot)
     }
 }
 
-/// In order of gravity, so that the greatest stands for all.
+/// From best to worst, so that the maximum is the state of several checks together.
 #[derive(
     Clone,
     Copy,
@@ -146,31 +151,16 @@ pub enum CheckState {
     Failing,
 }
 
-impl CheckState {
-    /// Reads a check run's conclusion or a status's state. A word that is new to us is unknown.
-    pub fn from_word(word: &str) -> Self {
-        match word.to_lowercase().as_str() {
-            "success" => Self::Passing,
-            "skipped" | "neutral" => Self::Skipped,
-            "failure" | "error" | "timed_out" | "cancelled" | "action_required"
-            | "startup_failure" => Self::Failing,
-            "pending" | "expected" | "queued" | "in_progress" | "waiting" | "requested" => {
-                Self::Pending
-            }
-            _ => Self::Unknown,
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     pub name: String,
     pub state: CheckState,
-    /// The Actions job whose log can be read.
+    /// The job in the forge's own CI, whose log can be read.
     pub job: Option<u64>,
     pub summary: String,
 }
 
+/// The worst state among `checks`.
 pub fn overall(checks: &[Check]) -> CheckState {
     checks
         .iter()
@@ -179,11 +169,13 @@ pub fn overall(checks: &[Check]) -> CheckState {
         .unwrap_or(CheckState::None)
 }
 
+/// An issue that merging the pull request would close.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LinkedIssue {
     pub number: u64,
     pub title: String,
     pub body: String,
+    /// In the forge's own words. It is only shown.
     pub state: String,
 }
 
@@ -192,7 +184,7 @@ pub struct Conversation {
     pub issues: Vec<LinkedIssue>,
     pub commits: Vec<Commit>,
     pub checks: Vec<Check>,
-    /// Reviews and issue comments, oldest first.
+    /// Reviews, and comments on the whole pull request, oldest first.
     pub comments: Vec<Comment>,
     pub threads: Vec<Thread>,
     /// What could not be read, and why.

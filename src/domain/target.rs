@@ -1,11 +1,15 @@
-//! What the user names on the command line.
+//! A target is what the user types to name a change: a pull request, a branch or a range of commits.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::error::Error;
+
+/// A longer run of digits is more likely a commit than a pull request.
+const LONGEST_BARE_NUMBER: usize = 7;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RepoName {
@@ -13,21 +17,25 @@ pub struct RepoName {
     pub name: String,
 }
 
+fn is_name_part(part: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
+    !matches!(part, "" | "." | "..") && part.chars().all(is_allowed)
+}
+
 impl RepoName {
+    /// Reads `owner/name`.
     pub fn parse(text: &str) -> Option<Self> {
         let (owner, name) = text.split_once('/')?;
-        let is_name = |part: &str| {
-            !matches!(part, "" | "." | "..")
-                && part
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
-        (is_name(owner) && is_name(name)).then(|| Self {
+        if !is_name_part(owner) || !is_name_part(name) {
+            return None;
+        }
+        Some(Self {
             owner: owner.into(),
             name: name.into(),
         })
     }
 
+    /// Whether both name one repository. Forges ignore case.
     pub fn is(&self, other: &Self) -> bool {
         self.owner.eq_ignore_ascii_case(&other.owner) && self.name.eq_ignore_ascii_case(&other.name)
     }
@@ -56,74 +64,67 @@ impl FromStr for Target {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let text = text.trim();
-        let bad = |why: &str| {
-            Error::input(format!("`{text}` {why}"))
-                .hint("Give 128, owner/repo#128, a pull request's URL, main...topic, or a branch.")
-        };
+        if text.is_empty() {
+            return Err(bad_target(text, "names no change"));
+        }
         if text.contains("://") {
-            return from_url(text).ok_or_else(|| bad("is not the URL of a pull request"));
+            return pull_from_url(text)
+                .ok_or_else(|| bad_target(text, "is not the URL of a pull request"));
         }
-        // A long run of digits is more likely a commit than a pull request.
-        let number = |digits: &str| {
-            digits
-                .parse()
-                .ok()
-                .filter(|number| *number > 0 && !digits.starts_with(['0', '+']))
-        };
-        if let Some(number) =
-            number(text.strip_prefix('#').unwrap_or(text)).filter(|_| text.len() <= 7)
-        {
-            return Ok(Self::Pull {
-                host: None,
-                repo: None,
-                number,
-            });
-        }
-        if let Some((repo, digits)) = text.rsplit_once('#')
-            && let (Some(repo), Some(number)) = (RepoName::parse(repo), number(digits))
-        {
-            return Ok(Self::Pull {
-                host: None,
-                repo: Some(repo),
-                number,
-            });
-        }
-        let or_head = |name: &str| {
-            if name.is_empty() {
-                "HEAD".to_owned()
-            } else {
-                name.to_owned()
-            }
-        };
-        match text.split_once("...").or_else(|| text.split_once("..")) {
-            Some((base, head)) => Ok(Self::Range {
-                base: Some(or_head(base)),
-                head: or_head(head),
-            }),
-            None if text.is_empty() => Err(bad("names no change")),
-            None => Ok(Self::Range {
-                base: None,
-                head: text.into(),
-            }),
-        }
+        Ok(pull_from_number(text).unwrap_or_else(|| range(text)))
     }
 }
 
-fn from_url(text: &str) -> Option<Target> {
-    let url = url::Url::parse(text).ok()?;
-    let [owner, name, "pull" | "pulls", number, ..] = url.path_segments()?.collect::<Vec<_>>()[..]
-    else {
+fn bad_target(text: &str, problem: &str) -> Error {
+    Error::input(format!("`{text}` {problem}"))
+        .hint("Give 128, owner/repo#128, a pull request's URL, main...topic, or a branch.")
+}
+
+/// Reads `128`, `#128` or `owner/repo#128`.
+fn pull_from_number(text: &str) -> Option<Target> {
+    let (repo, digits) = text.rsplit_once('#').unwrap_or(("", text));
+    if digits.starts_with(['0', '+']) {
+        return None;
+    }
+    let repo = if repo.is_empty() && text.len() <= LONGEST_BARE_NUMBER {
+        None
+    } else {
+        Some(RepoName::parse(repo)?)
+    };
+    Some(Target::Pull {
+        host: None,
+        repo,
+        number: digits.parse().ok()?,
+    })
+}
+
+fn pull_from_url(text: &str) -> Option<Target> {
+    let url = Url::parse(text).ok()?;
+    let segments: Vec<&str> = url.path_segments()?.collect();
+    let [owner, name, "pull" | "pulls", number, ..] = segments[..] else {
         return None;
     };
+    let number = number.trim_end_matches(".diff").trim_end_matches(".patch");
     Some(Target::Pull {
         host: Some(url.host_str()?.trim_start_matches("www.").into()),
         repo: Some(RepoName::parse(&format!("{owner}/{name}"))?),
-        number: number
-            .trim_end_matches(".diff")
-            .trim_end_matches(".patch")
-            .parse()
-            .ok()?,
+        number: number.parse().ok()?,
     })
+}
+
+/// Reads `base...head`, `base..head` or `head`. As in git, an empty side means `HEAD`.
+fn range(text: &str) -> Target {
+    let or_head = |name: &str| String::from(if name.is_empty() { "HEAD" } else { name });
+    match text.split_once("...").or_else(|| text.split_once("..")) {
+        Some((base, head)) => Target::Range {
+            base: Some(or_head(base)),
+            head: or_head(head),
+        },
+        None => Target::Range {
+            base: None,
+            head: text.into(),
+        },
+    }
 }
 
 impl fmt::Display for Target {
@@ -140,6 +141,39 @@ impl fmt::Display for Target {
                 head,
             } => write!(f, "{base}...{head}"),
             Self::Range { head, .. } => f.write_str(head),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_is_read() {
+        let cases = [
+            ("128", "128", true),
+            ("#128", "128", true),
+            ("a/b#9", "a/b#9", true),
+            ("https://git.test/a/b/pull/9/files", "a/b#9", true),
+            ("https://git.test/a/b/pull/9.diff", "a/b#9", true),
+            ("12345678", "12345678", false),
+            ("0123", "0123", false),
+            ("issue#9", "issue#9", false),
+            ("main..topic", "main...topic", false),
+            ("main...", "main...HEAD", false),
+        ];
+        for (text, shown, is_pull) in cases {
+            let target: Target = text.parse().unwrap();
+            assert_eq!(target.to_string(), shown);
+            assert_eq!(matches!(target, Target::Pull { .. }), is_pull, "{text}");
+        }
+    }
+
+    #[test]
+    fn other_text_is_refused() {
+        for text in [" ", "https://git.test/a/b/issues/9"] {
+            assert!(text.parse::<Target>().is_err(), "{text}");
         }
     }
 }

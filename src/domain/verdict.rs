@@ -36,15 +36,6 @@ impl Verdict {
         Self::WrongApproach,
     ];
 
-    /// GitHub's name for it.
-    pub fn event(self) -> &'static str {
-        match self {
-            Self::Approve => "APPROVE",
-            Self::Comment => "COMMENT",
-            _ => "REQUEST_CHANGES",
-        }
-    }
-
     pub fn check(self, finding_set: &FindingSet) -> Result<()> {
         match blockers(finding_set) {
             blockers @ 1.. if self == Self::Approve => {

@@ -1,17 +1,16 @@
-//! GitHub, behind blocking calls. [`remote`] finds the host, [`Github`] is the connection, and the other modules
-//! each add one area of its API.
+//! The servers that host pull requests, which are called forges.
+//!
+//! [`Forge`] is all that the rest of Tribunal knows of one. [`remote`] decides which forge a clone or a target means
+//! and connects to it, and [`ci_job`] reads the CI job that Tribunal runs in. Each forge has a folder of its own.
 
-mod actions;
-mod backlog;
-mod checks;
-mod client;
-mod graphql;
-mod pulls;
+pub mod ci_job;
+pub mod github;
+mod interface;
 pub mod remote;
-mod writes;
+mod types;
 
-pub use self::actions::CommitStatus;
-pub use self::backlog::{OpenPull, Query};
-pub use self::client::{Github, Unsent};
-pub use self::pulls::{PullFacts, ThreadState};
-pub use self::writes::{Issue, NewReview};
+pub use self::interface::{CodeScanning, Forge, HostedCi, MergeQueue};
+pub use self::types::{
+    CheckReport, CiEvent, CommitStatus, Issue, OpenPull, PendingReview, PullFacts, PullLinks,
+    Query, QueueState, StatusState, ThreadState, VerifyInputs, WriteError, WriteResult,
+};

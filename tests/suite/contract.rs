@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use apollo_compiler::{ExecutableDocument, Schema};
 use serde_json::{Value, json};
 use tribunal::domain::conversation::Comment;
+use tribunal::forge::Issue;
+use tribunal::forge::github::{RestComment, RestIssue};
 
 use crate::github::{Reply, Request};
 use crate::support::{PULL, World, list, text, tools};
@@ -185,18 +187,11 @@ fn every_exchange_agrees_with_githubs_own_description() {
         "pull-request-review-comment-items",
         "issue-comment-items",
     ] {
-        assert!(
-            serde_json::from_value::<Vec<Comment>>(example(name)).unwrap()[0]
-                .id
-                .is_some()
-        );
+        let mut comments: Vec<RestComment> = serde_json::from_value(example(name)).unwrap();
+        assert!(Comment::from(comments.remove(0)).id.is_some());
     }
-    assert_eq!(
-        serde_json::from_value::<tribunal::forge::Issue>(example("issue"))
-            .unwrap()
-            .number,
-        1347
-    );
+    let issue: RestIssue = serde_json::from_value(example("issue")).unwrap();
+    assert_eq!(Issue::from(issue).number, 1347);
 }
 
 #[test]

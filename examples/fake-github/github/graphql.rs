@@ -41,7 +41,7 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
     Reply::json(
         200,
         &outcome.map_or_else(
-            |(data, message)| json!({ "data": data, "errors": [{ "message": message }] }),
+            |(data, message)| json!({ "data": data, "errors": [{ "type": "NOT_FOUND", "message": message }] }),
             |data| json!({ "data": data }),
         ),
     )

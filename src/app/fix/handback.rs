@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::app::open;
+use crate::app::locate::{local_copy, locate};
 use crate::app::{App, OpenChange};
 use crate::domain::ids::CommitId;
 use crate::domain::ids::TreeId;
@@ -79,17 +79,17 @@ pub fn push_fix(open: &OpenChange, commit: &CommitId) -> Result<()> {
     let Some(pull) = &open.change.pull else {
         return open.repo.push("origin", branch, head, commit, None);
     };
-    let (github, located) = (
-        open.app.github(&pull.host)?,
-        open::locate(&open.app, &open.change.target())?,
+    let (forge, located) = (
+        open.app.forge(&pull.host)?,
+        locate(&open.app, &open.change.target())?,
     );
-    let facts = github.pull(&pull.repo, pull.number)?;
+    let facts = forge.pull(&pull.repo, pull.number)?;
     let url = facts
         .head_clone_url
         .clone()
         .ok_or_else(|| Error::unfinished("the fork that it came from is gone"))?;
     let remote = if url == facts.clone_url {
-        open::repository_for(&open.app, located, &facts)?.1
+        local_copy(&open.app, located, &facts)?.source
     } else {
         url.clone()
     };
@@ -98,7 +98,7 @@ pub fn push_fix(open: &OpenChange, commit: &CommitId) -> Result<()> {
         &facts.head_name,
         head,
         commit,
-        github.credential(&url).as_ref(),
+        forge.credential(&url).as_ref(),
     )
 }
 

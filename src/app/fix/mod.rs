@@ -28,11 +28,11 @@ use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::TreeId;
 use crate::domain::ids::{CommitId, FindingId};
 use crate::domain::path::RepoPath;
-use crate::domain::review::agent_brief;
 use crate::domain::run::Outcome;
 use crate::domain::text::{count, one_line, some_of};
 use crate::domain::unattended::NO_FIX_LABEL;
 use crate::error::{Error, ErrorKind, Result};
+use crate::render::finding::agent_brief;
 use crate::review::{checks, prompts};
 use crate::verify::layout::FileTree;
 
@@ -106,7 +106,7 @@ pub(super) fn forbids_fixes(open: &OpenChange) -> Result<bool> {
     };
     Ok(open
         .app
-        .github(&pull.host)?
+        .forge(&pull.host)?
         .pull(&pull.repo, pull.number)?
         .labels
         .iter()
@@ -178,7 +178,7 @@ pub fn fix(
         .map(|finding| {
             format!(
                 "\n- {}",
-                crate::domain::defuse::plain(&one_line(finding.title()))
+                crate::render::defuse::plain(&one_line(finding.title()))
             )
         })
         .collect();

@@ -2,31 +2,31 @@
 
 use super::{Consent, GATE_RUNS, PICKS, QUARANTINE, Quarantined, head_on_origin};
 use crate::app::OpenChange;
-use crate::app::conversation;
 use crate::app::fix;
 use crate::app::fix::gate::{self, Allowances, Judgement};
 use crate::app::fix::{FixPermissions, RepairTask};
 use crate::app::land::open_for_landing;
-use crate::app::open;
-use crate::app::post::WriteJournal;
+use crate::app::open::{self, BaseFetch};
+use crate::app::post::journal::WriteJournal;
+use crate::app::pull_forge::forge_and_pull;
 use crate::app::verify;
 use crate::app::verify::{VerifyOptions, VerifyRequest, Watch};
 use crate::domain::change::PullState;
 use crate::domain::conversation::CheckState;
-use crate::domain::defuse;
 use crate::domain::ids::{CommitId, digest};
 use crate::domain::issue::NewIssue;
 use crate::domain::path::RepoPath;
-use crate::domain::review::marker;
 use crate::domain::run::{Run, TestClass, TestStatus};
 use crate::domain::target::Target;
 use crate::domain::text::{clip, one_line, some_of};
 use crate::domain::verdict::blockers;
 use crate::error::{Error, Result};
-use crate::forge::Unsent;
+use crate::forge::{QueueState, WriteError};
 use crate::land::{
     self, Attempt, BatchResult, LandResult, MergeStep, QueueBackend, QueueEntry, Readiness,
 };
+use crate::render::defuse;
+use crate::render::marker::Marker;
 use crate::review::prompts;
 
 pub(super) const CHECKS_FAIL: &str = "its checks fail";
@@ -62,9 +62,9 @@ impl GitQueue<'_> {
     /// A test whose issue has been closed counts again.
     pub(super) fn release_mended(&self) -> Result<()> {
         for stored in self.home.store.all(&QUARANTINE, &self.name)? {
-            if let (Some(number), Ok((github, pull))) =
-                (stored.value.issue, conversation::forge_and_pull(&self.home))
-                && github.issue(&pull.repo, number)?.state == "closed"
+            if let (Some(number), Ok((forge, pull))) =
+                (stored.value.issue, forge_and_pull(&self.home))
+                && forge.issue(&pull.repo, number)?.is_closed
             {
                 self.home
                     .store
@@ -76,12 +76,9 @@ impl GitQueue<'_> {
 
     fn quarantine(&self, run: &Run, test: &crate::domain::run::TestResult) -> Result<()> {
         let (home, mut issue) = (&self.home, None);
-        if let Ok((github, pull)) = conversation::forge_and_pull(&home) {
+        if let Ok((forge, pull)) = forge_and_pull(&home) {
             // Its key names the base, so that a test which turns flaky again after its issue closed gets a new one.
-            let mark = marker(
-                "flaky",
-                &digest([&self.name, &test.name, run.base.as_str()]),
-            );
+            let mark = Marker::Flaky.line(&digest([&self.name, &test.name, run.base.as_str()]));
             let said = format!(
                 "`{}` failed and then passed on the same code, so the landing queue ignores it until this issue is closed.",
                 one_line(&test.name).replace('`', "'")
@@ -100,12 +97,8 @@ impl GitQueue<'_> {
                 store: &home.store,
                 scope: &self.name,
             }
-            .file_issue(&github, &pull, &new)?;
-            issue = receipt
-                .url
-                .rsplit('/')
-                .next()
-                .and_then(|number| number.parse().ok());
+            .file_issue(&*forge, &pull, &new)?;
+            issue = receipt.issue_number;
         }
         home.store.put(
             &QUARANTINE,
@@ -141,17 +134,18 @@ impl GitQueue<'_> {
 
     /// Where the forge has a merge queue of its own, hands the pick to that.
     fn enqueue(&self, open: &OpenChange, pick: &QueueEntry) -> Result<Option<String>> {
-        let (github, pull) = conversation::forge_and_pull(open)?;
-        let Some((node, is_queued)) = github.merge_queue(&pull)? else {
+        let (forge, pull) = forge_and_pull(open)?;
+        let Some(queue) = forge.merge_queue() else {
             return Ok(None);
         };
-        match if is_queued {
-            Ok(())
-        } else {
-            github.enqueue(&node, &pick.head)
-        } {
-            Ok(()) => Ok(Some("it is in GitHub's merge queue".into())),
-            Err(Unsent::Refused(_, error)) => Ok(Some(error.message)),
+        let added = match queue.state(&pull)? {
+            QueueState::NoQueue => return Ok(None),
+            QueueState::Queued => Ok(()),
+            QueueState::NotQueued(handle) => queue.enqueue(&handle, &pick.head),
+        };
+        match added {
+            Ok(()) => Ok(Some(format!("it is in {}'s merge queue", forge.name()))),
+            Err(WriteError::Refused(error) | WriteError::Stale(error)) => Ok(Some(error.message)),
             Err(error) => Err(error.into()),
         }
     }
@@ -166,16 +160,20 @@ impl QueueBackend for GitQueue<'_> {
                 let mut opened = self
                     .targets
                     .iter()
-                    .map(|target| open::open_pull(&home.app, target, true));
+                    .map(|target| open::resolve_pull(&home.app, target, BaseFetch::Always));
                 let found = opened.find(|opened| {
                     opened
                         .as_ref()
                         .map_or(true, |(_, facts)| facts.base_name == self.base_name)
                 });
-                found.transpose()?.map_or_else(
-                    || home.change.base_tip.clone(),
-                    |(opened, _)| opened.change.base_tip,
-                )
+                match found.transpose()? {
+                    Some((opened, _)) => {
+                        home.change.base_is_protected = opened.change.base_is_protected;
+                        home.change.default_branch_tip = opened.change.default_branch_tip;
+                        opened.change.base_tip
+                    }
+                    None => home.change.base_tip.clone(),
+                }
             }
             None => {
                 let fetched = home.repo.fetch(
@@ -186,9 +184,16 @@ impl QueueBackend for GitQueue<'_> {
                 fetched.map_err(|error| {
                     error.hint("Local branches land by a push to `origin`, which must have the base branch.")
                 })?;
-                home.repo
+                let tip = home
+                    .repo
                     .fetched("land/base")
-                    .ok_or_else(|| Error::unfinished("the base was not fetched"))?
+                    .ok_or_else(|| Error::unfinished("the base was not fetched"))?;
+                let is_default_branch =
+                    open::is_default_branch(&home.app, &home.repo, &self.base_name)?;
+                if is_default_branch {
+                    home.change.default_branch_tip = Some(tip.clone());
+                }
+                tip
             }
         };
         home.change.base_tip = tip.clone();
@@ -199,10 +204,11 @@ impl QueueBackend for GitQueue<'_> {
     fn standing(&mut self, pick: &QueueEntry) -> Result<Readiness> {
         let (home, repo) = (&self.home, &self.home.repo);
         let Target::Range { head: branch, .. } = &pick.target else {
-            let (opened, facts) = open::open_pull(&home.app, &pick.target, false)?;
+            let (opened, facts) =
+                open::resolve_pull(&home.app, &pick.target, BaseFetch::IfMissing)?;
             let checks = home
                 .app
-                .github(&facts.pull.host)?
+                .forge(&facts.pull.host)?
                 .checks(&facts.pull.repo, &pick.head);
             let those = |state| {
                 some_of(
@@ -387,8 +393,8 @@ impl QueueBackend for GitQueue<'_> {
         for step in steps {
             let (pick, tip) = (&picks[step.pick], self.base()?);
             let open = self.open_entry(pick)?;
-            let (github, pull) = conversation::forge_and_pull(&open)?;
-            if github.pull(&pull.repo, pull.number)?.base_name != self.base_name {
+            let (forge, pull) = forge_and_pull(&open)?;
+            if forge.pull(&pull.repo, pull.number)?.base_name != self.base_name {
                 landings.push(LandResult::Stale);
                 break;
             }
@@ -403,15 +409,13 @@ impl QueueBackend for GitQueue<'_> {
                 {
                     LandResult::Stale
                 }
-                None => match github.merge(
+                None => match forge.merge(
                     &pull,
                     &pick.head,
                     self.home.app.settings.github.merge_method,
                 ) {
                     Ok(()) => LandResult::Landed,
-                    Err(Unsent::Refused(status, error)) if status != 409 => {
-                        LandResult::Waiting(error.message)
-                    }
+                    Err(WriteError::Refused(error)) => LandResult::Waiting(error.message),
                     // The next pass asks how it stands before anything is sent again.
                     Err(_) => LandResult::Stale,
                 },

@@ -11,6 +11,7 @@ use super::fix::{FixPermissions, Handback};
 use super::verify::Watch;
 use super::{App, OpenChange};
 use crate::app::fix;
+use crate::app::locate::default_repository;
 use crate::app::open;
 use crate::app::seen;
 use crate::domain::ids::{CommitId, digest};
@@ -142,7 +143,7 @@ fn local_queue(repo: &Repo) -> String {
 fn queue_names(app: &App) -> Result<Vec<String>> {
     let repo = Repo::discover(&app.folder)?;
     let mut names: Vec<String> = repo.iter().map(local_queue).collect();
-    match app.home(&app.remotes(repo.as_ref()))? {
+    match default_repository(app, repo.as_ref())? {
         Some((host, name)) => names.push(format!("{host}/{name}").to_lowercase()),
         None => names.extend(
             app.store()?

@@ -1,63 +1,33 @@
-//! The exact writes that a post makes. Nothing here does I/O, so the preview is the post.
+//! Planning the exact writes of a post. Nothing here does I/O, so what is previewed is what is sent.
 
 use std::collections::HashSet;
 
-use super::context::PendingReview;
-use super::{Draft, PostContext};
+use super::context::PostContext;
+use super::draft::{Draft, PostOption};
+use super::wording;
+use super::write::ForgeWrite;
 use crate::config::redact;
+use crate::domain::change::Pull;
 use crate::domain::conversation::Thread;
-use crate::domain::defuse;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::{FindingId, digest};
-use crate::domain::issue::{self, NewIssue};
-use crate::domain::review::{RenderedReview, ReviewInput, marked, marker};
+use crate::domain::review::{NewReview, ReviewKind};
 use crate::domain::run::Run;
-use crate::domain::text::{count, one_line};
-use crate::domain::unattended::decisions_marker;
 use crate::domain::verdict::{Verdict, suggest};
 use crate::error::{Error, Result};
-use crate::forge::NewReview;
-
-/// How many overlapping changes the review names.
-const OVERLAPS_NAMED: usize = 10;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum ForgeWrite {
-    Review {
-        review: NewReview,
-        joins: Option<PendingReview>,
-    },
-    Issue(NewIssue),
-    Evidence {
-        issue: u64,
-        body: String,
-    },
-    Reply {
-        thread: u64,
-        place: String,
-        body: String,
-    },
-    Resolve {
-        thread_node: String,
-        place: String,
-    },
-}
-
-/// A choice that the preview offers.
-#[derive(Clone, Debug, PartialEq)]
-pub enum PostOption {
-    Issue(FindingId),
-    Publish(FindingId),
-    AnswerDropped(usize),
-    JoinPending(usize),
-}
+use crate::forge::PendingReview;
+use crate::render::decisions::decisions_marker;
+use crate::render::marker::{Marker, last_line};
+use crate::render::review::{Placement, RenderedReview, ReviewInput, verdict_line};
+use crate::render::{defuse, issue};
 
 #[derive(Clone, Debug)]
 pub struct PostPlan {
     pub verdict: Verdict,
     pub suggested: Verdict,
+    /// Why that verdict is suggested.
     pub reason: String,
-    /// The maintainer's or a model's. The one that stands in for it names a commit and counts, which go stale.
+    /// The maintainer's or a model's summary, for editing. It is empty where Tribunal's own plain one is posted.
     pub written_summary: String,
     pub guidance: String,
     pub review: RenderedReview,
@@ -67,478 +37,291 @@ pub struct PostPlan {
     pub switches: Vec<PostOption>,
     /// Why this plan may not be sent.
     pub refusal: Option<Error>,
-    /// The same, where the cause is the verdict itself.
+    /// The same refusal, if its cause is the verdict.
     pub verdict_refusal: Option<Error>,
 }
 
-impl PostOption {
-    pub fn is_on(&self, draft: &Draft) -> bool {
-        match self {
-            Self::Issue(id) => !draft.no_issue.contains(id),
-            Self::Publish(id) => draft.publish.contains(id),
-            Self::AnswerDropped(_) => draft.answer_dropped,
-            Self::JoinPending(_) => draft.join_pending,
-        }
-    }
-
-    pub fn flip(&self, draft: &mut Draft) {
-        let (set, id) = match self {
-            Self::Issue(id) => (&mut draft.no_issue, id),
-            Self::Publish(id) => (&mut draft.publish, id),
-            Self::AnswerDropped(_) => return draft.answer_dropped ^= true,
-            Self::JoinPending(_) => return draft.join_pending ^= true,
-        };
-        if !set.remove(id) {
-            set.insert(id.clone());
-        }
-    }
-
-    pub fn label(&self, post_context: &PostContext) -> String {
-        let title = |id| {
-            post_context
-                .finding_set
-                .get(id)
-                .map(|finding| one_line(finding.title()))
-                .unwrap_or_default()
-        };
-        match self {
-            Self::Issue(id) => format!("file an issue: {}", title(id)),
-            Self::Publish(id) => format!(
-                "publish this security finding on a public repository: {}",
-                title(id)
-            ),
-            Self::AnswerDropped(threads) => {
-                format!(
-                    "answer and resolve {} of dropped findings",
-                    count(*threads, "thread")
-                )
-            }
-            Self::JoinPending(comments) => {
-                format!(
-                    "join your pending review, keeping its {}",
-                    count(*comments, "comment")
-                )
-            }
-        }
-    }
-}
-
-impl ForgeWrite {
-    /// A heading, and the text that is sent under it.
-    pub fn preview(&self) -> Vec<(String, String)> {
-        match self {
-            Self::Review { review, .. } => {
-                let heading = format!(
-                    "Review of {}, as {}",
-                    review.commit_id.short(),
-                    review.event
-                );
-                let inline = review.comments.iter().map(|comment| {
-                    let start = comment
-                        .start_line
-                        .map(|start| format!("{start}-"))
-                        .unwrap_or_default();
-                    let side = if comment.side == "LEFT" {
-                        ", a removed line"
-                    } else {
-                        ""
-                    };
-                    (
-                        format!("Inline at {}:{start}{}{side}", comment.path, comment.line),
-                        comment.body.clone(),
-                    )
-                });
-                [(heading, review.body.clone())]
-                    .into_iter()
-                    .chain(inline)
-                    .collect()
-            }
-            Self::Issue(issue) => vec![(format!("Issue: {}", issue.title), issue.body.clone())],
-            Self::Evidence { issue, body } => {
-                vec![(format!("Comment on issue #{issue}"), body.clone())]
-            }
-            Self::Reply { place, body, .. } => vec![(format!("Reply at {place}"), body.clone())],
-            Self::Resolve { place, .. } => {
-                vec![(format!("Resolve the thread at {place}"), String::new())]
-            }
-        }
-    }
-
-    /// The maintainer's own reply to a thread. It is told from an earlier, equal one by the thread's length.
-    pub fn reply(thread: &Thread, text: &str) -> Self {
-        let said = format!("{}\n\n", defuse::own(&redact(text.trim())));
-        // An earlier try that landed unseen is not counted, so that trying again has the same key.
-        let others = thread
-            .comments
-            .iter()
-            .filter(|comment| !comment.text().starts_with(&said))
-            .count();
-        let body = format!(
-            "{said}{}",
-            marker(
-                "reply",
-                &digest([&thread.id().to_string(), &others.to_string(), text])
-            )
-        );
-        Self::Reply {
-            thread: thread.id(),
-            place: thread.anchor.to_string(),
-            body,
-        }
-    }
-
-    pub fn resolve(thread: &Thread) -> Option<Self> {
-        Some(Self::Resolve {
-            thread_node: thread.node_id.clone().filter(|_| !thread.is_resolved)?,
-            place: thread.anchor.to_string(),
-        })
-    }
-}
-
 impl PostPlan {
-    pub fn new(post_context: &PostContext, draft: &Draft) -> Result<Self> {
-        let PostContext {
-            change,
-            finding_set,
-            ..
-        } = post_context;
-        let (suggested, reason) = match &post_context.superseded_by {
-            Some(commit) => (
-                Verdict::Superseded,
-                format!("the base already has this change, in {}", commit.id.short()),
-            ),
-            None => suggest(
-                change,
-                finding_set,
-                post_context.unfinished.first().map(String::as_str),
-            ),
-        };
+    pub fn new(context: &PostContext, draft: &Draft) -> Result<Self> {
+        let change = &context.change;
+        let (suggested, reason) = suggestion(context);
         let wanted = draft.verdict.unwrap_or(suggested);
-        let involvement = post_context.involvement.filter(|_| change.pull.is_some());
-        let verdict = if involvement.is_some() {
-            Verdict::Comment
-        } else {
-            wanted
-        };
-        let mut disclosures: Vec<String> = Vec::new();
-        disclosures.extend(
-            involvement.map(|how| {
-                format!("I {how}, so this review is not independent, and is a comment.")
-            }),
-        );
-        let superseding = post_context
-            .superseded_by
-            .as_ref()
-            .filter(|_| wanted == Verdict::Superseded);
-        disclosures.extend(superseding.map(|commit| {
-            format!(
-                "The base already has an equivalent change: {} ({}).",
-                commit.id,
-                one_line(&commit.subject)
-            )
-        }));
+        let (verdict, disclosures) = verdict_and_disclosures(context, wanted);
 
-        let findings: Vec<&Finding> = finding_set
-            .findings
-            .iter()
+        let all_findings = context.finding_set.findings.iter();
+        let upheld: Vec<&Finding> = all_findings
             .filter(|finding| finding.state.is_upheld())
             .collect();
+        let mut switches = Vec::new();
+        let mut withheld = HashSet::new();
         let is_public = change.pull.as_ref().is_some_and(|pull| pull.is_public);
-        let sensitive: Vec<&FindingId> = findings
+        for finding in upheld
             .iter()
             .filter(|finding| is_public && finding.is_security())
-            .map(|finding| &finding.id)
-            .collect();
-        let withheld: HashSet<FindingId> = sensitive
-            .iter()
-            .filter(|id| !draft.publish.contains(id))
-            .map(|id| (*id).clone())
-            .collect();
-        let drafted = post_context
-            .drafted
-            .as_ref()
-            .filter(|_| withheld.is_empty());
-        let written = draft
-            .summary
-            .clone()
-            .or(drafted.map(|(summary, _)| defuse::foreign(summary)));
-        let summary = written
-            .clone()
-            .unwrap_or_else(|| plain_summary(post_context, &findings));
-        let guidance = draft
-            .guidance
-            .clone()
-            .or(drafted.map(|(_, guidance)| defuse::foreign(guidance)))
-            .unwrap_or_default();
-        let runs: Vec<&Run> = finding_set.current_runs(change).collect();
-        let brief = ReviewInput {
+        {
+            switches.push(PostOption::Publish(finding.id.clone()));
+            if !draft.publish.contains(&finding.id) {
+                withheld.insert(finding.id.clone());
+            }
+        }
+
+        let (written_summary, guidance) = summary_and_guidance(context, draft, &withheld);
+        let summary = match &written_summary {
+            Some(summary) => summary.clone(),
+            None => wording::plain_summary(change, &upheld),
+        };
+        let runs: Vec<&Run> = context.finding_set.current_runs(change).collect();
+        let input = ReviewInput {
             verdict,
             summary: &redact(&summary),
             guidance: &redact(&guidance),
             disclosures: &disclosures,
-            overlap: &overlap_lines(post_context),
-            unfinished: &post_context.unfinished,
-            findings: &findings,
+            overlap: &wording::overlap_lines(context),
+            unfinished: &context.unfinished,
+            findings: &upheld,
             runs: &runs,
-            commentable: &post_context.commentable,
-            already_inline: &post_context.already_inline,
+            commentable: &context.on_forge.commentable,
+            already_inline: &context.on_forge.already_inline,
             withheld: &withheld,
         };
-        let (review, decisions) = (
-            brief.write()?,
-            digest([
-                change.key.as_str(),
-                change.head.as_str(),
-                &brief.decisions(),
-            ]),
-        );
+        let review = input.render()?;
+        let decisions = input.decisions_digest();
+        let review_key = digest([change.key.as_str(), change.head.as_str(), &decisions]);
 
-        let switches = sensitive
-            .into_iter()
-            .cloned()
-            .map(PostOption::Publish)
-            .collect();
-        let refusal = wanted.check(finding_set).err();
+        let verdict_refusal = wanted.check(&context.finding_set).err();
         let mut plan = Self {
             verdict,
             suggested,
             reason,
-            written_summary: written.unwrap_or_default(),
+            written_summary: written_summary.unwrap_or_default(),
             guidance,
             review,
             already_posted: None,
             writes: Vec::new(),
             switches,
-            verdict_refusal: refusal.clone(),
-            refusal,
+            refusal: verdict_refusal.clone(),
+            verdict_refusal,
         };
-        if change.pull.is_some() {
-            plan.add_review(post_context, draft, &decisions);
-            plan.add_issues(
-                post_context,
-                draft,
-                findings
-                    .into_iter()
-                    .filter(|finding| !withheld.contains(&finding.id)),
-            );
-            plan.add_answers(post_context, draft);
+        if let Some(pull) = &change.pull {
+            plan.add_review(context, draft, &review_key);
+            for finding in upheld {
+                if finding.state == FindingState::Escalated && !withheld.contains(&finding.id) {
+                    plan.add_issue(context, draft, pull, finding);
+                }
+            }
+            plan.add_answers_to_dropped(context, draft);
         }
         Ok(plan)
     }
 
-    fn add_review(&mut self, post_context: &PostContext, draft: &Draft, decisions: &str) {
-        let last = post_context.earlier_reviews.last().filter(|last| {
-            marked(last.text(), "review").is_some_and(|key| key.starts_with(decisions))
-        });
-        let heading = format!("VERDICT: {}", self.verdict);
-        if let Some(same) = last
-            .filter(|last| draft.verdict.is_none() || last.text().lines().next() == Some(&heading))
-        {
-            self.already_posted = Some(same.html_url.clone().unwrap_or_default());
+    /// `review_key` is the same for every review of this head with these decisions.
+    fn add_review(&mut self, context: &PostContext, draft: &Draft, review_key: &str) {
+        self.already_posted = self.link_to_same_review(context, draft, review_key);
+        if self.already_posted.is_some() {
             return;
         }
-        let mut body = self.review.body.clone();
-        if let Some(pending) = &post_context.pending {
+        let on_forge = &context.on_forge;
+        let mut parts = vec![self.review.body.clone()];
+        if let Some(pending) = &on_forge.pending {
             self.switches
-                .push(PostOption::JoinPending(pending.comments));
-            if !pending.is_for_head {
-                let refusal = Error::input(
-                    "your pending review was begun on an earlier commit, so joining it would review that one",
-                )
-                .hint("Finish or cancel it in the browser first.");
-                self.refusal.get_or_insert(refusal);
-            } else if !draft.join_pending {
-                let refusal = Error::input(
-                    "you have a pending review on this pull request, and GitHub allows only one",
-                )
-                .hint("Join it, which keeps both sets of comments (`--join-pending`), or finish it in the browser.");
+                .push(PostOption::JoinPending(pending.comment_count));
+            if let Err(refusal) = check_joining(context, draft, pending) {
                 self.refusal.get_or_insert(refusal);
             } else if !pending.body.trim().is_empty() {
-                body = format!("{body}\n{}\n", defuse::own(pending.body.trim()));
+                parts.push(format!("{}\n", defuse::own(pending.body.trim())));
             }
         }
-        let key = format!("{decisions}-{}", post_context.earlier_reviews.len() + 1);
+        parts.extend(decisions_marker(&context.finding_set.findings));
+        let round = on_forge.earlier_reviews.len() + 1;
+        parts.push(Marker::Review.line(&format!("{review_key}-{round}")));
+
+        let kind = if context.always_comment {
+            ReviewKind::Comment
+        } else {
+            ReviewKind::from(self.verdict)
+        };
         let review = NewReview {
-            commit_id: post_context.change.head.clone(),
-            event: if post_context.always_comment {
-                Verdict::Comment
-            } else {
-                self.verdict
-            }
-            .event(),
-            body: [
-                Some(body),
-                decisions_marker(post_context.finding_set.findings.iter()),
-                Some(marker("review", &key)),
-            ]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("\n"),
+            commit: context.change.head.clone(),
+            kind,
+            body: parts.join("\n"),
             comments: self.review.comments.clone(),
         };
-        self.writes.push(ForgeWrite::Review {
-            review,
-            joins: post_context.pending.clone(),
-        });
+        let joins = on_forge.pending.clone();
+        self.writes.push(ForgeWrite::Review { review, joins });
     }
 
-    fn add_issues<'a>(
-        &mut self,
-        post_context: &PostContext,
+    /// The link to the maintainer's last review, if it has the same decisions and no other verdict was asked for.
+    fn link_to_same_review(
+        &self,
+        context: &PostContext,
         draft: &Draft,
-        findings: impl Iterator<Item = &'a Finding>,
-    ) {
-        for finding in findings.filter(|finding| finding.state == FindingState::Escalated) {
-            match post_context.issues.get(&finding.id) {
-                Some(filed) if filed.has_evidence => {}
-                Some(filed) => self
-                    .writes
-                    .extend(
-                        issue::evidence_comment(finding).map(|body| ForgeWrite::Evidence {
-                            issue: filed.number,
-                            body,
-                        }),
-                    ),
-                None => {
-                    self.switches.push(PostOption::Issue(finding.id.clone()));
-                    if !draft.no_issue.contains(&finding.id) {
-                        let risk = post_context.risks.of(finding);
-                        self.writes.push(ForgeWrite::Issue(issue::write(
-                            &post_context.change,
-                            finding,
-                            risk.as_ref()
-                                .map_or("high risk, unclassed", |risk| risk.label()),
-                        )));
-                    }
+        review_key: &str,
+    ) -> Option<String> {
+        let last = context.on_forge.earlier_reviews.last()?;
+        let has_same_decisions = Marker::Review.key_in(&last.body)?.starts_with(review_key);
+        let has_same_verdict = last.body.lines().next() == Some(&verdict_line(self.verdict));
+        let is_same = has_same_decisions && (has_same_verdict || draft.verdict.is_none());
+        is_same.then(|| last.url.clone().unwrap_or_default())
+    }
+
+    /// Files an escalated finding's issue, or adds new evidence to the issue that it has.
+    fn add_issue(&mut self, context: &PostContext, draft: &Draft, pull: &Pull, finding: &Finding) {
+        if let Some(filed) = context.on_forge.issues.get(&finding.id) {
+            if filed.lacks_evidence
+                && let Some(body) = issue::evidence_comment(finding)
+            {
+                let issue = filed.number;
+                self.writes.push(ForgeWrite::Evidence { issue, body });
+            }
+            return;
+        }
+        self.switches.push(PostOption::Issue(finding.id.clone()));
+        if !draft.no_issue.contains(&finding.id) {
+            let risk = context.risks.of(finding);
+            let label = risk
+                .as_ref()
+                .map_or("high risk, unclassed", |risk| risk.label());
+            let issue = issue::escalation(&context.change, pull.number, finding, label);
+            self.writes.push(ForgeWrite::Issue(issue));
+        }
+    }
+
+    fn add_answers_to_dropped(&mut self, context: &PostContext, draft: &Draft) {
+        let mut thread_count = 0;
+        for finding in &context.finding_set.findings {
+            if finding.state != FindingState::Dropped {
+                continue;
+            }
+            let ids: Vec<u64> = finding
+                .raw_findings()
+                .filter_map(|raw| raw.thread)
+                .collect();
+            for thread in &context.on_forge.threads {
+                if thread.is_resolved || !ids.contains(&thread.id()) {
+                    continue;
+                }
+                let writes = answer_and_resolve(thread, finding, &context.on_forge.viewer);
+                if !writes.is_empty() {
+                    thread_count += 1;
+                }
+                if draft.answer_dropped {
+                    self.writes.extend(writes);
                 }
             }
         }
+        if thread_count > 0 {
+            self.switches.push(PostOption::AnswerDropped(thread_count));
+        }
     }
 
-    fn add_answers(&mut self, post_context: &PostContext, draft: &Draft) {
-        let mut threads = 0;
-        for finding in post_context
-            .finding_set
-            .findings
-            .iter()
-            .filter(|finding| finding.state == FindingState::Dropped)
-        {
-            let ids: Vec<u64> = finding
-                .raw_findings()
-                .filter_map(|raw_finding| raw_finding.thread)
-                .collect();
-            for thread in post_context
-                .threads
-                .iter()
-                .filter(|thread| ids.contains(&thread.id()) && !thread.is_resolved)
+    /// A sentence for each finding whose text does not simply go inline, saying where it goes.
+    pub fn placement_notes(&self, context: &PostContext) -> Vec<String> {
+        let mut notes = Vec::new();
+        if context.change.pull.is_none() {
+            return notes;
+        }
+        for (id, placement) in &self.review.placements {
+            if let Some(finding) = context.finding_set.get(id)
+                && let Some(note) = placement_note(finding, placement)
             {
-                let mark = marker("reply", &format!("dropped-{}", thread.id()));
-                let is_answered = thread.comments.iter().any(|comment| {
-                    comment.is_by(&post_context.viewer)
-                        && comment.text().trim_end().ends_with(&mark)
-                });
-                let said = finding.drop_reason().map_or_else(
-                    || "Not acting on this.".into(),
-                    |reason| format!("Not acting on this: {reason}"),
-                );
-                let reply = ForgeWrite::Reply {
-                    thread: thread.id(),
-                    place: thread.anchor.to_string(),
-                    body: format!("{}\n\n{mark}", defuse::own(&said)),
-                };
-                let writes: Vec<ForgeWrite> = (!is_answered)
-                    .then_some(reply)
-                    .into_iter()
-                    .chain(ForgeWrite::resolve(thread))
-                    .collect();
-                threads += usize::from(!writes.is_empty());
-                self.writes
-                    .extend(writes.into_iter().filter(|_| draft.answer_dropped));
+                notes.push(format!("{} {note}", finding.anchor));
             }
         }
-        self.switches
-            .extend((threads > 0).then_some(PostOption::AnswerDropped(threads)));
-    }
-
-    /// A sentence for each finding whose text does not go inline, on where it goes.
-    pub fn placement_notes(&self, post_context: &PostContext) -> Vec<String> {
-        use crate::domain::review::Placement;
-        let notes =
-            self.review.placements.iter().filter(|_| post_context.change.pull.is_some()).filter_map(|(id, placement)| {
-                let finding = post_context.finding_set.get(id)?;
-                let fate = match placement {
-                    Placement::Inline if !finding.code_changed => return None,
-                    Placement::Inline => "goes inline, though its code has changed since you decided",
-                    Placement::Body => "is outside the diff, so it goes into the body",
-                    Placement::AlreadyInline => "has its inline comment already, which is not repeated",
-                    Placement::Thread(_) => "has a bot's thread, which is linked and not repeated",
-                    Placement::Withheld => {
-                        "is a security finding on a public repository, and is kept out until you publish it"
-                    }
-                };
-                Some(format!("{} {fate}", finding.anchor))
-            });
-        notes.collect()
+        notes
     }
 }
 
-/// A summary that claims nothing which Tribunal does not know.
-fn plain_summary(post_context: &PostContext, findings: &[&Finding]) -> String {
-    let blockers = findings
-        .iter()
-        .filter(|finding| finding.is_blocker())
-        .count();
-    let found = match (blockers, findings.len() - blockers) {
-        (0, 0) => "No finding was confirmed.".into(),
-        (0, others) => format!(
-            "{} confirmed, none of them blocking.",
-            count(others, "finding")
-        ),
-        (blockers, 0) => format!("{} confirmed.", count(blockers, "blocker")),
-        (blockers, others) => {
-            format!(
-                "{} and {} confirmed.",
-                count(blockers, "blocker"),
-                count(others, "other finding")
-            )
-        }
-    };
-    let title = defuse::foreign(&format!(
-        "Review of “{}”",
-        one_line(&post_context.change.title)
-    ));
-    format!("{title} at {}. {found}", post_context.change.head.short())
+/// The suggested verdict, and the reason for it.
+fn suggestion(context: &PostContext) -> (Verdict, String) {
+    if let Some(commit) = &context.superseded_by {
+        let reason = format!("the base already has this change, in {}", commit.id.short());
+        return (Verdict::Superseded, reason);
+    }
+    let unfinished = context.unfinished.first().map(String::as_str);
+    suggest(&context.change, &context.finding_set, unfinished)
 }
 
-fn overlap_lines(post_context: &PostContext) -> Vec<String> {
-    let Ok(others) = &post_context.overlap else {
-        return vec!["unknown: the other open changes could not be read".into()];
-    };
-    // A pull request's number is meant as a link. A branch's name is someone's text.
-    let name = |name: &str| {
-        if post_context.change.pull.is_some() {
-            name.into()
-        } else {
-            defuse::foreign(name)
-        }
-    };
-    let mut lines: Vec<String> = others
+/// The verdict that is posted when the maintainer wants `wanted`, and what the review must say about it.
+fn verdict_and_disclosures(context: &PostContext, wanted: Verdict) -> (Verdict, Vec<String>) {
+    let mut verdict = wanted;
+    let mut disclosures = Vec::new();
+    if context.change.pull.is_some()
+        && let Some(involvement) = context.involvement
+    {
+        verdict = Verdict::Comment;
+        disclosures.push(wording::involvement_disclosure(involvement));
+    }
+    if wanted == Verdict::Superseded
+        && let Some(commit) = &context.superseded_by
+    {
+        disclosures.push(wording::supersession_disclosure(commit));
+    }
+    (verdict, disclosures)
+}
+
+/// The maintainer's words, or else a model's. A model's are not used if they might describe a withheld finding.
+fn summary_and_guidance(
+    context: &PostContext,
+    draft: &Draft,
+    withheld: &HashSet<FindingId>,
+) -> (Option<String>, String) {
+    let mut summary = draft.summary.clone();
+    let mut guidance = draft.guidance.clone();
+    if withheld.is_empty()
+        && let Some((model_summary, model_guidance)) = &context.drafted
+    {
+        summary.get_or_insert_with(|| defuse::foreign(model_summary));
+        guidance.get_or_insert_with(|| defuse::foreign(model_guidance));
+    }
+    (summary, guidance.unwrap_or_default())
+}
+
+fn check_joining(context: &PostContext, draft: &Draft, pending: &PendingReview) -> Result<()> {
+    if pending.commit.as_ref() != Some(&context.change.head) {
+        let problem = "your pending review was begun on an earlier commit, so joining it would review that one";
+        return Err(Error::input(problem).hint("Finish or cancel it in the browser first."));
+    }
+    if !draft.join_pending {
+        let problem = "you have a pending review on this pull request, and GitHub allows only one";
+        return Err(Error::input(problem).hint(
+            "Join it, which keeps both sets of comments (`--join-pending`), or finish it in the browser.",
+        ));
+    }
+    Ok(())
+}
+
+/// The writes that are still needed to close the thread of a dropped finding.
+fn answer_and_resolve(thread: &Thread, dropped: &Finding, viewer: &str) -> Vec<ForgeWrite> {
+    let marker = Marker::Reply.line(&format!("dropped-{}", thread.id()));
+    let is_answered = thread
+        .comments
         .iter()
-        .take(OVERLAPS_NAMED)
-        .map(|other| {
-            format!(
-                "{} {}",
-                name(&other.name),
-                defuse::foreign(&one_line(&other.description()))
-            )
-        })
-        .collect();
-    lines.extend(
-        others
-            .len()
-            .checked_sub(OVERLAPS_NAMED + 1)
-            .map(|more| format!("and {} more", more + 1)),
-    );
-    lines
+        .any(|comment| comment.is_by(viewer) && last_line(&comment.body) == marker);
+    let mut writes = Vec::new();
+    if !is_answered {
+        let answer = match dropped.drop_reason() {
+            Some(reason) => format!("Not acting on this: {reason}"),
+            None => "Not acting on this.".into(),
+        };
+        writes.push(ForgeWrite::Reply {
+            thread: thread.id(),
+            place: thread.anchor.to_string(),
+            body: format!("{}\n\n{marker}", defuse::own(&answer)),
+        });
+    }
+    writes.extend(ForgeWrite::resolve(thread));
+    writes
+}
+
+fn placement_note(finding: &Finding, placement: &Placement) -> Option<&'static str> {
+    Some(match placement {
+        Placement::Inline if !finding.code_changed => return None,
+        Placement::Inline => "goes inline, though its code has changed since you decided",
+        Placement::Body => "is outside the diff, so it goes into the body",
+        Placement::AlreadyInline => "has its inline comment already, which is not repeated",
+        Placement::Thread(_) => "has a bot's thread, which is linked and not repeated",
+        Placement::Withheld => {
+            "is a security finding on a public repository, and is kept out until you publish it"
+        }
+    })
 }

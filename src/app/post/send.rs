@@ -1,18 +1,21 @@
-//! Carrying a plan out.
+//! Sending a plan's writes.
 
-use super::context::PendingReview;
-use super::journal::{Receipt, SentWrite, WriteJournal, last_line};
-use super::{Draft, ForgeWrite, PostContext, PostPlan};
-use crate::app::OpenChange;
-use crate::app::conversation;
-use crate::app::post::context::gather;
-use crate::app::post::context::keep_draft;
-use crate::app::post::context::require_seen_head;
+use super::context::PostContext;
+use super::draft::{Draft, keep_draft};
+use super::gather::{gather, require_seen_head};
+use super::journal::{Receipt, WriteJournal, WriteKind};
+use super::plan::PostPlan;
+use super::write::ForgeWrite;
+use crate::app::open_change::OpenChange;
+use crate::app::pull_forge::forge_and_pull;
 use crate::app::slots::{LastReview, REVIEWED};
 use crate::domain::change::Pull;
 use crate::domain::conversation::Comment;
+use crate::domain::review::NewReview;
+use crate::domain::verdict::Verdict;
 use crate::error::{Error, Result};
-use crate::forge::{Github, NewReview, Unsent};
+use crate::forge::{Forge, PendingReview, WriteError, WriteResult};
+use crate::render::marker::last_line;
 
 pub struct Posted {
     pub post_context: PostContext,
@@ -27,142 +30,153 @@ pub fn post(
     draft: &Draft,
     accept: impl FnOnce(&PostContext, &PostPlan) -> Result<bool>,
 ) -> Result<Posted> {
-    let _alone = open.store.lock(&format!("post {}", open.key()))?;
+    let _lock = open.store.lock(&format!("post {}", open.key()))?;
     let post_context = gather(open)?;
     let plan = PostPlan::new(&post_context, draft)?;
-    if let Some(refusal) = plan.refusal.clone() {
+    if let Some(refusal) = plan.refusal {
         return Err(refusal);
     }
-    if !accept(&post_context, &plan)? {
-        return Ok(Posted {
-            post_context,
-            plan,
-            receipts: None,
-        });
+    let mut receipts = None;
+    if accept(&post_context, &plan)? {
+        keep_draft(open, draft)?;
+        receipts = Some(send(open, &plan.writes)?);
+        record_posted(open, draft)?;
     }
-    keep_draft(open, draft)?;
-    let receipts = send(open, &plan.writes)?;
-    open.store.set(
-        &REVIEWED,
-        open.key(),
-        "",
-        &LastReview {
-            base: Some(open.change.base.clone()),
-            head: open.change.head.clone(),
-        },
-    )?;
-    // The next review is about something else, and starts from its own words.
-    keep_draft(
-        open,
-        &Draft {
-            summary: None,
-            guidance: None,
-            ..draft.clone()
-        },
-    )?;
     Ok(Posted {
         post_context,
         plan,
-        receipts: Some(receipts),
+        receipts,
     })
 }
 
-/// Sends `writes` in order. After a failure, sending them again goes on where it stopped.
+/// Posts a plan that the maintainer has not seen. That approves a pull request only if they asked for an approval.
+pub fn post_without_preview(open: &mut OpenChange, draft: &Draft) -> Result<Posted> {
+    post(open, draft, |context, plan| {
+        let would_approve = plan.verdict == Verdict::Approve
+            && context.change.pull.is_some()
+            && plan.already_posted.is_none();
+        if would_approve && draft.verdict.is_none() {
+            let problem =
+                "APPROVE is suggested, but --yes never approves by itself, so nothing was posted";
+            return Err(Error::input(problem).hint("Add --verdict APPROVE, or --verdict COMMENT."));
+        }
+        Ok(true)
+    })
+}
+
+fn record_posted(open: &OpenChange, draft: &Draft) -> Result<()> {
+    let review = LastReview {
+        base: Some(open.change.base.clone()),
+        head: open.change.head.clone(),
+    };
+    open.store.set(&REVIEWED, open.key(), "", &review)?;
+    // The next review is about something else, so it starts without these words.
+    let next_draft = Draft {
+        summary: None,
+        guidance: None,
+        ..draft.clone()
+    };
+    keep_draft(open, &next_draft)
+}
+
+/// Sends `writes` in order. After a failure, sending them again continues where it stopped.
 pub fn send(open: &OpenChange, writes: &[ForgeWrite]) -> Result<Vec<Receipt>> {
     let mut receipts = Vec::new();
     for write in writes {
-        let (github, pull) = conversation::forge_and_pull(open)?;
-        receipts.push(send_one(open, &github, &pull, write).map_err(
-            |error| match receipts.first() {
-                Some(Receipt { kind, url, .. }) => error.context(format!(
-                    "the {kind} was posted ({url}), but not all that follows it"
-                )),
-                None => error,
-            },
-        )?);
+        match send_one(open, write) {
+            Ok(receipt) => receipts.push(receipt),
+            Err(error) => return Err(with_earlier_success(error, receipts.first())),
+        }
     }
     Ok(receipts)
 }
 
-fn send_one(
-    open: &OpenChange,
-    github: &Github,
-    pull: &Pull,
-    write: &ForgeWrite,
-) -> Result<Receipt> {
-    let (viewer, journal) = (
-        github.viewer()?,
-        WriteJournal {
-            store: &open.store,
-            scope: open.key(),
-        },
-    );
-    let among = |comments: Vec<Comment>, body: &str| {
-        let is_it = |comment: &Comment| {
-            comment.is_by(viewer)
-                && !comment.is_pending()
-                && last_line(comment.text()) == last_line(body)
-        };
-        comments.into_iter().find(is_it).map(SentWrite::from)
-    };
+fn with_earlier_success(error: Error, first_receipt: Option<&Receipt>) -> Error {
+    match first_receipt {
+        Some(Receipt { kind, url, .. }) => error.context(format!(
+            "the {kind} was posted ({url}), but not all that follows it"
+        )),
+        None => error,
+    }
+}
+
+fn send_one(open: &OpenChange, write: &ForgeWrite) -> Result<Receipt> {
+    let (forge, pull) = forge_and_pull(open)?;
+    let viewer = forge.viewer()?;
+    let journal = WriteJournal::of(open);
     match write {
-        ForgeWrite::Review { review, joins } => journal.once(
-            ("review", last_line(&review.body)),
-            || Ok(among(github.reviews(pull)?, &review.body)),
-            || send_review(open, github, pull, review, joins.as_ref()).map(SentWrite::from),
+        ForgeWrite::Review { review, joins } => journal.send_once(
+            WriteKind::Review,
+            last_line(&review.body),
+            || Ok(find_copy(forge.reviews(&pull)?, viewer, &review.body)),
+            || send_review(open, &*forge, &pull, review, joins.as_ref()),
         ),
-        ForgeWrite::Issue(issue) => journal.file_issue(github, pull, issue),
-        ForgeWrite::Evidence { issue, body } => journal.once(
-            ("evidence", &format!("{issue} {}", last_line(body))),
-            || Ok(among(github.issue_comments(&pull.repo, *issue)?, body)),
+        ForgeWrite::Issue(issue) => journal.file_issue(&*forge, &pull, issue),
+        ForgeWrite::Evidence { issue, body } => journal.send_once(
+            WriteKind::Evidence,
+            &format!("{issue} {}", last_line(body)),
             || {
-                github
-                    .comment(&pull.repo, *issue, body)
-                    .map(SentWrite::from)
+                Ok(find_copy(
+                    forge.issue_comments(&pull.repo, *issue)?,
+                    viewer,
+                    body,
+                ))
             },
+            || forge.comment_on_issue(&pull.repo, *issue, body),
         ),
-        ForgeWrite::Reply { thread, body, .. } => journal.once(
-            ("reply", last_line(body)),
-            || Ok(among(github.inline_comments(pull)?, body)),
-            || github.reply(pull, *thread, body).map(SentWrite::from),
+        ForgeWrite::Reply { thread, body, .. } => journal.send_once(
+            WriteKind::Reply,
+            last_line(body),
+            || Ok(find_copy(forge.inline_comments(&pull)?, viewer, body)),
+            || forge.reply(&pull, *thread, body),
         ),
-        // Resolving twice is the same as resolving once.
-        ForgeWrite::Resolve { thread_node, .. } => {
-            Ok(github.resolve(thread_node).map(|()| Receipt {
-                kind: "resolution",
-                url: pull.url.clone(),
+        // Resolving twice is the same as resolving once, so it needs no journal.
+        ForgeWrite::Resolve { thread, .. } => {
+            forge.resolve(thread)?;
+            Ok(Receipt {
+                kind: WriteKind::Resolution,
+                url: pull.url,
                 was_there: false,
-            })?)
+                issue_number: None,
+            })
         }
     }
 }
 
+/// The comment by `viewer` that ends with the same marker as `body`.
+fn find_copy(comments: Vec<Comment>, viewer: &str, body: &str) -> Option<Comment> {
+    comments.into_iter().find(|comment| {
+        comment.is_by(viewer)
+            && !comment.is_pending()
+            && last_line(&comment.body) == last_line(body)
+    })
+}
+
 fn send_review(
     open: &OpenChange,
-    github: &Github,
+    forge: &dyn Forge,
     pull: &Pull,
     review: &NewReview,
     joins: Option<&PendingReview>,
-) -> Result<Comment, Unsent> {
-    // GitHub accepts a review of an old commit, so the head is read at the last moment.
-    let still_seen = github
-        .pull(&pull.repo, pull.number)
-        .and_then(|facts| require_seen_head(open, &facts.head).map(|seen| seen.head));
-    match still_seen {
-        Ok(head) if head == review.commit_id => {}
-        Ok(_) => {
-            return Err(Unsent::Refused(
-                http::StatusCode::CONFLICT,
-                Error::unfinished("the head moved, so nothing was posted"),
-            ));
-        }
-        Err(error) => return Err(Unsent::Refused(http::StatusCode::CONFLICT, error)),
+) -> WriteResult<Comment> {
+    require_still_current(open, forge, pull, review).map_err(WriteError::Stale)?;
+    match joins {
+        Some(pending) => forge.submit_with_pending(pull, review, pending),
+        None => forge.create_review(pull, review),
     }
-    let Some(pending) = joins else {
-        return github.create_review(pull, review);
-    };
-    for comment in &review.comments {
-        github.add_to_pending_review(&pending.node_id, comment)?;
+}
+
+/// A forge accepts a review of an old commit, so the pull request is read again at the last moment.
+fn require_still_current(
+    open: &OpenChange,
+    forge: &dyn Forge,
+    pull: &Pull,
+    review: &NewReview,
+) -> Result<()> {
+    let facts = forge.pull(&pull.repo, pull.number)?;
+    require_seen_head(open, &facts.head)?;
+    if facts.head != review.commit {
+        return Err(Error::unfinished("the head moved, so nothing was posted"));
     }
-    github.submit_pending_review(pull, pending.id, review)
+    Ok(())
 }

@@ -1,0 +1,208 @@
+//! `ci run`: reviewing and verifying a change, and collecting the outcome as a result.
+
+use super::exchange::{ProofRequest, is_from_run, outgoing, received};
+use crate::app::open_change::OpenChange;
+use crate::app::review::{self, ReviewDepth};
+use crate::app::verify::{self, VerifyOptions, VerifyRequest, Watch};
+use crate::app::{conversation, import};
+use crate::domain::change::Change;
+use crate::domain::finding::{Finding, FindingState};
+use crate::domain::ids::FindingId;
+use crate::domain::unattended::{CiResult, RESULT_SCHEMA};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ingest::ImportBatch;
+use crate::llm::Model;
+
+/// Which parts of the work a job does.
+#[derive(Clone, Debug, Default)]
+pub struct CiJob {
+    /// Whether it may run the change's code.
+    pub verifies: bool,
+    /// For a job that runs no code, the result of the job that did.
+    pub earlier: Option<CiResult>,
+    /// A finding that a console sent, as JSON.
+    pub request: Option<String>,
+}
+
+/// The two ids of a finding that a console sent.
+struct RequestedFinding {
+    id_here: FindingId,
+    id_in_console: FindingId,
+}
+
+/// Reviews and verifies. A step that cannot finish is recorded in the result, and the other steps still run.
+pub fn run_unattended(open: &mut OpenChange, job: CiJob, watch: Watch<'_>) -> Result<CiResult> {
+    if open.change.base == open.change.head {
+        let target = open.change.target();
+        return Err(Error::input(format!(
+            "{target} changes nothing, since its base has all of it"
+        ))
+        .hint("A range is written BASE...HEAD."));
+    }
+    if let Some(earlier) = &job.earlier
+        && earlier.head != open.change.head
+    {
+        return Ok(result_for_old_head(&open.change, earlier));
+    }
+
+    let mut incomplete = Vec::new();
+    let gaps = conversation::refresh(open).map(|conversation| conversation.gaps);
+    incomplete.extend(unfinished_parts("reading the pull request", gaps)?);
+
+    let has_model = Model::name_in(&open.app.settings.model).is_some();
+    let depth = ReviewDepth {
+        deep: false,
+        verify: job.verifies && has_model,
+    };
+    let gaps = review::review(open, depth, watch).map(|reviewed| reviewed.incomplete);
+    incomplete.extend(unfinished_parts("the review", gaps)?);
+
+    let mut requested = None;
+    if job.verifies {
+        let requests = [VerifyRequest::Change, VerifyRequest::HighRisk];
+        incomplete.extend(verify_in_turn(open, "verification", &requests, watch)?);
+        if let Some(json) = job.request.filter(|json| !json.trim().is_empty()) {
+            let (finding, request) = import_request(open, &json)?;
+            incomplete.extend(verify_in_turn(open, "the proof", &[request], watch)?);
+            requested = Some(finding);
+        }
+    }
+
+    let mut result = collect_result(open, job.verifies)?;
+    result.incomplete = incomplete;
+    if let Some(requested) = requested {
+        use_console_id(&mut result, &requested);
+    }
+    if let Some(earlier) = job.earlier {
+        result = combine(earlier, result);
+    }
+    // Results and job summaries are as public as the repository.
+    if open.change.pull.as_ref().is_some_and(|pull| pull.is_public) {
+        result.withhold_security();
+    }
+    Ok(result)
+}
+
+/// The text by which `ci report` finds the change again.
+fn target_text(change: &Change) -> String {
+    match &change.pull {
+        Some(pull) => pull.url.clone(),
+        None => change.target().to_string(),
+    }
+}
+
+/// This result keeps the old head, so that publishing it changes nothing.
+fn result_for_old_head(change: &Change, earlier: &CiResult) -> CiResult {
+    CiResult {
+        schema: RESULT_SCHEMA,
+        target: target_text(change),
+        head: earlier.head.clone(),
+        incomplete: vec![format!("the head has moved to {}", change.head.short())],
+        ..CiResult::default()
+    }
+}
+
+/// What a step left undone, or a sentence on its failure. Only bad input stops the job.
+fn unfinished_parts(step: &str, outcome: Result<Vec<String>>) -> Result<Vec<String>> {
+    match outcome {
+        Err(error) if error.kind != ErrorKind::Input => {
+            Ok(vec![format!("{step} did not finish: {}", error.message)])
+        }
+        outcome => outcome,
+    }
+}
+
+/// Stops at the first request that fails. Returns what was left undone.
+fn verify_in_turn(
+    open: &mut OpenChange,
+    step: &str,
+    requests: &[VerifyRequest],
+    watch: Watch<'_>,
+) -> Result<Vec<String>> {
+    for request in requests {
+        if let Err(error) = verify::verify(open, request, VerifyOptions::default(), watch) {
+            return unfinished_parts(step, Err(error));
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// Imports the finding that a console sent, and returns the request that runs its proof.
+fn import_request(open: &mut OpenChange, json: &str) -> Result<(RequestedFinding, VerifyRequest)> {
+    let request: ProofRequest = serde_json::from_str(json).map_err(|error| {
+        Error::input(format!("the request is not a finding: {error}")).caused_by(error)
+    })?;
+    let title = request.raw_finding.title.clone();
+    let batch = ImportBatch {
+        incoming: vec![received(request.raw_finding).into()],
+        ..ImportBatch::default()
+    };
+    import::import(open, vec![batch])?;
+    let finding_set = open.finding_set()?;
+    let imported = finding_set
+        .findings
+        .iter()
+        .find(|finding| finding.raw_findings().any(|raw| raw.title == title))
+        .ok_or_else(|| Error::input("the finding in the request could not be imported"))?;
+    let requested = RequestedFinding {
+        id_here: imported.id.clone(),
+        id_in_console: request.id,
+    };
+    let proof_request = VerifyRequest::Finding(imported.id.clone(), Some(request.proof));
+    Ok((requested, proof_request))
+}
+
+/// This job's findings and runs. A run that another job made is that job's to report.
+fn collect_result(open: &mut OpenChange, has_verified: bool) -> Result<CiResult> {
+    let finding_set = open.finding_set()?;
+    let change = &open.change;
+    let mut result = CiResult {
+        schema: RESULT_SCHEMA,
+        target: target_text(change),
+        base: change.base.clone(),
+        head: change.head.clone(),
+        ..CiResult::default()
+    };
+    for finding in &finding_set.findings {
+        if is_worth_reporting(finding) && (has_verified || !is_from_run(finding.lead())) {
+            result.findings.push(outgoing(finding));
+        }
+    }
+    if has_verified {
+        let own_runs = finding_set
+            .current_runs(change)
+            .filter(|run| run.ci.is_none());
+        result.runs = own_runs.cloned().collect();
+    }
+    Ok(result)
+}
+
+fn is_worth_reporting(finding: &Finding) -> bool {
+    // A bot's finding is on the pull request already, so it is repeated only with a run's evidence.
+    let adds_nothing = finding.lead().external_id.is_some() && finding.current_run().is_none();
+    finding.state != FindingState::Dropped && !finding.is_own() && !adds_nothing
+}
+
+/// Renames the requested finding, so that the console recognises it and its proof.
+fn use_console_id(result: &mut CiResult, requested: &RequestedFinding) {
+    for finding in &mut result.findings {
+        if finding.id == requested.id_here {
+            finding.id = requested.id_in_console.clone();
+        }
+    }
+    for run in &mut result.runs {
+        if run.finding.as_ref() == Some(&requested.id_here) {
+            run.finding = Some(requested.id_in_console.clone());
+            run.subject = format!("proof: {}", requested.id_in_console);
+        }
+    }
+}
+
+/// Adds this job's result to the earlier job's. The earlier job's word on the target and base is not trusted.
+fn combine(mut earlier: CiResult, mut own: CiResult) -> CiResult {
+    earlier.target = own.target.clone();
+    earlier.base = own.base.clone();
+    earlier.incomplete.append(&mut own.incomplete);
+    earlier.absorb(own);
+    earlier
+}

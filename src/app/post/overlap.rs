@@ -1,0 +1,180 @@
+//! Overlap: the other open changes that touch the same files as this one, and whether they conflict with it.
+
+use std::collections::BTreeSet;
+
+use crate::app::locate::{local_copy, local_pull_ref, locate};
+use crate::app::open_change::OpenChange;
+use crate::domain::ids::CommitId;
+use crate::domain::path::RepoPath;
+use crate::domain::text::some_of;
+use crate::error::Result;
+use crate::forge::{Forge, OpenPull, PullFacts};
+
+/// How many overlapping changes are fetched and merged to see whether they conflict.
+const MOST_MERGES: usize = 30;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Overlap {
+    /// `#12`, or a branch.
+    pub name: String,
+    pub title: String,
+    /// The paths that both changes touch.
+    pub paths: Vec<RepoPath>,
+    /// The paths that conflict. `None` if the two were not merged to find out.
+    pub conflicts: Option<Vec<RepoPath>>,
+}
+
+impl Overlap {
+    /// The words that follow its name.
+    pub fn description(&self) -> String {
+        let consequence = match self.conflicts.as_deref() {
+            None => "whether they conflict is unknown".into(),
+            Some([]) => "they merge cleanly, so order does not matter".into(),
+            Some(paths) => format!(
+                "they conflict in {}, so merge order matters",
+                some_of(paths)
+            ),
+        };
+        format!(
+            "({}) also touches {}: {consequence}",
+            self.title,
+            some_of(&self.paths)
+        )
+    }
+}
+
+struct OtherChange {
+    name: String,
+    title: String,
+    head: CommitId,
+    /// Its files as the forge lists them, for when its commits are not here.
+    listed_paths: Vec<RepoPath>,
+}
+
+/// Compares a pull request, which has `facts`, with the other pull requests, and a local change with the branches.
+pub(super) fn overlap(open: &OpenChange, facts: Option<&PullFacts>) -> Result<Vec<Overlap>> {
+    let our_paths = changed_paths(open, &open.change.head)?;
+    let others = match facts {
+        Some(facts) => other_pulls(open, facts, &our_paths)?,
+        None => other_branches(open)?,
+    };
+    let mut overlaps = Vec::new();
+    for other in others {
+        let their_paths = changed_paths(open, &other.head).unwrap_or_else(|error| {
+            tracing::debug!(other = other.name, %error, "using the files that the forge lists");
+            other.listed_paths.into_iter().collect()
+        });
+        let paths: Vec<RepoPath> = our_paths.intersection(&their_paths).cloned().collect();
+        if paths.is_empty() {
+            continue;
+        }
+        let conflicts = if overlaps.len() < MOST_MERGES {
+            conflicts_among(open, &other.head, &paths)
+        } else {
+            None
+        };
+        overlaps.push(Overlap {
+            name: other.name,
+            title: other.title,
+            paths,
+            conflicts,
+        });
+    }
+    Ok(overlaps)
+}
+
+fn changed_paths(open: &OpenChange, head: &CommitId) -> Result<BTreeSet<RepoPath>> {
+    let merge_base = open.repo.merge_base(&open.change.base_tip, head)?;
+    let files = open.repo.files(&merge_base, head)?;
+    Ok(files.into_iter().map(|file| file.path).collect())
+}
+
+/// Those of `paths` in which the change conflicts with `other_head`. `None` if the two cannot be merged here.
+fn conflicts_among(
+    open: &OpenChange,
+    other_head: &CommitId,
+    paths: &[RepoPath],
+) -> Option<Vec<RepoPath>> {
+    match open.repo.merge(&open.change.head, other_head) {
+        Ok(Ok(_tree)) => Some(Vec::new()),
+        Ok(Err(mut conflicts)) => {
+            conflicts.retain(|path| paths.contains(path));
+            Some(conflicts)
+        }
+        Err(error) => {
+            tracing::debug!(%error, "an overlapping change could not be merged");
+            None
+        }
+    }
+}
+
+/// The branches that are not merged, not part of this change, and not built on it.
+fn other_branches(open: &OpenChange) -> Result<Vec<OtherChange>> {
+    let repo = &open.repo;
+    let mut others = Vec::new();
+    for (name, head) in repo.branches()? {
+        let is_related = repo.is_ancestor(&head, &open.change.base_tip)
+            || repo.is_ancestor(&head, &open.change.head)
+            || repo.is_ancestor(&open.change.head, &head);
+        if !is_related {
+            others.push(OtherChange {
+                name,
+                title: repo.commit(&head)?.subject,
+                head,
+                listed_paths: Vec::new(),
+            });
+        }
+    }
+    Ok(others)
+}
+
+/// The other pull requests to the same base that may touch `our_paths`.
+fn other_pulls(
+    open: &OpenChange,
+    facts: &PullFacts,
+    our_paths: &BTreeSet<RepoPath>,
+) -> Result<Vec<OtherChange>> {
+    let forge = open.app.forge(&facts.pull.host)?;
+    let mut pulls = forge.open_pulls(&facts.pull.repo, &open.change.base_name)?;
+    pulls.retain(|other| {
+        let shares_a_path = other.paths.iter().any(|path| our_paths.contains(path));
+        other.number != facts.pull.number && (shares_a_path || other.has_more_paths)
+    });
+    // A pull request that cannot be fetched is still reported, with its conflicts unknown.
+    if let Err(error) = fetch_heads(open, &*forge, facts, &pulls) {
+        tracing::debug!(%error, "overlapping pull requests could not be fetched");
+    }
+    let others = pulls.into_iter().map(|other| OtherChange {
+        name: format!("#{}", other.number),
+        title: other.title,
+        head: other.head,
+        listed_paths: other.paths,
+    });
+    Ok(others.collect())
+}
+
+fn fetch_heads(
+    open: &OpenChange,
+    forge: &dyn Forge,
+    facts: &PullFacts,
+    pulls: &[OpenPull],
+) -> Result<()> {
+    let mut missing = Vec::new();
+    for other in pulls.iter().take(MOST_MERGES) {
+        if !open.repo.has_commit(&other.head) {
+            let local_ref = local_pull_ref(&facts.pull.repo, other.number);
+            missing.push((forge.head_ref(other.number), local_ref));
+        }
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let location = locate(&open.app, &open.change.target())?;
+    let source = local_copy(&open.app, location, facts)?.source;
+    let refs: Vec<(&str, &str)> = missing
+        .iter()
+        .map(|(forge_ref, local_ref)| (forge_ref.as_str(), local_ref.as_str()))
+        .collect();
+    let credential = forge.credential(&facts.clone_url);
+    open.repo.fetch(&source, &refs, credential.as_ref())
+}

@@ -1,0 +1,175 @@
+//! The calls that every forge answers, and the optional ones that only some do. Every call blocks.
+
+use super::types::{
+    CheckReport, CommitStatus, Issue, OpenPull, PendingReview, PullFacts, PullLinks, Query,
+    QueueState, VerifyInputs, WriteResult,
+};
+use crate::config::file::MergeMethod;
+use crate::domain::backlog::BacklogRow;
+use crate::domain::change::Pull;
+use crate::domain::claim::RawFinding;
+use crate::domain::conversation::{Check, Comment, ForgeHandle};
+use crate::domain::ids::CommitId;
+use crate::domain::issue::NewIssue;
+use crate::domain::review::{Commentable, NewReview};
+use crate::domain::target::RepoName;
+use crate::error::Result;
+use crate::git::Credential;
+
+/// A connection to one forge, as one user.
+///
+/// A write is sent at most once. After [`WriteError::Unknown`](super::WriteError::Unknown), the caller looks for the
+/// write before it tries again. Lists of comments are oldest first.
+pub trait Forge: Send + Sync {
+    /// The product's name, for messages.
+    fn name(&self) -> &'static str;
+
+    // Signing in.
+
+    fn has_token(&self) -> bool;
+
+    /// A sentence on how to give Tribunal a token for this forge.
+    fn sign_in_hint(&self) -> String;
+
+    /// The login that writes are made under.
+    fn viewer(&self) -> Result<&str>;
+
+    /// The token for git, if `clone_url` is on this forge.
+    fn credential(&self, clone_url: &str) -> Option<Credential<'_>>;
+
+    // Reading a repository.
+
+    fn default_branch(&self, repo: &RepoName) -> Result<String>;
+
+    /// Whether the repository has rules that limit what may be pushed to `branch`.
+    fn is_protected(&self, repo: &RepoName, branch: &str) -> Result<bool>;
+
+    fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool>;
+
+    /// Passes each page of open pull requests to `on_page`. Returns the forge's reasons for any rows that it left out.
+    fn backlog(
+        &self,
+        query: &Query,
+        on_page: &mut dyn FnMut(Vec<BacklogRow>),
+    ) -> Result<Vec<String>>;
+
+    /// The open pull requests that target the branch `base`.
+    fn open_pulls(&self, repo: &RepoName, base: &str) -> Result<Vec<OpenPull>>;
+
+    fn issue(&self, repo: &RepoName, number: u64) -> Result<Issue>;
+
+    /// The viewer's issues, open or closed, that changed since `pull` was opened.
+    fn own_issues_since(&self, pull: &Pull) -> Result<Vec<Issue>>;
+
+    // Reading a pull request.
+
+    fn pull(&self, repo: &RepoName, number: u64) -> Result<PullFacts>;
+
+    /// The git ref from which a pull request's head can be fetched.
+    fn head_ref(&self, number: u64) -> String;
+
+    fn commentable(&self, pull: &Pull) -> Result<Commentable>;
+
+    /// For each commit, the login that the forge credits, or else its author's email address.
+    fn commit_authors(&self, pull: &Pull) -> Result<Vec<String>>;
+
+    /// The submitted reviews, and the viewer's pending one.
+    fn reviews(&self, pull: &Pull) -> Result<Vec<Comment>>;
+
+    /// The comments on code, except those of a pending review.
+    fn inline_comments(&self, pull: &Pull) -> Result<Vec<Comment>>;
+
+    /// The inline comments of one review, which may be pending.
+    fn review_comments(&self, pull: &Pull, review: u64) -> Result<Vec<Comment>>;
+
+    /// The comments on the pull request as a whole.
+    fn pull_comments(&self, pull: &Pull) -> Result<Vec<Comment>>;
+
+    fn issue_comments(&self, repo: &RepoName, issue: u64) -> Result<Vec<Comment>>;
+
+    fn links(&self, pull: &Pull) -> Result<PullLinks>;
+
+    /// The checks of `head`, the worst first. What cannot be read is an unknown check, never a missing one.
+    fn checks(&self, repo: &RepoName, head: &CommitId) -> Vec<Check>;
+
+    /// As [`Forge::checks`], with the findings that the checks attached to the code.
+    fn check_report(&self, repo: &RepoName, head: &CommitId) -> CheckReport;
+
+    // Writing.
+
+    fn create_review(&self, pull: &Pull, review: &NewReview) -> WriteResult<Comment>;
+
+    /// Adds the comments of `review` to `pending`, and submits both as one review.
+    fn submit_with_pending(
+        &self,
+        pull: &Pull,
+        review: &NewReview,
+        pending: &PendingReview,
+    ) -> WriteResult<Comment>;
+
+    /// Replies in the thread whose first comment has the id `thread`.
+    fn reply(&self, pull: &Pull, thread: u64, body: &str) -> WriteResult<Comment>;
+
+    fn resolve(&self, thread: &ForgeHandle) -> WriteResult<()>;
+
+    fn comment_on_pull(&self, pull: &Pull, body: &str) -> WriteResult<Comment>;
+
+    fn edit_pull_comment(&self, pull: &Pull, comment: u64, body: &str) -> WriteResult<Comment>;
+
+    fn create_issue(&self, repo: &RepoName, issue: &NewIssue) -> WriteResult<Issue>;
+
+    fn comment_on_issue(&self, repo: &RepoName, issue: u64, body: &str) -> WriteResult<Comment>;
+
+    fn set_status(
+        &self,
+        repo: &RepoName,
+        head: &CommitId,
+        status: &CommitStatus,
+    ) -> WriteResult<()>;
+
+    /// Merges only if the head is still `head`.
+    fn merge(&self, pull: &Pull, head: &CommitId, method: MergeMethod) -> WriteResult<()>;
+
+    // What only some forges have.
+
+    fn ci(&self) -> Option<&dyn HostedCi> {
+        None
+    }
+
+    fn merge_queue(&self) -> Option<&dyn MergeQueue> {
+        None
+    }
+
+    fn code_scanning(&self) -> Option<&dyn CodeScanning> {
+        None
+    }
+}
+
+/// A CI system that is part of the forge and can run Tribunal's workflows.
+pub trait HostedCi {
+    /// The login that workflows write under.
+    fn account(&self) -> &'static str;
+
+    /// The most bytes that [`VerifyInputs::request`] may have.
+    fn input_limit(&self) -> usize;
+
+    /// Starts the default branch's verify workflow.
+    fn start_verify(&self, repo: &RepoName, inputs: &VerifyInputs) -> Result<()>;
+
+    /// A job's log, without the time that the CI system puts before each line.
+    fn job_log(&self, repo: &RepoName, job: u64) -> Result<String>;
+}
+
+/// A queue in which the forge itself tests and merges pull requests.
+pub trait MergeQueue {
+    fn state(&self, pull: &Pull) -> Result<QueueState>;
+
+    /// Adds a pull request only if its head is still `head`.
+    fn enqueue(&self, pull: &ForgeHandle, head: &CommitId) -> WriteResult<()>;
+}
+
+/// Findings that scanners have reported to the forge.
+pub trait CodeScanning {
+    /// The open alerts. There are none where scanning is off or the token may not read them.
+    fn alerts(&self, pull: &Pull) -> Result<Vec<RawFinding>>;
+}

@@ -1,0 +1,9 @@
+//! The text that Tribunal posts: reviews, issues and the sticky comment. Nothing here does I/O.
+
+pub mod decisions;
+pub mod defuse;
+pub mod finding;
+pub mod issue;
+pub mod marker;
+pub mod review;
+pub mod sticky;

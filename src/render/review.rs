@@ -1,0 +1,361 @@
+//! The text of a review: its body and its inline comments.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::defuse;
+use super::finding::{
+    defuse_for, evidence_line, full_text, plain_suggestion, run_line, run_with_excerpt,
+};
+use super::marker::{BODY_LIMIT, Marker};
+use crate::domain::anchor::Side;
+use crate::domain::finding::{Finding, FindingState};
+use crate::domain::ids::{FindingId, digest};
+use crate::domain::review::{Commentable, InlineComment};
+use crate::domain::run::Run;
+use crate::domain::text::{clip, count, one_line};
+use crate::domain::verdict::Verdict;
+use crate::error::{Error, Result};
+
+const SCENARIO_LIMIT: usize = 600;
+const SUGGESTION_LIMIT: usize = BODY_LIMIT / 4;
+
+/// Where a finding's full text goes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Placement {
+    Inline,
+    /// Into the review's body, because its lines are outside the diff.
+    Body,
+    /// Nowhere, because an earlier review of the maintainer's has its comment.
+    AlreadyInline,
+    /// Nowhere, because a bot's thread at this link has it.
+    Thread(String),
+    /// Nowhere, because it is a security finding that the maintainer has not chosen to publish.
+    Withheld,
+}
+
+/// What a review is written from.
+pub struct ReviewInput<'a> {
+    pub verdict: Verdict,
+    pub summary: &'a str,
+    pub guidance: &'a str,
+    /// Sentences that follow the summary, such as that the reviewer is an author.
+    pub disclosures: &'a [String],
+    /// A line for each other change to the same files, already defused.
+    pub overlap: &'a [String],
+    /// Reviews and runs that did not finish.
+    pub unfinished: &'a [String],
+    /// The confirmed and escalated findings.
+    pub findings: &'a [&'a Finding],
+    pub runs: &'a [&'a Run],
+    pub commentable: &'a Commentable,
+    pub already_inline: &'a HashSet<FindingId>,
+    pub withheld: &'a HashSet<FindingId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RenderedReview {
+    pub body: String,
+    pub comments: Vec<InlineComment>,
+    pub placements: Vec<(FindingId, Placement)>,
+}
+
+/// How much of each finding the body has room for.
+#[derive(Clone, Copy, PartialEq)]
+enum DetailLevel {
+    Full,
+    Line,
+    Title,
+}
+
+/// The first line of a review's body.
+pub fn verdict_line(verdict: Verdict) -> String {
+    format!("VERDICT: {verdict}")
+}
+
+impl ReviewInput<'_> {
+    /// A digest that changes when a decision changes what the review says.
+    pub fn decisions_digest(&self) -> String {
+        let mut digests = Vec::new();
+        for finding in self.findings {
+            let decision = format!(
+                "{} {} {} {}",
+                finding.id,
+                finding.state,
+                finding.severity,
+                self.withheld.contains(&finding.id)
+            );
+            digests.push(digest([
+                &decision,
+                finding.title(),
+                finding.body(),
+                finding.suggestion().unwrap_or_default(),
+                &finding.anchor.to_string(),
+            ]));
+        }
+        digests.sort();
+        digest(digests)
+    }
+
+    pub fn render(&self) -> Result<RenderedReview> {
+        let mut review = RenderedReview {
+            body: self.longest_body_that_fits()?,
+            comments: Vec::new(),
+            placements: Vec::new(),
+        };
+        for finding in self.findings {
+            let placement = self.placement(finding);
+            if placement == Placement::Inline {
+                review
+                    .comments
+                    .extend(inline_comment(finding, self.commentable));
+            }
+            review.placements.push((finding.id.clone(), placement));
+        }
+        Ok(review)
+    }
+
+    fn placement(&self, finding: &Finding) -> Placement {
+        let mut claims = finding.claims.iter();
+        if self.withheld.contains(&finding.id) {
+            Placement::Withheld
+        } else if claims.any(|claim| self.already_inline.contains(&claim.id)) {
+            Placement::AlreadyInline
+        } else if let Some(url) = thread_with_same_text(finding) {
+            Placement::Thread(url.into())
+        } else if self.commentable.fit(&finding.anchor).is_some() {
+            Placement::Inline
+        } else {
+            Placement::Body
+        }
+    }
+
+    fn longest_body_that_fits(&self) -> Result<String> {
+        for detail in [DetailLevel::Full, DetailLevel::Line, DetailLevel::Title] {
+            let body = self.body(detail);
+            if body.chars().count() <= BODY_LIMIT {
+                return Ok(body);
+            }
+        }
+        let findings = count(self.findings.len(), "finding");
+        Err(Error::input(format!(
+            "with {findings}, the review is longer than GitHub allows"
+        ))
+        .hint("Confirm fewer findings, or shorten the summary."))
+    }
+
+    fn body(&self, detail: DetailLevel) -> String {
+        let mut blockers = Vec::new();
+        let mut nits = Vec::new();
+        let mut escalated = Vec::new();
+        for &finding in self.findings {
+            let is_escalated = finding.state == FindingState::Escalated;
+            if finding.is_blocker() {
+                blockers.push((finding, detail));
+                if is_escalated {
+                    escalated.push((finding, DetailLevel::Title));
+                }
+            } else if is_escalated {
+                escalated.push((finding, detail));
+            } else {
+                nits.push((finding, detail));
+            }
+        }
+
+        let summary = defuse::own(self.summary.trim());
+        let mut body = format!("{}\n\n{summary}\n", verdict_line(self.verdict));
+        for disclosure in self.disclosures {
+            body += &format!("\n{}\n", defuse::foreign(disclosure));
+        }
+        body += &section("Blockers", &self.finding_items(&blockers));
+        body += &section("Nits", &self.finding_items(&nits));
+        body += &section("Escalated", &self.finding_items(&escalated));
+        body += &section("Verification", &self.verification_items(detail));
+        let guidance = defuse::own(self.guidance.trim());
+        if guidance.is_empty() {
+            body += "\nDurable guidance: none\n";
+        } else {
+            body += &format!("\nDurable guidance:\n{guidance}\n");
+        }
+        body + &section("Overlap", self.overlap)
+    }
+
+    fn finding_items(&self, findings: &[(&Finding, DetailLevel)]) -> Vec<String> {
+        let mut items = Vec::new();
+        let mut withheld = 0;
+        for (finding, detail) in findings {
+            match self.placement(finding) {
+                Placement::Withheld => withheld += 1,
+                placement => items.push(finding_item(finding, &placement, *detail)),
+            }
+        }
+        if withheld > 0 {
+            items.push(format!("{} not shown here", count(withheld, "finding")));
+        }
+        items
+    }
+
+    fn verification_items(&self, detail: DetailLevel) -> Vec<String> {
+        let mut items = Vec::new();
+        for run in self.runs.iter().filter(|run| self.may_show(run)) {
+            if detail == DetailLevel::Full {
+                items.push(run_with_excerpt(run));
+            } else {
+                items.push(run_line(run));
+            }
+        }
+        for work in self.unfinished {
+            items.push(defuse::foreign(&one_line(work)));
+        }
+        items
+    }
+
+    /// A proof describes its finding, so it is shown only if the finding is.
+    fn may_show(&self, run: &Run) -> bool {
+        let Some(claim_id) = &run.finding else {
+            return true;
+        };
+        self.findings.iter().any(|finding| {
+            !self.withheld.contains(&finding.id)
+                && finding.claims.iter().any(|claim| claim.id == *claim_id)
+        })
+    }
+}
+
+/// The link to the bot's thread that a finding came from, unless the maintainer has written or reworded the finding.
+fn thread_with_same_text(finding: &Finding) -> Option<&str> {
+    let amendment = finding.amendment.as_ref();
+    let is_reworded = amendment.is_some_and(|edit| edit.title.is_some() || edit.body.is_some());
+    if is_reworded || finding.is_own() {
+        return None;
+    }
+    let in_thread = finding.raw_findings().find(|raw| raw.thread.is_some())?;
+    in_thread.url.as_deref()
+}
+
+/// A heading and a Markdown list.
+fn section(heading: &str, items: &[String]) -> String {
+    if items.is_empty() {
+        return format!("\n{heading}: none\n");
+    }
+    let mut section = format!("\n{heading}:\n");
+    for item in items {
+        let mut lines = item.lines();
+        section += &format!("- {}\n", lines.next().unwrap_or_default());
+        for line in lines {
+            let indent = if line.is_empty() { "" } else { "  " };
+            section += &format!("{indent}{line}\n");
+        }
+    }
+    section
+}
+
+fn finding_item(finding: &Finding, placement: &Placement, detail: DetailLevel) -> String {
+    let mut description = one_line(finding.title());
+    if detail != DetailLevel::Title
+        && let Some(scenario) = finding.scenario()
+    {
+        let title = description.trim_end_matches('.');
+        description = format!("{title}: {}", clip(&one_line(scenario), SCENARIO_LIMIT));
+    }
+
+    let mut item = defuse::foreign(&literal_path(&finding.anchor.to_string()));
+    if finding.anchor.side() == Side::Old {
+        item += " (before the change)";
+    }
+    item += &defuse_for(finding, &format!(" — {description}"));
+    if let Some(evidence) = evidence_line(finding) {
+        item += &format!(" ({})", defuse::foreign(&evidence));
+    }
+    if let Placement::Thread(url) = placement {
+        item += &format!(" ([thread]({}))", url.replace([')', ' ', '\n', '<'], ""));
+    }
+    if *placement == Placement::Body && detail == DetailLevel::Full {
+        let body = defuse_for(finding, finding.body().trim());
+        if !body.is_empty() {
+            item += &format!("\n\n{body}");
+        }
+        if let Some(code) = finding.suggestion() {
+            item += &format!("\n\n{}", plain_suggestion(code));
+        }
+    }
+    item
+}
+
+/// A path as Markdown that reads as written: `__init__.py` would otherwise turn bold.
+fn literal_path(path: &str) -> String {
+    let path = path.replace('\n', " ");
+    let looks_like_markup = path.contains(['*', '[', '~', '\\'])
+        || path.contains("__")
+        || path.contains("/_")
+        || path.starts_with('_');
+    if looks_like_markup && !path.contains('`') {
+        format!("`{path}`")
+    } else {
+        path
+    }
+}
+
+/// `None` if the finding is not on lines of the diff.
+fn inline_comment(finding: &Finding, commentable: &Commentable) -> Option<InlineComment> {
+    let all_lines = finding.anchor.lines()?;
+    let commented_lines = commentable.fit(&finding.anchor)?;
+    let is_on_all_lines = commented_lines == all_lines;
+
+    let mut paragraphs = vec![full_text(finding)];
+    if !is_on_all_lines {
+        paragraphs.push(format!("This is about lines {all_lines}."));
+    }
+    if let Some(evidence) = evidence_line(finding) {
+        paragraphs.push(defuse::foreign(&format!("Evidence: {evidence}")));
+    }
+    if let Some(code) = finding.suggestion()
+        && code.len() < SUGGESTION_LIMIT
+    {
+        // The forge commits a suggestion as it is over the commented lines, so both must be exact.
+        let block = defuse::fenced("suggestion", code);
+        let is_exact = is_on_all_lines
+            && finding.anchor.side() == Side::New
+            && finding.suggestion_applies()
+            && block.contains(code);
+        paragraphs.push(if is_exact {
+            block
+        } else {
+            plain_suggestion(code)
+        });
+    }
+    paragraphs.push(Marker::Finding.line(finding.id.as_str()));
+    Some(InlineComment {
+        path: finding.anchor.path()?.into(),
+        side: finding.anchor.side(),
+        lines: commented_lines,
+        body: paragraphs.join("\n\n"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_looks_like_markup_becomes_code() {
+        let cases = [
+            ("src/a_b.py:3", "src/a_b.py:3"),
+            ("__init__.py", "`__init__.py`"),
+            ("pages/[id].js", "`pages/[id].js`"),
+            ("a`*", "a`*"),
+        ];
+        for (path, expected) in cases {
+            assert_eq!(literal_path(path), expected);
+        }
+    }
+
+    #[test]
+    fn an_item_of_several_lines_stays_in_its_list() {
+        assert_eq!(section("Nits", &[]), "\nNits: none\n");
+        let items = ["a\n\nb".to_owned(), "c".to_owned()];
+        assert_eq!(section("Nits", &items), "\nNits:\n- a\n\n  b\n- c\n");
+    }
+}
