@@ -1,14 +1,14 @@
 //! Importing, listing and deciding findings.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::json;
 
 use super::arguments::{Decide, FindingsArguments};
 use super::context::Context;
+use super::input::input_name;
+pub use super::input::read_file;
 use super::json::{self, FindingJson, FindingsJson};
 use super::output::Ending;
 use crate::app::triage::{self, FindingEdit};
@@ -20,43 +20,12 @@ use crate::domain::log::LogEntry;
 use crate::domain::review::{agent_brief, evidence_line};
 use crate::domain::target::Target;
 use crate::domain::text::{clip, count, one_line, visible_line};
-use crate::error::{Error, ErrorContext, Result};
+use crate::error::{ErrorContext, Result};
 use crate::ingest::{self, FILE_LIMIT};
 
 const LONGEST_TITLE: usize = 200;
 /// A note under a finding starts after the column of ids.
 const NOTE_INDENT: usize = 12;
-
-fn is_standard_input(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-/// Reads a file, or standard input for `-`. It stops one byte past `limit`, so the caller can see that there is more.
-pub fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>> {
-    read_at_most(path, limit as u64 + 1).map_err(|error| {
-        Error::input(format!("{}: {error}", path.display()))
-            .hint("Check the path.")
-            .caused_by(error)
-    })
-}
-
-fn read_at_most(path: &Path, length: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if is_standard_input(path) {
-        io::stdin().take(length).read_to_end(&mut bytes)?;
-    } else {
-        File::open(path)?.take(length).read_to_end(&mut bytes)?;
-    }
-    Ok(bytes)
-}
-
-fn input_name(path: &Path) -> String {
-    if is_standard_input(path) {
-        "standard input".into()
-    } else {
-        path.display().to_string()
-    }
-}
 
 pub fn import(context: &Context, target: &Target, files: &[PathBuf]) -> Result<Ending> {
     let mut batches = Vec::new();

@@ -5,6 +5,7 @@ mod changes;
 mod ci;
 mod context;
 mod dispatch;
+mod input;
 mod json;
 mod land;
 mod output;
