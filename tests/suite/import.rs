@@ -152,6 +152,21 @@ fn claims_merge_only_when_place_and_wording_agree_and_can_be_split_and_joined() 
 }
 
 #[test]
+fn similar_titles_without_bodies_stay_separate_findings() {
+    let world = World::plain();
+    let titles = [
+        ("a", "Missing null check for user"),
+        ("b", "Missing null check for user email"),
+        ("c", "The user record is saved on error"),
+        ("d", "The user record is not saved on error"),
+    ];
+    for (source, title) in titles {
+        let claim = json!({ "path": "app.py", "line": 13, "title": title, "sources": [source] });
+        assert_eq!(world.import("topic", &claim)["added"], 1, "{title}");
+    }
+}
+
+#[test]
 fn a_title_alone_hides_nothing_under_a_dropped_finding() {
     for (title, is_dropped) in [
         ("Possible bug", false),
