@@ -1,37 +1,33 @@
-//! Bots' comments, written anew in each bot's markup.
+//! Reading review bots. The comments here are made up, in each bot's markup.
 
 use serde_json::{Value, json};
 
+use crate::github::Reply;
 use crate::support::{PULL, World, has, lacks, list, text};
 
-fn by(login: &str, body: &str) -> Value {
+fn bot_comment(login: &str, body: &str) -> Value {
     json!({ "user": { "login": format!("{login}[bot]"), "type": "Bot" }, "body": body })
 }
 
-fn read(mut comment: Value, is_inline: bool) -> Vec<String> {
-    if is_inline {
-        (comment["path"], comment["line"]) = ("app.py".into(), 13.into());
+/// Each finding in a comment, as its severity, place and title.
+fn findings_in(comment: Value) -> Vec<String> {
+    let batch = tribunal::ingest::read(json!([comment]).to_string().as_bytes()).unwrap();
+    let mut findings = Vec::new();
+    for incoming in batch.incoming {
+        let finding = incoming.raw_finding;
+        let mut line = format!("{} {} {}", finding.severity, finding.anchor, finding.title);
+        if finding.set_aside.is_some() {
+            line.push_str(" (below)");
+        }
+        findings.push(line);
     }
-    let reading = tribunal::ingest::read(json!([comment]).to_string().as_bytes()).unwrap();
-    let raw_findings = reading
-        .incoming
-        .into_iter()
-        .map(|incoming| incoming.raw_finding);
-    raw_findings
-        .map(|raw_finding| {
-            format!(
-                "{} {} {}{}",
-                raw_finding.severity,
-                raw_finding.anchor,
-                raw_finding.title,
-                if raw_finding.set_aside.is_some() {
-                    " (below)"
-                } else {
-                    ""
-                }
-            )
-        })
-        .collect()
+    findings
+}
+
+fn findings_in_inline(mut comment: Value) -> Vec<String> {
+    comment["path"] = "app.py".into();
+    comment["line"] = 13.into();
+    findings_in(comment)
 }
 
 #[test]
@@ -80,15 +76,11 @@ fn inline_comments_give_a_severity_and_a_title() {
         ("somebody", "Plain words", "warning app.py:13 Plain words"),
     ];
     for (login, body, expected) in cases {
-        assert_eq!(read(by(login, body), true), [expected]);
+        assert_eq!(findings_in_inline(bot_comment(login, body)), [expected]);
     }
-    assert!(
-        read(
-            json!({ "user": { "login": "claude", "type": "User" }, "body": "I am a person" }),
-            true
-        )
-        .is_empty()
-    );
+    let by_person =
+        json!({ "user": { "login": "claude", "type": "User" }, "body": "I am a person" });
+    assert!(findings_in_inline(by_person).is_empty());
 }
 
 #[test]
@@ -103,7 +95,7 @@ fn folded_findings_are_found_and_nothing_else_is() {
         .lines()
         .map(|line| format!("> {line}\n"))
         .collect();
-    let rabbit = quoted
+    let coderabbit = quoted
         + &section(
             "🔇 Additional comments (2)",
             "`1-1`: **LGTM!**\n\n---\n\n`2-2`: _⚠️ Potential issue_ | _🔴 Critical_\n\n**Marked.**",
@@ -115,7 +107,7 @@ fn folded_findings_are_found_and_nothing_else_is() {
     );
     let cases: [(Value, &[&str]); 8] = [
         (
-            by("coderabbitai", &rabbit),
+            bot_comment("coderabbitai", &coderabbit),
             &[
                 "warning app.py:3-4 First.",
                 "warning app.py:7 Second.",
@@ -124,51 +116,51 @@ fn folded_findings_are_found_and_nothing_else_is() {
             ],
         ),
         (
-            by(
+            bot_comment(
                 "copilot-pull-request-reviewer",
                 "Fine.\n<details>\n<summary>Comments suppressed due to low confidence (2)</summary>\n\n**app.py:4**\n* One\n* [nitpick] Two\n</details>",
             ),
             &["warning app.py:4 One (below)", "note app.py:4 Two (below)"],
         ),
         (
-            by(
+            bot_comment(
                 "greptile-apps",
                 "<details>\n<summary>Additional Comments (1)</summary>\n\n**`app.py`**\nlogic: Wrong sign\n\n<details><summary>Prompt To Fix With AI</summary>\n\n`````markdown\nLine: 6:8\n`````\n</details>\n</details>",
             ),
             &["warning app.py:6-8 Wrong sign"],
         ),
         (
-            by(
+            bot_comment(
                 "qodo-code-review",
                 "## PR Code Suggestions\n<details><summary>✅ <s>Guard it</s></summary>\n\n[app.py [5-6]](x)\n<details><summary>Suggestion importance[1-10]: 9</summary>Why</details></details>",
             ),
             &["error app.py:5-6 Guard it (below)"],
         ),
         (
-            by(
+            bot_comment(
                 "claude",
                 &format!("### Code review\n\nFound 1 issue:\n\n1. Never closed\n\n{link}\n"),
             ),
             &["warning app.py:8-9 Never closed"],
         ),
         (
-            by(
+            bot_comment(
                 "github-actions",
                 "## Gate Review ❌\n\n### Errors\n\n- **app.py:3** (confirmed by test) — Crashes\n\n### Resolved\n\n- ~~**app.py** — Old~~",
             ),
             &["error app.py:3 Crashes"],
         ),
         (
-            by(
+            bot_comment(
                 "gemini-code-assist",
                 "## Code Review\n\nThis is excellent work.",
             ),
             &[],
         ),
-        (by("somebody", "Coverage is 90%."), &[]),
+        (bot_comment("somebody", "Coverage is 90%."), &[]),
     ];
     for (comment, expected) in cases {
-        assert_eq!(read(comment, false), expected);
+        assert_eq!(findings_in(comment), expected);
     }
 }
 
@@ -197,16 +189,23 @@ fn a_pull_requests_bots_become_findings_whose_threads_are_linked_or_answered() {
         "issues/1/comments",
         json!({ "body": "You have reached your Codex usage limits." }),
     );
-    let annotation = json!({ "path": "app.py", "start_line": 30, "end_line": 30, "annotation_level": "failure", "title": "E1", "message": "Undefined name" });
+    let annotation = json!({
+        "path": "app.py", "start_line": 30, "end_line": 30,
+        "annotation_level": "failure", "title": "E1", "message": "Undefined name",
+    });
     server.state().check_runs.push((
         world.git("rev-parse topic"),
         "lint".into(),
         Some("failure".into()),
         vec![annotation],
     ));
-    server.state().alerts = Some(vec![
-        json!({ "number": 1, "tool": { "name": "scanner" }, "rule": { "id": "r", "description": "Tainted path", "security_severity_level": "high" }, "most_recent_instance": { "location": { "path": "app.py", "start_line": 50 } } }),
-    ]);
+    let alert = json!({
+        "number": 1,
+        "tool": { "name": "scanner" },
+        "rule": { "id": "r", "description": "Tainted path", "security_severity_level": "high" },
+        "most_recent_instance": { "location": { "path": "app.py", "start_line": 50 } },
+    });
+    server.state().alerts = Some(vec![alert]);
 
     let listed = world.json(&format!("findings {PULL}"));
     assert_eq!(list(&listed["findings"]).len(), 4);
@@ -218,18 +217,17 @@ fn a_pull_requests_bots_become_findings_whose_threads_are_linked_or_answered() {
     world.decide(PULL, "Consider", "drop --reason intended");
 
     server.fault("resolveReviewThread", 1, |_, _| {
-        crate::github::Reply::error(502, "Bad Gateway")
+        Reply::error(502, "Bad Gateway")
     });
     has(
         &world.fails(3, &format!("post {PULL} --yes --answer-dropped")),
         "the review was posted",
     );
     world.ok(&format!("post {PULL} --yes --answer-dropped"));
-    let (reviews, inline) = (
-        server.bodies(|state| &state.reviews),
-        server.bodies(|state| &state.inline),
-    );
-    assert_eq!((reviews.len(), inline.len()), (1, 4));
+    let reviews = server.bodies(|state| &state.reviews);
+    let inline = server.bodies(|state| &state.inline);
+    assert_eq!(reviews.len(), 1);
+    assert_eq!(inline.len(), 4);
     has(&reviews[0], "[thread](");
     lacks(&reviews[0], "Consider");
     has(&inline[3], "Not acting on this: intended");
@@ -246,7 +244,7 @@ fn comments_that_cannot_be_read_are_not_taken_for_no_findings() {
     let mut world = World::plain();
     let server = world.serve();
     server.fault("GET pulls/1/comments", 9, |_, _| {
-        crate::github::Reply::json(403, &json!({ "message": "No" }))
+        Reply::json(403, &json!({ "message": "No" }))
     });
     has(
         &world.json(&format!("findings {PULL}"))["unfinished"].to_string(),

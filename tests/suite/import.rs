@@ -1,29 +1,82 @@
-//! Formats, bad files, merging, and decisions that outlive pushes.
+//! Importing findings: the formats, bad files, merging, and decisions that last through pushes.
 
 use serde_json::{Value, json};
 
 use crate::support::{GONE, World, has, list, numbered, text};
 
+/// A finding's path, line, severity and state.
 fn facts(finding: &Value) -> String {
     ["path", "line", "severity", "state"]
         .map(|field| finding[field].to_string().replace('"', ""))
         .join(" ")
 }
 
+fn sarif_with_a_fix() -> Value {
+    let file = json!({ "uri": "file:///ci/checkout/app.py" });
+    let replacement = json!({
+        "deletedRegion": { "startLine": 13, "startColumn": 12, "endColumn": 19 },
+        "insertedContent": { "text": "fixed" },
+    });
+    let location = json!({ "artifactLocation": file, "region": { "startLine": 13 } });
+    let change = json!({ "artifactLocation": file, "replacements": [replacement] });
+    let result = json!({
+        "level": "error",
+        "message": { "text": "{0}", "arguments": ["sarif"] },
+        "locations": [{ "physicalLocation": location }],
+        "fixes": [{ "artifactChanges": [change] }],
+    });
+    let run = json!({ "tool": { "driver": { "name": "lint" } }, "results": [result] });
+    json!({ "version": "2.1.0", "runs": [run] })
+}
+
+fn rdjson_diagnostic(message: &str) -> Value {
+    let location = json!({ "path": "./APP.py", "range": { "start": { "line": 2 } } });
+    json!({ "message": message, "severity": "INFO", "location": location })
+}
+
 #[test]
 fn every_format_is_recognised_and_a_second_import_adds_nothing() {
     let world = World::plain();
-    let place = |uri: &str| json!([{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": 13 } } }]);
-    let fix = json!([{ "artifactChanges": [{ "artifactLocation": { "uri": "file:///ci/checkout/app.py" }, "replacements": [{ "deletedRegion": { "startLine": 13, "startColumn": 12, "endColumn": 19 }, "insertedContent": { "text": "mended" } }] }] }]);
-    let diagnostic = |message: &str| json!({ "message": message, "severity": "INFO", "location": { "path": "./APP.py", "range": { "start": { "line": 2 } } } });
+    let own = json!({
+        "schema": 1,
+        "findings": [{ "title": "own", "state": "confirmed", "evidence": "reproduced" }],
+    });
+    let rdjson =
+        json!({ "source": { "name": "dog" }, "diagnostics": [rdjson_diagnostic("rdjson")] });
+    let rdjsonl = format!(
+        "{}\n\n{}\n",
+        rdjson_diagnostic("by line"),
+        rdjson_diagnostic("a second one")
+    );
+    let prxref = json!({ "findings": [{
+        "title": "prxref", "file": "app.py", "line": 40,
+        "severity": "error", "confidence": 0.9, "drop_reason": "hedged",
+    }] });
+    let codex = json!({ "findings": [{
+        "title": "[P1] codex",
+        "confidence_score": 0.3,
+        "code_location": {
+            "absolute_file_path": "C:\\work\\app.py",
+            "line_range": { "start": 50, "end": 51 },
+        },
+    }] });
+    let bad_line = json!([{ "title": "lost", "path": "app.py", "line": 999 }]);
     let files = [
-        ("own", json!({ "schema": 1, "findings": [{ "title": "own", "state": "confirmed", "evidence": "reproduced" }] }).to_string(), "null null warning open"),
-        ("sarif", json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": { "name": "lint" } }, "results": [{ "level": "error", "message": { "text": "{0}", "arguments": ["sarif"] }, "locations": place("file:///ci/checkout/app.py"), "fixes": fix }] }] }).to_string(), "app.py 13 error open"),
-        ("rdjson", json!({ "source": { "name": "dog" }, "diagnostics": [diagnostic("rdjson")] }).to_string(), "app.py 2 note open"),
-        ("by line", format!("{}\n\n{}\n", diagnostic("by line"), diagnostic("a second one")), "app.py 2 note open"),
-        ("prxref", json!({ "findings": [{ "file": "app.py", "line": 40, "severity": "error", "confidence": 0.9, "title": "prxref", "drop_reason": "hedged" }] }).to_string(), "app.py 40 error below_floor"),
-        ("codex", json!({ "findings": [{ "title": "[P1] codex", "confidence_score": 0.3, "code_location": { "absolute_file_path": "C:\\work\\app.py", "line_range": { "start": 50, "end": 51 } } }] }).to_string(), "app.py 50 error below_floor"),
-        ("lost", json!([{ "title": "lost", "path": "app.py", "line": 999 }]).to_string(), "app.py 999 warning below_floor"),
+        ("own", own.to_string(), "null null warning open"),
+        (
+            "sarif",
+            sarif_with_a_fix().to_string(),
+            "app.py 13 error open",
+        ),
+        ("rdjson", rdjson.to_string(), "app.py 2 note open"),
+        ("by line", rdjsonl, "app.py 2 note open"),
+        ("prxref", prxref.to_string(), "app.py 40 error below_floor"),
+        ("codex", codex.to_string(), "app.py 50 error below_floor"),
+        (
+            "lost",
+            bad_line.to_string(),
+            "app.py 999 warning below_floor",
+        ),
     ];
     for (title, content, expected) in files {
         let file = world.write("../input", &content);
@@ -38,7 +91,7 @@ fn every_format_is_recognised_and_a_second_import_adds_nothing() {
     assert_eq!(world.finding("topic", "own")["evidence"], "none");
     assert_eq!(
         world.finding("topic", "sarif")["suggestion"],
-        "value_13 = mended(13)"
+        "value_13 = fixed(13)"
     );
     has(
         text(&world.finding("topic", "prxref")["below_floor_reason"]),
@@ -54,29 +107,19 @@ fn every_format_is_recognised_and_a_second_import_adds_nothing() {
 fn a_file_reads_the_same_however_it_was_saved() {
     let world = World::plain();
     let clean = "{\n\"findings\": [{\"title\": \"café\", \"severity\": \"ERROR\"}]\n}\n";
-    let utf16 = [0xff, 0xfe]
-        .into_iter()
-        .chain(
-            clean
-                .replace('\n', "\r\n")
-                .encode_utf16()
-                .flat_map(u16::to_le_bytes),
-        )
-        .collect();
+    let mut utf16 = vec![0xff, 0xfe];
+    for unit in clean.replace('\n', "\r\n").encode_utf16() {
+        utf16.extend(unit.to_le_bytes());
+    }
     for bytes in [
         clean.as_bytes().to_vec(),
         format!("\u{feff}{clean}").into_bytes(),
         utf16,
     ] {
         world.ok(&format!("import topic {}", world.write("../input", bytes)));
-        assert_eq!(
-            world
-                .findings("topic")
-                .iter()
-                .map(|finding| text(&finding["title"]).to_owned())
-                .collect::<Vec<_>>(),
-            ["café"]
-        );
+        let findings = world.findings("topic");
+        assert_eq!(findings.len(), 1);
+        assert_eq!(findings[0]["title"], "café");
     }
 }
 
@@ -175,7 +218,9 @@ fn a_title_alone_hides_nothing_under_a_dropped_finding() {
         let world = World::plain();
         let claim = |source, body| json!([{ "path": "app.py", "line": 13, "title": title, "body": body, "sources": [source] }]);
         world.import("topic", &claim("a", "The sum overflows."));
-        is_dropped.then(|| world.decide("topic", title, "drop"));
+        if is_dropped {
+            world.decide("topic", title, "drop");
+        }
         assert_eq!(
             world.import("topic", &claim("b", "The password is written to the log."))["added"],
             1,
@@ -206,21 +251,18 @@ fn a_dropped_finding_stays_dropped_when_its_source_rewords_it() {
 }
 
 #[test]
-fn a_source_that_grows_surer_raises_its_finding() {
+fn a_source_that_becomes_more_confident_raises_its_finding() {
     let world = World::plain();
     let [weak, strong] = [(0.3, "warning"), (0.9, "error")].map(|(confidence, severity)| {
         json!([{ "path": "app.py", "line": 13, "title": "Thing", "confidence": confidence, "severity": severity }])
     });
-    [&weak, &strong, &weak, &strong]
-        .into_iter()
-        .for_each(|claims| drop(world.import("topic", claims)));
-    let [finding] = &world.findings("topic")[..] else {
-        panic!("not one finding")
-    };
-    assert_eq!(
-        (facts(finding), list(&finding["sources"]).len()),
-        ("app.py 13 error open".into(), 2)
-    );
+    for claims in [&weak, &strong, &weak, &strong] {
+        world.import("topic", claims);
+    }
+    let findings = world.findings("topic");
+    assert_eq!(findings.len(), 1);
+    assert_eq!(facts(&findings[0]), "app.py 13 error open");
+    assert_eq!(list(&findings[0]["sources"]).len(), 2);
 }
 
 #[test]
@@ -234,10 +276,8 @@ fn decisions_follow_shifted_lines_renames_and_rebases() {
             claim("app.py", 60, "Wrong value")
         ]),
     );
-    let (dropped, confirmed) = (
-        world.decide("topic", "Slow", "drop"),
-        world.decide("topic", "Wrong", "confirm"),
-    );
+    let dropped = world.decide("topic", "Slow", "drop");
+    let confirmed = world.decide("topic", "Wrong", "confirm");
 
     let moved = format!(
         "import os\nimport re\n{}",
@@ -257,26 +297,16 @@ fn decisions_follow_shifted_lines_renames_and_rebases() {
     );
     assert_eq!(imported["added"], 1);
 
-    let (slow, wrong) = (
-        world.finding("topic", "Slow"),
-        world.finding("topic", "Wrong"),
-    );
-    assert_eq!(
-        (facts(&slow), &slow["id"], &slow["code_changed"]),
-        (
-            "core/main.py 15 warning dropped".into(),
-            &json!(dropped),
-            &json!(false)
-        )
-    );
-    assert_eq!(
-        (facts(&wrong), &wrong["id"], &wrong["code_changed"]),
-        (
-            "core/main.py 62 warning confirmed".into(),
-            &json!(confirmed),
-            &json!(true)
-        )
-    );
+    let slow = world.finding("topic", "Slow");
+    assert_eq!(facts(&slow), "core/main.py 15 warning dropped");
+    assert_eq!(slow["id"], dropped);
+    assert_eq!(slow["code_changed"], false);
+
+    let wrong = world.finding("topic", "Wrong");
+    assert_eq!(facts(&wrong), "core/main.py 62 warning confirmed");
+    assert_eq!(wrong["id"], confirmed);
+    assert_eq!(wrong["code_changed"], true);
+
     world.decide("topic", "Wrong", "confirm");
     assert_eq!(world.finding("topic", "Wrong")["code_changed"], false);
 }
@@ -287,14 +317,14 @@ fn settings_come_from_the_base_and_the_record_ranks_but_never_hides() {
         &[(".tribunal.toml", "floor = 0.8\n")],
         &[(".tribunal.toml", "floor = 1.0\n")],
     );
-    world.import("topic", &json!([{ "title": "sure", "confidence": 0.9 }, { "title": "unsure", "confidence": 0.7, "sources": ["bot"] }, { "title": "guess", "sources": ["bot"] }]));
-    assert_eq!(
-        (
-            &world.finding("topic", "unsure")["state"],
-            &world.findings("topic")[0]["state"]
-        ),
-        (&json!("below_floor"), &json!("open"))
-    );
+    let claims = json!([
+        { "title": "sure", "confidence": 0.9 },
+        { "title": "unsure", "confidence": 0.7, "sources": ["bot"] },
+        { "title": "guess", "sources": ["bot"] },
+    ]);
+    world.import("topic", &claims);
+    assert_eq!(world.finding("topic", "unsure")["state"], "below_floor");
+    assert_eq!(world.findings("topic")[0]["state"], "open");
     assert_eq!(
         world.finding("topic --floor 0.5", "unsure")["state"],
         "open"
@@ -303,7 +333,8 @@ fn settings_come_from_the_base_and_the_record_ranks_but_never_hides() {
     let before = world.finding("topic", "guess")["confidence"].as_f64();
     world.decide("topic", "unsure", "drop");
     let guess = world.finding("topic", "guess");
-    assert!(guess["confidence"].as_f64() < before && guess["state"] == "open");
+    assert!(guess["confidence"].as_f64() < before);
+    assert_eq!(guess["state"], "open");
     assert_eq!(
         world.json("stats")["sources"][0],
         json!({ "name": "bot", "confirmed": 0, "decided": 1, "below_floor": { "confirmed": 0, "decided": 1 } })
@@ -326,15 +357,13 @@ fn settings_come_from_the_base_and_the_record_ranks_but_never_hides() {
 }
 
 #[test]
-fn unusual_clones_work_or_name_the_cure() {
+fn unusual_clones_work_or_say_what_to_do() {
     let mut world = World::plain();
     world.commit_on("main", "Later", &[("sub/x.py", "x = 1\n")]);
     world.git("config uploadpack.allowFilter true");
     world.git("checkout -q main");
-    let (origin, root) = (
-        format!("file://{}", world.repo.display()),
-        world.root.path().to_owned(),
-    );
+    let origin = format!("file://{}", world.repo.display());
+    let root = world.root.path().to_owned();
     for (name, flags) in [
         ("blobless", "--filter=blob:none"),
         ("sparse", "--sparse"),
@@ -373,15 +402,13 @@ fn a_linters_findings_outside_the_diff_come_last_and_can_be_filtered() {
     world.import("topic", &[9, 10, 16, 17].map(lint).into_iter().collect());
     let lines = |filter: &str| -> Vec<u64> {
         let listed = world.json(&format!("findings topic --filter={filter}"));
-        crate::support::list(&listed["findings"])
+        list(&listed["findings"])
             .iter()
             .map(|finding| finding["line"].as_u64().unwrap())
             .collect()
     };
-    assert_eq!(
-        (lines("state:open"), lines("is:outside")),
-        (vec![10, 16, 9, 17], vec![9, 17])
-    );
+    assert_eq!(lines("state:open"), [10, 16, 9, 17]);
+    assert_eq!(lines("is:outside"), [9, 17]);
     has(
         &world.fails(2, "findings topic --filter sevrity:error"),
         "is not a filter",
