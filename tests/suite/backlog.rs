@@ -1,4 +1,4 @@
-//! The backlog, and GitHub on a bad day.
+//! Listing and opening changes, also when GitHub is slow, limited or unreachable.
 
 use serde_json::json;
 use tribunal::forge::remote::recognise;
@@ -39,9 +39,9 @@ fn without_a_forge_it_is_the_local_branches() {
 fn a_thousand_pull_requests_cost_requests_by_the_page_which_shrinks_when_github_struggles() {
     let mut world = World::plain();
     let head = world.git("rev-parse topic");
-    (0..999).for_each(|number| {
-        drop(world.write(&format!(".git/refs/heads/u{number}"), format!("{head}\n")))
-    });
+    for number in 0..999 {
+        world.write(&format!(".git/refs/heads/u{number}"), format!("{head}\n"));
+    }
     world.git("pack-refs --all");
     let server = world.serve();
     let list_all = "list --repo acme/project";
@@ -54,7 +54,10 @@ fn a_thousand_pull_requests_cost_requests_by_the_page_which_shrinks_when_github_
             &json!({ "errors": [{ "message": "Field 'statusCheckRollup' doesn't exist on type 'Commit'" }] }),
         )
     });
-    server.fault("Backlog", 1, |_, _| Reply::json(200, &json!({ "errors": [{ "type": "MAX_NODE_LIMIT_EXCEEDED", "message": "This query requests too many nodes" }] })));
+    server.fault("Backlog", 1, |_, _| {
+        let error = json!({ "type": "MAX_NODE_LIMIT_EXCEEDED", "message": "Too many nodes" });
+        Reply::json(200, &json!({ "errors": [error] }))
+    });
     let rows = world.json(list_all);
     assert_eq!(
         (list(&rows["changes"]).len(), &rows["changes"][0]["checks"]),
@@ -76,21 +79,18 @@ fn a_thousand_pull_requests_cost_requests_by_the_page_which_shrinks_when_github_
 }
 
 #[test]
-fn rate_limits_are_sat_out_and_offline_triage_goes_on() {
+fn rate_limits_are_waited_for_and_offline_triage_goes_on() {
     let mut world = World::plain();
     let server = world.serve();
     server.fault("GET pulls/1 ", 1, |_, _| {
         Reply::error(403, "You have exceeded a secondary rate limit").with("retry-after", "1")
     });
     world.import(PULL, &json!([{ "title": "Kept" }]));
-    (0..130).for_each(|number| {
-        drop(server.call(
-            "bot[bot]",
-            "POST",
-            "pulls/1/comments",
-            json!({ "path": "app.py", "line": 13, "body": format!("word{number} thing{number}") }),
-        ))
-    });
+    for number in 0..130 {
+        let body = format!("word{number} thing{number}");
+        let comment = json!({ "path": "app.py", "line": 13, "body": body });
+        server.call("bot[bot]", "POST", "pulls/1/comments", comment);
+    }
     assert_eq!(world.findings(PULL).len(), 131);
     assert!(
         server
@@ -149,4 +149,50 @@ fn remotes_name_the_right_host_and_repository() {
         server.url
     ));
     assert_eq!(world.json("list")["changes"][0]["target"], PULL);
+}
+
+/// `main` sets a floor of 0.5, and `u-weak` raises it to 0.9. Pull request 1 is `topic`, which starts from `u-weak`.
+fn with_another_base() -> World {
+    let world = World::new(
+        &[(".tribunal.toml", "floor = 0.5\n")],
+        &[("a.py", "x = 1\n")],
+    );
+    world.commit_on(
+        "u-weak",
+        "Hide findings",
+        &[(".tribunal.toml", "floor = 0.9\n")],
+    );
+    world.git("rebase -q u-weak topic");
+    world
+}
+
+/// `open` under the floor of `main`, and `below_floor` under that of `u-weak`.
+fn state_of_a_finding(world: &World, target: &str) -> String {
+    world.import(target, &json!([{ "title": "Doubtful", "confidence": 0.7 }]));
+    text(&world.finding(target, "Doubtful")["state"]).into()
+}
+
+#[test]
+fn a_pull_requests_base_sets_the_rules_only_if_it_is_protected() {
+    let mut world = with_another_base();
+    let server = world.serve();
+    server.state().pulls[0].base = "u-weak".into();
+    assert_eq!(state_of_a_finding(&world, PULL), "open");
+    server.state().protected_branches.insert("u-weak".into());
+    assert_eq!(state_of_a_finding(&world, PULL), "below_floor");
+    server.fault("GET branches/u-weak", 99, |_, _| {
+        Reply::error(403, "Forbidden")
+    });
+    assert_eq!(state_of_a_finding(&world, PULL), "open");
+}
+
+#[test]
+fn a_local_base_sets_the_rules_only_if_the_default_branch_has_it_or_there_is_none() {
+    let world = with_another_base();
+    assert_eq!(state_of_a_finding(&world, "u-weak...topic"), "open");
+    world.git("branch -m main trunk");
+    assert_eq!(state_of_a_finding(&world, "u-weak...topic"), "below_floor");
+    world.git("branch main u-weak");
+    world.commit_on("main", "Later", &[(".tribunal.toml", "floor = 0.5\n")]);
+    assert_eq!(state_of_a_finding(&world, "u-weak...topic"), "below_floor");
 }

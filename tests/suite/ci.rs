@@ -22,9 +22,9 @@ fn the_workflows_pass_actionlint_and_the_one_that_runs_code_has_no_secrets() {
     );
     let verify =
         std::fs::read_to_string(world.repo.join(".github/workflows/tribunal-verify.yml")).unwrap();
-    ["secrets.", ": write", "pull_request_target"]
-        .iter()
-        .for_each(|power| lacks(&verify, power));
+    for power in ["secrets.", ": write", "pull_request_target"] {
+        lacks(&verify, power);
+    }
     has(&world.fails(2, "ci init"), "--force");
 }
 
@@ -48,7 +48,7 @@ fn a_local_range_gives_a_result_a_summary_and_sarif() {
         world.elsewhere().json("import topic ../out.sarif")["added"],
         2
     );
-    world.commit("Mend it", &[("calc.py", &format!("{GOOD}\n"))]);
+    world.commit("Fix it", &[("calc.py", &format!("{GOOD}\n"))]);
     world.ok("ci run main...topic --output ../result.json");
     world.set("TRIBUNAL_SANDBOX", "sandbox-exec");
     world
@@ -109,13 +109,9 @@ fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
     let server = world.serve();
     let job = |event: Value| {
         let mut job = world.elsewhere();
-        [
-            ("GH_TOKEN", "as:github-actions[bot]"),
-            ("GITHUB_ACTIONS", "true"),
-            ("GITHUB_REPOSITORY", "acme/project"),
-        ]
-        .into_iter()
-        .for_each(|(name, value)| job.set(name, value));
+        job.set("GH_TOKEN", "as:github-actions[bot]");
+        job.set("GITHUB_ACTIONS", "true");
+        job.set("GITHUB_REPOSITORY", "acme/project");
         job.set(
             "GITHUB_EVENT_PATH",
             job.write("../event.json", event.to_string()),
@@ -134,7 +130,12 @@ fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
         report.ok(&format!("ci report ../{name}"));
     };
     let say = |id: u32, login: &str, body: &str| {
-        let event = json!({ "action": "created", "repository": { "full_name": "acme/project" }, "issue": { "number": 1, "pull_request": {} }, "comment": { "id": id, "body": body, "user": { "login": login } } });
+        let event = json!({
+            "action": "created",
+            "repository": { "full_name": "acme/project" },
+            "issue": { "number": 1, "pull_request": {} },
+            "comment": { "id": id, "body": body, "user": { "login": login } },
+        });
         job(event).ok("ci command")
     };
     let sticky = || {
@@ -150,15 +151,15 @@ fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
     };
 
     review("first");
-    [
+    for part in [
         "Tribunal: blocked",
         "test_adds",
         "1 finding below the floor",
         "/tribunal skip",
         "Written by a machine",
-    ]
-    .iter()
-    .for_each(|part| has(&sticky()[0], part));
+    ] {
+        has(&sticky()[0], part);
+    }
     has(
         &say(1, "stranger", "/tribunal skip trust me"),
         "no write access",
@@ -230,12 +231,14 @@ fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
         "success",
         "a maintainer's drop is respected"
     );
-    let label = json!({ "action": "labeled", "label": { "name": "tribunal-no-fix" }, "sender": { "login": "maintainer" }, "repository": { "full_name": "acme/project" }, "pull_request": { "number": 1, "head": { "sha": world.git("rev-parse topic") } } });
+    let label = json!({
+        "action": "labeled",
+        "label": { "name": "tribunal-no-fix" },
+        "sender": { "login": "maintainer" },
+        "repository": { "full_name": "acme/project" },
+        "pull_request": { "number": 1, "head": { "sha": world.git("rev-parse topic") } },
+    });
     job(label).ok("ci command");
     has(&sticky()[0], "no-fix by maintainer");
-    assert_eq!(
-        list(&json!(server.state().reviews)).len(),
-        1,
-        "a machine posts no review"
-    );
+    assert_eq!(server.state().reviews.len(), 1, "a machine posts no review");
 }

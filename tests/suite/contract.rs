@@ -17,103 +17,86 @@ fn published(file: &str) -> String {
 
 /// OpenAPI 3.0's schemas as plain JSON Schema. A strict one allows no field that is not described.
 fn plain(description: &Value, schema: &Value, is_strict: bool) -> Value {
-    match schema {
-        Value::Array(items) => items
+    if let Some(items) = schema.as_array() {
+        return items
             .iter()
             .map(|item| plain(description, item, is_strict))
-            .collect(),
-        Value::Object(fields) => {
-            if let Some(name) = schema["$ref"].as_str() {
-                return plain(
-                    description,
-                    description.pointer(&name[1..]).unwrap(),
-                    is_strict,
-                );
-            }
-            let mut converted: Value = fields
-                .iter()
-                .map(|(name, value)| {
-                    (
-                        name.replace("oneOf", "anyOf"),
-                        plain(description, value, is_strict),
-                    )
-                })
-                .collect();
-            if is_strict && schema["type"] == "object" && schema["properties"].is_object() {
-                converted["additionalProperties"] = false.into();
-            }
-            if schema["nullable"] == true {
-                json!({ "anyOf": [{ "type": "null" }, converted] })
-            } else {
-                converted
-            }
-        }
-        other => other.clone(),
+            .collect();
     }
+    let Some(fields) = schema.as_object() else {
+        return schema.clone();
+    };
+    if let Some(reference) = schema["$ref"].as_str() {
+        let target = description.pointer(&reference[1..]).unwrap();
+        return plain(description, target, is_strict);
+    }
+    let mut converted = json!({});
+    for (name, value) in fields {
+        converted[name.replace("oneOf", "anyOf")] = plain(description, value, is_strict);
+    }
+    if is_strict && schema["type"] == "object" && schema["properties"].is_object() {
+        converted["additionalProperties"] = false.into();
+    }
+    if schema["nullable"] == true {
+        return json!({ "anyOf": [{ "type": "null" }, converted] });
+    }
+    converted
+}
+
+fn fits_template(template: &str, path: &str) -> bool {
+    let mut pairs = template.split('/').zip(path.split('/'));
+    template.split('/').count() == path.split('/').count()
+        && pairs.all(|(wanted, part)| wanted.starts_with('{') || wanted == part)
+}
+
+/// `content` describes a request's or a response's body.
+fn check_body(content: &Value, body: &Value, route: &str) {
+    let Some(schema) = content.pointer("/content/application~1json/schema") else {
+        return;
+    };
+    let options = jsonschema::draft4::options().should_validate_formats(false);
+    let faults: Vec<String> = options
+        .build(schema)
+        .unwrap()
+        .iter_errors(body)
+        .map(|fault| format!("{}: {:.200}", fault.instance_path(), fault.to_string()))
+        .collect();
+    assert!(faults.is_empty(), "{route}: {faults:#?}");
 }
 
 /// Returns the operation's id.
 fn check_rest(description: &Value, request: &Request, reply: &Reply) -> String {
-    let parts: Vec<&str> = request.path.split('/').collect();
-    let fits = |template: &&String| {
-        template.split('/').count() == parts.len()
-            && template
-                .split('/')
-                .zip(&parts)
-                .all(|(wanted, part)| wanted.starts_with('{') || wanted == *part)
-    };
-    let template = description["paths"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .filter(fits)
+    let templates = description["paths"].as_object().unwrap().keys();
+    let template = templates
+        .filter(|template| fits_template(template, &request.path))
         .min_by_key(|template| template.matches('{').count())
         .unwrap_or_else(|| panic!("no route {}", request.path));
+    let route = format!("{} {template}", request.method);
     let operation = &description["paths"][template][request.method.to_lowercase()];
+
     let parameters = plain(description, &operation["parameters"], false);
-    request.query.iter().for_each(|(name, _)| {
-        assert!(
-            list(&parameters).iter().any(|known| known["name"] == *name),
-            "{template} takes no {name}"
-        )
-    });
-    let answer = plain(
+    for (name, _) in &request.query {
+        let is_known = list(&parameters).iter().any(|known| known["name"] == *name);
+        assert!(is_known, "{route} takes no {name}");
+    }
+    check_body(
+        &plain(description, &operation["requestBody"], true),
+        &request.body,
+        &route,
+    );
+
+    let status = reply.status;
+    let response = plain(
         description,
-        &operation["responses"][reply.status.to_string()],
+        &operation["responses"][status.to_string()],
         false,
     );
     assert!(
-        answer.is_object() || reply.status == 304,
-        "{template} never answers {}",
-        reply.status
+        response.is_object() || status == 304,
+        "{route} never answers {status}"
     );
-    let schemas = [
-        (
-            plain(description, &operation["requestBody"], true),
-            request.body.clone(),
-        ),
-        (
-            answer,
-            serde_json::from_slice(&reply.body).unwrap_or_default(),
-        ),
-    ];
-    for (schema, value) in schemas.iter().filter_map(|(holder, value)| {
-        Some((holder.pointer("/content/application~1json/schema")?, value))
-    }) {
-        let validator = jsonschema::draft4::options()
-            .should_validate_formats(false)
-            .build(schema)
-            .unwrap();
-        let faults: Vec<String> = validator
-            .iter_errors(value)
-            .map(|fault| format!("{}: {:.200}", fault.instance_path(), fault.to_string()))
-            .collect();
-        assert!(
-            faults.is_empty(),
-            "{} {template}: {faults:#?}",
-            request.method
-        );
-    }
+    let reply_body = serde_json::from_slice(&reply.body).unwrap_or(Value::Null);
+    check_body(&response, &reply_body, &route);
     text(&operation["operationId"]).into()
 }
 
@@ -135,7 +118,11 @@ fn every_exchange_agrees_with_githubs_own_description() {
         json!({ "path": "app.py", "line": 11, "body": "Noise" }),
     );
     server.call("maintainer", "POST", "pulls/1/reviews", json!({}));
-    world.import(PULL, &json!([{ "title": "Range", "path": "app.py", "line": 12, "end_line": 13 }, { "title": "Later", "path": "app.py", "line": 14, "end_line": 15 }]));
+    let findings = json!([
+        { "title": "Range", "path": "app.py", "line": 12, "end_line": 13 },
+        { "title": "Later", "path": "app.py", "line": 14, "end_line": 15 },
+    ]);
+    world.import(PULL, &findings);
     world.decide(PULL, "Noise", "drop");
     world.decide(PULL, "Range", "escalate --owner maintainer");
     world.ok(&format!(
@@ -151,8 +138,17 @@ fn every_exchange_agrees_with_githubs_own_description() {
         world.ok("land run --yes");
     }
     for incomplete in ["one", "two"] {
-        world.ok(&format!("ci report {}", world.write("../result.json", json!({ "schema": 1, "target": PULL, "base": "", "head": head, "findings": [], "runs": [], "incomplete": [incomplete] }).to_string())));
+        let result = json!({
+            "schema": 1, "target": PULL, "base": "", "head": head,
+            "findings": [], "runs": [], "incomplete": [incomplete],
+        });
+        let file = world.write("../result.json", result.to_string());
+        world.ok(&format!("ci report {file}"));
     }
+    // Only a base other than the default branch is asked about.
+    world.git("branch release main");
+    server.state().pulls[0].base = "release".into();
+    world.findings(PULL);
 
     let description: Value =
         serde_json::from_str(&published("openapi/generated/api.github.com.json")).unwrap();
@@ -199,17 +195,15 @@ fn the_stand_in_refuses_what_github_refuses() {
     let mut world = World::plain();
     let server = world.serve();
     let status = |login: &str, event: &str, comment: Value| {
-        let body = json!({ "event": event, "body": "text", "comments": [{ "path": "app.py", "line": 13, "body": "fine" }, comment] });
-        server
-            .state()
-            .answer(&Request {
-                method: "POST".into(),
-                path: "/repos/acme/project/pulls/1/reviews".into(),
-                query: Vec::new(),
-                body,
-                token: Some(format!("as:{login}")),
-            })
-            .status
+        let good_comment = json!({ "path": "app.py", "line": 13, "body": "fine" });
+        let request = Request {
+            method: "POST".into(),
+            path: "/repos/acme/project/pulls/1/reviews".into(),
+            query: Vec::new(),
+            body: json!({ "event": event, "body": "text", "comments": [good_comment, comment] }),
+            token: Some(format!("as:{login}")),
+        };
+        server.state().answer(&request).status
     };
     let comment = |path: &str, start: Option<u32>, line: u32| json!({ "path": path, "start_line": start, "line": line, "body": "text" });
     for bad in [

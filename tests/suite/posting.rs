@@ -35,14 +35,10 @@ fn a_local_review_is_printed_as_markdown() {
         ]),
     );
     has(&world.ok("post topic"), "VERDICT: COMMENT");
-    [
-        ("Breaks", "confirm"),
-        ("Untidy", "confirm"),
-        ("Risky", "escalate"),
-        ("Wrong", "drop"),
-    ]
-    .iter()
-    .for_each(|(title, decision)| drop(world.decide("topic", title, decision)));
+    world.decide("topic", "Breaks", "confirm");
+    world.decide("topic", "Untidy", "confirm");
+    world.decide("topic", "Risky", "escalate");
+    world.decide("topic", "Wrong", "drop");
     has(
         &world.fails(2, "post topic --verdict approve"),
         "APPROVE is refused",
@@ -64,7 +60,8 @@ fn approval_is_not_suggested_during_a_run_after_its_kill_or_for_nothing() {
     while !world.ok("post topic").contains("still going") {
         assert_eq!(running.try_wait().unwrap(), None);
     }
-    running.kill().and_then(|()| running.wait()).unwrap();
+    running.kill().unwrap();
+    running.wait().unwrap();
     has(&world.ok("post topic"), "VERDICT: COMMENT");
     has(&world.ok("post topic...main"), "VERDICT: COMMENT");
     has(&world.fails(2, "ci run topic...main"), "changes nothing");
@@ -95,7 +92,14 @@ fn anchors_are_fitted_to_githubs_hunks_and_the_preview_is_what_is_sent() {
         ("a b.txt", 1, 1),
         ("é.md", 21, 21),
     ];
-    world.import(PULL, &places.iter().enumerate().map(|(at, (path, line, end))| json!({ "title": format!("Problem {at}"), "path": path, "line": line, "end_line": end, "suggestion": "new()" })).collect());
+    let mut findings = Vec::new();
+    for (index, (path, line, end)) in places.iter().enumerate() {
+        findings.push(json!({
+            "title": format!("Problem {index}"), "suggestion": "new()",
+            "path": path, "line": line, "end_line": end,
+        }));
+    }
+    world.import(PULL, &findings.into());
     let ids: Vec<String> = world
         .findings(PULL)
         .iter()
@@ -173,9 +177,9 @@ fn others_text_cannot_notify_forge_a_marker_or_add_a_verdict() {
             (verdicts, 1),
             "{body}"
         );
-        ["@everyone", "#7", "\u{1b}", "maintainers-token"]
-            .iter()
-            .for_each(|harm| lacks(&body, harm));
+        for harm in ["@everyone", "#7", "\u{1b}", "maintainers-token"] {
+            lacks(&body, harm);
+        }
         has(&body, "`@kept`");
     }
     lacks(&world.ok(&format!("findings {PULL}")), "\u{1b}");
@@ -218,7 +222,8 @@ fn a_kill_a_lost_request_or_a_refusal_leaves_one_review() {
     });
     let mut posting = world.tribunal(POST).spawn().unwrap();
     has_landed.recv().unwrap();
-    posting.kill().and_then(|()| posting.wait()).unwrap();
+    posting.kill().unwrap();
+    posting.wait().unwrap();
     world.ok(POST);
     assert_eq!(
         (
@@ -250,7 +255,11 @@ fn a_moved_head_stops_the_post_and_a_second_review_repeats_no_comment() {
 fn an_escalation_files_one_issue_and_a_security_finding_waits_to_be_published() {
     let mut world = World::plain();
     let server = world.serve();
-    world.import(PULL, &json!([{ "title": "Rows are lost", "path": "app.py", "line": 13 }, { "title": "SQL injection in the filter", "path": "app.py", "line": 14, "severity": "error" }]));
+    let findings = json!([
+        { "title": "Rows are lost", "path": "app.py", "line": 13 },
+        { "title": "SQL injection in the filter", "path": "app.py", "line": 14, "severity": "error" },
+    ]);
+    world.import(PULL, &findings);
     world.decide(PULL, "Rows", "escalate --owner maintainer");
     let secret = world.decide(PULL, "SQL", "escalate");
     server.fault("POST issues", 1, |state, request| Reply {
@@ -321,18 +330,18 @@ fn the_checks_before_a_verdict_see_authorship_changes_overlap_and_supersession()
         "Same line",
         &[("app.py", &numbered(100).replace("compute(13)", "other()"))],
     );
-    (server.state().pulls[0].committer) = "maintainer".into();
+    server.state().pulls[0].committer = "maintainer".into();
     server.state().pulls[0].description = Some("Rewritten".into());
     let preview = world.ok(&format!("post {PULL} --dry-run"));
-    [
+    for part in [
         "as COMMENT",
         "not independent",
         "description was edited",
         "#2 (Far away) also touches app.py: they merge cleanly",
         "#3 (Same line) also touches app.py: they conflict",
-    ]
-    .iter()
-    .for_each(|part| has(&preview, part));
+    ] {
+        has(&preview, part);
+    }
 
     server.state().pulls[0].committer = "contributor".into();
     world.commit_on(

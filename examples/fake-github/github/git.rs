@@ -1,12 +1,28 @@
 //! Git's smart HTTP, through `git http-backend`.
 
-use std::io::Write;
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use axum::http::HeaderMap;
 
-use super::{Reply, Request};
+use super::message::{Reply, Request};
+
+const SETTINGS: [&str; 4] = [
+    "http.receivepack=true",
+    "receive.denyCurrentBranch=ignore",
+    "uploadpack.allowFilter=true",
+    "uploadpack.allowAnySHA1InWant=true",
+];
+/// The headers that the backend needs, and the variables that it reads them from.
+const PASSED_HEADERS: [(&str, &str); 3] = [
+    ("content-type", "CONTENT_TYPE"),
+    ("content-encoding", "HTTP_CONTENT_ENCODING"),
+    ("git-protocol", "GIT_PROTOCOL"),
+];
+const END_OF_HEADERS: &[u8] = b"\r\n\r\n";
 
 pub fn serve(
     folder: &Path,
@@ -19,60 +35,55 @@ pub fn serve(
         return Reply::error(404, "Not Found");
     };
     let mut backend = Command::new("git");
-    let settings = [
-        "http.receivepack=true",
-        "receive.denyCurrentBranch=ignore",
-        "uploadpack.allowFilter=true",
-        "uploadpack.allowAnySHA1InWant=true",
-    ];
-    backend
-        .args(settings.iter().flat_map(|setting| ["-c", setting]))
-        .arg("http-backend");
-    backend.env("GIT_PROJECT_ROOT", folder).envs([
-        ("GIT_HTTP_EXPORT_ALL", "1"),
-        ("PATH_INFO", route),
-        ("QUERY_STRING", query),
-        ("REQUEST_METHOD", &request.method),
-    ]);
-    for (variable, header) in [
-        ("CONTENT_TYPE", "content-type"),
-        ("HTTP_CONTENT_ENCODING", "content-encoding"),
-        ("GIT_PROTOCOL", "git-protocol"),
-    ] {
-        backend.envs(
-            headers
-                .get(header)
-                .and_then(|value| value.to_str().ok())
-                .map(|value| (variable, value)),
-        );
+    for setting in SETTINGS {
+        backend.args(["-c", setting]);
     }
-    let output = backend
+    backend
+        .arg("http-backend")
+        .env("GIT_PROJECT_ROOT", folder)
+        .env("GIT_HTTP_EXPORT_ALL", "1")
+        .env("PATH_INFO", route)
+        .env("QUERY_STRING", query)
+        .env("REQUEST_METHOD", &request.method);
+    for (header, variable) in PASSED_HEADERS {
+        if let Some(value) = headers.get(header) {
+            backend.env(variable, OsStr::from_bytes(value.as_bytes()));
+        }
+    }
+    match run(&mut backend, body) {
+        Ok(output) => read_output(&output),
+        Err(error) => Reply::error(500, &format!("git http-backend failed: {error}")),
+    }
+}
+
+fn run(backend: &mut Command, input: &[u8]) -> io::Result<Vec<u8>> {
+    let mut child = backend
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
-        .spawn()
-        .and_then(|mut child| {
-            let input = child.stdin.take();
-            std::thread::scope(|scope| {
-                scope.spawn(|| input.map(|mut input| input.write_all(body)));
-                child.wait_with_output()
-            })
-        });
-    let printed = output.map(|output| output.stdout).unwrap_or_default();
-    let Some(end) = printed.windows(4).position(|window| window == b"\r\n\r\n") else {
-        return Reply::error(500, "git http-backend failed");
+        .spawn()?;
+    let mut stdin = child.stdin.take().expect("stdin is piped");
+    std::thread::scope(|scope| {
+        scope.spawn(move || stdin.write_all(input));
+        Ok(child.wait_with_output()?.stdout)
+    })
+}
+
+/// Reads the headers and body that a CGI program prints.
+fn read_output(output: &[u8]) -> Reply {
+    let mut windows = output.windows(END_OF_HEADERS.len());
+    let Some(end) = windows.position(|window| window == END_OF_HEADERS) else {
+        return Reply::error(500, "git http-backend printed no headers");
     };
     let mut reply = Reply {
         status: 200,
-        body: printed[end + 4..].to_vec(),
+        body: output[end + END_OF_HEADERS.len()..].to_vec(),
         ..Reply::default()
     };
-    for (name, value) in String::from_utf8_lossy(&printed[..end])
-        .lines()
-        .filter_map(|line| line.split_once(": "))
-    {
-        match name {
-            "Status" => reply.status = value[..3].parse().unwrap_or(500),
-            _ => reply = reply.with(name, value),
+    for line in String::from_utf8_lossy(&output[..end]).lines() {
+        match line.split_once(": ") {
+            Some(("Status", value)) => reply.status = value[..3].parse().unwrap_or(500),
+            Some((name, value)) => reply = reply.with(name, value),
+            None => {}
         }
     }
     reply

@@ -3,16 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use git2::{Oid, Repository};
+use git2::{BranchType, Delta, Diff, DiffFile, Oid, Patch, Repository};
 use serde_json::Value;
 
-use super::{Fault, Reply, Request};
+use super::message::{Reply, Request};
 
 pub const NAME: &str = "acme/project";
+pub const DEFAULT_BRANCH: &str = "main";
+/// GitHub sends no patch for a file whose patch is longer than about this.
+const LONGEST_PATCH: usize = 400_000;
+
+/// Sees each request first. It can call `State::answer` itself, and then reply with something else.
+pub type Fault = Box<dyn FnMut(&mut State, &Request) -> Option<Reply> + Send>;
 
 #[derive(Clone, Default)]
 pub struct Pull {
     pub number: u64,
+    /// The branch that it is to be merged into.
+    pub base: String,
     pub branch: String,
     pub head: String,
     pub author: String,
@@ -29,11 +37,12 @@ pub struct Pull {
 
 pub struct File {
     pub path: String,
-    pub previous: Option<String>,
+    pub previous_path: Option<String>,
     pub status: &'static str,
     pub blob: String,
     pub patch: Option<String>,
-    pub size: (usize, usize),
+    pub additions: usize,
+    pub deletions: usize,
 }
 
 /// Reviews, comments and issues are kept as the JSON that lists them, each with the number that it belongs to.
@@ -48,19 +57,26 @@ pub struct State {
     pub issues: Vec<Value>,
     /// The first comments of resolved threads.
     pub resolved: BTreeSet<u64>,
-    /// By commit: a name, a conclusion, and its annotations.
+    /// Each is a commit, a name, a conclusion, and annotations.
     pub check_runs: Vec<(String, String, Option<String>, Vec<Value>)>,
     pub statuses: Vec<(String, Value)>,
     pub alerts: Option<Vec<Value>>,
 
     pub dispatches: Vec<Value>,
     pub permissions: BTreeMap<String, String>,
+    pub protected_branches: BTreeSet<String>,
     pub is_private: bool,
     pub has_issues_off: bool,
     pub has_merge_queue: bool,
     pub faults: Vec<Fault>,
     pub exchanges: Vec<(Request, Reply)>,
     last_id: u64,
+}
+
+/// Copies of the items that belong to the pull request or issue `number`.
+pub fn belonging_to(items: &[(u64, Value)], number: u64) -> impl Iterator<Item = Value> {
+    let own = items.iter().filter(move |(owner, _)| *owner == number);
+    own.map(|(_, item)| item.clone())
 }
 
 impl State {
@@ -81,20 +97,6 @@ impl State {
         Ok(state)
     }
 
-    pub fn answer(&mut self, request: &Request) -> Reply {
-        match (request.path.as_str(), &request.token) {
-            ("/graphql" | "/user", None) => Reply::error(401, "Requires authentication"),
-            (_, None) if request.method != "GET" => Reply::error(401, "Requires authentication"),
-            (path, None) if self.is_private && !path.starts_with("/download") => {
-                Reply::error(404, "Not Found")
-            }
-            ("/graphql", _) => super::graphql::answer(self, request),
-            _ => {
-                super::rest::answer(self, request).unwrap_or_else(|| Reply::error(404, "Not Found"))
-            }
-        }
-    }
-
     pub fn git(&self) -> Repository {
         Repository::open(&self.folder).expect("the repository is still there")
     }
@@ -109,29 +111,27 @@ impl State {
         (self.pulls.len() + self.issues.len()) as u64 + 1
     }
 
-    pub fn main(&self) -> Oid {
+    pub fn tip_of(&self, branch: &str) -> Option<Oid> {
         self.git()
-            .refname_to_id("refs/heads/main")
-            .expect("main is still there")
+            .refname_to_id(&format!("refs/heads/{branch}"))
+            .ok()
     }
 
+    pub fn base_tip(&self, pull: &Pull) -> Oid {
+        self.tip_of(&pull.base)
+            .expect("the base branch is still there")
+    }
+
+    /// Opens a pull request for each new branch, moves the heads, and closes those whose branch is gone.
     pub fn follow_branches(&mut self) {
         let git = self.git();
-        let branches = git
-            .branches(Some(git2::BranchType::Local))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut branches: BTreeMap<String, Oid> = branches
-            .filter_map(|(branch, _)| {
-                Some((branch.name().ok()?.to_owned(), branch.get().target()?))
-            })
-            .collect();
-        branches.remove("main");
+        let mut tips = branch_tips(&git).expect("the branches can be read");
+        tips.remove(DEFAULT_BRANCH);
         let known: BTreeSet<String> = self.pulls.iter().map(|pull| pull.branch.clone()).collect();
-        for branch in branches.keys().filter(|branch| !known.contains(*branch)) {
+        for branch in tips.keys().filter(|branch| !known.contains(*branch)) {
             self.pulls.push(Pull {
                 number: self.next_number(),
+                base: DEFAULT_BRANCH.into(),
                 branch: branch.clone(),
                 author: "contributor".into(),
                 committer: "contributor".into(),
@@ -139,11 +139,11 @@ impl State {
             });
         }
         for pull in self.pulls.iter_mut().filter(|pull| !pull.is_closed) {
-            match branches.get(&pull.branch) {
-                Some(head) if head.to_string() != pull.head => {
-                    git.reference(&format!("refs/pull/{}/head", pull.number), *head, true, "")
+            match tips.get(&pull.branch) {
+                Some(tip) if tip.to_string() != pull.head => {
+                    git.reference(&format!("refs/pull/{}/head", pull.number), *tip, true, "")
                         .expect("a ref can be written");
-                    pull.head = head.to_string();
+                    pull.head = tip.to_string();
                 }
                 Some(_) => {}
                 None => pull.is_closed = true,
@@ -162,92 +162,105 @@ impl State {
         self.pulls.iter_mut().find(|pull| pull.number == number)
     }
 
-    /// The files of a pull request as it stood at `head`.
-    pub fn files(&self, head: &str) -> Option<Vec<File>> {
-        let git = self.git();
-        let head: Oid = head.parse().ok()?;
-        let tree = |commit| {
-            git.find_commit(commit)
-                .and_then(|commit| commit.tree())
-                .ok()
-        };
-        let mut diff = git
-            .diff_tree_to_tree(
-                Some(&tree(git.merge_base(self.main(), head).ok()?)?),
-                Some(&tree(head)?),
-                None,
-            )
-            .ok()?;
-        diff.find_similar(None).ok()?;
-        let file = |(index, delta): (usize, git2::DiffDelta<'_>)| {
-            let path = |file: git2::DiffFile<'_>| {
-                String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned()
-            };
-            let mut patch = git2::Patch::from_diff(&diff, index).ok().flatten();
-            let size = patch
-                .as_ref()
-                .and_then(|patch| patch.line_stats().ok())
-                .map_or((0, 0), |(_, added, removed)| (added, removed));
-            let text = patch
-                .as_mut()
-                .and_then(|patch| patch.to_buf().ok())
-                .map(|text| String::from_utf8_lossy(&text).into_owned());
-            let status = match delta.status() {
-                git2::Delta::Added => "added",
-                git2::Delta::Deleted => "removed",
-                git2::Delta::Renamed => "renamed",
-                _ => "modified",
-            };
-            // GitHub sends no patch for a binary or a big file.
-            let patch = text
-                .and_then(|text| {
-                    Some(
-                        text[text.find("\n@@ ")? + 1..]
-                            .trim_end_matches('\n')
-                            .to_owned(),
-                    )
-                })
-                .filter(|patch| patch.len() < 400_000);
-            File {
-                path: path(delta.new_file()),
-                previous: (status == "renamed").then(|| path(delta.old_file())),
-                status,
-                blob: delta.new_file().id().to_string(),
-                patch,
-                size,
-            }
-        };
-        Some(diff.deltas().enumerate().map(file).collect())
-    }
-
-    /// The tree of a pull request merged into main, unless they conflict.
-    pub fn merged_tree(&self, pull: &Pull) -> Option<Oid> {
-        let git = self.git();
-        let (ours, theirs) = (
-            git.find_commit(self.main()).ok()?,
-            git.find_commit(pull.head.parse().ok()?).ok()?,
-        );
-        git.merge_commits(&ours, &theirs, None)
-            .ok()?
-            .write_tree_to(&git)
+    pub fn merge_base(&self, pull: &Pull, head: &str) -> Option<Oid> {
+        self.git()
+            .merge_base(self.base_tip(pull), head.parse().ok()?)
             .ok()
     }
 
-    /// Its title and description: its last commit's.
-    pub fn wording(&self, pull: &Pull) -> (String, String) {
-        let git = self.git();
-        let commit = pull
-            .head
-            .parse()
-            .and_then(|head| git.find_commit(head))
-            .expect("its head is a commit");
-        let text =
-            |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
-        (
-            text(commit.summary_bytes()),
-            pull.description
-                .clone()
-                .unwrap_or_else(|| text(commit.body_bytes())),
+    /// The files of a pull request as it was at `head`. `None` if that commit is unknown or unrelated.
+    pub fn files(&self, pull: &Pull, head: &str) -> Option<Vec<File>> {
+        changed_files(
+            &self.git(),
+            self.merge_base(pull, head)?,
+            head.parse().ok()?,
         )
+        .ok()
     }
+
+    /// The tree of a pull request merged into its base, unless they conflict.
+    pub fn merged_tree(&self, pull: &Pull) -> Option<Oid> {
+        let git = self.git();
+        let base = git.find_commit(self.base_tip(pull)).ok()?;
+        let head = git.find_commit(pull.head.parse().ok()?).ok()?;
+        let mut index = git.merge_commits(&base, &head, None).ok()?;
+        index.write_tree_to(&git).ok()
+    }
+
+    /// These come from the pull request's last commit.
+    pub fn title_and_description(&self, pull: &Pull) -> (String, String) {
+        let git = self.git();
+        let head = pull.head.parse().expect("its head is an id");
+        let commit = git.find_commit(head).expect("its head is a commit");
+        let description = match &pull.description {
+            Some(description) => description.clone(),
+            None => lossy_text(commit.body_bytes()),
+        };
+        (lossy_text(commit.summary_bytes()), description)
+    }
+}
+
+fn lossy_text(bytes: Option<&[u8]>) -> String {
+    String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned()
+}
+
+fn path_of(file: &DiffFile<'_>) -> String {
+    lossy_text(file.path_bytes())
+}
+
+fn branch_tips(git: &Repository) -> Result<BTreeMap<String, Oid>, git2::Error> {
+    let mut tips = BTreeMap::new();
+    // A branch that git is writing at this moment may be unreadable, and is seen on the next request.
+    for (branch, _) in git.branches(Some(BranchType::Local))?.flatten() {
+        if let (Ok(name), Some(tip)) = (branch.name(), branch.get().target()) {
+            tips.insert(name.to_owned(), tip);
+        }
+    }
+    Ok(tips)
+}
+
+fn changed_files(git: &Repository, base: Oid, head: Oid) -> Result<Vec<File>, git2::Error> {
+    let base_tree = git.find_commit(base)?.tree()?;
+    let head_tree = git.find_commit(head)?.tree()?;
+    let mut diff = git.diff_tree_to_tree(Some(&base_tree), Some(&head_tree), None)?;
+    diff.find_similar(None)?;
+    let mut files = Vec::new();
+    for (index, delta) in diff.deltas().enumerate() {
+        let is_renamed = delta.status() == Delta::Renamed;
+        let mut file = File {
+            path: path_of(&delta.new_file()),
+            previous_path: is_renamed.then(|| path_of(&delta.old_file())),
+            status: match delta.status() {
+                Delta::Added => "added",
+                Delta::Deleted => "removed",
+                Delta::Renamed => "renamed",
+                _ => "modified",
+            },
+            blob: delta.new_file().id().to_string(),
+            patch: None,
+            additions: 0,
+            deletions: 0,
+        };
+        add_patch(&mut file, &diff, index)?;
+        files.push(file);
+    }
+    Ok(files)
+}
+
+/// A binary or very large file gets no patch.
+fn add_patch(file: &mut File, diff: &Diff<'_>, index: usize) -> Result<(), git2::Error> {
+    let Some(mut patch) = Patch::from_diff(diff, index)? else {
+        return Ok(());
+    };
+    let (_context, additions, deletions) = patch.line_stats()?;
+    file.additions = additions;
+    file.deletions = deletions;
+    let text = lossy_text(Some(&patch.to_buf()?));
+    if let Some(header_end) = text.find("\n@@ ") {
+        let hunks = text[header_end + 1..].trim_end_matches('\n');
+        if hunks.len() < LONGEST_PATCH {
+            file.patch = Some(hunks.into());
+        }
+    }
+    Ok(())
 }
