@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::anchor::{Anchor, Lines, Side};
+use super::change::PullState;
 use super::ids::CommitId;
 use super::path::RepoPath;
 use super::verdict::Verdict;
+use crate::error::{Error, Result};
 pub use crate::render::finding::{agent_brief, evidence_line};
 
 /// What a review does on the forge. Several verdicts share one kind.
@@ -29,6 +31,19 @@ impl From<Verdict> for ReviewKind {
                 Self::RequestChanges
             }
         }
+    }
+}
+
+impl ReviewKind {
+    /// Forges accept any review of a closed or merged pull request, but there only a comment makes sense.
+    pub fn require_allowed_in(self, state: PullState) -> Result<()> {
+        if self == Self::Comment || !state.has_ended() {
+            return Ok(());
+        }
+        let problem = format!(
+            "this pull request is {state}, so a review can neither approve it nor request changes"
+        );
+        Err(Error::input(problem).hint("Choose the verdict COMMENT."))
     }
 }
 
@@ -108,6 +123,22 @@ fn lines_of_range(range: &str) -> Option<Lines> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_comment_is_allowed_once_a_pull_request_has_ended() {
+        let cases = [
+            (PullState::Open, Verdict::ALL.len()),
+            (PullState::Draft, Verdict::ALL.len()),
+            (PullState::Closed, 1),
+            (PullState::Merged, 1),
+        ];
+        for (state, allowed_count) in cases {
+            let mut allowed = Verdict::ALL.to_vec();
+            allowed.retain(|verdict| ReviewKind::from(*verdict).require_allowed_in(state).is_ok());
+            assert_eq!(allowed.len(), allowed_count, "{state}");
+            assert!(allowed.contains(&Verdict::Comment));
+        }
+    }
 
     #[test]
     fn lines_are_cut_to_the_hunk_that_they_touch() {

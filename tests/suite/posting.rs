@@ -402,3 +402,46 @@ fn a_commit_that_github_credits_to_nobody_is_mine_by_its_address() {
         "you wrote some of its commits",
     );
 }
+
+#[test]
+fn a_closed_or_merged_pull_request_gets_only_a_comment() {
+    for (state, is_merged) in [("closed", false), ("merged", true)] {
+        let mut world = World::plain();
+        let server = world.serve();
+        server.state().pulls[0].is_closed = true;
+        server.state().pulls[0].is_merged = is_merged;
+        let refusal = format!("this pull request is {state}");
+        for verdict in ["APPROVE", "REQUEST-CHANGES", "wrong-approach"] {
+            has(
+                &world.fails(2, &format!("{POST} --verdict {verdict}")),
+                &refusal,
+            );
+        }
+        world
+            .console(PULL, 160, 40)
+            .see("changed(13)")
+            .press("p")
+            .see("VERDICT: COMMENT")
+            .press("v")
+            .see(&refusal);
+        assert!(server.state().reviews.is_empty());
+        world.ok(POST);
+        assert_eq!(server.state().reviews[0].1["state"], "COMMENTED");
+    }
+}
+
+#[test]
+fn a_pull_request_that_closes_during_the_post_is_not_approved() {
+    let mut world = World::plain();
+    let server = world.serve();
+    // Only a post reads the files, and it has read the state by then.
+    server.fault("GET pulls/1/files", 1, |state, request| {
+        state.pulls[0].is_closed = true;
+        state.answer(request)
+    });
+    has(
+        &world.fails(2, &format!("{POST} --verdict APPROVE")),
+        "the review was not posted",
+    );
+    assert!(server.state().reviews.is_empty());
+}

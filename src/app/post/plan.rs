@@ -88,7 +88,7 @@ impl PostPlan {
         let decisions = input.decisions_digest();
         let review_key = digest([change.key.as_str(), change.head.as_str(), &decisions]);
 
-        let verdict_refusal = wanted.check(&context.finding_set).err();
+        let verdict_refusal = check_verdict(context, wanted).err();
         let mut plan = Self {
             verdict,
             suggested,
@@ -233,12 +233,27 @@ impl PostPlan {
 
 /// The suggested verdict, and the reason for it.
 fn suggestion(context: &PostContext) -> (Verdict, String) {
+    if let Some(pull) = &context.change.pull
+        && pull.state.has_ended()
+    {
+        return (
+            Verdict::Comment,
+            format!("the pull request is {}", pull.state),
+        );
+    }
     if let Some(commit) = &context.superseded_by {
         let reason = format!("the base already has this change, in {}", commit.id.short());
         return (Verdict::Superseded, reason);
     }
     let unfinished = context.unfinished.first().map(String::as_str);
     suggest(&context.change, &context.finding_set, unfinished)
+}
+
+fn check_verdict(context: &PostContext, verdict: Verdict) -> Result<()> {
+    if let Some(pull) = &context.change.pull {
+        ReviewKind::from(verdict).require_allowed_in(pull.state)?;
+    }
+    verdict.check(&context.finding_set)
 }
 
 /// The verdict that is posted when the maintainer wants `wanted`, and what the review must say about it.

@@ -166,7 +166,7 @@ fn send_review(
     }
 }
 
-/// A forge accepts a review of an old commit, so the pull request is read again at the last moment.
+/// A forge accepts a review of an old commit or of a closed pull request, so both are checked at the last moment.
 fn require_still_current(
     open: &OpenChange,
     forge: &dyn Forge,
@@ -178,5 +178,5 @@ fn require_still_current(
     if facts.head != review.commit {
         return Err(Error::unfinished("the head moved, so nothing was posted"));
     }
-    Ok(())
+    review.kind.require_allowed_in(facts.pull.state)
 }
