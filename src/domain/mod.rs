@@ -36,3 +36,4 @@ pub mod target;
 pub mod text;
 pub mod unattended;
 pub mod verdict;
+pub mod withheld;

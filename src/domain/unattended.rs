@@ -6,10 +6,13 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::change::Pull;
 use super::claim::{Origin, RawFinding, Severity};
 use super::finding::Evidence;
+use super::floor::FloorReason;
 use super::ids::{CommitId, FindingId, digest};
 use super::run::{Outcome, Run, RunKind};
+use super::withheld::{placeholder, seal, seal_in};
 
 pub const NO_FIX_LABEL: &str = "tribunal-no-fix";
 /// The version of the result file's format.
@@ -85,12 +88,13 @@ pub enum CiStatus {
 /// What maintainers' posted reviews decided: whether each finding was upheld, by its fingerprint.
 pub type Decided = HashMap<String, bool>;
 
-/// Identifies a finding across pushes and machines, by its file and title.
+/// Identifies a finding across pushes and machines, by its file and title. Placeholders differ only in their seals.
 pub fn fingerprint(finding: &RawFinding) -> String {
     let mut parts = vec![finding.anchor.path().unwrap_or_default(), &finding.title];
     if let Origin::Run(run) = &finding.origin {
         parts.push(run.as_str());
     }
+    parts.extend(seal_in(finding));
     digest(parts)[..FINGERPRINT_LENGTH].into()
 }
 
@@ -105,6 +109,28 @@ impl CiFinding {
         let is_reproduced = self.evidence == Evidence::Reproduced;
         self.raw_finding.severity == Severity::Error
             && self.is_upheld(decided).unwrap_or(is_reproduced)
+    }
+
+    /// Keeps nothing that was made from its text: its id is a fast hash of the text, and a reason can quote it.
+    fn to_placeholder(&self, pull: &Pull) -> Self {
+        let seal = seal(pull, self.raw_finding.anchor.path(), &self.raw_finding);
+        let below_floor = self.below_floor.as_deref().map(|reason| {
+            if FloorReason::from(reason).is_low_confidence() {
+                reason.to_owned()
+            } else {
+                "the reason is not shown on a public repository".to_owned()
+            }
+        });
+        Self {
+            raw_finding: RawFinding {
+                severity: self.raw_finding.severity,
+                ..placeholder(&seal)
+            },
+            id: seal,
+            evidence: self.evidence,
+            below_floor,
+            is_security: false,
+        }
     }
 }
 
@@ -161,27 +187,17 @@ impl CiResult {
         self.runs.append(&mut other.runs);
     }
 
-    /// Replaces each security finding with a placeholder and removes its proofs, for a place that the public can read.
-    pub fn withhold_security(&mut self) {
-        let withheld: Vec<CiFinding> = self
-            .findings
-            .extract_if(.., |finding| finding.is_security)
-            .collect();
-        for finding in withheld {
-            self.runs
-                .retain(|run| run.finding.as_ref() != Some(&finding.id));
-            let raw_finding = RawFinding {
-                source: "tribunal review".into(),
-                severity: finding.raw_finding.severity,
-                title: "A security finding, not shown on a public repository".into(),
-                body: "Run `tribunal review` yourself to read it.".into(),
-                ..RawFinding::default()
-            };
-            self.findings.push(CiFinding {
-                raw_finding,
-                is_security: false,
-                ..finding
-            });
+    /// On a public repository, replaces each security finding with its placeholder and removes its proofs.
+    pub fn withhold_security(&mut self, pull: &Pull) {
+        if !pull.is_public {
+            return;
+        }
+        for finding in &mut self.findings {
+            if finding.is_security {
+                self.runs
+                    .retain(|run| run.finding.as_ref() != Some(&finding.id));
+                *finding = finding.to_placeholder(pull);
+            }
         }
     }
 }

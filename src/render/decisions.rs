@@ -1,17 +1,19 @@
 //! The hidden line with which a posted review tells CI what the maintainer decided about Tribunal's findings.
 
 use super::marker::Marker;
+use crate::domain::change::Pull;
 use crate::domain::claim::RawFinding;
 use crate::domain::finding::Finding;
 use crate::domain::unattended::fingerprint;
+use crate::domain::withheld::{must_withhold, placeholder, seal};
 
 /// More would not fit in the room that a review's body leaves for its markers.
 const MOST_DECISIONS: usize = 40;
 const UPHELD: char = '+';
 const DROPPED: char = '_';
 
-/// `None` if there is no decision that CI needs to know.
-pub fn decisions_marker(findings: &[Finding]) -> Option<String> {
+/// `None` if there is no decision that CI needs to know. This can be slow, because it computes seals.
+pub fn decisions_marker(pull: &Pull, findings: &[Finding]) -> Option<String> {
     let mut entries = Vec::new();
     for finding in findings.iter().filter(|finding| finding.state.is_decided()) {
         let sign = if finding.state.is_upheld() {
@@ -19,9 +21,11 @@ pub fn decisions_marker(findings: &[Finding]) -> Option<String> {
         } else {
             DROPPED
         };
-        for raw_finding in finding.raw_findings() {
-            if entries.len() < MOST_DECISIONS && is_known_to_ci(raw_finding) {
-                entries.push(format!("{sign}{}", fingerprint(raw_finding)));
+        for claim in finding.raw_findings() {
+            if entries.len() < MOST_DECISIONS
+                && let Some(fingerprint) = fingerprint_in_ci(pull, finding, claim)
+            {
+                entries.push(format!("{sign}{fingerprint}"));
             }
         }
     }
@@ -31,8 +35,19 @@ pub fn decisions_marker(findings: &[Finding]) -> Option<String> {
     Some(Marker::Decided.line(&entries.join(",")))
 }
 
-fn is_known_to_ci(finding: &RawFinding) -> bool {
-    finding.source.starts_with("tribunal ") || finding.is_from_ci
+/// The fingerprint that one claim of `finding` has in CI's result. `None` if CI would not report the claim.
+fn fingerprint_in_ci(pull: &Pull, finding: &Finding, claim: &RawFinding) -> Option<String> {
+    if claim.is_from_ci {
+        Some(fingerprint(claim))
+    } else if pull.is_public && must_withhold(finding) && !finding.is_own() {
+        // The claim's own fingerprint is a fast hash of its title, so it must not be posted.
+        let seal = seal(pull, finding.anchor.path(), claim);
+        Some(fingerprint(&placeholder(&seal)))
+    } else if claim.source.starts_with("tribunal ") {
+        Some(fingerprint(claim))
+    } else {
+        None
+    }
 }
 
 /// The fingerprints in a review's body, each with whether its finding was upheld.

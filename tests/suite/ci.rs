@@ -242,3 +242,68 @@ fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
     has(&sticky()[0], "no-fix by maintainer");
     assert_eq!(server.state().reviews.len(), 1, "a machine posts no review");
 }
+
+/// A reproduced security error, as a result file holds it before it is withheld.
+fn vulnerability(title: &str) -> Value {
+    json!({
+        "id": format!("id-of-{title}"), "title": format!("SQL injection in {title}"), "body": "Details",
+        "source": "tribunal review", "severity": "error", "risk": "security",
+        "evidence": "reproduced", "below_floor": null, "is_security": true,
+    })
+}
+
+#[test]
+fn a_drop_of_a_withheld_finding_covers_that_finding_alone() {
+    let mut world = World::plain();
+    let server = world.serve();
+    // Returns `failure` while a finding blocks, and then `error`, because the result has no runs.
+    let publish = |titles: &[&str]| {
+        let findings: Vec<Value> = titles.iter().map(|title| vulnerability(title)).collect();
+        let result = json!({
+            "schema": 1, "target": PULL, "base": "", "head": world.git("rev-parse topic"),
+            "findings": findings, "runs": [], "incomplete": [],
+        });
+        let file = world.write("../result.json", result.to_string());
+        world.elsewhere().ok(&format!("ci report {file}"));
+        status(&server)
+    };
+    let open_placeholders = || {
+        let mut findings = world.findings(PULL);
+        findings.retain(|finding| {
+            text(&finding["title"]).contains("not shown") && finding["state"] == "open"
+        });
+        findings
+    };
+    let post = format!("post {PULL} --yes --verdict comment");
+
+    // The maintainer has the real finding about the login, and only a placeholder for the search.
+    let real =
+        json!([{ "title": "SQL injection in login", "body": "Details", "risk": "security" }]);
+    world.import(PULL, &real);
+    assert_eq!(publish(&["login", "search"]), "failure");
+    let placeholders = open_placeholders();
+    assert_eq!(placeholders.len(), 1);
+    world.ok(&format!(
+        "decide {PULL} {} drop",
+        text(&placeholders[0]["id"])
+    ));
+    world.ok(&post);
+    assert_eq!(publish(&["login", "search"]), "failure");
+
+    world.commit("Push", &[("other.py", "x = 1\n")]);
+    world.decide(PULL, "login", "drop");
+    world.ok(&post);
+    assert_eq!(publish(&["login", "search"]), "error");
+
+    world.commit("Push again", &[("other.py", "x = 2\n")]);
+    assert_eq!(publish(&["login", "search", "upload"]), "failure");
+    assert_eq!(open_placeholders().len(), 1);
+
+    let sticky = server.bodies(|state| &state.comments).remove(0);
+    let data = format!("{:?}", tribunal::render::sticky::read(&sticky).unwrap());
+    let reviews = server.bodies(|state| &state.reviews).concat();
+    for public_text in [sticky, data, reviews] {
+        lacks(&public_text, "injection");
+        lacks(&public_text, "id-of-");
+    }
+}

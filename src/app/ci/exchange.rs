@@ -6,8 +6,8 @@ use crate::app::verify::Proof;
 use crate::domain::claim::{Origin, RawFinding};
 use crate::domain::finding::Finding;
 use crate::domain::ids::FindingId;
-use crate::domain::risk::reads_as_security;
 use crate::domain::unattended::CiFinding;
+use crate::domain::withheld::must_withhold;
 
 /// A finding that a console asks CI to verify.
 #[derive(Serialize, Deserialize)]
@@ -29,7 +29,7 @@ pub(super) fn outgoing(finding: &Finding) -> CiFinding {
         id: finding.id.clone(),
         evidence: finding.evidence,
         below_floor: finding.below_floor.clone(),
-        is_security: !is_from_run(finding.lead()) && finding.raw_findings().any(reads_as_security),
+        is_security: must_withhold(finding),
         raw_finding: RawFinding {
             anchor: finding.anchor.clone(),
             related: finding.related.clone(),

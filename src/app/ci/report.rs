@@ -25,9 +25,7 @@ pub fn publish(app: &App, mut result: CiResult) -> Result<Option<CiStatus>> {
     if result.head != publisher.facts.head {
         return Ok(None);
     }
-    if publisher.facts.pull.is_public {
-        result.withhold_security();
-    }
+    result.withhold_security(&publisher.facts.pull);
     if let Some(earlier) = publisher.sticky.result.take() {
         result.absorb(earlier);
     }

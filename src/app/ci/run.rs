@@ -9,6 +9,7 @@ use crate::domain::change::Change;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::FindingId;
 use crate::domain::unattended::{CiResult, RESULT_SCHEMA};
+use crate::domain::withheld::seal_in;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ingest::ImportBatch;
 use crate::llm::Model;
@@ -73,14 +74,19 @@ pub fn run_unattended(open: &mut OpenChange, job: CiJob, watch: Watch<'_>) -> Re
     if let Some(requested) = requested {
         use_console_id(&mut result, &requested);
     }
-    if let Some(earlier) = job.earlier {
-        result = combine(earlier, result);
+    let mut earlier = job.earlier;
+    // Results and job summaries are as public as the repository. A placeholder has an id of its own, so findings
+    // are withheld before the two results are compared.
+    if let Some(pull) = &open.change.pull {
+        result.withhold_security(pull);
+        if let Some(earlier) = &mut earlier {
+            earlier.withhold_security(pull);
+        }
     }
-    // Results and job summaries are as public as the repository.
-    if open.change.pull.as_ref().is_some_and(|pull| pull.is_public) {
-        result.withhold_security();
-    }
-    Ok(result)
+    Ok(match earlier {
+        Some(earlier) => combine(earlier, result),
+        None => result,
+    })
 }
 
 /// The text by which `ci report` finds the change again.
@@ -180,7 +186,9 @@ fn collect_result(open: &mut OpenChange, has_verified: bool) -> Result<CiResult>
 fn is_worth_reporting(finding: &Finding) -> bool {
     // A bot's finding is on the pull request already, so it is repeated only with a run's evidence.
     let adds_nothing = finding.lead().external_id.is_some() && finding.current_run().is_none();
-    finding.state != FindingState::Dropped && !finding.is_own() && !adds_nothing
+    // A placeholder here was read from the sticky comment, which keeps it.
+    let is_placeholder = seal_in(finding.lead()).is_some();
+    finding.state != FindingState::Dropped && !finding.is_own() && !adds_nothing && !is_placeholder
 }
 
 /// Renames the requested finding, so that the console recognises it and its proof.

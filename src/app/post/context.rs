@@ -44,7 +44,7 @@ pub enum Involvement {
     WroteCommits,
 }
 
-/// What is on the pull request already.
+/// The part of the context that only a pull request has.
 #[derive(Clone, Debug, Default)]
 pub struct ForgeState {
     /// The maintainer's login.
@@ -57,6 +57,8 @@ pub struct ForgeState {
     pub pending: Option<PendingReview>,
     pub issues: HashMap<FindingId, FiledIssue>,
     pub threads: Vec<Thread>,
+    /// The line that tells CI of the decisions. It is too slow to make each time that the draft changes.
+    pub decisions_marker: Option<String>,
 }
 
 /// The issue that an escalated finding already has.

@@ -19,6 +19,7 @@ use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::{CommitId, FindingId};
 use crate::error::{Error, Result};
 use crate::forge::{Forge, Issue, PendingReview};
+use crate::render::decisions::decisions_marker;
 use crate::render::issue::{evidence_marker, issue_marker};
 use crate::render::marker::{Marker, last_line};
 
@@ -62,8 +63,9 @@ pub fn gather(open: &mut OpenChange) -> Result<PostContext> {
     };
     // Reading the forge can import findings, so they are read after it.
     let finding_set = open.finding_set()?;
-    if facts.is_some() {
+    if let Some(pull) = &open.change.pull {
         on_forge.issues = filed_issues(open, &finding_set)?;
+        on_forge.decisions_marker = decisions_marker(pull, &finding_set.findings);
     }
     Ok(PostContext {
         change: open.change.clone(),
@@ -108,7 +110,7 @@ fn pull_involvement(
     wrote_any.then_some(Involvement::WroteCommits)
 }
 
-/// All but [`ForgeState::issues`], which depend on the findings.
+/// All but the parts that depend on the findings.
 fn read_forge_state(open: &mut OpenChange) -> Result<(ForgeState, Option<Involvement>)> {
     let (forge, pull) = forge_and_pull(open)?;
     if !forge.has_token() {

@@ -16,7 +16,6 @@ use crate::domain::run::Run;
 use crate::domain::verdict::{Verdict, suggest};
 use crate::error::{Error, Result};
 use crate::forge::PendingReview;
-use crate::render::decisions::decisions_marker;
 use crate::render::marker::{Marker, last_line};
 use crate::render::review::{Placement, RenderedReview, ReviewInput, verdict_line};
 use crate::render::{defuse, issue};
@@ -131,7 +130,7 @@ impl PostPlan {
                 parts.push(format!("{}\n", defuse::own(pending.body.trim())));
             }
         }
-        parts.extend(decisions_marker(&context.finding_set.findings));
+        parts.extend(on_forge.decisions_marker.clone());
         let round = on_forge.earlier_reviews.len() + 1;
         parts.push(Marker::Review.line(&format!("{review_key}-{round}")));
 
