@@ -1,17 +1,16 @@
-//! Adding claims to the store.
+//! Importing: turns what other tools reported into claims, and adds them to the store.
 
-use super::OpenChange;
+use super::open_change::OpenChange;
 use super::slots::UNDECIDED;
-use crate::app::unfinished;
+use super::unfinished;
 use crate::domain::backlog::Undecided;
 use crate::domain::claim::Claim;
 use crate::domain::finding::FindingState;
 use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::FindingId;
-use crate::error::Result;
-use crate::ingest::ImportBatch;
+use crate::error::{ErrorContext, Result};
 use crate::ingest::admit::Importer;
-use std::sync::Arc;
+use crate::ingest::{ImportBatch, Incoming};
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct ImportSummary {
@@ -19,107 +18,102 @@ pub struct ImportSummary {
     pub added: usize,
     /// How many of those are below the floor.
     pub below_floor: usize,
-    /// Claims that joined a finding which another claim leads.
+    /// Claims that were merged into another claim's finding.
     pub merged: usize,
-    /// Claims that were on file already.
+    /// Claims that were in the store already.
     pub known: usize,
+    /// The new findings.
     #[serde(skip)]
     pub ids: Vec<FindingId>,
 }
 
-/// Files the remarks of `readings`: all of them, or on any failure none.
-pub fn import(open: &mut OpenChange, readings: Vec<ImportBatch>) -> Result<ImportSummary> {
-    open.write(|open| {
-        let mut imported = ImportSummary::default();
-        let mut finding_set = open.finding_set()?;
-        for reading in readings {
-            for (reviewer, why) in &reading.reviewers {
-                unfinished::set_unfinished(open, reviewer, why.as_deref())?;
+impl ImportSummary {
+    fn count_claims(&mut self, offered: usize, new_claims: &[Claim]) {
+        self.known += offered - new_claims.len();
+        for claim in new_claims {
+            if claim.group == claim.id {
+                self.added += 1;
+                self.ids.push(claim.id.clone());
+            } else {
+                self.merged += 1;
             }
-            let offered = reading.incoming.len();
-            let claims = admit(open, &finding_set, reading.incoming)?;
-            imported.known += offered - claims.len();
-            imported.merged += claims
-                .iter()
-                .filter(|claim| claim.group != claim.id)
-                .count();
-            imported.ids.extend(
-                claims
-                    .iter()
-                    .filter(|claim| claim.group == claim.id)
-                    .map(|claim| claim.id.clone()),
-            );
+        }
+    }
+}
+
+/// Imports all of `batches`, or on any failure none of them.
+pub fn import(open: &mut OpenChange, batches: Vec<ImportBatch>) -> Result<ImportSummary> {
+    open.write(|open| {
+        let mut summary = ImportSummary::default();
+        let mut finding_set = open.finding_set()?;
+        for batch in batches {
+            for (reviewer, reason) in &batch.reviewers {
+                unfinished::set_unfinished(open, reviewer, reason.as_deref())?;
+            }
+            let offered = batch.incoming.len();
+            let claims = admit(open, &finding_set, batch.incoming)?;
+            summary.count_claims(offered, &claims);
             if !claims.is_empty() {
                 append_claims(open, claims)?;
                 finding_set = open.finding_set()?;
             }
         }
-        imported.added = imported.ids.len();
-        imported.below_floor = imported
-            .ids
-            .iter()
-            .filter_map(|id| finding_set.get(id))
-            .filter(|f| f.state == FindingState::BelowFloor)
+        let new_findings = summary.ids.iter().filter_map(|id| finding_set.get(id));
+        summary.below_floor = new_findings
+            .filter(|finding| finding.state == FindingState::BelowFloor)
             .count();
         note_undecided(open, &finding_set)?;
-        Ok(imported)
+        Ok(summary)
     })
 }
 
+/// Makes a claim of each incoming finding that is not known yet. It stores nothing.
 pub(super) fn admit(
     open: &mut OpenChange,
     finding_set: &FindingSet,
-    incoming: Vec<crate::ingest::Incoming>,
+    incoming: Vec<Incoming>,
 ) -> Result<Vec<Claim>> {
-    let root = open
-        .repo
-        .work_tree()
-        .and_then(|root| root.canonicalize().ok());
-    let folder = root
-        .and_then(|root| {
-            Some(
-                open.app
-                    .folder
-                    .strip_prefix(root)
-                    .ok()?
-                    .to_str()?
-                    .to_owned(),
-            )
-        })
-        .unwrap_or_default();
-    let taken = open
-        .read
-        .claims
-        .iter()
-        .map(|claim| claim.id.clone())
-        .collect();
-    Importer {
+    let folder = current_folder(open)?;
+    let importer = Importer {
         repo: &open.repo,
         locator: &mut open.locator,
         change: &open.change,
         finding_set,
-        taken,
+        taken: open
+            .read
+            .claims
+            .iter()
+            .map(|claim| claim.id.clone())
+            .collect(),
         folder: &folder,
+    };
+    importer.admit(incoming)
+}
+
+/// The user's folder from the repository's root, which a tool's paths may be relative to. If the user is outside the
+/// work tree, or there is none, it is the root.
+fn current_folder(open: &OpenChange) -> Result<String> {
+    let Some(work_tree) = open.repo.work_tree() else {
+        return Ok(String::new());
+    };
+    let root = work_tree.canonicalize().context(work_tree.display())?;
+    match open.app.folder.strip_prefix(root) {
+        Ok(folder) => Ok(folder.to_string_lossy().into_owned()),
+        Err(_) => Ok(String::new()),
     }
-    .admit(incoming)
 }
 
-/// Appends claims within a write, after the last has been read, so they need not be read back.
+/// Call this within a write, after the findings have been read.
 pub(super) fn append_claims(open: &mut OpenChange, claims: Vec<Claim>) -> Result<()> {
-    let mut commits: Vec<_> = claims.iter().map(|claim| &claim.pin.commit).collect();
-    commits.dedup();
-    commits
-        .into_iter()
-        .for_each(|commit| open.repo.keep(commit));
-    open.read.cursors[0] = open
-        .store
-        .append(&open.change.key, &claims)?
-        .unwrap_or(open.read.cursors[0]);
-    open.read.claims.extend(claims.into_iter().map(Arc::new));
-    Ok(())
+    // A claim is followed from the commit that it was made on, so git must never collect that commit.
+    for same_commit in claims.chunk_by(|a, b| a.pin.commit == b.pin.commit) {
+        open.repo.keep(&same_commit[0].pin.commit);
+    }
+    open.read
+        .append_claims(&open.store, &open.change.key, claims)
 }
 
-/// Keeps the counts that the backlog shows.
+/// Stores the counts of undecided findings that the backlog shows.
 pub(super) fn note_undecided(open: &OpenChange, finding_set: &FindingSet) -> Result<()> {
     open.store
         .set(&UNDECIDED, open.key(), "", &Undecided::of(finding_set))

@@ -1,5 +1,6 @@
 //! The one table of actions. Dispatch, remapping, the footer, the palette, help and `docs/keys.md` all read it.
 
+/// Actions that belong together. Each screen or overlay takes the keys of some groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
 pub enum Group {
     Triage,
@@ -24,6 +25,7 @@ pub struct Definition {
     pub help: &'static str,
 }
 
+/// Defines `Action` and `ACTIONS`. Each row has the variant, the name, the default keys, the label and the help.
 macro_rules! actions {
     ($($group:ident { $($action:ident $name:literal [$($key:literal),*] $label:literal $help:literal)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,7 +76,7 @@ actions! {
         Affected "affected" ["x"] "affected" "list the unchanged code that this line affects"
         Conversation "conversation" ["v"] "conversation" "description, issues, commits, checks and threads"
         Fix "fix" [] "fix" "fix the confirmed findings, behind the gate"
-        Pick "land" [] "land" "add this change to the landing queue"
+        Land "land" [] "land" "add this change to the landing queue"
     }
     Reading {
         NextHunk "next_hunk" ["]"] "next hunk" "next hunk"
@@ -144,7 +146,7 @@ impl Action {
     }
 }
 
-/// The groups whose keys work on each screen, the first to be asked first.
+/// The groups whose keys work on each screen. If two groups bind a key, the earlier one gets it.
 pub const REVIEW: &[Group] = &[
     Group::Triage,
     Group::Evidence,
@@ -154,4 +156,4 @@ pub const REVIEW: &[Group] = &[
 ];
 pub const BACKLOG: &[Group] = &[Group::Backlog, Group::Moving, Group::General];
 pub const COMPOSER: &[Group] = &[Group::Verdict, Group::Moving, Group::General];
-pub const READER: &[Group] = &[Group::Thread, Group::Moving, Group::General];
+pub const PAGER: &[Group] = &[Group::Thread, Group::Moving, Group::General];

@@ -1,14 +1,13 @@
-//! Keys to actions: the table's defaults, with the user's remappings laid over them.
+//! Which key does which action: the defaults from the table of actions, changed by the user's `[keys]` settings.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::action::{ACTIONS, Action, BACKLOG, COMPOSER, Group, READER, REVIEW};
+use super::action::{ACTIONS, Action, BACKLOG, COMPOSER, Definition, Group, PAGER, REVIEW};
 use crate::error::{Error, Result};
 
-const NAMED: [(&str, KeyCode); 15] = [
+const NAMED_KEYS: [(&str, KeyCode); 15] = [
     ("Enter", KeyCode::Enter),
     ("Esc", KeyCode::Esc),
     ("Space", KeyCode::Char(' ')),
@@ -26,131 +25,149 @@ const NAMED: [(&str, KeyCode); 15] = [
     ("PageDown", KeyCode::PageDown),
 ];
 
+const MODIFIERS: [(&str, KeyModifiers); 2] =
+    [("Ctrl", KeyModifiers::CONTROL), ("Alt", KeyModifiers::ALT)];
+
+const REFERENCE_INTRODUCTION: &str = "\
+# Keys
+
+An action with no key is in the palette. To remap one, list its keys by name under `[keys]` in
+[your settings](settings.md), as in `confirm = [\"y\", \"ctrl-y\"]`. `tribunal keys` prints this page with your keys.
+";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Key(KeyCode, KeyModifiers);
+struct Key {
+    code: KeyCode,
+    modifiers: KeyModifiers,
+}
 
 impl Key {
-    /// A character already says whether Shift was held.
+    /// Leaves Shift out, because a character already shows whether it was held.
     fn of(event: &KeyEvent) -> Self {
-        Self(
-            event.code,
-            event.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT),
-        )
+        Self {
+            code: event.code,
+            modifiers: event.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT),
+        }
     }
 
+    /// Reads a key as the settings write it, such as `x`, `ctrl-x`, `enter` or `f5`.
     fn parse(text: &str) -> Option<Self> {
-        let prefixes = [("ctrl", KeyModifiers::CONTROL), ("alt", KeyModifiers::ALT)];
-        if let Some((prefix, rest)) = text
-            .split_once(['-', '+'])
-            .filter(|(prefix, _)| !prefix.is_empty())
+        if let Some((prefix, rest)) = text.split_once(['-', '+'])
+            && !prefix.is_empty()
         {
-            let (_, modifier) = prefixes
-                .into_iter()
+            let (_, modifier) = MODIFIERS
+                .iter()
                 .find(|(name, _)| name.eq_ignore_ascii_case(prefix))?;
-            return Self::parse(&rest.to_lowercase())
-                .map(|Self(code, others)| Self(code, others | modifier));
+            let mut key = Self::parse(&rest.to_lowercase())?;
+            key.modifiers |= *modifier;
+            return Some(key);
         }
-        let named = NAMED
-            .into_iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(text))
-            .map(|(_, code)| code);
-        let function = || text.strip_prefix(['f', 'F'])?.parse().ok().map(KeyCode::F);
-        Some(Self(
-            text.parse()
-                .ok()
-                .map(KeyCode::Char)
-                .or(named)
-                .or_else(function)?,
-            KeyModifiers::NONE,
-        ))
+        Some(Self {
+            code: parse_key_code(text)?,
+            modifiers: KeyModifiers::NONE,
+        })
     }
 
     fn name(self) -> String {
-        let held = [
-            (KeyModifiers::CONTROL, "Ctrl-"),
-            (KeyModifiers::ALT, "Alt-"),
-        ]
-        .into_iter()
-        .filter(|(modifier, _)| self.1.contains(*modifier));
-        let named = NAMED
-            .into_iter()
-            .find(|(_, code)| *code == self.0)
-            .map_or_else(|| self.0.to_string(), |(name, _)| name.into());
-        held.map(|(_, prefix)| prefix).collect::<String>() + &named
+        let mut text = String::new();
+        for (name, modifier) in MODIFIERS {
+            if self.modifiers.contains(modifier) {
+                text += &format!("{name}-");
+            }
+        }
+        match NAMED_KEYS.iter().find(|(_, code)| *code == self.code) {
+            Some((name, _)) => text + name,
+            None => text + &self.code.to_string(),
+        }
     }
 }
 
-pub struct Keymap(Vec<(Key, Action)>);
+fn parse_key_code(text: &str) -> Option<KeyCode> {
+    if let Ok(character) = text.parse() {
+        return Some(KeyCode::Char(character));
+    }
+    if let Some((_, code)) = NAMED_KEYS
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text))
+    {
+        return Some(*code);
+    }
+    let number = text.strip_prefix(['f', 'F'])?.parse().ok()?;
+    Some(KeyCode::F(number))
+}
+
+#[derive(Clone, Copy)]
+struct Binding {
+    key: Key,
+    action: Action,
+}
+
+impl Binding {
+    /// Whether both have the same key on some screen.
+    fn clashes_with(self, other: Self) -> bool {
+        if self.key != other.key {
+            return false;
+        }
+        let group = self.action.definition().group;
+        let other_group = other.action.definition().group;
+        let screens = [REVIEW, BACKLOG, COMPOSER, PAGER];
+        group == other_group
+            || screens
+                .iter()
+                .any(|screen| screen.contains(&group) && screen.contains(&other_group))
+    }
+}
+
+pub struct Keymap {
+    bindings: Vec<Binding>,
+}
 
 impl Keymap {
-    /// A remapped action loses its default keys, and takes its new ones from whatever had them.
+    /// `remapped` has keys by the names of actions. Such an action loses its default keys, and takes its new keys
+    /// from any action that has them by default.
     pub fn new(remapped: &BTreeMap<String, Vec<String>>) -> Result<Self> {
-        let defaults = ACTIONS.iter().flat_map(|action| {
-            action
-                .keys
-                .iter()
-                .filter_map(|key| Some((Key::parse(key)?, action.action)))
-        });
-        let mut bindings: Vec<(Key, Action)> = defaults
-            .filter(|(_, action)| !remapped.contains_key(action.definition().name))
-            .collect();
-        for (name, keys) in remapped {
-            let unknown = || {
-                Error::input(format!(
-                    "[keys] in your settings names `{name}`, which is no action"
-                ))
-                .hint("Take that line out, and `tribunal keys` will list the names.")
-            };
-            let action = ACTIONS
-                .iter()
-                .find(|action| action.name == name)
-                .ok_or_else(unknown)?;
-            for text in keys {
-                let key = Key::parse(text).ok_or_else(|| {
-                    Error::input(format!("[keys] {name}: `{text}` is not a key"))
-                        .hint("Write it as x, X, ctrl-x, alt-x, enter or f5.")
-                })?;
-                let clashes = |(bound, other): &(Key, Action)| {
-                    let groups = [action.group, other.definition().group];
-                    *bound == key
-                        && (groups[0] == groups[1]
-                            || [REVIEW, BACKLOG, COMPOSER, READER]
-                                .iter()
-                                .any(|screen| groups.iter().all(|group| screen.contains(group))))
+        let chosen = parse_bindings(remapped)?;
+        let mut bindings = Vec::new();
+        for definition in ACTIONS {
+            if remapped.contains_key(definition.name) {
+                continue;
+            }
+            for key in definition.keys.iter().filter_map(|text| Key::parse(text)) {
+                let default = Binding {
+                    key,
+                    action: definition.action,
                 };
-                if let Some((_, other)) = bindings.iter().find(|binding| {
-                    clashes(binding) && remapped.contains_key(binding.1.definition().name)
-                }) {
-                    return Err(Error::input(format!(
-                        "[keys] gives `{text}` to both {} and {name}",
-                        other.definition().name
-                    ))
-                    .hint("Choose another key for one."));
+                if !chosen.iter().any(|binding| binding.clashes_with(default)) {
+                    bindings.push(default);
                 }
-                bindings.retain(|binding| !clashes(binding));
-                bindings.push((key, action.action));
             }
         }
-        Ok(Self(bindings))
+        bindings.extend(chosen);
+        Ok(Self { bindings })
     }
 
+    /// The action that a key has in the first of `groups` that binds it.
     pub fn action(&self, event: &KeyEvent, groups: &[Group]) -> Option<Action> {
-        let bound = |group: &Group| {
-            self.0
-                .iter()
-                .find(|(key, action)| *key == Key::of(event) && action.definition().group == *group)
-        };
-        groups.iter().find_map(bound).map(|(_, action)| *action)
+        let key = Key::of(event);
+        for group in groups {
+            for binding in &self.bindings {
+                if binding.key == key && binding.action.definition().group == *group {
+                    return Some(binding.action);
+                }
+            }
+        }
+        None
     }
 
+    /// The names of the keys that do `action`.
     pub fn keys(&self, action: Action) -> impl Iterator<Item = String> {
-        self.0
+        self.bindings
             .iter()
-            .filter(move |(_, bound)| *bound == action)
-            .map(|(key, _)| key.name())
+            .filter(move |binding| binding.action == action)
+            .map(|binding| binding.key.name())
     }
 
-    /// How to tell the user to do `action`: its first key, or its name in the palette.
+    /// How to tell the user to do `action`: its first key, or else its name in the palette.
     pub fn key(&self, action: Action) -> String {
         self.keys(action)
             .next()
@@ -159,29 +176,109 @@ impl Keymap {
 
     /// Every action and its keys, as the page `docs/keys.md`.
     pub fn reference(&self) -> String {
-        let mut page = String::from(
-            "# Keys\n\nAn action with no key is in the palette. To remap one, list its keys by name under `[keys]` in\n[your settings](settings.md), as in `confirm = [\"y\", \"ctrl-y\"]`. `tribunal keys` prints this page with your keys.\n",
-        );
+        let mut page = String::from(REFERENCE_INTRODUCTION);
         for group in ACTIONS.chunk_by(|a, b| a.group == b.group) {
-            let _ = write!(
-                page,
+            page += &format!(
                 "\n## {}\n\n| Keys | Action | Name |\n|---|---|---|\n",
                 group[0].group
             );
-            for action in group {
-                let keys: Vec<String> = self
-                    .keys(action.action)
-                    .map(|key| format!("`{key}`"))
-                    .collect();
-                let _ = writeln!(
-                    page,
-                    "| {} | {} | `{}` |",
-                    keys.join(" "),
-                    action.help,
-                    action.name
-                );
+            for Definition {
+                action, name, help, ..
+            } in group
+            {
+                let keys: Vec<String> = self.keys(*action).map(|key| format!("`{key}`")).collect();
+                page += &format!("| {} | {help} | `{name}` |\n", keys.join(" "));
             }
         }
         page
+    }
+}
+
+fn parse_bindings(remapped: &BTreeMap<String, Vec<String>>) -> Result<Vec<Binding>> {
+    let mut bindings: Vec<Binding> = Vec::new();
+    for (name, keys) in remapped {
+        let Some(definition) = ACTIONS.iter().find(|definition| definition.name == name) else {
+            let message = format!("[keys] in your settings names `{name}`, which is no action");
+            return Err(Error::input(message)
+                .hint("Take that line out, and `tribunal keys` will list the names."));
+        };
+        for text in keys {
+            let Some(key) = Key::parse(text) else {
+                let message = format!("[keys] {name}: `{text}` is not a key");
+                return Err(
+                    Error::input(message).hint("Write it as x, X, ctrl-x, alt-x, enter or f5.")
+                );
+            };
+            let binding = Binding {
+                key,
+                action: definition.action,
+            };
+            if let Some(other) = bindings.iter().find(|other| other.clashes_with(binding)) {
+                let other_name = other.action.definition().name;
+                let message = format!("[keys] gives `{text}` to both {other_name} and {name}");
+                return Err(Error::input(message).hint("Choose another key for one."));
+            }
+            bindings.push(binding);
+        }
+    }
+    Ok(bindings)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn keymap(remapped: &[(&str, &str)]) -> Result<Keymap> {
+        let settings = remapped
+            .iter()
+            .map(|(name, key)| (name.to_string(), vec![key.to_string()]));
+        Keymap::new(&settings.collect())
+    }
+
+    #[test]
+    fn keys_as_the_settings_write_them() {
+        let cases = [
+            ("X", Some("X")),
+            ("-", Some("-")),
+            ("CTRL+X", Some("Ctrl-x")),
+            ("alt-ctrl-enter", Some("Ctrl-Alt-Enter")),
+            ("f5", Some("F5")),
+            ("super-x", None),
+            ("", None),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(
+                Key::parse(text).map(Key::name).as_deref(),
+                expected,
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn every_default_key_is_bound() {
+        let keymap = keymap(&[]).unwrap();
+        for definition in ACTIONS {
+            assert_eq!(
+                keymap.keys(definition.action).count(),
+                definition.keys.len(),
+                "{}",
+                definition.name
+            );
+        }
+    }
+
+    #[test]
+    fn a_remapped_key_is_taken_only_from_actions_on_the_same_screen() {
+        let keymap = keymap(&[("confirm", "d")]).unwrap();
+        assert_eq!(keymap.key(Action::Confirm), "d");
+        assert_eq!(keymap.key(Action::Drop), ":drop");
+        assert_eq!(keymap.key(Action::Guidance), "d");
+    }
+
+    #[test]
+    fn two_remappings_may_share_a_key_only_on_different_screens() {
+        assert!(keymap(&[("confirm", "y"), ("drop", "y")]).is_err());
+        assert!(keymap(&[("confirm", "y"), ("summary", "y")]).is_ok());
     }
 }

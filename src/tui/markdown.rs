@@ -4,25 +4,34 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::paint::wrap;
+use super::text::wrap;
 use super::theme::{StyleRole, Theme};
 
 /// Deeper quotes and lists are not indented further.
-const INDENT_LIMIT: usize = 12;
+const MAX_INDENTS: usize = 12;
+
+#[derive(Clone, Copy, PartialEq)]
+enum CodeKind {
+    Plain,
+    Diff,
+}
 
 struct Renderer<'a> {
     theme: &'a Theme,
     room: usize,
     lines: Vec<Line<'static>>,
+    /// The line that is being built, not yet wrapped.
     current: Vec<Span<'static>>,
+    /// The style of each open emphasis, link or heading.
     styles: Vec<Style>,
     /// What each open quote or list item puts before a line.
     indents: Vec<&'static str>,
     /// For each open list, its next number.
     lists: Vec<Option<u64>>,
+    /// Goes before the next line, which is the first of a list item.
     bullet: Option<String>,
-    /// Inside a code block: whether it is a diff.
-    code: Option<bool>,
+    /// Set inside a code block.
+    code: Option<CodeKind>,
 }
 
 pub fn render(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
@@ -37,11 +46,10 @@ pub fn render(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
         bullet: None,
         code: None,
     };
-    for event in Parser::new_ext(
-        text,
-        Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS,
-    ) {
-        renderer.take(event);
+    let options =
+        Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
+    for event in Parser::new_ext(text, options) {
+        renderer.handle(event);
     }
     renderer.end_line();
     let mut lines = renderer.lines;
@@ -50,33 +58,54 @@ pub fn render(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
 }
 
 impl Renderer<'_> {
-    fn add(&mut self, text: &str, own: Style) {
-        let style = self
-            .styles
-            .iter()
-            .fold(Style::new(), |all, style| all.patch(*style))
-            .patch(own);
-        self.current.push(Span::styled(text.to_owned(), style));
+    fn add(&mut self, text: &str, own_style: Style) {
+        let mut style = Style::new();
+        for outer in &self.styles {
+            style = style.patch(*outer);
+        }
+        self.current
+            .push(Span::styled(text.to_owned(), style.patch(own_style)));
+    }
+
+    fn add_code_lines(&mut self, text: &str) {
+        let is_diff = self.code == Some(CodeKind::Diff);
+        for line in text.lines() {
+            let role = match line.chars().next() {
+                Some('+') if is_diff => StyleRole::Added,
+                Some('-') if is_diff => StyleRole::Removed,
+                _ => StyleRole::Code,
+            };
+            self.add(line, self.theme[role]);
+            self.end_line();
+        }
     }
 
     fn end_line(&mut self) {
         if self.current.is_empty() {
             return;
         }
-        let indent: String = self.indents.iter().take(INDENT_LIMIT).copied().collect();
-        let first = self.bullet.take().map_or_else(
-            || indent.clone(),
-            |bullet| format!("{}{bullet}", indent.strip_suffix("  ").unwrap_or(&indent)),
-        );
-        self.current
-            .insert(0, self.theme.span(StyleRole::Dim, first));
-        self.lines.extend(wrap(
-            &std::mem::take(&mut self.current).into(),
-            self.room,
-            &self.theme.span(StyleRole::Dim, indent),
-        ));
+        let indent: String = self.indents.iter().take(MAX_INDENTS).copied().collect();
+        let prefix = match self.bullet.take() {
+            // The bullet takes the place of its item's own indentation.
+            Some(bullet) => format!("{}{bullet}", indent.strip_suffix("  ").unwrap_or(&indent)),
+            None => indent.clone(),
+        };
+        let mut spans = std::mem::take(&mut self.current);
+        spans.insert(0, self.theme.span(StyleRole::Dim, prefix));
+        let indent = self.theme.span(StyleRole::Dim, indent);
+        self.lines.extend(wrap(&spans.into(), self.room, &indent));
     }
 
+    fn next_bullet(&mut self) -> String {
+        let Some(Some(number)) = self.lists.last_mut() else {
+            return "• ".into();
+        };
+        let bullet = format!("{number}. ");
+        *number = number.saturating_add(1);
+        bullet
+    }
+
+    /// Ends the line, and leaves one empty line after it.
     fn end_block(&mut self) {
         self.end_line();
         if self.lines.last().is_some_and(|last| !last.spans.is_empty()) {
@@ -84,22 +113,12 @@ impl Renderer<'_> {
         }
     }
 
-    fn take(&mut self, event: Event<'_>) {
+    fn handle(&mut self, event: Event<'_>) {
         let theme = self.theme;
         match event {
             Event::Start(tag) => self.open(tag),
             Event::End(tag) => self.close(tag),
-            Event::Text(text) if self.code.is_some() => {
-                for line in text.lines() {
-                    let role = match line.chars().next().filter(|_| self.code == Some(true)) {
-                        Some('+') => StyleRole::Added,
-                        Some('-') => StyleRole::Removed,
-                        _ => StyleRole::Code,
-                    };
-                    self.add(line, theme[role]);
-                    self.end_line();
-                }
-            }
+            Event::Text(text) if self.code.is_some() => self.add_code_lines(&text),
             Event::Text(text) => self.add(&text, Style::new()),
             Event::Code(code) => self.add(&code, theme[StyleRole::Code]),
             // `Vec<T>` in prose parses as a tag, and must still be read.
@@ -131,8 +150,10 @@ impl Renderer<'_> {
             Tag::BlockQuote(_) => self.indents.push("▎ "),
             Tag::CodeBlock(kind) => {
                 self.end_line();
-                self.code =
-                    Some(matches!(kind, CodeBlockKind::Fenced(language) if &*language == "diff"));
+                self.code = match kind {
+                    CodeBlockKind::Fenced(language) if &*language == "diff" => Some(CodeKind::Diff),
+                    _ => Some(CodeKind::Plain),
+                };
                 self.indents.push("  ");
             }
             Tag::List(first) => {
@@ -140,12 +161,7 @@ impl Renderer<'_> {
                 self.lists.push(first);
             }
             Tag::Item => {
-                let number = self
-                    .lists
-                    .last_mut()
-                    .and_then(|next| next.replace(next.as_ref()?.saturating_add(1)));
-                self.bullet =
-                    Some(number.map_or_else(|| "• ".into(), |number| format!("{number}. ")));
+                self.bullet = Some(self.next_bullet());
                 self.indents.push("  ");
             }
             _ => {}
@@ -153,6 +169,12 @@ impl Renderer<'_> {
     }
 
     fn close(&mut self, tag: TagEnd) {
+        self.leave(tag);
+        self.break_after(tag);
+    }
+
+    /// Undoes what opening the element did.
+    fn leave(&mut self, tag: TagEnd) {
         match tag {
             TagEnd::Strong
             | TagEnd::Emphasis
@@ -160,16 +182,23 @@ impl Renderer<'_> {
             | TagEnd::Link
             | TagEnd::Image
             | TagEnd::Heading(_)
-            | TagEnd::TableHead => drop(self.styles.pop()),
+            | TagEnd::TableHead => {
+                self.styles.pop();
+            }
             TagEnd::BlockQuote(_) | TagEnd::CodeBlock | TagEnd::Item => {
                 self.end_line();
                 self.indents.pop();
                 self.code = None;
             }
-            TagEnd::List(_) => drop(self.lists.pop()),
+            TagEnd::List(_) => {
+                self.lists.pop();
+            }
             TagEnd::TableCell => self.add(" │ ", self.theme[StyleRole::Border]),
             _ => {}
         }
+    }
+
+    fn break_after(&mut self, tag: TagEnd) {
         match tag {
             TagEnd::TableHead | TagEnd::TableRow => self.end_line(),
             TagEnd::List(_) if !self.lists.is_empty() => {}
@@ -180,6 +209,29 @@ impl Renderer<'_> {
             | TagEnd::Table
             | TagEnd::HtmlBlock => self.end_block(),
             _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markdown_as_plain_lines() {
+        let cases: [(&str, &[&str]); 5] = [
+            ("# Title\n\nSome *text*.", &["Title", "", "Some text."]),
+            ("3. a\n4. b\n   - c", &["3. a", "4. b", "  • c"]),
+            ("> quoted", &["▎ quoted"]),
+            ("```\nlet a;\n```", &["  let a;"]),
+            ("a Vec<T> here", &["a Vec<T> here"]),
+        ];
+        for (text, expected) in cases {
+            let lines: Vec<String> = render(text, &Theme::unstyled(), 40)
+                .iter()
+                .map(Line::to_string)
+                .collect();
+            assert_eq!(lines, expected, "{text}");
         }
     }
 }

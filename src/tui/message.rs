@@ -1,99 +1,125 @@
-//! What reaches the console, and what it asks for. Updates do no I/O: they return effects, and results come back
-//! as messages.
+//! What passes between the drawing thread and the workers: *effects* go out, and *messages* come back.
+//!
+//! A *job* is a closure that a worker runs. It answers with a *reply*: a closure that the drawing thread applies to
+//! its state. `S` is the type of that state.
 
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use super::console::{Console, Ui};
-use super::desktop::Document;
-use super::highlight::Wanted;
-use super::review::ReviewScreen;
+use crossterm::event::Event;
+
+use super::desktop::EditorFile;
+use super::highlight::ColourRequest;
 use crate::app::viewing::FileReader;
 use crate::app::{App, OpenChange, ResolvedChange};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
-/// How long work that nobody waits for leaves every core to the first screen.
-pub const AFTER_FIRST_COLOURS: std::time::Duration = std::time::Duration::from_millis(60);
+pub type AppJob<S> = Box<dyn FnOnce(&Arc<App>, &Outbox<S>) -> Result<()> + Send>;
+pub type ChangeJob<S> = Box<dyn FnOnce(&mut OpenChange, &Outbox<S>) -> Result<()> + Send>;
+pub type ReaderJob<S> = Box<dyn FnOnce(&FileReader, &Outbox<S>) -> Result<()> + Send>;
+/// Takes the text as the user's editor left it.
+pub type AfterEditing<S> = Box<dyn FnOnce(&mut S, String)>;
 
-pub type Callback<T> = Box<dyn FnOnce(&mut Console, T) + Send>;
-pub type ChangeWork = Box<dyn FnOnce(&mut OpenChange, &Outbox) -> Result<()> + Send>;
-pub type ReaderWork = Box<dyn FnOnce(&FileReader, &Outbox) -> Result<()> + Send>;
-pub type AppWork = Box<dyn FnOnce(&Arc<App>, &Outbox) -> Result<()> + Send>;
+/// Counts the times that a change has been opened, so that a late reply for an earlier opening can be ignored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OpeningId(u64);
 
-pub enum Message {
-    Input(crossterm::event::Event),
+impl OpeningId {
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+pub enum Message<S> {
+    Input(Event),
+    /// The terminal has reported its background colour.
     Background {
         is_light: bool,
     },
-    /// Something was written to the store.
-    Stored,
+    /// This or another process has written to the store.
+    StoreChanged,
+    Reply(Box<dyn FnOnce(&mut S) + Send>),
+    /// A job has failed.
+    Failed(Error),
     Suspend,
     Quit,
-    /// The result of some work, ready to be applied.
-    Done(Callback<()>),
 }
 
-pub enum Effect {
-    /// Starts the workers of a change, in place of the last one's.
-    Attend(Box<ResolvedChange>, u64),
-    /// Quick work on the store, done in order. A later job of the same name replaces one that still waits.
-    StoreJob(Option<String>, ChangeWork),
+/// Quick work on the store. These jobs run one at a time, in order.
+pub struct StoreJob<S> {
+    /// A later job with the same name replaces this one, if this one has not started.
+    pub name: Option<String>,
+    pub job: ChangeJob<S>,
+}
+
+/// Work for another thread.
+pub enum Work<S> {
+    /// Starts the workers of a change, in place of those of the last change.
+    SwitchChange(Box<ResolvedChange>, OpeningId),
+    Store(StoreJob<S>),
     /// Slow work on the open change, on a thread of its own.
-    Task(ChangeWork),
-    /// The same, for work that nobody waits for, which gives way to everything else.
-    Background(ChangeWork),
-    /// Reading files that are wanted on screen.
-    Read(ReaderWork),
-    /// Reading all the files, behind what is on screen.
-    Survey(ReaderWork),
-    Colour(Vec<Wanted>),
+    Task(ChangeJob<S>),
+    /// The same at low priority, for work that nobody waits for.
+    LowPriorityTask(ChangeJob<S>),
+    /// Reads files that are wanted on screen.
+    ReadVisible(ReaderJob<S>),
+    /// Reads all the files, at low priority.
+    ReadAll(ReaderJob<S>),
+    Colour(Vec<ColourRequest>),
     /// Slow work that belongs to no open change.
-    AppJob(AppWork),
-    Copy(String),
+    App(AppJob<S>),
     Browse(String),
-    Edit(Document, Callback<String>),
+}
+
+pub enum Effect<S> {
+    Start(Work<S>),
+    Copy(String),
+    Edit(EditorFile, AfterEditing<S>),
     /// Text for standard output, once the console has closed.
     Print(String),
     Suspend,
     Quit,
 }
 
-/// How a worker answers.
-#[derive(Clone)]
-pub struct Outbox {
-    pub sender: Sender<Message>,
-    /// Which opening of a change the work was for.
-    pub epoch: u64,
-    /// Cancelled once that change is no longer open.
-    pub closed: crate::runtime::Cancel,
+/// How a worker sends messages to the drawing thread.
+pub struct Outbox<S> {
+    sender: Sender<Message<S>>,
+    /// The opening that the worker serves.
+    pub opening_id: OpeningId,
 }
 
-impl Outbox {
-    pub fn console(&self, apply: impl FnOnce(&mut Console) + Send + 'static) {
-        // The console may have closed, and then nobody needs the result.
-        let _ = self
-            .sender
-            .send(Message::Done(Box::new(|console, ()| apply(console))));
+// A derived `Clone` would require `S: Clone`.
+impl<S> Clone for Outbox<S> {
+    fn clone(&self) -> Self {
+        Self {
+            sender: self.sender.clone(),
+            opening_id: self.opening_id,
+        }
+    }
+}
+
+impl<S> Outbox<S> {
+    pub fn new(sender: Sender<Message<S>>) -> Self {
+        Self {
+            sender,
+            opening_id: OpeningId::default(),
+        }
     }
 
-    /// Applied only if the same change is still open at the same head.
-    pub fn review(&self, apply: impl FnOnce(&mut ReviewScreen, &mut Ui) + Send + 'static) {
-        let epoch = self.epoch;
-        self.console(move |console| {
-            if let Some(review) = console
-                .review
-                .as_mut()
-                .filter(|review| review.epoch == epoch)
-            {
-                apply(review, &mut console.ui);
-            }
-        });
+    pub fn send(&self, message: Message<S>) {
+        if self.sender.send(message).is_err() {
+            tracing::debug!("a message was dropped, because the console has closed");
+        }
     }
 
-    /// Shows a failure, whatever is open by now.
+    pub fn reply(&self, apply: impl FnOnce(&mut S) + Send + 'static) {
+        self.send(Message::Reply(Box::new(apply)));
+    }
+
+    /// Shows the error, if there is one, whichever screen is open by now.
     pub fn report(&self, result: Result<()>) {
         if let Err(error) = result {
-            self.console(move |console| console.ui.fail(&error));
+            self.send(Message::Failed(error));
         }
     }
 }

@@ -1,10 +1,11 @@
-//! Themes: TOML files that give each role a style.
+//! Themes: TOML files that give a style to each *role*, which is a purpose such as "error" or "added line".
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use ratatui::style::{Color, Modifier, Style};
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use serde::Deserialize;
 use strum::EnumCount;
 
@@ -26,9 +27,11 @@ const BUILT_IN: [(&str, &str); 5] = [
     ),
 ];
 
-/// Follows the terminal's background.
+/// The setting that chooses a theme by the terminal's background.
 pub const AUTO: &str = "auto";
-const INHERITANCE_LIMIT: usize = 8;
+/// Every other theme inherits from this one in the end.
+const ROOT_THEME: &str = "terminal";
+const MAX_INHERITANCE_DEPTH: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, EnumCount, strum::FromRepr)]
 #[serde(rename_all = "snake_case")]
@@ -68,15 +71,15 @@ pub enum StyleRole {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct ThemeFile {
     inherits: Option<String>,
     #[serde(default)]
-    styles: HashMap<StyleRole, Written>,
+    styles: HashMap<StyleRole, StyleEntry>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
+struct StyleEntry {
     fg: Option<Colour>,
     bg: Option<Colour>,
     /// The nearest of 256 colours to a faint tint is a grey, so a theme can choose a better one.
@@ -105,71 +108,66 @@ impl TryFrom<String> for Colour {
 #[derive(Clone, Debug)]
 pub struct Theme([Style; StyleRole::COUNT]);
 
+/// Which colours may be sent to the terminal.
+#[derive(Clone, Copy, PartialEq)]
+enum ColourSupport {
+    None,
+    Indexed,
+    TrueColour,
+}
+
+impl ColourSupport {
+    fn from_environment() -> Self {
+        if variable("NO_COLOR").is_some() {
+            Self::None
+        } else if matches!(
+            variable("COLORTERM").as_deref(),
+            Some("truecolor" | "24bit")
+        ) {
+            Self::TrueColour
+        } else {
+            Self::Indexed
+        }
+    }
+
+    /// `indexed` is the theme's own choice among the 256 colours, if it makes one.
+    fn convert(self, colour: Option<Colour>, indexed: Option<u8>) -> Option<Color> {
+        match (self, colour?.0) {
+            (Self::None, _) => None,
+            (Self::Indexed, Color::Rgb(red, green, blue)) => {
+                let nearest = anstyle_lossy::rgb_to_xterm(anstyle::RgbColor(red, green, blue)).0;
+                Some(Color::Indexed(indexed.unwrap_or(nearest)))
+            }
+            (_, colour) => Some(colour),
+        }
+    }
+}
+
 impl Theme {
-    /// A theme of the user's, from `themes/NAME.toml` in their settings folder, or a built-in one.
+    /// Loads the user's `themes/NAME.toml` from their settings folder, or else the built-in theme of that name.
     pub fn load(name: &str, settings_folder: &Path) -> Result<Self> {
-        let mut chain: Vec<File> = Vec::new();
-        let spelled = |name: &str| name.to_lowercase().replace("color", "colour");
-        let mut names = vec![spelled(if name == AUTO || variable("NO_COLOR").is_some() {
-            "terminal"
+        let support = ColourSupport::from_environment();
+        let name = if name == AUTO || support == ColourSupport::None {
+            ROOT_THEME
         } else {
             name
-        })];
-        while let Some(name) = names.get(chain.len()) {
-            let path = settings_folder
-                .join("themes")
-                .join(name)
-                .with_extension("toml");
-            // A user's theme can inherit from the built-in one that it replaces.
-            let own = std::fs::read(&path)
-                .ok()
-                .filter(|_| !names[..chain.len()].contains(name));
-            let built_in = || {
-                BUILT_IN
-                    .iter()
-                    .find(|(known, _)| known == name)
-                    .map(|(_, text)| text.as_bytes())
-            };
-            let bytes = own
-                .as_deref()
-                .or_else(built_in)
-                .filter(|_| chain.len() < INHERITANCE_LIMIT)
-                .ok_or_else(|| {
-                    Error::input(format!(
-                        "there is no theme `{name}`, or it inherits from itself"
-                    ))
-                    .hint(format!(
-                        "Choose auto, {}, or write {}.",
-                        BUILT_IN.map(|(name, _)| name).join(", "),
-                        path.display()
-                    ))
-                })?;
-            let file: File = parse_toml(bytes, &path.display().to_string())?;
-            let is_root = name == "terminal" && own.is_none();
-            names.extend(
-                file.inherits
-                    .as_deref()
-                    .map(spelled)
-                    .or((!is_root).then(|| "terminal".into())),
-            );
-            chain.push(file);
-        }
+        };
         let mut styles = [Style::new(); StyleRole::COUNT];
-        let (is_plain, is_true) = (
-            variable("NO_COLOR").is_some(),
-            matches!(
-                variable("COLORTERM").as_deref(),
-                Some("truecolor" | "24bit")
-            ),
-        );
-        for (role, written) in chain.iter().rev().flat_map(|file| &file.styles) {
-            styles[*role as usize] = written.style(is_plain, is_true);
+        for file in read_with_ancestors(name, settings_folder)?.iter().rev() {
+            for (role, entry) in &file.styles {
+                styles[*role as usize] = entry.style(support);
+            }
         }
         Ok(Self(styles))
     }
 
     pub fn span(&self, role: StyleRole, text: impl Into<String>) -> Span<'static> {
         Span::styled(text.into(), self[role])
+    }
+
+    /// A line of one span.
+    pub fn line(&self, role: StyleRole, text: impl Into<String>) -> Line<'static> {
+        self.span(role, text).into()
     }
 }
 
@@ -181,34 +179,128 @@ impl std::ops::Index<StyleRole> for Theme {
     }
 }
 
-impl Written {
-    fn style(&self, is_plain: bool, has_true_colour: bool) -> Style {
-        let shown =
-            |colour: Option<Colour>, chosen: Option<u8>| match colour.filter(|_| !is_plain)?.0 {
-                Color::Rgb(r, g, b) if !has_true_colour => {
-                    Some(Color::Indexed(chosen.unwrap_or_else(|| {
-                        anstyle_lossy::rgb_to_xterm(anstyle::RgbColor(r, g, b)).0
-                    })))
-                }
-                colour => Some(colour),
-            };
-        let modifiers = [
-            (self.bold, Modifier::BOLD),
-            (self.dim, Modifier::DIM),
-            (self.italic, Modifier::ITALIC),
-            (self.underlined, Modifier::UNDERLINED),
-            (self.reversed, Modifier::REVERSED),
-        ];
-        let add_modifier = modifiers
-            .into_iter()
-            .filter(|(is_on, _)| *is_on)
-            .map(|(_, modifier)| modifier)
-            .collect();
+/// The theme's file, then the file that it inherits from, and so on up to the built-in root theme.
+fn read_with_ancestors(name: &str, settings_folder: &Path) -> Result<Vec<ThemeFile>> {
+    let mut files = Vec::new();
+    let mut names_read: Vec<String> = Vec::new();
+    let mut name = normal_name(name);
+    loop {
+        let path = settings_folder
+            .join("themes")
+            .join(&name)
+            .with_extension("toml");
+        // A name that comes up again means the built-in theme, so a user's theme can inherit from the one it replaces.
+        let users_theme = if names_read.contains(&name) {
+            None
+        } else {
+            read_if_present(&path)?
+        };
+        let bytes = match users_theme.as_deref().or(built_in(&name)) {
+            Some(bytes) if files.len() < MAX_INHERITANCE_DEPTH => bytes,
+            _ => return Err(no_such_theme(&name, &path)),
+        };
+        let file: ThemeFile = parse_toml(bytes, &path.display().to_string())?;
+        let parent = normal_name(file.inherits.as_deref().unwrap_or(ROOT_THEME));
+        files.push(file);
+        if name == ROOT_THEME && users_theme.is_none() {
+            return Ok(files);
+        }
+        names_read.push(name);
+        name = parent;
+    }
+}
+
+fn normal_name(name: &str) -> String {
+    name.to_lowercase().replace("color", "colour")
+}
+
+fn built_in(name: &str) -> Option<&'static [u8]> {
+    let (_, text) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
+    Some(text.as_bytes())
+}
+
+fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs_err::read(path) {
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn no_such_theme(name: &str, path: &Path) -> Error {
+    let built_in_names = BUILT_IN.map(|(name, _)| name).join(", ");
+    Error::input(format!(
+        "there is no theme `{name}`, or it inherits from itself"
+    ))
+    .hint(format!(
+        "Choose auto, {built_in_names}, or write {}.",
+        path.display()
+    ))
+}
+
+impl StyleEntry {
+    fn style(&self, support: ColourSupport) -> Style {
+        let mut modifiers = Modifier::empty();
+        modifiers.set(Modifier::BOLD, self.bold);
+        modifiers.set(Modifier::DIM, self.dim);
+        modifiers.set(Modifier::ITALIC, self.italic);
+        modifiers.set(Modifier::UNDERLINED, self.underlined);
+        modifiers.set(Modifier::REVERSED, self.reversed);
         Style {
-            fg: shown(self.fg, None),
-            bg: shown(self.bg, self.bg256),
-            add_modifier,
+            fg: support.convert(self.fg, None),
+            bg: support.convert(self.bg, self.bg256),
+            add_modifier: modifiers,
             ..Style::new()
         }
+    }
+}
+
+#[cfg(test)]
+impl Theme {
+    /// A theme in which no role has a style.
+    pub fn unstyled() -> Self {
+        Self([Style::new(); StyleRole::COUNT])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_colour_is_reduced_to_what_the_terminal_shows() {
+        let red = Color::Rgb(255, 0, 0);
+        let cases = [
+            (ColourSupport::TrueColour, Some(52), Some(red)),
+            (ColourSupport::Indexed, None, Some(Color::Indexed(196))),
+            (ColourSupport::Indexed, Some(52), Some(Color::Indexed(52))),
+            (ColourSupport::None, Some(52), None),
+        ];
+        for (support, indexed, expected) in cases {
+            assert_eq!(support.convert(Some(Colour(red)), indexed), expected);
+        }
+    }
+
+    #[test]
+    fn a_theme_can_inherit_from_the_built_in_one_of_its_name_but_not_from_itself() {
+        let folder = tempfile::tempdir().unwrap();
+        let themes = folder.path().join("themes");
+        std::fs::create_dir(&themes).unwrap();
+        for name in ["terminal", "mine"] {
+            std::fs::write(
+                themes.join(format!("{name}.toml")),
+                format!("inherits = '{name}'"),
+            )
+            .unwrap();
+        }
+        assert_eq!(
+            read_with_ancestors("terminal", folder.path())
+                .unwrap()
+                .len(),
+            2
+        );
+        assert!(read_with_ancestors("mine", folder.path()).is_err());
     }
 }

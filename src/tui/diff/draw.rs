@@ -2,185 +2,112 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
-use super::file::Content;
-use super::{DiffView, File, Position, Row, words};
+use super::draw_code::CodeLine;
+use super::file::{DiffFile, FileContent};
+use super::rows::DiffRow;
+use super::view::{DiffView, RowPosition};
 use crate::domain::anchor::{Anchor, Lines, Side};
-use crate::domain::diff::DiffSize;
+use crate::domain::conversation::Thread;
 use crate::domain::text::{clip, count, one_line};
 use crate::tui::action::Action;
-use crate::tui::console::Ui;
-use crate::tui::findings::Findings;
-use crate::tui::paint::{
-    ending, glyphs, line_width, placeholder, put, put_apart, put_glyph, width,
-};
-use crate::tui::theme::{StyleRole, Theme};
+use crate::tui::findings::FindingsPane;
+use crate::tui::marks::size_spans;
+use crate::tui::paint::{placeholder, put, put_apart};
+use crate::tui::text::{line_width, shorten_start, width};
+use crate::tui::theme::StyleRole;
+use crate::tui::window::Window;
 
-/// One side of one row.
-#[derive(Clone, Copy)]
-struct Cell<'a> {
-    file: &'a File,
-    side: Side,
-    number: u32,
-    row: Row,
-    is_selected: bool,
+const COMMENT_LIMIT: usize = 400;
+/// How many lines above a hunk its enclosing definition is looked for.
+const MAX_LINES_TO_DEFINITION: usize = 300;
+const DEFINITION_KEYWORDS: [&str; 12] = [
+    "fn",
+    "def",
+    "class",
+    "func",
+    "function",
+    "impl",
+    "struct",
+    "enum",
+    "trait",
+    "interface",
+    "mod",
+    "module",
+];
+
+pub struct DiffPainter<'a> {
+    pub view: &'a DiffView,
+    pub findings: &'a FindingsPane,
+    pub window: &'a Window,
 }
 
-pub fn size_spans(size: DiffSize, theme: &Theme) -> [Span<'static>; 2] {
-    [
-        theme.span(StyleRole::Added, format!("+{}", size.added)),
-        theme.span(StyleRole::Removed, format!(" -{}", size.removed)),
-    ]
-}
-
-impl DiffView {
-    pub fn draw(&self, buffer: &mut Buffer, ui: &Ui, findings: &Findings, is_focused: bool) {
-        if self.files.is_empty() {
-            return placeholder(
-                buffer,
-                self.area,
-                &ui.theme,
-                StyleRole::Dim,
-                "There is no difference between these commits. Check the base and the head that you named.",
-            );
+impl DiffPainter<'_> {
+    pub fn draw(&self, buffer: &mut Buffer, is_focused: bool) {
+        let view = self.view;
+        if view.files.is_empty() {
+            let text = "There is no difference between these commits. Check the base and the head that you named.";
+            placeholder(buffer, view.area, &self.window.theme, StyleRole::Dim, text);
+            return;
         }
-        let selected = self.selected_rows();
-        for (y, at) in self.visible() {
+        let shows_selection = is_focused || view.range_start.is_some();
+        let selected_rows = view.selected_rows();
+        for (y, position) in view.visible() {
             let area = Rect {
-                y: self.area.y + y as u16,
-                height: self.height(at) as u16,
-                ..self.area
-            }
-            .intersection(self.area);
-            let is_selected = at.file == self.cursor.file
-                && selected.contains(&at.row)
-                && (is_focused || self.range_from.is_some());
-            self.draw_row(buffer, area, at, is_selected, ui, findings);
+                y: view.area.y + y as u16,
+                height: view.height(position) as u16,
+                ..view.area
+            };
+            let is_selected = shows_selection
+                && position.file == view.cursor.file
+                && selected_rows.contains(&position.row);
+            self.draw_row(buffer, area.intersection(view.area), position, is_selected);
         }
     }
 
-    fn draw_row(
-        &self,
-        buffer: &mut Buffer,
-        area: Rect,
-        at: Position,
-        is_selected: bool,
-        ui: &Ui,
-        findings: &Findings,
-    ) {
-        let (file, theme) = (&self.files[at.file], &ui.theme);
-        let row = file.rows[at.row];
-        let indent = " ".repeat(self.columns(file).0 - 2);
-        let enter = || {
-            if is_selected {
-                format!(" · {} opens", ui.keymap.key(Action::Enter))
-            } else {
-                String::new()
-            }
+    /// Draws a few lines from just above `anchor`, apart from the scrolling diff.
+    pub fn draw_excerpt(&self, buffer: &mut Buffer, area: Rect, anchor: &Anchor) {
+        let Some(file) = self.view.file_of(anchor) else {
+            return;
         };
+        let Some(diff) = file.diff() else { return };
+        let side = anchor.side();
+        let lines = anchor.lines().unwrap_or(Lines::new(1, 1));
+        let numbers = lines.start.saturating_sub(1).max(1)..=diff.text(side).len();
+        for (area, number) in area.rows().zip(numbers) {
+            self.draw_side(
+                buffer,
+                area,
+                file,
+                DiffRow::single_line(side, number),
+                side,
+                lines.contains(number),
+            );
+        }
+    }
+
+    fn draw_row(&self, buffer: &mut Buffer, area: Rect, position: RowPosition, is_selected: bool) {
+        let theme = &self.window.theme;
+        let file = &self.view.files[position.file];
+        let row = file.rows[position.row];
         let line = match row {
-            Row::Line { .. } => {
-                let cell = |side| {
-                    Some(Cell {
-                        file,
-                        side,
-                        number: row.number(side)?,
-                        row,
-                        is_selected,
-                    })
-                };
-                let half = Rect {
-                    width: area.width / 2,
-                    ..area
-                };
-                let cells = match self.splits(file) {
-                    true => [
-                        (half, cell(Side::Old)),
-                        (
-                            Rect {
-                                x: half.right(),
-                                ..half
-                            },
-                            cell(Side::New),
-                        ),
-                    ],
-                    false => [(area, cell(Side::New).or(cell(Side::Old))), (area, None)],
-                };
-                return cells
-                    .into_iter()
-                    .filter_map(|(area, cell)| Some((area, cell?)))
-                    .for_each(|(area, cell)| self.draw_line(buffer, area, cell, theme, findings));
+            DiffRow::Line { .. } => {
+                return self.draw_code_row(buffer, area, file, row, is_selected);
             }
-            Row::Header => return draw_header(buffer, area, file, is_selected, theme, findings),
-            Row::Spacer => Line::default(),
-            Row::Note(note) => theme
-                .span(
-                    StyleRole::Warning,
-                    format!("{indent}! {}", file.notes[note]),
-                )
-                .into(),
-            Row::Gap(hidden) => {
-                let inside = findings
-                    .marks_in(&file.change.path)
-                    .filter(|mark| {
-                        mark.side == Side::New
-                            && mark.lines.is_some_and(|lines| hidden.contains(lines.start))
-                    })
-                    .count();
-                let inside = if inside > 0 {
-                    format!(" · {}", count(inside, "finding"))
-                } else {
-                    String::new()
-                };
-                let length = count((hidden.end - hidden.start + 1) as usize, "line");
-                let enclosing = if at.row + 2 < file.rows.len() {
-                    enclosing(file, hidden)
-                } else {
-                    ""
-                };
-                Line::from(vec![
-                    theme.span(
-                        StyleRole::LineNumber,
-                        format!("{indent}⋯ {length}{inside}{}  ", enter()),
-                    ),
-                    theme.span(StyleRole::Dim, enclosing),
-                ])
+            DiffRow::Header => return self.draw_header(buffer, area, file, is_selected),
+            DiffRow::Spacer => Line::default(),
+            DiffRow::Note(index) => theme.line(
+                StyleRole::Warning,
+                format!("{}! {}", self.indent(file), file.notes[index]),
+            ),
+            DiffRow::Gap(hidden) => {
+                let has_hunk_below = position.row + 1 < file.last_row();
+                self.gap_line(file, hidden, has_hunk_below, is_selected)
             }
-            Row::Closed => match &file.content {
-                _ if file.is_folded => theme.span(
-                    StyleRole::Dim,
-                    format!(
-                        "{indent}⋯ folded: {}{}",
-                        if file.is_viewed {
-                            "viewed"
-                        } else {
-                            file.folds_because.unwrap_or("by you")
-                        },
-                        enter()
-                    ),
-                ),
-                Content::Failed(why) => theme.span(StyleRole::Error, format!("{indent}✗ {why}")),
-                _ => theme.span(StyleRole::Dim, format!("{indent}  reading…")),
-            }
-            .into(),
-            Row::Comment(thread, comment) => {
-                let thread = &self.threads[thread as usize];
-                let comment = &thread.comments[comment as usize];
-                let (mark, role) = if thread.is_resolved {
-                    ("✓ resolved: ", StyleRole::Dim)
-                } else {
-                    ("", StyleRole::Text)
-                };
-                let said = one_line(&clip(comment.text(), 400));
-                Line::from(vec![
-                    theme.span(
-                        StyleRole::Accent,
-                        format!("{indent}┃ {mark}{} ", comment.author()),
-                    ),
-                    theme.span(role, said),
-                ])
+            DiffRow::Placeholder => self.placeholder_line(file, is_selected),
+            DiffRow::Comment { thread, comment } => {
+                self.comment_line(file, &self.view.threads[thread as usize], comment as usize)
             }
         };
         if is_selected {
@@ -189,275 +116,222 @@ impl DiffView {
         put(buffer, area, &line);
     }
 
-    fn draw_line(
+    fn draw_code_row(
         &self,
         buffer: &mut Buffer,
         area: Rect,
-        cell: Cell<'_>,
-        theme: &Theme,
-        findings: &Findings,
+        file: &DiffFile,
+        row: DiffRow,
+        is_selected: bool,
     ) {
-        let Cell {
-            file,
-            side,
-            number,
-            row,
-            is_selected,
-        } = cell;
-        let Some(diff) = file.diff() else { return };
-        let (sign, sign_role, line_role, word_role) = match (row.edit(), side) {
-            (None, _) => (' ', StyleRole::LineNumber, StyleRole::Text, StyleRole::Text),
-            (_, Side::Old) => (
-                '-',
-                StyleRole::Removed,
-                StyleRole::RemovedLine,
-                StyleRole::RemovedWord,
-            ),
-            (_, Side::New) => (
-                '+',
-                StyleRole::Added,
-                StyleRole::AddedLine,
-                StyleRole::AddedWord,
-            ),
-        };
-        let (gutter, room) = self.columns(file);
-        let room = room.min(usize::from(area.width).saturating_sub(gutter));
-        buffer.set_style(area, theme[line_role]);
-        if is_selected {
-            // Reversed video across coloured code is hard to read, so without a tint only the gutter shows it.
-            let width = if theme[StyleRole::Selection].bg.is_some() && row.edit().is_none() {
-                area.width
-            } else {
-                gutter as u16 - 3
+        if self.view.splits(file) {
+            let left = Rect {
+                width: area.width / 2,
+                ..area
             };
-            buffer.set_style(Rect { width, ..area }, theme[StyleRole::Selection]);
-        }
-        let numbered = theme.span(
-            if is_selected {
-                StyleRole::Accent
-            } else {
-                StyleRole::LineNumber
-            },
-            format!(" {number:>0$} ", gutter - 5),
-        );
-        let mark = findings.gutter_mark(&file.change.path, row, side, theme);
-        put(
-            buffer,
-            area,
-            &Line::from(vec![numbered, theme.span(sign_role, sign), mark]),
-        );
-
-        let text = file.line(side, number);
-        let coloured_as = if row.edit().is_some() {
-            Some((side, number))
-        } else {
-            row.place()
-        };
-        let roles = coloured_as
-            .and_then(|line| file.colours.get(&line))
-            .map_or(&[][..], Vec::as_slice);
-        let changed = row
-            .edit()
-            .map(|edit| words::changed(diff, &diff.edits[edit as usize], side, number))
-            .unwrap_or_default();
-        let found = self
-            .search
-            .as_ref()
-            .map(|search| search.ranges(text))
-            .unwrap_or_default();
-        let (mut x, mut y, mut skipped, mut next_role) = (0, area.y, 0, 0);
-        for glyph in glyphs(text, self.tab_width) {
-            if skipped < self.shift {
-                skipped += glyph.width;
-                continue;
-            }
-            if x + glyph.width > room {
-                if y + 1 == area.bottom() {
-                    return put(
-                        buffer,
-                        Rect::new(area.x + (gutter + room).saturating_sub(2) as u16, y, 2, 1),
-                        &theme.span(StyleRole::Accent, " ›").into(),
-                    );
-                }
-                (x, y) = (0, y + 1);
-            }
-            next_role += roles[next_role..]
-                .iter()
-                .take_while(|(start, _)| *start as usize <= glyph.at)
-                .count();
-            let mut style = next_role
-                .checked_sub(1)
-                .map_or_else(Style::new, |at| theme[roles[at].1]);
-            let layers = [
-                (
-                    changed.iter().any(|range| range.contains(&glyph.at)),
-                    word_role,
-                ),
-                (
-                    found.iter().any(|range| range.contains(&glyph.at)),
-                    StyleRole::SearchMatch,
-                ),
-                (glyph.is_control, StyleRole::Control),
-            ];
-            layers
-                .into_iter()
-                .filter(|(applies, _)| *applies)
-                .for_each(|(_, role)| style = style.patch(theme[role]));
-            put_glyph(buffer, area.x + (gutter + x) as u16, y, &glyph, style);
-            x += glyph.width;
+            let right = Rect {
+                x: left.right(),
+                ..left
+            };
+            self.draw_side(buffer, left, file, row, Side::Old, is_selected);
+            self.draw_side(buffer, right, file, row, Side::New, is_selected);
+        } else if let Some((side, _)) = row.main_line() {
+            self.draw_side(buffer, area, file, row, side, is_selected);
         }
     }
 
-    /// A few lines around `place`, outside the scroll.
-    pub fn draw_excerpt(
+    fn draw_side(
         &self,
         buffer: &mut Buffer,
         area: Rect,
-        place: &Anchor,
-        theme: &Theme,
-        findings: &Findings,
+        file: &DiffFile,
+        row: DiffRow,
+        side: Side,
+        is_selected: bool,
     ) {
-        let Some((file, diff)) = place
-            .path()
-            .and_then(|path| self.file_at(path))
-            .and_then(|file| Some((file, file.diff()?)))
-        else {
-            return;
-        };
-        let (side, lines) = (place.side(), place.lines().unwrap_or(Lines::new(1, 1)));
-        for (area, number) in area
-            .rows()
-            .zip(lines.start.saturating_sub(1).max(1)..=diff.text(side).len())
-        {
-            let row = if side == Side::New {
-                Row::Line {
-                    old: 0,
-                    new: number,
-                    edit: None,
-                }
-            } else {
-                Row::Line {
-                    old: number,
-                    new: 0,
-                    edit: None,
-                }
+        if let Some(number) = row.number(side) {
+            let line = CodeLine {
+                file,
+                row,
+                side,
+                number,
+                is_selected,
             };
-            self.draw_line(
-                buffer,
-                area,
-                Cell {
-                    file,
-                    side,
-                    number,
-                    row,
-                    is_selected: lines.contains(number),
-                },
-                theme,
-                findings,
-            );
+            line.draw(buffer, area, self.view, self.findings, &self.window.theme);
         }
+    }
+
+    /// The spaces before a row that is not code.
+    fn indent(&self, file: &DiffFile) -> String {
+        " ".repeat(self.view.column_widths(file).gutter - 2)
+    }
+
+    fn open_hint(&self, is_selected: bool) -> String {
+        if is_selected {
+            format!(" · {} opens", self.window.key(Action::Enter))
+        } else {
+            String::new()
+        }
+    }
+
+    fn gap_line(
+        &self,
+        file: &DiffFile,
+        hidden: Lines,
+        has_hunk_below: bool,
+        is_selected: bool,
+    ) -> Line<'static> {
+        let length = (hidden.end - hidden.start + 1) as usize;
+        let mut text = format!("{}⋯ {}", self.indent(file), count(length, "line"));
+        let in_file = self.findings.index.covered_in(&file.change.path);
+        let hidden_findings = in_file
+            .iter()
+            .filter(|covered| covered.side == Side::New && hidden.contains(covered.lines.start))
+            .count();
+        if hidden_findings > 0 {
+            text += &format!(" · {}", count(hidden_findings, "finding"));
+        }
+        text += &self.open_hint(is_selected);
+        let theme = &self.window.theme;
+        let mut line = theme.line(StyleRole::LineNumber, text + "  ");
+        if has_hunk_below && let Some(definition) = enclosing_definition(file, hidden) {
+            line.push_span(theme.span(StyleRole::Dim, definition));
+        }
+        line
+    }
+
+    fn placeholder_line(&self, file: &DiffFile, is_selected: bool) -> Line<'static> {
+        let theme = &self.window.theme;
+        let indent = self.indent(file);
+        if file.is_folded {
+            let reason = if file.is_viewed {
+                "viewed"
+            } else {
+                file.fold_reason.unwrap_or("by you")
+            };
+            theme.line(
+                StyleRole::Dim,
+                format!("{indent}⋯ folded: {reason}{}", self.open_hint(is_selected)),
+            )
+        } else if let FileContent::Failed(error) = &file.content {
+            theme.line(StyleRole::Error, format!("{indent}✗ {error}"))
+        } else {
+            theme.line(StyleRole::Dim, format!("{indent}  reading…"))
+        }
+    }
+
+    fn comment_line(&self, file: &DiffFile, thread: &Thread, index: usize) -> Line<'static> {
+        let theme = &self.window.theme;
+        let comment = &thread.comments[index];
+        let (state, role) = if thread.is_resolved {
+            ("✓ resolved: ", StyleRole::Dim)
+        } else {
+            ("", StyleRole::Text)
+        };
+        let author = format!("{}┃ {state}{} ", self.indent(file), comment.author());
+        let text = one_line(&clip(comment.text(), COMMENT_LIMIT));
+        Line::from(vec![
+            theme.span(StyleRole::Accent, author),
+            theme.span(role, text),
+        ])
+    }
+
+    fn draw_header(&self, buffer: &mut Buffer, area: Rect, file: &DiffFile, is_selected: bool) {
+        let theme = &self.window.theme;
+        buffer.set_style(area, theme[StyleRole::FileHeader]);
+        if is_selected {
+            buffer.set_style(area, theme[StyleRole::Selection]);
+        }
+        let right = self.header_facts(file);
+        let room = usize::from(area.width).saturating_sub(line_width(&right) + 4);
+        let path = &file.change.path;
+        let renamed = match &file.change.renamed_from {
+            Some(old_path) => {
+                let old_room = room.saturating_sub(width(path) + 3).max(room / 3);
+                format!("{} → ", shorten_start(old_path, old_room))
+            }
+            None => String::new(),
+        };
+        let path = shorten_start(path, room.saturating_sub(width(&renamed)));
+        let arrow = if file.is_folded { " ▸ " } else { " ▾ " };
+        let left = vec![
+            theme.span(StyleRole::Accent, arrow),
+            theme.span(StyleRole::Dim, renamed),
+            path.into(),
+        ];
+        put_apart(buffer, area, &left.into(), &right);
+    }
+
+    fn header_facts(&self, file: &DiffFile) -> Line<'static> {
+        let theme = &self.window.theme;
+        let mut spans = vec![self.findings.open_count_mark(&file.change.path, theme)];
+        if file.is_viewed {
+            spans.push(theme.span(StyleRole::Good, "✓ viewed "));
+        }
+        if file.is_outside {
+            spans.push(theme.span(StyleRole::Dim, "unchanged, outside the diff "));
+        } else if file.change.old.is_none() {
+            spans.push(theme.span(StyleRole::Dim, "new "));
+        } else if file.change.new.is_none() {
+            spans.push(theme.span(StyleRole::Dim, "deleted "));
+        }
+        if !file.is_outside
+            && let Some(size) = file.size
+        {
+            spans.extend(size_spans(size, theme));
+        }
+        spans.push(" ".into());
+        spans.into()
     }
 }
 
-/// The nearest hidden line that opens a definition, to say where the next hunk is.
-fn enclosing(file: &File, hidden: Lines) -> &str {
-    let depth = |line: &str| line.len() - line.trim_start().len();
+/// The hidden line that starts the definition which the next hunk is in.
+fn enclosing_definition(file: &DiffFile, hidden: Lines) -> Option<&str> {
     let first_shown = (hidden.end + 1..hidden.end + 5)
         .map(|number| file.line(Side::New, number))
-        .find(|line| !line.trim().is_empty());
-    let words = [
-        "fn",
-        "def",
-        "class",
-        "func",
-        "function",
-        "impl",
-        "struct",
-        "enum",
-        "trait",
-        "interface",
-        "mod",
-        "module",
-    ];
-    let defines = |line: &&str| {
-        depth(line) < first_shown.map_or(0, depth)
-            && (depth(line) == 0
-                || line
-                    .split_whitespace()
-                    .take(3)
-                    .any(|word| words.contains(&word)))
-    };
-    let above = (hidden.start..=hidden.end)
+        .find(|line| !line.trim().is_empty())?;
+    for number in (hidden.start..=hidden.end)
         .rev()
-        .take(300)
-        .map(|number| file.line(Side::New, number));
-    above
-        .filter(|line| line.trim_start().starts_with(char::is_alphabetic))
-        .find(defines)
-        .unwrap_or_default()
-        .trim()
+        .take(MAX_LINES_TO_DEFINITION)
+    {
+        let line = file.line(Side::New, number);
+        if indentation(line) < indentation(first_shown) && starts_definition(line) {
+            return Some(line.trim());
+        }
+    }
+    None
 }
 
-fn draw_header(
-    buffer: &mut Buffer,
-    area: Rect,
-    file: &File,
-    is_selected: bool,
-    theme: &Theme,
-    findings: &Findings,
-) {
-    buffer.set_style(area, theme[StyleRole::FileHeader]);
-    if is_selected {
-        buffer.set_style(area, theme[StyleRole::Selection]);
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+fn starts_definition(line: &str) -> bool {
+    if !line.trim_start().starts_with(char::is_alphabetic) {
+        return false;
     }
-    let change = &file.change;
-    let status = match () {
-        () if file.is_outside => "unchanged, outside the diff ",
-        () if change.old.is_none() => "new ",
-        () if change.new.is_none() => "deleted ",
-        () => "",
-    };
-    let mut right: Vec<Span<'_>> = findings
-        .open_count(&change.path, theme)
-        .into_iter()
-        .collect();
-    right.extend([
-        theme.span(
-            StyleRole::Good,
-            if file.is_viewed { "✓ viewed " } else { "" },
-        ),
-        theme.span(StyleRole::Dim, status),
-    ]);
-    right.extend(
-        file.size
-            .filter(|_| !file.is_outside)
-            .into_iter()
-            .flat_map(|size| size_spans(size, theme)),
-    );
-    right.push(" ".into());
-    let right = Line::from(right);
-    let room = usize::from(area.width).saturating_sub(line_width(&right) + 4);
-    let old = change
-        .renamed_from
-        .as_ref()
-        .map_or_else(String::new, |old| {
-            format!(
-                "{} → ",
-                ending(
-                    old,
-                    room.saturating_sub(width(&change.path) + 3).max(room / 3)
-                )
-            )
-        });
-    let path = ending(&change.path, room.saturating_sub(width(&old)));
-    let fold = theme.span(
-        StyleRole::Accent,
-        if file.is_folded { " ▸ " } else { " ▾ " },
-    );
-    put_apart(
-        buffer,
-        area,
-        &vec![fold, theme.span(StyleRole::Dim, old), path.into()].into(),
-        &right,
-    );
+    indentation(line) == 0
+        || line
+            .split_whitespace()
+            .take(3)
+            .any(|word| DEFINITION_KEYWORDS.contains(&word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_that_start_a_definition() {
+        let cases = [
+            ("int main() {", true),
+            ("    pub async fn run() {", true),
+            ("    if ready {", false),
+            ("}", false),
+            ("    # def old():", false),
+        ];
+        for (line, expected) in cases {
+            assert_eq!(starts_definition(line), expected, "{line}");
+        }
+    }
 }

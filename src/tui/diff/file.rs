@@ -1,267 +1,159 @@
-//! One file of the diff pane, as rows.
+//! One file of the diff pane.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
+use super::rows::{self, DiffRow, RowOptions, ThreadPlace};
 use crate::app::viewing::ListedFile;
 use crate::domain::anchor::{Lines, Side};
-use crate::domain::diff::{DiffSize, Edit, FileChange, FileDiff};
+use crate::domain::diff::{DiffSize, FileChange, FileDiff};
 use crate::domain::text::bytes;
-use crate::tui::highlight::Roles;
+use crate::tui::highlight::LineRoles;
 
-pub const CONTEXT: u32 = 3;
-/// Only so much of a line is shown.
-pub const LINE_SHOWN: usize = 4_000;
+/// The most bytes of one line that are shown.
+const MAX_LINE_BYTES: usize = 4_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Row {
-    Header,
-    /// Stands for all the lines, while they are folded, loading or unreadable.
-    Closed,
-    Note(usize),
-    /// Unchanged lines that are not shown, by their new numbers.
-    Gap(Lines),
-    /// A number is 0 on a side that lacks the line. `edit` is the edit that a changed line belongs to.
-    Line {
-        old: u32,
-        new: u32,
-        edit: Option<u32>,
-    },
-    /// A thread, and one of its comments.
-    Comment(u32, u32),
-    Spacer,
-}
-
-impl Row {
-    pub fn number(self, side: Side) -> Option<u32> {
-        let Self::Line { old, new, .. } = self else {
-            return None;
-        };
-        Some(if side == Side::Old { old } else { new }).filter(|number| *number > 0)
-    }
-
-    /// The line that a comment here is about.
-    pub fn place(self) -> Option<(Side, u32)> {
-        [Side::New, Side::Old]
-            .into_iter()
-            .find_map(|side| Some((side, self.number(side)?)))
-    }
-
-    pub fn edit(self) -> Option<u32> {
-        if let Self::Line { edit, .. } = self {
-            edit
-        } else {
-            None
-        }
-    }
-}
-
-pub enum Content {
+pub enum FileContent {
     Unread,
     Requested,
+    /// Holds the error's text.
     Failed(String),
-    Ready(Arc<FileDiff>),
+    Ready(Box<FileDiff>),
 }
 
-/// Where a thread hangs in a file.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Hook {
-    pub thread: u32,
-    pub comments: u32,
-    /// Under the header, if it has no line.
-    pub line: Option<(Side, u32)>,
-}
-
-pub struct File {
+pub struct DiffFile {
     pub change: FileChange,
-    /// The change does not touch it; it is here for a finding.
+    /// The change does not touch this file. It is shown because a finding points to it.
     pub is_outside: bool,
-    pub folds_because: Option<&'static str>,
-    pub is_folded: bool,
+    /// Why it starts folded.
+    pub(super) fold_reason: Option<&'static str>,
+    pub(super) is_folded: bool,
     pub is_viewed: bool,
-    pub size: Option<DiffSize>,
-    pub content: Content,
+    pub(super) size: Option<DiffSize>,
+    pub(super) content: FileContent,
     /// Unchanged lines to show besides the usual context.
-    pub revealed: Vec<Lines>,
-    pub is_whole: bool,
-    pub hooks: Vec<Hook>,
-    pub rows: Vec<Row>,
-    pub notes: Vec<String>,
-    pub colours: HashMap<(Side, u32), Roles>,
+    pub(super) revealed: Vec<Lines>,
+    pub(super) shows_whole_file: bool,
+    pub(super) threads: Vec<ThreadPlace>,
+    /// Never empty.
+    pub(super) rows: Vec<DiffRow>,
+    /// Warnings that are shown under the header.
+    pub(super) notes: Vec<String>,
+    pub(super) colours: HashMap<(Side, u32), LineRoles>,
 }
 
-impl File {
-    pub fn new(ListedFile { file, folded }: ListedFile) -> Self {
+impl DiffFile {
+    pub(super) fn new(change: FileChange) -> Self {
         Self {
-            change: file,
+            change,
             is_outside: false,
-            folds_because: folded,
-            is_folded: folded.is_some(),
+            fold_reason: None,
+            is_folded: false,
             is_viewed: false,
             size: None,
-            content: Content::Unread,
+            content: FileContent::Unread,
             revealed: Vec::new(),
-            is_whole: false,
-            hooks: Vec::new(),
-            rows: vec![Row::Header, Row::Closed],
+            shows_whole_file: false,
+            threads: Vec::new(),
+            rows: vec![DiffRow::Header, DiffRow::Placeholder],
             notes: Vec::new(),
             colours: HashMap::new(),
         }
     }
 
-    pub fn outside(path: &str) -> Self {
+    pub(super) fn listed(listed: ListedFile) -> Self {
+        Self {
+            fold_reason: listed.fold_reason,
+            is_folded: listed.fold_reason.is_some(),
+            ..Self::new(listed.file)
+        }
+    }
+
+    pub(super) fn outside(path: &str) -> Self {
+        let change = FileChange {
+            path: path.into(),
+            renamed_from: None,
+            old: None,
+            new: None,
+        };
         Self {
             is_outside: true,
-            ..Self::new(ListedFile {
-                file: FileChange {
-                    path: path.into(),
-                    renamed_from: None,
-                    old: None,
-                    new: None,
-                },
-                folded: None,
-            })
+            ..Self::new(change)
         }
     }
 
-    pub fn diff(&self) -> Option<&Arc<FileDiff>> {
-        if let Content::Ready(diff) = &self.content {
-            Some(diff)
-        } else {
-            None
+    pub fn diff(&self) -> Option<&FileDiff> {
+        match &self.content {
+            FileContent::Ready(diff) => Some(diff),
+            _ => None,
         }
     }
 
-    pub fn is_waiting(&self) -> bool {
-        !self.is_folded && matches!(self.content, Content::Unread | Content::Requested)
+    /// Whether its lines should be on screen, but have not been read yet.
+    pub fn is_loading(&self) -> bool {
+        !self.is_folded && matches!(self.content, FileContent::Unread | FileContent::Requested)
+    }
+
+    pub(super) fn last_row(&self) -> usize {
+        self.rows.len() - 1
     }
 
     /// As much of a line as is shown.
-    pub fn line(&self, side: Side, number: u32) -> &str {
+    pub(super) fn line(&self, side: Side, number: u32) -> &str {
         let line = self.diff().map_or("", |diff| diff.text(side).line(number));
-        &line[..line.floor_char_boundary(LINE_SHOWN)]
+        &line[..line.floor_char_boundary(MAX_LINE_BYTES)]
     }
 
-    pub fn set_diff(&mut self, diff: Arc<FileDiff>) {
+    pub(super) fn set_diff(&mut self, diff: FileDiff) {
         self.notes.clone_from(&diff.notes);
         let longest = diff
             .changed_lines()
-            .map(|(.., line)| line.len())
+            .map(|(_, _, line)| line.len())
             .max()
-            .filter(|length| *length > LINE_SHOWN);
-        self.notes.extend(longest.map(|length| {
-            format!(
+            .unwrap_or(0);
+        if longest > MAX_LINE_BYTES {
+            self.notes.push(format!(
                 "has a line of {}; its start is shown, and your editor shows the rest",
-                bytes(length)
-            )
-        }));
-        (self.size, self.content) = (Some(diff.size()), Content::Ready(diff));
+                bytes(longest)
+            ));
+        }
+        self.size = Some(diff.size());
+        self.content = FileContent::Ready(Box::new(diff));
+    }
+
+    /// A viewed file is folded.
+    pub(super) fn set_viewed(&mut self, is_viewed: bool) {
+        self.is_viewed = is_viewed;
+        self.is_folded = is_viewed;
+    }
+
+    /// A line's number on the new side, unless the change removes that line.
+    pub(super) fn new_number(&self, side: Side, number: u32) -> Option<u32> {
+        match side {
+            Side::New => Some(number),
+            Side::Old => self.diff()?.new_line_of(number).ok(),
+        }
     }
 
     /// The row of a line, or of the gap that hides it.
-    pub fn row_of(&self, side: Side, number: u32) -> Option<usize> {
-        let as_new = if side == Side::New {
-            Some(number)
-        } else {
-            self.diff()?.new_line_of(number).ok()
-        };
-        self.rows.iter().position(|row| {
-            row.number(side) == Some(number)
-                || matches!((row, as_new), (Row::Gap(hidden), Some(line)) if hidden.contains(line))
+    pub(super) fn row_of(&self, side: Side, number: u32) -> Option<usize> {
+        let new_number = self.new_number(side, number);
+        self.rows.iter().position(|row| match row {
+            DiffRow::Gap(hidden) => new_number.is_some_and(|line| hidden.contains(line)),
+            _ => row.number(side) == Some(number),
         })
     }
 
-    pub fn rebuild(&mut self, is_split: bool) {
-        self.rows = vec![Row::Header];
-        let Some(diff) = self.diff().filter(|_| !self.is_folded).cloned() else {
-            return self.rows.push(Row::Closed);
+    pub(super) fn rebuild_rows(&mut self, is_split: bool) {
+        let options = RowOptions {
+            note_count: self.notes.len(),
+            threads: &self.threads,
+            revealed: &self.revealed,
+            shows_whole_file: self.shows_whole_file,
+            is_split,
         };
-        self.rows.extend((0..self.notes.len()).map(Row::Note));
-        self.push_comments(None);
-        let hooked = self
-            .hooks
-            .iter()
-            .filter_map(|hook| hook.line)
-            .map(|(_, line)| Lines::new(line, line).widened(1));
-        let around_edits = diff.edits.iter().map(|edit| {
-            Lines::new(
-                (edit.new.start + 1).saturating_sub(CONTEXT),
-                edit.new.end + CONTEXT,
-            )
-        });
-        let mut shown: Vec<Lines> = around_edits
-            .chain(hooked)
-            .chain(self.revealed.clone())
-            .chain(self.is_whole.then(|| Lines::new(1, u32::MAX)))
-            .collect();
-        shown.sort_by(|a, b| b.cmp(a));
-
-        let (mut old, mut new) = (1, 1);
-        let end = Edit {
-            old: diff.old.len()..diff.old.len(),
-            new: diff.new.len()..diff.new.len(),
+        self.rows = match self.diff() {
+            Some(diff) if !self.is_folded => rows::build(diff, &options),
+            _ => vec![DiffRow::Header, DiffRow::Placeholder],
         };
-        for (index, edit) in diff.edits.iter().chain([&end]).enumerate() {
-            while new <= edit.new.start {
-                while shown.pop_if(|next| next.end < new).is_some() {}
-                let hidden_until = shown
-                    .last()
-                    .map_or(u32::MAX, |next| next.start)
-                    .min(edit.new.start + 1);
-                // A gap of one line would take the room of the line itself.
-                let length = hidden_until.saturating_sub(new).max(1);
-                if length > 1 {
-                    self.rows.push(Row::Gap(Lines::new(new, hidden_until - 1)));
-                } else {
-                    self.push_line(Row::Line {
-                        old,
-                        new,
-                        edit: None,
-                    });
-                }
-                (old, new) = (old + length, new + length);
-            }
-            let (removed, added) = (
-                edit.old.clone().map(|line| line + 1),
-                edit.new.clone().map(|line| line + 1),
-            );
-            let pairs: Vec<(u32, u32)> = match is_split {
-                true => removed
-                    .chain(std::iter::repeat(0))
-                    .zip(added.chain(std::iter::repeat(0)))
-                    .take(edit.old.len().max(edit.new.len()))
-                    .collect(),
-                false => removed
-                    .map(|line| (line, 0))
-                    .chain(added.map(|line| (0, line)))
-                    .collect(),
-            };
-            pairs.into_iter().for_each(|(old, new)| {
-                self.push_line(Row::Line {
-                    old,
-                    new,
-                    edit: Some(index as u32),
-                })
-            });
-            (old, new) = (edit.old.end + 1, edit.new.end + 1);
-        }
-        self.rows.push(Row::Spacer);
-    }
-
-    fn push_line(&mut self, row: Row) {
-        self.rows.push(row);
-        if !self.hooks.is_empty() {
-            [Side::Old, Side::New]
-                .into_iter()
-                .filter_map(|side| Some((side, row.number(side)?)))
-                .for_each(|line| self.push_comments(Some(line)));
-        }
-    }
-
-    fn push_comments(&mut self, line: Option<(Side, u32)>) {
-        for hook in self.hooks.iter().filter(|hook| hook.line == line) {
-            self.rows
-                .extend((0..hook.comments).map(|comment| Row::Comment(hook.thread, comment)));
-        }
     }
 }

@@ -1,235 +1,248 @@
-//! Reading and colouring what is on screen and just past it, and forgetting what is far away.
+//! Deciding which files to read, colour and forget as the diff scrolls, and taking in the results.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::file::Content;
-use super::{DiffView, Position};
-use crate::app::viewing::CommitRange;
+use super::file::FileContent;
+use super::view::{DiffView, LineId, RowPosition};
 use crate::domain::anchor::{Anchor, Side};
-use crate::domain::diff::{DiffSize, FileChange};
-use crate::domain::path::RepoPath;
-use crate::tui::console::Ui;
-use crate::tui::highlight::{Coloured, Wanted};
-use crate::tui::message::{AFTER_FIRST_COLOURS, Effect, Outbox};
+use crate::domain::diff::{FileChange, FileDiff};
+use crate::error::Result;
+use crate::tui::highlight::{ColourRequest, ColouredLines};
 
+/// Files within this many screens of the top row count as visible.
 const SCREENS_AHEAD: usize = 3;
-const FILES_AROUND: usize = 3;
-const FILES_KEPT: usize = 40;
+/// An unread file has only two rows, so many seem to be visible. A few are enough to start with.
+const MAX_UNREAD_AT_ONCE: usize = 7;
+/// How many files are read ahead: after the screen, before it, and at the end of the diff.
+const NEARBY_FILES: usize = 3;
+const MAX_FILES_IN_MEMORY: usize = 40;
+const EXCERPT_LINES: u32 = 6;
 
-/// Applies `change` to the diff, unless it has gone on to another part of the change.
-pub(super) fn reply(
-    outbox: &Outbox,
-    span: &CommitRange,
-    change: impl FnOnce(&mut DiffView) + Send + 'static,
-) {
-    let span = span.clone();
-    outbox.review(move |review, _| {
-        if review.diff.span == span {
-            change(&mut review.diff);
-        }
-    });
+pub struct FileRequest {
+    pub change: FileChange,
+    /// The change does not touch the file, so only its text is needed.
+    pub is_outside: bool,
+}
+
+/// What the pane needs from the workers.
+pub struct DiffNeeds {
+    pub visible_files: Vec<FileRequest>,
+    pub nearby_files: Vec<FileRequest>,
+    pub colours: Vec<ColourRequest>,
 }
 
 impl DiffView {
-    /// Asks for what the screen needs. `also` are places that are shown outside the scroll.
-    pub fn request(&mut self, also: &[Anchor], ui: &mut Ui) {
-        let rows = usize::from(self.area.height);
-        let mut wanted: Vec<usize> = self
-            .onwards(self.top)
-            .take(rows * SCREENS_AHEAD)
-            .map(|at| at.file)
-            .collect();
-        wanted.dedup();
-        // A file that is not read yet counts as two rows, so a few are enough to start with.
-        let unread = wanted
-            .iter()
-            .enumerate()
-            .filter(|(_, index)| self.files[**index].is_waiting());
-        wanted.truncate(
-            unread
-                .map(|(at, _)| at + 1)
-                .nth(FILES_AROUND * 2)
-                .unwrap_or(wanted.len()),
-        );
-        let (first, last, count) = (
-            self.top.file,
-            wanted.last().copied().unwrap_or(0),
-            self.files.len(),
-        );
-        let current = (count > 0).then_some(self.cursor.file);
-        let pinned: Vec<usize> = also
-            .iter()
-            .filter_map(Anchor::path)
-            .map(|path| self.include(path))
-            .chain(current)
-            .collect();
-        let around = (last..last + FILES_AROUND)
-            .chain(first.saturating_sub(FILES_AROUND)..first)
-            .chain(count.saturating_sub(FILES_AROUND)..count);
-        let ahead: Vec<usize> = around
-            .filter(|index| *index < count && !self.files[*index].is_folded)
-            .collect();
-        wanted.retain(|index| !self.files[*index].is_folded);
-        wanted.extend(pinned);
-        for files in [&ahead, &wanted] {
-            self.read(files, ui);
+    /// What the screen needs and has not asked for before. `excerpt` is a place that is shown under the diff.
+    pub fn take_needs(&mut self, excerpt: Option<&Anchor>) -> DiffNeeds {
+        let mut visible = self.files_on_screen();
+        let mut nearby = self.files_nearby(visible.last().copied().unwrap_or(0));
+        visible.retain(|index| !self.files[*index].is_folded);
+        nearby.retain(|index| !self.files[*index].is_folded);
+        if let Some(path) = excerpt.and_then(Anchor::path) {
+            visible.push(self.index_or_add(path));
         }
-        while self.loaded.len() > FILES_KEPT {
-            let is_held = |index: usize| {
-                wanted.contains(&index)
-                    || ahead.contains(&index)
-                    || self.range_from.is_some_and(|from| from.file == index)
-            };
-            let Some(at) = self.loaded.iter().position(|index| !is_held(*index)) else {
-                break;
-            };
-            let index = self.loaded.remove(at);
-            self.alter(index, |file| {
-                (file.content, file.colours) = (Content::Unread, [].into())
-            });
+        if self.current_file().is_some() {
+            visible.push(self.cursor.file);
         }
-        self.colour(also, ui);
+        let nearby_files = self.request_unread(&nearby);
+        let visible_files = self.request_unread(&visible);
+        self.forget_distant_files(&[visible, nearby].concat());
+        DiffNeeds {
+            visible_files,
+            nearby_files,
+            colours: self.request_colours(excerpt),
+        }
     }
 
-    fn read(&mut self, indices: &[usize], ui: &mut Ui) {
-        let mut files: Vec<(FileChange, bool)> = Vec::new();
+    fn files_on_screen(&self) -> Vec<usize> {
+        let rows = usize::from(self.area.height) * SCREENS_AHEAD;
+        let mut files = Vec::new();
+        let mut unread = 0;
+        for RowPosition { file, .. } in self.downwards(self.top).take(rows) {
+            if files.last() == Some(&file) {
+                continue;
+            }
+            files.push(file);
+            if self.files[file].is_loading() {
+                unread += 1;
+            }
+            if unread == MAX_UNREAD_AT_ONCE {
+                break;
+            }
+        }
+        files
+    }
+
+    fn files_nearby(&self, last_on_screen: usize) -> Vec<usize> {
+        let count = self.files.len();
+        let after = last_on_screen..(last_on_screen + NEARBY_FILES).min(count);
+        let before = self.top.file.saturating_sub(NEARBY_FILES)..self.top.file;
+        let at_end = count.saturating_sub(NEARBY_FILES)..count;
+        after.chain(before).chain(at_end).collect()
+    }
+
+    fn request_unread(&mut self, indices: &[usize]) -> Vec<FileRequest> {
+        let mut requests = Vec::new();
         for index in indices {
             let file = &mut self.files[*index];
-            if matches!(file.content, Content::Unread) {
-                file.content = Content::Requested;
-                files.push((file.change.clone(), file.is_outside));
-            }
-        }
-        if files.is_empty() {
-            return;
-        }
-        let span = self.span.clone();
-        ui.effect(Effect::Read(Box::new(move |reader, outbox| {
-            for (change, is_outside) in files {
-                let read = if is_outside {
-                    reader.unchanged(&span, &change.path)
-                } else {
-                    reader.diff(&change)
-                };
-                reply(outbox, &span, move |diff| {
-                    diff.take_diff(
-                        &change,
-                        read.map(Arc::new).map_err(|error| error.to_string()),
-                    )
+            if matches!(file.content, FileContent::Unread) {
+                file.content = FileContent::Requested;
+                requests.push(FileRequest {
+                    change: file.change.clone(),
+                    is_outside: file.is_outside,
                 });
             }
-            Ok(())
-        })));
+        }
+        requests
     }
 
-    fn colour(&mut self, also: &[Anchor], ui: &mut Ui) {
-        let rows = usize::from(self.area.height);
-        let lines_at = |at: Position| {
-            let row = self.files[at.file].rows[at.row];
-            // An unchanged line has the colours of its new side.
-            let sides = [Side::New, Side::Old]
-                .into_iter()
-                .filter(move |side| *side == Side::New || row.edit().is_some());
-            sides.filter_map(move |side| Some((at.file, side, row.number(side)?)))
+    fn forget_distant_files(&mut self, needed: &[usize]) {
+        let range_file = self.range_start.map(|start| start.file);
+        while self.loaded.len() > MAX_FILES_IN_MEMORY {
+            let oldest_unneeded = self
+                .loaded
+                .iter()
+                .position(|index| !needed.contains(index) && Some(*index) != range_file);
+            let Some(position) = oldest_unneeded else {
+                return;
+            };
+            let index = self.loaded.remove(position);
+            self.update_file(index, |file| {
+                file.content = FileContent::Unread;
+                file.colours = HashMap::new();
+            });
+        }
+    }
+
+    /// Takes the result of reading a file, unless the file is no longer listed or has been read already.
+    pub fn set_file_diff(&mut self, change: &FileChange, result: Result<FileDiff>) {
+        let Some(&index) = self.index_by_path.get(&change.path) else {
+            return;
         };
-        let elsewhere = also.iter().filter_map(|anchor| {
-            Some((
-                *self.by_path.get(anchor.path()?)?,
-                anchor.side(),
-                anchor.lines()?,
-            ))
-        });
-        let elsewhere = elsewhere.flat_map(|(file, side, lines)| {
-            (lines.start.saturating_sub(1).max(1)..lines.start + 6)
-                .map(move |line| (file, side, line))
-        });
-        let is_plain = |(file, side, line): &(usize, Side, u32)| {
-            let file = &self.files[*file];
-            file.diff()
-                .is_some_and(|diff| *line <= diff.text(*side).len())
-                && !file.colours.contains_key(&(*side, *line))
-        };
-        let mut on_screen: Vec<_> = self
-            .onwards(self.top)
-            .take(rows)
-            .flat_map(lines_at)
-            .chain(elsewhere)
-            .filter(is_plain)
-            .collect();
-        let mut next: Vec<_> = self
-            .onwards(self.top)
-            .skip(rows)
-            .take(rows)
-            .flat_map(lines_at)
-            .filter(is_plain)
-            .collect();
-        if on_screen
-            .iter()
-            .chain(&next)
-            .all(|line| self.colouring.binary_search(line).is_ok())
-        {
+        if self.files[index].change != *change || self.files[index].diff().is_some() {
             return;
         }
-        let mut wanted = Vec::new();
-        for (lines, is_visible) in [(&mut on_screen, true), (&mut next, false)] {
+        let is_entered_from_below =
+            self.top.file == index && self.top.row > 0 && self.cursor.file > index;
+        self.update_file(index, |file| match result {
+            Ok(diff) => file.set_diff(diff),
+            Err(error) => file.content = FileContent::Failed(error.to_string()),
+        });
+        // The file's new rows go above the screen, so that what the user is looking at stays in place.
+        if is_entered_from_below {
+            self.top = self.end_of(index);
+        }
+        self.loaded.push(index);
+        self.finish_pending_jump();
+    }
+
+    /// Requests for the plain lines of this screen and the next. There are none if all were in the last request.
+    fn request_colours(&mut self, excerpt: Option<&Anchor>) -> Vec<ColourRequest> {
+        let rows = usize::from(self.area.height);
+        let mut this_screen = self.lines_of(self.downwards(self.top).take(rows));
+        if let Some(anchor) = excerpt {
+            this_screen.extend(self.excerpt_lines(anchor));
+        }
+        let mut next_screen = self.lines_of(self.downwards(self.top).skip(rows).take(rows));
+        for lines in [&mut this_screen, &mut next_screen] {
+            lines.retain(|line| self.lacks_colours(*line));
             lines.sort_unstable();
             lines.dedup();
-            wanted.extend(
-                lines
-                    .chunk_by(|a, b| (a.0, a.1) == (b.0, b.1))
-                    .filter_map(|lines| {
-                        let file = &self.files[lines[0].0];
-                        Some(Wanted {
-                            path: file.change.path.to_string(),
-                            text: file.diff()?.text(lines[0].1).clone(),
-                            lines: lines.iter().map(|line| line.2).collect(),
-                            is_visible,
-                        })
-                    }),
-            );
         }
-        self.colouring = [on_screen, next].concat();
-        self.colouring.sort_unstable();
-        ui.effect(Effect::Colour(wanted));
+        let mut all = [this_screen.as_slice(), &next_screen].concat();
+        if all
+            .iter()
+            .all(|line| self.colours_requested.binary_search(line).is_ok())
+        {
+            return Vec::new();
+        }
+        all.sort_unstable();
+        self.colours_requested = all;
+        let mut requests = self.colour_requests(&this_screen, true);
+        requests.extend(self.colour_requests(&next_screen, false));
+        requests
     }
 
-    pub fn take_colours(&mut self, coloured: &[Coloured]) {
-        for index in &self.loaded {
-            let file = &mut self.files[*index];
-            let Some(diff) = file.diff().cloned() else {
-                continue;
-            };
-            for side in [Side::Old, Side::New] {
-                let lines = coloured
-                    .iter()
-                    .filter(|coloured| Arc::ptr_eq(&coloured.text, diff.text(side)))
-                    .flat_map(|coloured| &coloured.lines);
-                file.colours
-                    .extend(lines.map(|(line, roles)| ((side, *line), roles.clone())));
+    fn lines_of(&self, positions: impl Iterator<Item = RowPosition>) -> Vec<LineId> {
+        let mut lines = Vec::new();
+        for position in positions {
+            let row = self.row_at(position);
+            let file = position.file;
+            if let Some(number) = row.number(Side::New) {
+                lines.push(LineId {
+                    file,
+                    side: Side::New,
+                    number,
+                });
             }
-        }
-    }
-
-    /// Behind the first frame: finds renames, then measures every file.
-    pub fn survey(&self, ui: &mut Ui) {
-        let span = self.span.clone();
-        ui.effect(Effect::Survey(Box::new(move |reader, outbox| {
-            std::thread::sleep(AFTER_FIRST_COLOURS);
-            let listed = reader.list(&span, true)?.files;
-            if listed
-                .iter()
-                .any(|listed| listed.file.renamed_from.is_some())
+            // An unchanged line uses the colours of its new side.
+            if row.edit().is_some()
+                && let Some(number) = row.number(Side::Old)
             {
-                reply(outbox, &span, |diff| diff.set_listing(listed));
+                lines.push(LineId {
+                    file,
+                    side: Side::Old,
+                    number,
+                });
             }
-            let sizes: HashMap<RepoPath, DiffSize> = reader.sizes(&span)?.into_iter().collect();
-            reply(outbox, &span, move |diff| {
-                for file in diff.files.iter_mut().filter(|file| file.size.is_none()) {
-                    file.size = Some(sizes.get(&file.change.path).copied().unwrap_or_default());
+        }
+        lines
+    }
+
+    fn excerpt_lines(&self, anchor: &Anchor) -> Vec<LineId> {
+        let (Some(file), Some(lines)) = (self.index_of(anchor), anchor.lines()) else {
+            return Vec::new();
+        };
+        let side = anchor.side();
+        let numbers = lines.start.saturating_sub(1).max(1)..lines.start + EXCERPT_LINES;
+        numbers
+            .map(|number| LineId { file, side, number })
+            .collect()
+    }
+
+    fn lacks_colours(&self, line: LineId) -> bool {
+        let file = &self.files[line.file];
+        let exists = file
+            .diff()
+            .is_some_and(|diff| line.number <= diff.text(line.side).len());
+        exists && !file.colours.contains_key(&(line.side, line.number))
+    }
+
+    /// One request for each side of each file. `lines` must be sorted.
+    fn colour_requests(&self, lines: &[LineId], is_visible: bool) -> Vec<ColourRequest> {
+        let mut requests = Vec::new();
+        for group in lines.chunk_by(|a, b| a.file == b.file && a.side == b.side) {
+            let file = &self.files[group[0].file];
+            if let Some(diff) = file.diff() {
+                requests.push(ColourRequest {
+                    path: file.change.path.clone(),
+                    text: diff.text(group[0].side).clone(),
+                    lines: group.iter().map(|line| line.number).collect(),
+                    is_visible,
+                });
+            }
+        }
+        requests
+    }
+
+    pub fn set_colours(&mut self, results: &[ColouredLines]) {
+        for result in results {
+            for index in &self.loaded {
+                let file = &mut self.files[*index];
+                for side in [Side::Old, Side::New] {
+                    if file
+                        .diff()
+                        .is_some_and(|diff| Arc::ptr_eq(&result.text, diff.text(side)))
+                    {
+                        let colours = result
+                            .lines
+                            .iter()
+                            .map(|(number, roles)| ((side, *number), roles.clone()));
+                        file.colours.extend(colours);
+                    }
                 }
-            });
-            Ok(())
-        })));
+            }
+        }
     }
 }

@@ -1,187 +1,171 @@
 //! Searching every line of the diff, whether or not its file has been read.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
 
-use super::DiffView;
-use super::file::File;
-use super::loading::reply;
-use crate::app::viewing::ListedFile;
+use super::file::DiffFile;
+use crate::app::viewing::FileReader;
 use crate::domain::anchor::{Anchor, Lines};
+use crate::domain::diff::FileChange;
+use crate::error::{Error, Result};
 use crate::runtime::Cancel;
-use crate::tui::console::Ui;
-use crate::tui::message::Effect;
 
-const MATCH_LIMIT: usize = 20_000;
+const MAX_MATCHES: usize = 20_000;
 
+/// A search as the pane knows it. Dropping it stops its job.
 pub struct Search {
-    pub query: String,
+    query: String,
     pattern: Regex,
-    /// In the order found: from the cursor's file to the end, then from the start.
-    matches: Vec<Anchor>,
-    current: Option<usize>,
-    is_done: bool,
-    stop: Cancel,
+    /// In the order found: from the cursor's file to the last file, and then from the first.
+    pub(super) matches: Vec<Anchor>,
+    /// The index of the match that the cursor was last moved to.
+    pub(super) current: Option<usize>,
+    pub(super) is_done: bool,
+    cancel: Cancel,
 }
 
 impl Drop for Search {
     fn drop(&mut self) {
-        self.stop.cancel();
+        self.cancel.cancel();
     }
 }
 
 impl Search {
-    pub fn ranges(&self, line: &str) -> Vec<Range<usize>> {
+    /// `query` is plain text. Case is ignored unless the query has a capital letter.
+    pub(super) fn new(query: &str) -> Result<Self> {
+        let pattern = RegexBuilder::new(&regex::escape(query))
+            .case_insensitive(!query.contains(char::is_uppercase))
+            .build()
+            .map_err(|error| {
+                Error::input("that text is too long to search for").caused_by(error)
+            })?;
+        Ok(Self {
+            query: query.into(),
+            pattern,
+            matches: Vec::new(),
+            current: None,
+            is_done: false,
+            cancel: Cancel::new(),
+        })
+    }
+
+    /// A job that searches `files`, starting at the index `first` and going round.
+    pub(super) fn job(&self, files: &[DiffFile], first: usize) -> SearchJob {
+        let mut queue = VecDeque::new();
+        for file in files {
+            queue.push_back(FileToSearch {
+                change: file.change.clone(),
+                revealed: file.revealed.clone(),
+                shows_whole_file: file.shows_whole_file,
+            });
+        }
+        queue.rotate_left(first.min(files.len()));
+        SearchJob {
+            pattern: self.pattern.clone(),
+            files: queue,
+            match_count: 0,
+            cancel: self.cancel.clone(),
+        }
+    }
+
+    /// The bytes of `line` that match.
+    pub(super) fn ranges(&self, line: &str) -> Vec<Range<usize>> {
         self.pattern
             .find_iter(line)
             .map(|found| found.range())
             .collect()
     }
 
-    pub fn has_yet_to_arrive(&self) -> bool {
+    /// Whether the search may still move the cursor by itself.
+    pub fn awaits_first_match(&self) -> bool {
         self.current.is_none() && !self.is_done
     }
 
     pub fn status(&self) -> String {
-        let more = if self.is_done && self.matches.len() < MATCH_LIMIT {
+        let found = self.matches.len();
+        if self.is_done && found == 0 {
+            return format!("/{}  no match", self.query);
+        }
+        let number = self.current.map_or(0, |index| index + 1);
+        let more = if self.is_done && found < MAX_MATCHES {
             ""
         } else {
             "…"
         };
-        match self.matches.len() {
-            0 if self.is_done => format!("/{}  no match", self.query),
-            found => format!(
-                "/{}  {}/{found}{more}",
-                self.query,
-                self.current.map_or(0, |at| at + 1)
-            ),
-        }
+        format!("/{}  {number}/{found}{more}", self.query)
     }
 }
 
-impl DiffView {
-    /// Looks for `query` as plain text. It ignores case unless it has a capital.
-    pub fn start_search(&mut self, query: &str, ui: &mut Ui) {
-        let pattern = RegexBuilder::new(&regex::escape(query))
-            .case_insensitive(!query.contains(char::is_uppercase))
-            .build();
-        self.search = pattern
-            .ok()
-            .filter(|_| !query.is_empty())
-            .map(|pattern| Search {
-                query: query.into(),
-                pattern,
-                matches: Vec::new(),
-                current: None,
-                is_done: false,
-                stop: Cancel::new(),
-            });
-        let Some(Search { pattern, stop, .. }) = &self.search else {
-            return;
-        };
-        let (pattern, stop, span) = (pattern.clone(), stop.clone(), self.span.clone());
-        let mut files: Vec<_> = self
-            .changed_files()
-            .map(|file| (file.change.clone(), file.revealed.clone(), file.is_whole))
-            .collect();
-        let first = self.cursor.file.min(files.len());
-        files.rotate_left(first);
-        ui.effect(Effect::Survey(Box::new(move |reader, outbox| {
-            let mut total = 0;
-            for (change, revealed, is_whole) in
-                files.into_iter().take_while(|_| !stop.is_cancelled())
+struct FileToSearch {
+    change: FileChange,
+    revealed: Vec<Lines>,
+    shows_whole_file: bool,
+}
+
+/// The part of a search that a worker runs.
+pub struct SearchJob {
+    pattern: Regex,
+    files: VecDeque<FileToSearch>,
+    match_count: usize,
+    pub cancel: Cancel,
+}
+
+impl SearchJob {
+    /// The matches in the next file, or `None` when the job is over.
+    pub fn search_next_file(&mut self, reader: &FileReader) -> Option<Result<Vec<Anchor>>> {
+        if self.cancel.is_cancelled() || self.match_count >= MAX_MATCHES {
+            return None;
+        }
+        let file = self.files.pop_front()?;
+        Some(self.search_file(file, reader))
+    }
+
+    /// Searches the lines that the pane would show, which are not all the lines of the file.
+    fn search_file(&mut self, wanted: FileToSearch, reader: &FileReader) -> Result<Vec<Anchor>> {
+        let diff = reader.diff(&wanted.change)?;
+        let mut found = Vec::new();
+        if !self.pattern.is_match(diff.old.content()) && !self.pattern.is_match(diff.new.content())
+        {
+            return Ok(found);
+        }
+        let mut file = DiffFile::new(wanted.change);
+        file.revealed = wanted.revealed;
+        file.shows_whole_file = wanted.shows_whole_file;
+        file.set_diff(diff);
+        file.rebuild_rows(false);
+        for row in &file.rows {
+            if let Some((side, number)) = row.main_line()
+                && self.pattern.is_match(file.line(side, number))
             {
-                let Ok(diff) = reader
-                    .diff(&change)
-                    .map_err(|error| outbox.report(Err(error)))
-                else {
-                    continue;
-                };
-                if total >= MATCH_LIMIT
-                    || ![&diff.old, &diff.new]
-                        .iter()
-                        .any(|text| pattern.is_match(text.content()))
-                {
-                    continue;
-                }
-                let mut file = File {
-                    revealed,
-                    is_whole,
-                    ..File::new(ListedFile {
-                        file: change,
-                        folded: None,
-                    })
-                };
-                file.set_diff(diff.into());
-                file.rebuild(false);
-                let lines = file
-                    .rows
-                    .iter()
-                    .filter_map(|row| row.place())
-                    .filter(|(side, line)| pattern.is_match(file.line(*side, *line)));
-                let found: Vec<Anchor> = lines
-                    .map(|(side, line)| {
-                        Anchor::Lines(file.change.path.clone(), side, Lines::new(line, line))
-                    })
-                    .collect();
-                total += found.len();
-                let stop = stop.clone();
-                reply(outbox, &span, move |diff| {
-                    diff.take_matches(&stop, Some(found))
-                });
+                found.push(Anchor::Lines(
+                    file.change.path.clone(),
+                    side,
+                    Lines::new(number, number),
+                ));
             }
-            reply(outbox, &span, move |diff| diff.take_matches(&stop, None));
-            Ok(())
-        })));
-    }
-
-    fn take_matches(&mut self, of: &Cancel, found: Option<Vec<Anchor>>) {
-        let Some(search) = self.search.as_mut().filter(|_| !of.is_cancelled()) else {
-            return;
-        };
-        search.is_done = found.is_none();
-        search.matches.extend(found.into_iter().flatten());
-        let Some(search) = self
-            .search
-            .as_ref()
-            .filter(|search| search.current.is_none())
-        else {
-            return;
-        };
-        let is_behind = |found: &Anchor| {
-            let row = |file: &File| file.row_of(found.side(), found.lines()?.start);
-            self.file().is_some_and(|file| {
-                Some(file.change.path.as_str()) == found.path()
-                    && row(file).is_some_and(|row| row < self.cursor.row)
-            })
-        };
-        if let Some(first) = search
-            .matches
-            .iter()
-            .position(|found| !is_behind(found))
-            .or((search.is_done && !search.matches.is_empty()).then_some(0))
-        {
-            self.go_to_match(first);
         }
+        self.match_count += found.len();
+        Ok(found)
     }
+}
 
-    pub fn step_match(&mut self, is_forward: bool) {
-        if let Some((current, count)) = self
-            .search
-            .as_ref()
-            .and_then(|search| Some((search.current?, search.matches.len())))
-        {
-            self.go_to_match((current + if is_forward { 1 } else { count - 1 }) % count);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_is_plain_text_and_a_capital_makes_case_count() {
+        for (query, expected) in [
+            ("sum", vec![0, 6]),
+            ("Sum", vec![0]),
+            ("(a)", vec![9]),
+            (".", vec![]),
+        ] {
+            let ranges = Search::new(query).unwrap().ranges("Sum = sum(a)");
+            let starts: Vec<usize> = ranges.iter().map(|range| range.start).collect();
+            assert_eq!(starts, expected, "{query}");
         }
-    }
-
-    fn go_to_match(&mut self, index: usize) {
-        let Some(search) = &mut self.search else {
-            return;
-        };
-        search.current = Some(index);
-        let anchor = search.matches[index].clone();
-        self.go_to(&anchor);
     }
 }

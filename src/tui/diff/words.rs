@@ -1,4 +1,5 @@
-//! Which words of a changed line changed.
+//! Finds which words of a changed line changed, by comparing it with its *counterpart*: the most similar line on the
+//! other side of the same edit.
 
 use std::ops::Range;
 
@@ -7,88 +8,133 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use crate::domain::anchor::Side;
 use crate::domain::diff::{Edit, FileDiff};
 
-const LINE_LIMIT: usize = 400;
-/// How many lines from where it would stand a line's counterpart is looked for.
-const DRIFT: u32 = 4;
+/// Longer lines are not compared.
+const MAX_LINE_BYTES: usize = 400;
+/// How far from the same place in the edit a counterpart is looked for.
+const MAX_DISTANCE: u32 = 4;
+/// If less of the text is kept, the whole line counts as changed and no word is marked.
+const MIN_KEPT_PERCENT: usize = 40;
 
-/// The changed bytes of a line of `edit`. None if the line has no counterpart that it mostly shares its text with.
+/// The changed bytes of one line of `edit`.
 pub fn changed(diff: &FileDiff, edit: &Edit, side: Side, number: u32) -> Vec<Range<usize>> {
-    let (own, other, other_text) = if side == Side::Old {
-        (&edit.old, &edit.new, &diff.new)
-    } else {
-        (&edit.new, &edit.old, &diff.old)
-    };
-    let line = diff.text(side).line(number);
-    let level = other.start + (number - 1 - own.start);
-    let drift = if own.len() == other.len() { 0 } else { DRIFT };
-    let candidates = (level.saturating_sub(drift).max(other.start)
-        ..(level + drift + 1).min(other.end))
-        .map(|index| other_text.line(index + 1));
-    let counterpart = candidates
-        .filter(|candidate| line.len().max(candidate.len()) <= LINE_LIMIT)
-        .max_by_key(|candidate| shared_ends(line.trim(), candidate.trim()));
-    let Some(counterpart) = counterpart else {
-        return Vec::new();
-    };
-
-    let (mine, theirs) = (tokens(line), tokens(counterpart));
-    let offset = |index: usize| mine[..index].iter().map(|token| token.len()).sum::<usize>();
-    let operations = capture_diff_slices(Algorithm::Myers, &mine, &theirs);
-    let mut ranges: Vec<Range<usize>> = Vec::new();
-    for tokens in operations
-        .iter()
-        .filter(|operation| operation.tag() != DiffTag::Equal)
-        .map(similar::DiffOp::old_range)
-        .filter(|tokens| !tokens.is_empty())
-    {
-        let (start, end) = (offset(tokens.start), offset(tokens.end));
-        match ranges
-            .last_mut()
-            .filter(|last| line[last.end..start].trim().is_empty())
-        {
-            Some(last) => last.end = end,
-            None => ranges.push(start..end),
-        }
-    }
-    let kept = line.trim().len().saturating_sub(
-        ranges
-            .iter()
-            .map(|range| line[range.clone()].trim().len())
-            .sum(),
-    );
-    if kept * 5 >= line.trim().len().max(counterpart.trim().len()) * 2 {
-        ranges
-    } else {
-        Vec::new()
+    match counterpart(diff, edit, side, number) {
+        Some(other) => changed_ranges(diff.text(side).line(number), other),
+        None => Vec::new(),
     }
 }
 
+fn counterpart<'a>(diff: &'a FileDiff, edit: &Edit, side: Side, number: u32) -> Option<&'a str> {
+    let (own, other, other_text) = match side {
+        Side::Old => (&edit.old, &edit.new, &diff.new),
+        Side::New => (&edit.new, &edit.old, &diff.old),
+    };
+    let line = diff.text(side).line(number);
+    // An edit counts lines from 0.
+    let same_place = other.start + (number - 1 - own.start);
+    let distance = if own.len() == other.len() {
+        0
+    } else {
+        MAX_DISTANCE
+    };
+    let first = same_place.saturating_sub(distance).max(other.start);
+    let end = (same_place + distance + 1).min(other.end);
+    (first..end)
+        .map(|index| other_text.line(index + 1))
+        .filter(|candidate| line.len().max(candidate.len()) <= MAX_LINE_BYTES)
+        .max_by_key(|candidate| shared_ends(line.trim(), candidate.trim()))
+}
+
+/// How many bytes two lines share at their start and at their end.
 fn shared_ends(one: &str, other: &str) -> usize {
-    let same = |(a, b): &(u8, u8)| a == b;
-    one.bytes().zip(other.bytes()).take_while(same).count()
-        + one
-            .bytes()
-            .rev()
-            .zip(other.bytes().rev())
-            .take_while(same)
-            .count()
+    let forwards = one.bytes().zip(other.bytes());
+    let backwards = one.bytes().rev().zip(other.bytes().rev());
+    forwards.take_while(|(a, b)| a == b).count() + backwards.take_while(|(a, b)| a == b).count()
+}
+
+fn changed_ranges(line: &str, other: &str) -> Vec<Range<usize>> {
+    let own_tokens = tokens(line);
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    for operation in capture_diff_slices(Algorithm::Myers, &own_tokens, &tokens(other)) {
+        let changed = operation.old_range();
+        if operation.tag() == DiffTag::Equal || changed.is_empty() {
+            continue;
+        }
+        let start = total_length(&own_tokens[..changed.start]);
+        let end = total_length(&own_tokens[..changed.end]);
+        match ranges.last_mut() {
+            // Changes with only spaces between them are marked as one.
+            Some(last) if line[last.end..start].trim().is_empty() => last.end = end,
+            _ => ranges.push(start..end),
+        }
+    }
+    let changed_bytes: usize = ranges
+        .iter()
+        .map(|range| line[range.clone()].trim().len())
+        .sum();
+    let kept_bytes = line.trim().len().saturating_sub(changed_bytes);
+    let longer = line.trim().len().max(other.trim().len());
+    if kept_bytes * 100 < longer * MIN_KEPT_PERCENT {
+        ranges.clear();
+    }
+    ranges
+}
+
+fn total_length(tokens: &[&str]) -> usize {
+    tokens.iter().map(|token| token.len()).sum()
+}
+
+fn is_word_character(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
 }
 
 /// Words, runs of spaces, and every other character by itself.
 fn tokens(line: &str) -> Vec<&str> {
-    let class = |c: char| (c.is_alphanumeric() || c == '_', c == ' ');
+    let mut tokens = Vec::new();
     let mut rest = line;
-    std::iter::from_fn(|| {
-        let first = rest.chars().next()?;
-        let end = if class(first) == (false, false) {
-            first.len_utf8()
+    while let Some(first) = rest.chars().next() {
+        let after = if is_word_character(first) {
+            rest.trim_start_matches(is_word_character)
+        } else if first == ' ' {
+            rest.trim_start_matches(' ')
         } else {
-            rest.find(|c| class(c) != class(first))
-                .unwrap_or(rest.len())
+            &rest[first.len_utf8()..]
         };
-        let token;
-        (token, rest) = rest.split_at(end);
-        Some(token)
-    })
-    .collect()
+        tokens.push(&rest[..rest.len() - after.len()]);
+        rest = after;
+    }
+    tokens
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_splits_into_words_spaces_and_signs() {
+        assert_eq!(tokens("a_1  += é("), ["a_1", "  ", "+", "=", " ", "é", "("]);
+    }
+
+    #[test]
+    fn only_words_of_similar_lines_are_marked() {
+        let cases: [(&str, &str, &[&str]); 3] = [
+            (
+                "total = price * count",
+                "total = price * amount",
+                &["count"],
+            ),
+            (
+                "let the_result = big red;",
+                "let the_result = small blue;",
+                &["big red"],
+            ),
+            ("return None", "raise Error(message)", &[]),
+        ];
+        for (line, other, expected) in cases {
+            let marked: Vec<&str> = changed_ranges(line, other)
+                .into_iter()
+                .map(|range| &line[range])
+                .collect();
+            assert_eq!(marked, expected, "{line}");
+        }
+    }
 }

@@ -1,145 +1,201 @@
-//! All that is known of one finding, as lines.
+//! All that is known of one finding, as lines of text.
 
 use ratatui::text::{Line, Span};
 
 use crate::domain::finding::{Evidence, Finding};
 use crate::domain::risk::Risk;
 use crate::domain::text::{clip, count};
-use crate::tui::markdown::render;
-use crate::tui::paint::{paragraph, wrap};
+use crate::tui::markdown;
+use crate::tui::text::{paragraph, wrap};
 use crate::tui::theme::{StyleRole, Theme};
 
-/// `replaced` is the code that its suggestion would replace. At most `limit` characters of any text are shown.
-pub fn describe(
-    finding: &Finding,
-    risk: Option<&Risk>,
-    replaced: Option<&str>,
-    theme: &Theme,
-    room: usize,
-    limit: usize,
-) -> Vec<Line<'static>> {
-    let mut lines = paragraph(&clip(finding.title(), limit), theme[StyleRole::Title], room);
-    let mut say =
-        |role, text: String| lines.extend(paragraph(&clip(&text, limit), theme[role], room));
-    let sources = finding.source_names();
-    if !finding.is_own() {
-        let rule = finding
-            .lead()
-            .rule
-            .as_ref()
-            .map(|rule| format!(" {rule}"))
-            .unwrap_or_default();
-        let by = if sources.len() > 1 {
-            format!("{}: {}", count(sources.len(), "source"), sources.join(", "))
-        } else {
-            format!("{}{rule}", sources[0])
+const MAX_RELATED_PLACES: usize = 20;
+
+pub struct FindingDetail<'a> {
+    pub finding: &'a Finding,
+    pub risk: Option<&'a Risk>,
+    /// The code that the finding's suggestion would replace.
+    pub replaced_code: Option<&'a str>,
+    pub theme: &'a Theme,
+    /// The width to wrap at.
+    pub room: usize,
+    /// The most characters to show of any one text.
+    pub text_limit: usize,
+}
+
+impl FindingDetail<'_> {
+    pub fn lines(&self) -> Vec<Line<'static>> {
+        let Self {
+            finding,
+            theme,
+            room,
+            text_limit,
+            ..
+        } = *self;
+        let mut lines = paragraph(
+            &clip(finding.title(), text_limit),
+            theme[StyleRole::Title],
+            room,
+        );
+        for (role, fact) in self.facts() {
+            lines.extend(paragraph(&clip(&fact, text_limit), theme[role], room));
+        }
+        if !finding.body().trim().is_empty() {
+            lines.push(Line::default());
+            lines.extend(self.markdown(finding.body()));
+        }
+        let sections = [
+            ("Scenario", finding.scenario()),
+            ("Open question", finding.question()),
+            ("Looked up", finding.answer()),
+        ];
+        for (heading, text) in sections {
+            if let Some(text) = text
+                && !text.trim().is_empty()
+            {
+                lines.extend(self.heading(heading));
+                lines.extend(self.markdown(text));
+            }
+        }
+        if let Some(code) = finding.suggestion() {
+            lines.extend(self.heading("Suggestion"));
+            lines.extend(self.suggestion(&clip(code, text_limit)));
+        }
+        if !finding.related.is_empty() {
+            lines.extend(self.heading("Related"));
+            for place in finding.related.iter().take(MAX_RELATED_PLACES) {
+                lines.push(theme.line(StyleRole::Dim, place.to_string()));
+            }
+        }
+        lines
+    }
+
+    fn heading(&self, text: &str) -> [Line<'static>; 2] {
+        [Line::default(), self.theme.line(StyleRole::Accent, text)]
+    }
+
+    fn markdown(&self, text: &str) -> Vec<Line<'static>> {
+        markdown::render(&clip(text, self.text_limit), self.theme, self.room)
+    }
+
+    /// The short lines under the title.
+    fn facts(&self) -> Vec<(StyleRole, String)> {
+        let finding = self.finding;
+        let mut facts = Vec::new();
+        if !finding.is_own() {
+            let confidence = &finding.confidence;
+            facts.push((
+                StyleRole::Dim,
+                format!(
+                    "{} · {} {}",
+                    sources(finding),
+                    confidence.label(),
+                    confidence.basis()
+                ),
+            ));
+        }
+        if let Some(reason) = &finding.below_floor {
+            facts.push((StyleRole::Warning, format!("○ {reason}")));
+        }
+        if finding.code_changed {
+            facts.push((
+                StyleRole::Warning,
+                "! Its code has changed: look again.".into(),
+            ));
+        }
+        if let Some(fact) = evidence(finding) {
+            facts.push(fact);
+        }
+        for raw in finding.raw_findings() {
+            if let Some(assertion) = &raw.asserts {
+                facts.push((
+                    StyleRole::Dim,
+                    format!("{} claims: {assertion}", raw.source),
+                ));
+                break;
+            }
+        }
+        if let Some(risk) = self.risk {
+            facts.push((StyleRole::Dim, format!("risk: {}", risk.label())));
+        }
+        if let Some(owner) = finding.owner() {
+            facts.push((StyleRole::Dim, format!("owner: {owner}")));
+        }
+        if let Some(reason) = finding.drop_reason() {
+            facts.push((StyleRole::Dim, format!("drop reason: {reason}")));
+        }
+        facts
+    }
+
+    /// The suggestion as a diff, without the indentation that all its lines share.
+    fn suggestion(&self, new_code: &str) -> Vec<Line<'static>> {
+        let old_code = match self.replaced_code {
+            Some(code) if self.finding.suggestion_applies() => code,
+            _ => "",
         };
-        say(
-            StyleRole::Dim,
-            format!(
-                "{by} · {} {}",
-                finding.confidence.label(),
-                finding.confidence.basis()
-            ),
-        );
+        let indent = shared_indent(old_code.lines().chain(new_code.lines()));
+        let sides = [
+            (old_code, "- ", StyleRole::Removed, StyleRole::RemovedLine),
+            (new_code, "+ ", StyleRole::Added, StyleRole::AddedLine),
+        ];
+        let mut lines = Vec::new();
+        for (code, sign, sign_role, text_role) in sides {
+            for text in code.lines() {
+                // A blank line can be shorter than the indentation.
+                let text = text.get(indent..).unwrap_or_default();
+                let line = Line::from(vec![
+                    self.theme.span(sign_role, sign),
+                    self.theme.span(text_role, text),
+                ]);
+                lines.extend(wrap(&line, self.room, &Span::from("    ")));
+            }
+        }
+        lines
     }
-    if let Some(why) = &finding.below_floor {
-        say(StyleRole::Warning, format!("○ {why}"));
+}
+
+fn sources(finding: &Finding) -> String {
+    let names = finding.source_names();
+    if names.len() > 1 {
+        format!("{}: {}", count(names.len(), "source"), names.join(", "))
+    } else if let Some(rule) = &finding.lead().rule {
+        format!("{} {rule}", names[0])
+    } else {
+        names[0].to_string()
     }
-    if finding.code_changed {
-        say(
-            StyleRole::Warning,
-            "! Its code has changed: look again.".into(),
-        );
-    }
-    match (&finding.run, finding.evidence) {
-        (Some(run), _) if finding.run_is_stale => say(
+}
+
+fn evidence(finding: &Finding) -> Option<(StyleRole, String)> {
+    let run = finding.run.as_ref()?;
+    Some(if finding.run_is_stale {
+        (
             StyleRole::Dim,
             format!("stale evidence, from {}: {}", run.head.short(), run.outcome),
-        ),
-        (Some(run), Evidence::Reproduced) => {
-            say(StyleRole::Error, format!("✗ reproduced: {}", run.summary))
-        }
-        (Some(run), _) => say(StyleRole::Dim, format!("{}: {}", run.outcome, run.summary)),
-        (None, _) => {}
-    }
-    let facts = [
-        finding.raw_findings().find_map(|raw_finding| {
-            Some(format!(
-                "{} claims: {}",
-                raw_finding.source,
-                raw_finding.asserts.as_ref()?
-            ))
-        }),
-        risk.map(|risk| format!("risk: {}", risk.label())),
-        finding.owner().map(|owner| format!("owner: {owner}")),
-        finding
-            .drop_reason()
-            .map(|reason| format!("drop reason: {reason}")),
-    ];
-    facts
-        .into_iter()
-        .flatten()
-        .for_each(|fact| say(StyleRole::Dim, fact));
+        )
+    } else if finding.evidence == Evidence::Reproduced {
+        (StyleRole::Error, format!("✗ reproduced: {}", run.summary))
+    } else {
+        (StyleRole::Dim, format!("{}: {}", run.outcome, run.summary))
+    })
+}
 
-    let texts = [
-        (None, Some(finding.body())),
-        (Some("Scenario"), finding.scenario()),
-        (Some("Open question"), finding.question()),
-        (Some("Looked up"), finding.answer()),
-    ];
-    for (heading, text) in texts
-        .into_iter()
-        .filter_map(|(heading, text)| Some((heading, text.filter(|text| !text.trim().is_empty())?)))
-    {
-        lines.push(Line::default());
-        lines.extend(heading.map(|heading| theme.span(StyleRole::Accent, heading).into()));
-        lines.extend(render(&clip(text, limit), theme, room));
-    }
-    if let Some(code) = finding.suggestion() {
-        lines.extend([
-            Line::default(),
-            theme.span(StyleRole::Accent, "Suggestion").into(),
-        ]);
-        let code = clip(code, limit);
-        let before = replaced
-            .filter(|_| finding.suggestion_applies())
-            .unwrap_or_default();
-        let margin = before
-            .lines()
-            .chain(code.lines())
-            .filter(|line| !line.trim().is_empty())
-            .map(|line| line.len() - line.trim_start_matches([' ', '\t']).len())
-            .min()
-            .unwrap_or(0);
-        for (text, sign, role, tint) in [
-            (before, '-', StyleRole::Removed, StyleRole::RemovedLine),
-            (&code, '+', StyleRole::Added, StyleRole::AddedLine),
-        ] {
-            let line = |line: &str| {
-                Line::from(vec![
-                    theme.span(role, format!("{sign} ")),
-                    theme.span(tint, line.get(margin..).unwrap_or_default()),
-                ])
-            };
-            lines.extend(
-                text.lines()
-                    .flat_map(|text| wrap(&line(text), room, &Span::from("    "))),
-            );
+/// The length of the shortest indentation among the lines that are not blank.
+fn shared_indent<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
+    lines
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| line.len() - line.trim_start_matches([' ', '\t']).len())
+        .min()
+        .unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blank_lines_do_not_count_towards_the_shared_indent() {
+        for (code, expected) in [("    a\n\n      b", 4), ("\ta\nb", 0), ("", 0)] {
+            assert_eq!(shared_indent(code.lines()), expected, "{code:?}");
         }
     }
-    if !finding.related.is_empty() {
-        lines.extend([
-            Line::default(),
-            theme.span(StyleRole::Accent, "Related").into(),
-        ]);
-        lines.extend(
-            finding
-                .related
-                .iter()
-                .take(20)
-                .map(|place| theme.span(StyleRole::Dim, place.to_string()).into()),
-        );
-    }
-    lines
 }

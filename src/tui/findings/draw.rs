@@ -1,21 +1,28 @@
-//! Drawing the list of findings, and the selected one under it.
+//! Drawing the list of findings, and the marks that findings put in the other panes.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{Findings, Loading};
+use super::index::LineNumbers;
+use super::pane::{FindingsPane, Loading};
+use crate::domain::anchor::Side;
 use crate::domain::claim::Severity;
 use crate::domain::finding::{Evidence, Finding, FindingState};
 use crate::domain::text::{clip, one_line};
 use crate::tui::action::Action;
-use crate::tui::console::Ui;
-use crate::tui::paint::{placeholder, put, put_apart, window};
+use crate::tui::marks::selection_mark;
+use crate::tui::paint::{put, put_apart, row_at};
+use crate::tui::scroll::first_visible;
 use crate::tui::theme::{StyleRole, Theme};
+use crate::tui::window::Window;
 
-const ROWS_EACH: usize = 2;
+const ROWS_PER_FINDING: usize = 2;
+/// The list takes at most this much of its pane.
+const MAX_LIST_PERCENT: usize = 45;
+const TITLE_LIMIT: usize = 200;
 
-pub(super) fn role_of(severity: Severity) -> StyleRole {
+fn severity_role(severity: Severity) -> StyleRole {
     match severity {
         Severity::Error => StyleRole::Error,
         Severity::Warning => StyleRole::Warning,
@@ -23,153 +30,193 @@ pub(super) fn role_of(severity: Severity) -> StyleRole {
     }
 }
 
-pub fn glyph(finding: &Finding, theme: &Theme) -> Span<'static> {
+fn is_set_aside(finding: &Finding) -> bool {
+    matches!(
+        finding.state,
+        FindingState::Dropped | FindingState::BelowFloor
+    )
+}
+
+pub fn state_mark(finding: &Finding, theme: &Theme) -> Span<'static> {
     match finding.state {
-        FindingState::Open => theme.span(role_of(finding.severity), "●"),
-        FindingState::BelowFloor => theme.span(role_of(finding.severity), "○"),
+        FindingState::Open => theme.span(severity_role(finding.severity), "●"),
+        FindingState::BelowFloor => theme.span(severity_role(finding.severity), "○"),
         FindingState::Confirmed => theme.span(StyleRole::Good, "✓"),
         FindingState::Escalated => theme.span(StyleRole::Escalated, "▲"),
         FindingState::Dropped => theme.span(StyleRole::Dim, "×"),
     }
 }
 
-/// A finding's state, severity, confidence and place, and what else sets it apart.
-pub fn row(finding: &Finding, theme: &Theme) -> (Line<'static>, Line<'static>) {
-    let muted = |role| {
-        if finding.state == FindingState::Dropped {
-            StyleRole::Dim
-        } else {
-            role
-        }
+/// The two ends of a finding's first row: its state, severity, confidence and place, and then its tag.
+pub fn summary_row(finding: &Finding, theme: &Theme) -> (Line<'static>, Line<'static>) {
+    let (severity_role, confidence_role) = if finding.state == FindingState::Dropped {
+        (StyleRole::Dim, StyleRole::Dim)
+    } else {
+        (severity_role(finding.severity), StyleRole::Text)
+    };
+    let confidence = if finding.is_own() {
+        "you".into()
+    } else {
+        finding.confidence.label()
     };
     let left = vec![
-        glyph(finding, theme),
-        theme.span(
-            muted(role_of(finding.severity)),
-            format!(" {:7}", finding.severity),
-        ),
-        theme.span(
-            muted(StyleRole::Text),
-            format!(
-                " {:>4} ",
-                if finding.is_own() {
-                    "you".into()
-                } else {
-                    finding.confidence.label()
-                }
-            ),
-        ),
+        state_mark(finding, theme),
+        theme.span(severity_role, format!(" {:7}", finding.severity)),
+        theme.span(confidence_role, format!(" {confidence:>4} ")),
         theme.span(StyleRole::Dim, finding.anchor.brief()),
     ];
-    let sources = finding.source_names().len();
-    let tag = match () {
-        () if finding.code_changed => theme.span(StyleRole::Warning, "changed "),
-        () if finding.evidence == Evidence::Reproduced => theme.span(StyleRole::Error, "proved "),
-        () if finding.state == FindingState::BelowFloor => theme.span(StyleRole::Dim, "below "),
-        () if sources > 1 => theme.span(StyleRole::Accent, format!("{sources}× ")),
-        () if finding.is_outside => theme.span(StyleRole::Dim, "outside "),
-        () => Span::default(),
-    };
-    (left.into(), tag.into())
+    (left.into(), tag(finding, theme).into())
 }
 
-impl Findings {
-    /// How many rows of a pane `height` high the list takes.
-    pub fn list_height(&self, height: u16) -> u16 {
-        (self
-            .listed
-            .len()
-            .min(usize::from(height) * 9 / 20 / ROWS_EACH)
-            .max(1)
-            * ROWS_EACH) as u16
+/// The most important thing that sets a finding apart.
+fn tag(finding: &Finding, theme: &Theme) -> Span<'static> {
+    let sources = finding.source_names().len();
+    if finding.code_changed {
+        theme.span(StyleRole::Warning, "changed ")
+    } else if finding.evidence == Evidence::Reproduced {
+        theme.span(StyleRole::Error, "proved ")
+    } else if finding.state == FindingState::BelowFloor {
+        theme.span(StyleRole::Dim, "below ")
+    } else if sources > 1 {
+        theme.span(StyleRole::Accent, format!("{sources}× "))
+    } else if finding.is_outside {
+        theme.span(StyleRole::Dim, "outside ")
+    } else {
+        Span::default()
+    }
+}
+
+impl FindingsPane {
+    /// How many of a pane's rows the list takes.
+    pub fn list_height(&self, pane_height: u16) -> u16 {
+        let most = usize::from(pane_height) * MAX_LIST_PERCENT / 100 / ROWS_PER_FINDING;
+        let shown = self.listed().len().min(most).max(1);
+        (shown * ROWS_PER_FINDING) as u16
     }
 
-    fn first_listed(&self, area: Rect) -> usize {
-        window(
-            self.position().unwrap_or(0),
-            self.listed.len(),
-            usize::from(area.height) / ROWS_EACH,
-        )
+    fn first_shown(&self, list: Rect) -> usize {
+        let page = usize::from(list.height) / ROWS_PER_FINDING;
+        first_visible(self.position().unwrap_or(0), self.listed().len(), page)
     }
 
-    pub fn at_row(&self, area: Rect, y: u16) -> Option<&Finding> {
-        self.listed()
-            .nth(self.first_listed(area) + usize::from(y.checked_sub(area.y)?) / ROWS_EACH)
+    /// The finding that is drawn at `y`.
+    pub fn at_row(&self, list: Rect, y: u16) -> Option<&Finding> {
+        let offset = usize::from(y.checked_sub(list.y)?) / ROWS_PER_FINDING;
+        self.listed().nth(self.first_shown(list) + offset)
     }
 
-    /// Draws why there is nothing to list. False if there is something.
-    pub fn draw_emptiness(&self, buffer: &mut Buffer, area: Rect, ui: &Ui) -> bool {
-        let key = |action| ui.keymap.key(action);
+    /// What to show in place of the list, if there is nothing to list.
+    pub fn why_empty(&self, window: &Window) -> Option<(StyleRole, String)> {
         let (role, text) = match &self.loading {
             Loading::Waiting => (StyleRole::Dim, "Reading findings…".into()),
             Loading::Failed(error) => (
                 StyleRole::Error,
                 format!("Findings cannot be read or saved: {error}"),
             ),
-            Loading::Done if !self.listed.is_empty() => return false,
-            Loading::Done if self.board.finding_set.findings.is_empty() => (
-                StyleRole::Dim,
-                format!(
-                    "No findings yet.\n{} comments on a line.\n{} runs a review.\n`tribunal import` adds a tool's.",
-                    key(Action::Comment),
-                    key(Action::Review)
-                ),
-            ),
-            Loading::Done => (
-                StyleRole::Dim,
-                format!(
-                    "None of the {} findings matches the filter. {} changes it.",
-                    self.board.finding_set.findings.len(),
-                    key(Action::Filter)
-                ),
-            ),
+            Loading::Done if self.listed().len() > 0 => return None,
+            Loading::Done if self.all().is_empty() => {
+                let comment = window.key(Action::Comment);
+                let review = window.key(Action::Review);
+                let text = format!(
+                    "No findings yet.\n{comment} comments on a line.\n{review} runs a review.\n`tribunal import` adds a tool's."
+                );
+                (StyleRole::Dim, text)
+            }
+            Loading::Done => {
+                let total = self.all().len();
+                let key = window.key(Action::Filter);
+                let text =
+                    format!("None of the {total} findings matches the filter. {key} changes it.");
+                (StyleRole::Dim, text)
+            }
         };
-        placeholder(buffer, area, &ui.theme, role, &text);
-        true
+        Some((role, text))
     }
 
-    pub fn draw_list(&self, buffer: &mut Buffer, area: Rect, theme: &Theme, is_focused: bool) {
-        for (y, finding) in (area.y..area.bottom().saturating_sub(1))
-            .step_by(ROWS_EACH)
-            .zip(self.listed().skip(self.first_listed(area)))
-        {
-            let is_selected = Some(&finding.id) == self.selected.as_ref();
+    pub fn draw_list(&self, buffer: &mut Buffer, list: Rect, theme: &Theme, is_focused: bool) {
+        // Without a background colour the selection is reversed video, which is too strong for an unfocused pane.
+        let shows_selection = is_focused || theme[StyleRole::Selection].bg.is_some();
+        let tops = (list.y..list.bottom().saturating_sub(1)).step_by(ROWS_PER_FINDING);
+        for (y, finding) in tops.zip(self.listed().skip(self.first_shown(list))) {
             let area = Rect {
                 y,
-                height: ROWS_EACH as u16,
-                ..area
+                height: ROWS_PER_FINDING as u16,
+                ..list
             };
-            if is_selected && (is_focused || theme[StyleRole::Selection].bg.is_some()) {
+            if shows_selection && self.is_selected(finding) {
                 buffer.set_style(area, theme[StyleRole::Selection]);
             }
-            let (mut left, right) = row(finding, theme);
-            if self.saving.contains(&finding.id) {
-                left.spans[0] = theme.span(StyleRole::Dim, "…");
-            }
-            left.spans.insert(
-                0,
-                theme.span(StyleRole::Accent, if is_selected { "▸" } else { " " }),
-            );
-            put_apart(buffer, area, &left, &right);
-            let role = if matches!(
-                finding.state,
-                FindingState::Dropped | FindingState::BelowFloor
-            ) && !is_selected
-            {
-                StyleRole::Dim
-            } else {
-                StyleRole::Text
-            };
-            put(
-                buffer,
-                Rect { y: y + 1, ..area },
-                &theme
-                    .span(
-                        role,
-                        format!("   {}", one_line(&clip(finding.title(), 200))),
-                    )
-                    .into(),
-            );
+            self.draw_finding(buffer, area, finding, theme);
+        }
+    }
+
+    fn draw_finding(&self, buffer: &mut Buffer, area: Rect, finding: &Finding, theme: &Theme) {
+        let is_selected = self.is_selected(finding);
+        let (mut left, right) = summary_row(finding, theme);
+        if self.saving.contains(&finding.id) {
+            left.spans[0] = theme.span(StyleRole::Dim, "…");
+        }
+        left.spans.insert(0, selection_mark(is_selected, theme));
+        put_apart(buffer, area, &left, &right);
+
+        let role = if is_set_aside(finding) && !is_selected {
+            StyleRole::Dim
+        } else {
+            StyleRole::Text
+        };
+        let title = format!("   {}", one_line(&clip(finding.title(), TITLE_LIMIT)));
+        put(buffer, row_at(area, area.y + 1), &theme.line(role, title));
+    }
+
+    /// The mark beside one row of the diff. With `only_side`, findings on the other side are left out.
+    pub fn gutter_mark(
+        &self,
+        path: &str,
+        numbers: LineNumbers,
+        only_side: Option<Side>,
+        theme: &Theme,
+    ) -> Span<'static> {
+        if self.has_draft_at(path, numbers) {
+            return theme.span(StyleRole::Accent, "✎");
+        }
+        let most_important = self
+            .index
+            .on_lines(path, numbers)
+            .filter(|(covered, _)| only_side.is_none_or(|side| side == covered.side))
+            .min_by_key(|(_, finding)| {
+                (
+                    !self.is_selected(finding),
+                    is_set_aside(finding),
+                    finding.state,
+                )
+            });
+        let Some((covered, finding)) = most_important else {
+            return Span::default();
+        };
+        let mut mark = state_mark(finding, theme);
+        let is_first_line = numbers.on(covered.side) == Some(covered.lines.start);
+        if !is_first_line {
+            mark.content = "│".into();
+        }
+        if self.is_selected(finding) {
+            mark.content.to_mut().push('◂');
+        }
+        mark
+    }
+
+    fn has_draft_at(&self, path: &str, numbers: LineNumbers) -> bool {
+        let mut anchors = self.drafts.iter().filter_map(|draft| draft.anchor.as_ref());
+        anchors.any(|anchor| {
+            anchor.path() == Some(path)
+                && anchor.lines().map(|lines| lines.start) == numbers.on(anchor.side())
+        })
+    }
+
+    /// How many findings are open in a file. The mark is empty if there are none.
+    pub fn open_count_mark(&self, path: &str, theme: &Theme) -> Span<'static> {
+        match self.index.open_count(path) {
+            Some(open) => theme.span(severity_role(open.worst), format!("● {} ", open.count)),
+            None => Span::default(),
         }
     }
 }

@@ -1,29 +1,51 @@
-//! Composing the verdict. What it shows is the plan that is sent, word for word.
+//! The composer, in which the maintainer chooses a verdict and previews the review, word for word, before posting.
+
+use std::any::Any;
 
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
-use super::{Editor, Layer, Overlay, centred, open_box};
-use crate::app::post;
-use crate::app::post::{Draft, ForgeWrite, PostContext, PostPlan, Posted};
-use crate::app::viewing;
-use crate::domain::defuse::BREAK;
+use super::composer_text::{PlanPreview, SWITCH_KEYS};
+use super::frame::{centred, draw_box};
+use crate::app::post::{Draft, ForgeWrite, PostContext, PostPlan};
 use crate::domain::text::count;
 use crate::domain::verdict::Verdict;
 use crate::error::{Error, Result};
 use crate::tui::action::{Action, COMPOSER};
-use crate::tui::console::{Console, Ui, moved};
-use crate::tui::message::Effect;
-use crate::tui::paint::{inside, padded, paragraph, placeholder, put_all, wrap};
-use crate::tui::theme::{StyleRole, Theme};
+use crate::tui::console::{AfterKey, Console, Overlay, Ui};
+use crate::tui::keymap::Keymap;
+use crate::tui::paint::{inside, more_below, padded, placeholder, put_all};
+use crate::tui::scroll::scroll_text;
+use crate::tui::text::paragraph;
+use crate::tui::theme::StyleRole;
+use crate::tui::window::{Hint, Window};
 
-const WIDEST: u16 = 124;
-const SWITCH_KEYS: &str = "123456789ABCDEFHIJKLMNOPRSTUVWXYZ";
+const MAX_WIDTH: u16 = 124;
+
+/// A part of the review that the maintainer writes.
+#[derive(Clone, Copy)]
+pub enum ComposerText {
+    Summary,
+    Guidance,
+}
+
+/// Work that the composer asks its owner to do.
+pub enum ComposerRequest {
+    SaveDraft(Draft),
+    /// Open an editor on this text.
+    Edit(ComposerText, String),
+    /// Post the draft, but only if it still gives the writes and the body that were previewed.
+    Send {
+        draft: Draft,
+        writes: Vec<ForgeWrite>,
+        body: String,
+    },
+}
 
 #[derive(Clone, Copy, PartialEq)]
-enum Step {
+enum ComposerStep {
     Composing,
     Confirming,
     Sending,
@@ -31,459 +53,286 @@ enum Step {
 
 pub struct Composer {
     /// `None` until it has been read.
-    post_context: Option<Result<PostContext>>,
-    draft: Draft,
+    context: Option<Result<PostContext>>,
     plan: Option<Result<PostPlan>>,
-    step: Step,
+    pub draft: Draft,
+    step: ComposerStep,
     /// What went wrong with the last attempt to send.
     failure: Option<Error>,
+    on_request: fn(&mut Console, ComposerRequest),
     lines: Vec<Line<'static>>,
     area: Rect,
+    /// The first visible line.
     top: usize,
 }
 
-/// Changes the open composer, if there is one, and plans again.
-fn update(ui: &mut Ui, change: impl FnOnce(&mut Composer)) {
-    let mut overlays = std::mem::take(&mut ui.overlays);
-    if let Some(composer) = overlays
-        .iter_mut()
-        .find_map(|overlay| overlay.as_composer())
-    {
-        change(composer);
-        composer.plan_again(ui);
-    }
-    ui.overlays = overlays;
-}
-
 impl Composer {
-    pub fn open(ui: &mut Ui) {
-        ui.show(Self {
-            post_context: None,
-            draft: Draft::default(),
+    pub fn new(on_request: fn(&mut Console, ComposerRequest)) -> Self {
+        Self {
+            context: None,
             plan: None,
-            step: Step::Composing,
+            draft: Draft::default(),
+            step: ComposerStep::Composing,
             failure: None,
+            on_request,
             lines: Vec::new(),
             area: Rect::default(),
             top: 0,
-        });
-        // It passes through the desk, so that every decision made before it is in the store.
-        ui.store_job(|open, outbox| {
-            let floor = open.rules.floor;
-            outbox.review(move |_, ui| {
-                ui.task(move |open, outbox| {
-                    open.rules.floor = floor;
-                    let draft = post::draft(open);
-                    let (post_context, draft) = (
-                        draft.clone().and_then(|_| post::gather(open)),
-                        draft.unwrap_or_default(),
-                    );
-                    outbox.review(|review, ui| {
-                        update(ui, |composer| {
-                            (composer.draft, composer.post_context) = (draft, Some(post_context))
-                        });
-                        review.reload(ui);
-                    });
-                    Ok(())
-                });
-            });
-            Ok(())
-        });
+        }
+    }
+
+    /// Changes the open composer and plans again. Returns `None` if no composer is open.
+    pub fn update<T>(ui: &mut Ui, change: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        for overlay in &mut ui.overlays {
+            let any: &mut dyn Any = overlay.as_mut();
+            if let Some(composer) = any.downcast_mut::<Self>() {
+                let result = change(composer);
+                composer.plan_again(&ui.window);
+                return Some(result);
+            }
+        }
+        None
+    }
+
+    pub fn set_context(&mut self, context: Result<PostContext>) {
+        self.context = Some(context);
+    }
+
+    /// Goes back to composing, with `failure` in view.
+    pub fn sending_failed(&mut self, failure: Error) {
+        self.step = ComposerStep::Composing;
+        self.failure = Some(failure);
+        self.top = 0;
     }
 
     fn ready(&self) -> Option<(&PostContext, &PostPlan)> {
-        Some((
-            self.post_context.as_ref()?.as_ref().ok()?,
-            self.plan.as_ref()?.as_ref().ok()?,
-        ))
+        match (&self.context, &self.plan) {
+            (Some(Ok(context)), Some(Ok(plan))) => Some((context, plan)),
+            _ => None,
+        }
     }
 
-    fn plan_again(&mut self, ui: &Ui) {
-        self.plan = self.post_context.as_ref().map(|post_context| {
-            post_context
-                .as_ref()
-                .map_err(Clone::clone)
-                .and_then(|post_context| PostPlan::new(post_context, &self.draft))
-        });
-        self.fit(ui);
+    fn plan_again(&mut self, window: &Window) {
+        self.plan = match &self.context {
+            Some(Ok(context)) => Some(PostPlan::new(context, &self.draft)),
+            Some(Err(error)) => Some(Err(error.clone())),
+            None => None,
+        };
+        self.fit(window);
+    }
+
+    /// Whether the change has no forge, so that its review is printed and not posted.
+    fn is_local(&self) -> bool {
+        self.ready()
+            .is_some_and(|(context, _)| context.change.pull.is_none())
     }
 
     fn can_send(&self) -> bool {
-        self.ready().is_some_and(|(post_context, plan)| {
-            plan.refusal.is_none()
-                && (post_context.change.pull.is_none() || !plan.writes.is_empty())
-        })
-    }
-
-    fn keep_draft(&self, ui: &mut Ui) {
-        let draft = self.draft.clone();
-        ui.store_job(move |open, _| post::keep_draft(open, &draft));
-    }
-
-    fn edit(&self, is_summary: bool, console: &mut Console) {
-        let (Some((_, plan)), Some(review)) = (self.ready(), &console.review) else {
-            return;
+        let Some((_, plan)) = self.ready() else {
+            return false;
         };
-        let (name, title, text) = match is_summary {
-            true => (
-                "summary",
-                "Summary: what the change does, and whether it does it",
-                &plan.written_summary,
-            ),
-            false => (
-                "guidance",
-                "Durable guidance: what should hold beyond this change",
-                &plan.guidance,
-            ),
-        };
-        let editor = Editor::text(title, text).kept_as(name, None, review);
-        console.ui.show(editor.then_console(move |console, saved| {
-            let mut kept = None;
-            update(&mut console.ui, |composer| {
-                *if is_summary {
-                    &mut composer.draft.summary
-                } else {
-                    &mut composer.draft.guidance
-                } = Some(saved.text).filter(|text| !is_summary || !text.trim().is_empty());
-                kept = Some(composer.draft.clone());
-            });
-            console.ui.store_job(move |open, _| {
-                kept.iter().try_for_each(|draft| {
-                    post::keep_draft(open, draft)
-                        .and_then(|()| viewing::keep_typing(open, name, None))
-                })
-            });
-        }));
+        plan.refusal.is_none() && (self.is_local() || !plan.writes.is_empty())
     }
 
-    fn send(&mut self, ui: &mut Ui) {
+    fn visible_rows(&self) -> usize {
+        inside(self.area).height.into()
+    }
+
+    fn lines_below(&self) -> usize {
+        self.lines
+            .len()
+            .saturating_sub(self.top + self.visible_rows())
+    }
+
+    fn send(&mut self, console: &mut Console) {
         let Some((_, plan)) = self.ready() else {
             return;
         };
-        let (draft, previewed) = (
-            self.draft.clone(),
-            (plan.writes.clone(), plan.review.body.clone()),
-        );
-        (self.step, self.failure) = (Step::Sending, None);
-        ui.task(move |open, outbox| {
-            let posted = post::post(open, &draft, |_, plan| {
-                Ok((&plan.writes, &plan.review.body) == (&previewed.0, &previewed.1))
-            });
-            outbox.console(|console| Self::sent(console, posted));
-            Ok(())
-        });
+        let request = ComposerRequest::Send {
+            draft: self.draft.clone(),
+            writes: plan.writes.clone(),
+            body: plan.review.body.clone(),
+        };
+        self.step = ComposerStep::Sending;
+        self.failure = None;
+        (self.on_request)(console, request);
     }
 
-    fn sent(console: &mut Console, posted: Result<Posted>) {
-        let (post_context, failure) = match posted {
-            Ok(Posted {
-                post_context,
-                plan,
-                receipts: Some(receipts),
-            }) => {
-                let links: String = receipts
-                    .iter()
-                    .map(|receipt| format!("{}: {}\n", receipt.kind, receipt.url))
-                    .collect();
-                let is_local = post_context.change.pull.is_none();
-                console.ui.effect(Effect::Print(if is_local {
-                    plan.review.body.clone()
-                } else {
-                    format!(
-                        "posted {} on {}\n{links}",
-                        plan.verdict,
-                        post_context.change.target()
-                    )
-                }));
-                console.leave_review(true);
-                let fate = if is_local {
-                    "is printed when the console closes"
-                } else {
-                    "is posted"
-                };
-                return console.ui.say(format!(
-                    "✓ {} on {} {fate}",
-                    plan.verdict,
-                    post_context.change.target()
-                ));
-            }
-            Ok(Posted { post_context, .. }) => (
-                Some(post_context),
-                Error::unfinished("something changed since the preview, so nothing was sent")
-                    .hint("This is the review as it now stands."),
-            ),
-            Err(error) => (None, error),
+    fn edit(&self, which: ComposerText, console: &mut Console) {
+        let Some((_, plan)) = self.ready() else {
+            return;
         };
-        update(&mut console.ui, |composer| {
-            (composer.step, composer.failure, composer.top) = (Step::Composing, Some(failure), 0);
-            composer.post_context = post_context.map(Ok).or(composer.post_context.take());
-        });
+        let text = match which {
+            ComposerText::Summary => &plan.written_summary,
+            ComposerText::Guidance => &plan.guidance,
+        };
+        (self.on_request)(console, ComposerRequest::Edit(which, text.clone()));
     }
 
-    fn describe(&self, theme: &Theme, room: usize) -> Vec<Line<'static>> {
-        let Some((post_context, plan)) = self.ready() else {
-            return Vec::new();
-        };
-        let mut lines = Vec::new();
-        let mut add =
-            |spans: Vec<Span<'static>>| lines.extend(wrap(&spans.into(), room, &"  ".into()));
-        let role = match plan.verdict {
-            Verdict::Approve => StyleRole::Good,
-            Verdict::Comment => StyleRole::Note,
-            _ => StyleRole::Error,
-        };
-        let why = if plan.verdict == plan.suggested {
-            format!("  suggested: {}", plan.reason)
-        } else {
-            format!("  ({} is suggested: {})", plan.suggested, plan.reason)
-        };
-        add(vec![
-            Span::styled(
-                plan.verdict.to_string(),
-                theme[role].patch(theme[StyleRole::Title]),
-            ),
-            theme.span(StyleRole::Dim, why),
-        ]);
-        for error in self.failure.iter().chain(&plan.refusal) {
-            add(vec![theme.span(StyleRole::Error, format!("✗ {error}"))]);
+    fn next_verdict(&mut self, window: &Window) {
+        let suggested = self.ready().map(|(_, plan)| plan.suggested);
+        if let Some(current) = self.draft.verdict.or(suggested) {
+            let mut from_current = Verdict::ALL
+                .into_iter()
+                .cycle()
+                .skip_while(|verdict| *verdict != current);
+            self.draft.verdict = from_current.nth(1);
+            self.plan_again(window);
         }
-        if let Some(url) = &plan.already_posted {
-            add(vec![theme.span(
-                StyleRole::Good,
-                format!("✓ This review is posted already. Another needs a new head, decision or verdict. {url}"),
-            )]);
+    }
+
+    fn switch_index(key: KeyEvent) -> Option<usize> {
+        SWITCH_KEYS.find(key.code.as_char()?)
+    }
+
+    fn press_while_composing(&mut self, key: KeyEvent, console: &mut Console) -> AfterKey {
+        let action = console.ui.window.keymap.action(&key, COMPOSER);
+        if matches!(action, Some(Action::Escape | Action::Back)) {
+            return AfterKey::Close;
         }
-        for check in post_context.checks() {
-            let (mark, role, text) = if check.is_clear {
-                ("✓", StyleRole::Good, StyleRole::Dim)
-            } else {
-                ("!", StyleRole::Warning, StyleRole::Warning)
-            };
-            add(vec![
-                theme.span(role, mark),
-                theme.span(text, format!(" {:13}{}", check.name, check.text)),
-            ]);
-        }
-        for note in plan.placement_notes(post_context).into_iter().take(50) {
-            add(vec![theme.span(StyleRole::Note, format!("· {note}"))]);
-        }
-        for (key, switch) in SWITCH_KEYS
-            .chars()
-            .map(Some)
-            .chain(std::iter::repeat(None))
-            .zip(&plan.switches)
+        if let Some((_, plan)) = self.ready()
+            && let Some(index) = Self::switch_index(key)
+            && let Some(switch) = plan.switches.get(index).cloned()
         {
-            add(vec![
-                theme.span(
-                    StyleRole::Accent,
-                    format!(
-                        "{} [{}] ",
-                        key.unwrap_or(' '),
-                        if switch.is_on(&self.draft) { 'x' } else { ' ' }
-                    ),
-                ),
-                switch.label(post_context).into(),
-            ]);
+            switch.flip(&mut self.draft);
+            (self.on_request)(console, ComposerRequest::SaveDraft(self.draft.clone()));
+            self.plan_again(&console.ui.window);
+            return AfterKey::StayOpen;
         }
-        let printed = post_context.change.pull.is_none().then(|| {
-            (
-                "The review, to be printed".to_owned(),
-                plan.review.body.clone(),
-            )
-        });
-        for (heading, text) in printed
-            .into_iter()
-            .chain(plan.writes.iter().flat_map(ForgeWrite::preview))
-        {
-            lines.extend([
-                Line::default(),
-                theme
-                    .span(
-                        StyleRole::Accent,
-                        format!("── {} ──", heading.replace(BREAK, "")),
-                    )
-                    .into(),
-            ]);
-            for line in text.replace(BREAK, "").lines() {
-                lines.extend(wrap(
-                    &theme
-                        .span(
-                            if line.starts_with("<!-- tribunal") {
-                                StyleRole::Dim
-                            } else {
-                                StyleRole::Text
-                            },
-                            line,
-                        )
-                        .into(),
-                    room,
-                    &if line.starts_with("- ") { "  " } else { "" }.into(),
-                ));
+        match action {
+            Some(Action::Send | Action::Enter) if self.can_send() => {
+                if self.is_local() {
+                    self.send(console);
+                } else {
+                    self.step = ComposerStep::Confirming;
+                }
             }
+            Some(Action::NextVerdict) => self.next_verdict(&console.ui.window),
+            Some(Action::Summary) => self.edit(ComposerText::Summary, console),
+            Some(Action::Guidance) => self.edit(ComposerText::Guidance, console),
+            Some(Action::Copy) => {
+                if let Some((_, plan)) = self.ready() {
+                    console.ui.copy("the review", plan.review.body.clone());
+                }
+            }
+            Some(action) => self.scroll(action),
+            None => {}
         }
-        lines
+        AfterKey::StayOpen
+    }
+
+    fn draw_footer(&self, buffer: &mut Buffer, window: &Window) {
+        let hints = match (self.step, self.ready()) {
+            (ComposerStep::Sending, _) => vec![Hint::new("◐", "posting…")],
+            (_, None) => return window.draw_actions(buffer, &[Action::Escape]),
+            (ComposerStep::Confirming, Some((context, plan))) => {
+                let target = context.change.target();
+                let writes = count(plan.writes.len(), "write");
+                let question = format!("posts {} to {target} ({writes});", plan.verdict);
+                vec![Hint::new("y", question), Hint::new("n", "goes back")]
+            }
+            (ComposerStep::Composing, Some((_, plan))) => self.composing_hints(plan, window),
+        };
+        window.draw_footer(buffer, hints);
+    }
+
+    fn composing_hints(&self, plan: &PostPlan, window: &Window) -> Vec<Hint> {
+        let mut hints = Vec::new();
+        if self.can_send() {
+            let label = if self.is_local() { "print" } else { "post" };
+            hints.push(Hint::new(window.key(Action::Enter), label));
+        }
+        for action in [Action::NextVerdict, Action::Summary, Action::Guidance] {
+            hints.push(window.hint(action));
+        }
+        if self.lines_below() > 0 {
+            hints.push(Hint::new(window.key(Action::Down), "scroll"));
+        }
+        match SWITCH_KEYS.chars().take(plan.switches.len()).last() {
+            Some('1') => hints.push(Hint::new("1", "switch")),
+            Some(last) => hints.push(Hint::new(format!("1-{last}"), "switch")),
+            None => {}
+        }
+        hints.push(window.hint(Action::Copy));
+        hints.push(window.hint(Action::Escape));
+        hints
     }
 }
 
-impl Layer for Composer {
-    fn as_composer(&mut self) -> Option<&mut Composer> {
-        Some(self)
-    }
-
-    /// Keys that send are not kept, since nothing is sent before it has been shown.
-    fn is_unready_for(&self, key: &KeyEvent, ui: &Ui) -> bool {
-        let action = ui.keymap.action(key, COMPOSER);
-        self.post_context.is_none()
+impl Overlay for Composer {
+    /// Keys that send never wait, because nothing may be sent before it has been shown.
+    fn must_wait(&self, key: &KeyEvent, keymap: &Keymap) -> bool {
+        let action = keymap.action(key, COMPOSER);
+        self.context.is_none()
             && matches!(
                 action,
                 Some(Action::Summary | Action::Guidance | Action::NextVerdict)
             )
     }
 
-    fn fit(&mut self, ui: &Ui) {
-        self.area = centred(ui, WIDEST, u16::MAX);
-        self.lines = self.describe(&ui.theme, padded(inside(self.area)).width.into());
-        self.scroll(Action::Refresh);
+    fn fit(&mut self, window: &Window) {
+        self.area = centred(window, MAX_WIDTH, u16::MAX);
+        self.lines = match self.ready() {
+            Some((context, plan)) => {
+                let preview = PlanPreview {
+                    context,
+                    plan,
+                    draft: &self.draft,
+                    failure: self.failure.as_ref(),
+                    theme: &window.theme,
+                };
+                preview.lines(padded(inside(self.area)).width.into())
+            }
+            None => Vec::new(),
+        };
+        self.top = self
+            .top
+            .min(self.lines.len().saturating_sub(self.visible_rows()));
     }
 
     fn scroll(&mut self, action: Action) {
-        let room = usize::from(inside(self.area).height);
-        self.top = moved(
-            self.top,
-            action,
-            (self.lines.len() + 1).saturating_sub(room),
-            room,
-        );
+        self.top = scroll_text(self.top, action, self.lines.len(), self.visible_rows());
     }
 
-    fn press(mut self: Box<Self>, key: KeyEvent, console: &mut Console) -> Option<Overlay> {
-        let switch = self.ready().and_then(|(_, plan)| {
-            plan.switches
-                .get(SWITCH_KEYS.find(key.code.as_char()?)?)
-                .cloned()
-        });
-        match (self.step, console.ui.keymap.action(&key, COMPOSER), switch) {
-            (Step::Sending, ..) => {}
-            (Step::Confirming, ..) if key.code == KeyCode::Char('y') => self.send(&mut console.ui),
-            (Step::Confirming, ..) => self.step = Step::Composing,
-            (_, Some(Action::Escape | Action::Back), _) => return None,
-            (_, _, Some(switch)) => {
-                switch.flip(&mut self.draft);
-                self.keep_draft(&mut console.ui);
-                self.plan_again(&console.ui);
-            }
-            (_, Some(Action::Send | Action::Enter), _) if self.can_send() => {
-                self.step = Step::Confirming;
-                if self
-                    .ready()
-                    .is_some_and(|(post_context, _)| post_context.change.pull.is_none())
-                {
-                    self.send(&mut console.ui);
-                }
-            }
-            (_, Some(Action::NextVerdict), _) => {
-                let current = self
-                    .draft
-                    .verdict
-                    .or(self.ready().map(|(_, plan)| plan.suggested));
-                self.draft.verdict = Verdict::ALL
-                    .into_iter()
-                    .cycle()
-                    .skip_while(|verdict| current.is_some_and(|current| *verdict != current))
-                    .nth(1)
-                    .filter(|_| current.is_some());
-                self.plan_again(&console.ui);
-            }
-            (_, Some(action @ (Action::Summary | Action::Guidance)), _) => {
-                self.edit(action == Action::Summary, console)
-            }
-            (_, Some(Action::Copy), _) => self
-                .ready()
-                .into_iter()
-                .for_each(|(_, plan)| console.ui.copy("the review", plan.review.body.clone())),
-            (_, action, _) => action.into_iter().for_each(|action| self.scroll(action)),
+    fn press(&mut self, key: KeyEvent, console: &mut Console) -> AfterKey {
+        match self.step {
+            ComposerStep::Composing => return self.press_while_composing(key, console),
+            ComposerStep::Confirming if key.code == KeyCode::Char('y') => self.send(console),
+            ComposerStep::Confirming => self.step = ComposerStep::Composing,
+            ComposerStep::Sending => {}
         }
-        Some(self)
+        AfterKey::StayOpen
     }
 
-    fn draw(&self, buffer: &mut Buffer, ui: &Ui, is_on_top: bool) {
-        let more = self
-            .lines
-            .len()
-            .saturating_sub(self.top + usize::from(inside(self.area).height));
-        let inner = open_box(
+    fn draw(&self, buffer: &mut Buffer, window: &Window, is_on_top: bool) {
+        let theme = &window.theme;
+        let inner = draw_box(
             buffer,
             self.area,
-            ui,
+            theme,
             "Verdict",
-            &if more > 0 {
-                format!("{} more below", count(more, "line"))
-            } else {
-                String::new()
-            },
+            &more_below(self.lines_below()),
         );
         match &self.plan {
             None => placeholder(
                 buffer,
                 inner,
-                &ui.theme,
+                theme,
                 StyleRole::Dim,
                 "Reading the change again…",
             ),
-            Some(Err(error)) => put_all(
-                buffer,
-                inner,
-                &paragraph(
+            Some(Err(error)) => {
+                let lines = paragraph(
                     &format!("✗ {error}"),
-                    ui.theme[StyleRole::Error],
+                    theme[StyleRole::Error],
                     inner.width.into(),
-                ),
-            ),
+                );
+                put_all(buffer, inner, &lines);
+            }
             Some(Ok(_)) => put_all(buffer, inner, &self.lines[self.top..]),
         }
-        let is_local = self
-            .ready()
-            .is_some_and(|(post_context, _)| post_context.change.pull.is_none());
-        match (self.step, self.ready()) {
-            _ if !is_on_top => {}
-            (Step::Sending, _) => ui.draw_hints(buffer, vec![("◐".into(), "posting…")]),
-            (Step::Confirming, Some((post_context, plan))) => {
-                let question = format!(
-                    "posts {} to {} ({});",
-                    plan.verdict,
-                    post_context.change.target(),
-                    count(plan.writes.len(), "write")
-                );
-                ui.draw_hints(
-                    buffer,
-                    vec![("y".into(), &question), ("n".into(), "goes back")],
-                );
-            }
-            (_, None) => ui.draw_footer(buffer, &[(Action::Escape, "")]),
-            (_, Some((_, plan))) => {
-                let hint = |action: Action| (ui.keymap.key(action), action.definition().label);
-                let send = (
-                    ui.keymap.key(Action::Enter),
-                    if is_local { "print" } else { "post" },
-                );
-                let last = SWITCH_KEYS.chars().take(plan.switches.len()).last();
-                let switches = last.map(|last| {
-                    (
-                        if last == '1' {
-                            last.into()
-                        } else {
-                            format!("1-{last}")
-                        },
-                        "switch",
-                    )
-                });
-                let hints = (self.can_send().then_some(send).into_iter())
-                    .chain([Action::NextVerdict, Action::Summary, Action::Guidance].map(hint))
-                    .chain((more > 0).then(|| (ui.keymap.key(Action::Down), "scroll")))
-                    .chain(switches)
-                    .chain([Action::Copy, Action::Escape].map(hint));
-                ui.draw_hints(buffer, hints.collect());
-            }
+        if is_on_top {
+            self.draw_footer(buffer, window);
         }
     }
 }

@@ -1,4 +1,8 @@
-//! A text area, or a single line. What is typed is kept however it is closed.
+//! A text area, or a prompt of a single line. What is typed is kept however it is closed.
+//!
+//! A *draft* is text that is saved in the store as it is typed. Other text is kept only until the console closes.
+
+use std::any::Any;
 
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
@@ -7,48 +11,67 @@ use ratatui::style::Style;
 use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
-use super::{Layer, Overlay, centred, open_box};
-use crate::app::viewing;
-use crate::app::viewing::{CommitRange, Typing, Unsaved};
+use super::frame::{centred, draw_box};
+use crate::app::viewing::{self, CommitRange, Typing, Unsaved};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::Severity;
+use crate::domain::defuse::BREAK;
 use crate::domain::text::visible;
 use crate::tui::action::{Action, Group};
-use crate::tui::console::{Console, Ui};
-use crate::tui::desktop::Document;
+use crate::tui::console::{AfterKey, Console, Overlay, Ui};
+use crate::tui::desktop::EditorFile;
 use crate::tui::message::Effect;
-use crate::tui::paint::{paragraph, put_all};
+use crate::tui::paint::put_all;
 use crate::tui::review::ReviewScreen;
+use crate::tui::text::paragraph;
 use crate::tui::theme::StyleRole;
+use crate::tui::window::{Hint, Window};
 
-const TEXT_ROWS: u16 = 12;
+const MAX_WIDTH: u16 = 100;
+const TEXT_AREA_HEIGHT: u16 = 12;
+const PROMPT_HEIGHT: u16 = 3;
+/// [`BREAK`] keeps a mention from notifying anyone, but a text area cannot show it. This replaces it while editing.
+const BREAK_WHILE_EDITING: &str = "\u{200c}";
 
-pub struct Saved {
+pub struct SavedText {
     pub text: String,
     pub severity: Severity,
 }
 
-type Save = Box<dyn FnOnce(&mut Console, Saved)>;
+/// The lines that a comment is about, in the commits that were on screen.
+#[derive(Clone)]
+pub struct DraftPlace {
+    pub range: CommitRange,
+    pub anchor: Anchor,
+}
+
+#[derive(Clone)]
+struct DraftKey {
+    name: String,
+    place: Option<DraftPlace>,
+}
+
+type OnSave = Box<dyn FnOnce(&mut Console, SavedText)>;
 
 pub struct Editor {
     title: String,
-    hint: &'static str,
-    area: TextArea<'static>,
-    /// What it opened with. Text that is still this is not worth keeping.
-    start: String,
+    /// Shown under the text.
+    help: &'static str,
+    text_area: TextArea<'static>,
+    /// Text that still equals this is not worth keeping.
+    initial_text: String,
     is_one_line: bool,
     severity: Option<Severity>,
-    /// Its name in the store, and for a comment its place.
-    kept: Option<(String, Option<(CommitRange, Anchor)>)>,
-    is_restored: bool,
-    follow: Option<fn(&mut Console, &str)>,
-    save: Save,
+    /// Tells the user's own editor the language.
+    file_name: String,
+    draft: Option<DraftKey>,
+    on_edit: Option<fn(&mut Console, &str)>,
+    on_save: Option<OnSave>,
 }
 
-fn text_area(text: &str, is_one_line: bool) -> TextArea<'static> {
-    let mut area = TextArea::from(
-        visible(&text.replace(crate::domain::defuse::BREAK, "\u{200c}")).split('\n'),
-    );
+fn new_text_area(text: &str, is_one_line: bool) -> TextArea<'static> {
+    let editable = text.replace(BREAK, BREAK_WHILE_EDITING);
+    let mut area = TextArea::from(visible(&editable).split('\n'));
     area.set_cursor_line_style(Style::new());
     area.set_wrap_mode(if is_one_line {
         WrapMode::None
@@ -57,311 +80,378 @@ fn text_area(text: &str, is_one_line: bool) -> TextArea<'static> {
     });
     area.move_cursor(CursorMove::Bottom);
     if text.starts_with("```") {
+        // Start inside the code block.
         area.move_cursor(CursorMove::Up);
     }
     area.move_cursor(CursorMove::End);
     area
 }
 
+fn restore_breaks(text: &str) -> String {
+    let mut text = text.to_owned();
+    for sign in ['@', '#'] {
+        text = text.replace(
+            &format!("{sign}{BREAK_WHILE_EDITING}"),
+            &format!("{sign}{BREAK}"),
+        );
+    }
+    text
+}
+
 impl Editor {
-    pub fn text(title: &str, start: &str) -> Self {
-        let area = text_area(start, false);
+    fn new(title: &str, text: &str, is_one_line: bool) -> Self {
+        let text_area = new_text_area(text, is_one_line);
         Self {
             title: title.into(),
-            hint: "",
-            start: area.lines().join("\n"),
-            area,
-            is_one_line: false,
+            help: "",
+            initial_text: text_area.lines().join("\n"),
+            text_area,
+            is_one_line,
             severity: None,
-            kept: None,
-            is_restored: false,
-            follow: None,
-            save: Box::new(|_, _| {}),
+            file_name: "text.md".into(),
+            draft: None,
+            on_edit: None,
+            on_save: None,
         }
     }
 
-    pub fn line(title: &str, start: &str) -> Self {
-        Self {
-            is_one_line: true,
-            area: text_area(start, true),
-            ..Self::text(title, start)
-        }
+    pub fn text(title: &str, text: &str) -> Self {
+        Self::new(title, text, false)
     }
 
-    pub fn hinting(self, hint: &'static str) -> Self {
-        Self { hint, ..self }
+    pub fn line(title: &str, text: &str) -> Self {
+        Self::new(title, text, true)
     }
 
-    /// Offers a severity, starting from the one that its draft was left with.
-    pub fn with_severity(self) -> Self {
+    pub fn with_help(self, help: &'static str) -> Self {
+        Self { help, ..self }
+    }
+
+    pub fn with_file_name(self, name: &str) -> Self {
         Self {
-            severity: Some(self.severity.unwrap_or_default()),
+            file_name: name.into(),
             ..self
         }
     }
 
-    /// Calls `follow` after every edit.
-    pub fn followed_by(self, follow: fn(&mut Console, &str)) -> Self {
-        Self {
-            follow: Some(follow),
-            ..self
-        }
-    }
-
-    /// Saves it in the store as it is typed, and starts from what was saved there.
-    pub fn kept_as(
-        mut self,
-        name: &str,
-        place: Option<(CommitRange, Anchor)>,
-        review: &ReviewScreen,
-    ) -> Self {
+    /// Makes the text a draft, and starts from the draft of that name if there is one.
+    pub fn with_draft(mut self, name: &str, review: &ReviewScreen) -> Self {
         if let Some(draft) = review
             .findings
             .drafts
             .iter()
             .find(|draft| draft.name == name)
         {
-            (self.area, self.severity) = (
-                text_area(&draft.typing.text, self.is_one_line),
-                draft.typing.severity,
-            );
+            self.text_area = new_text_area(&draft.typing.text, self.is_one_line);
+            self.severity = draft.typing.severity;
         }
+        self.draft = Some(DraftKey {
+            name: name.into(),
+            place: None,
+        });
+        self
+    }
+
+    /// Like `with_draft`, for a comment, which also has a place and a severity.
+    pub fn with_comment_draft(self, name: &str, place: DraftPlace, review: &ReviewScreen) -> Self {
+        let mut editor = self.with_draft(name, review);
+        editor.draft = Some(DraftKey {
+            name: name.into(),
+            place: Some(place),
+        });
+        editor.severity = Some(editor.severity.unwrap_or_default());
+        editor
+    }
+
+    pub fn on_edit(self, on_edit: fn(&mut Console, &str)) -> Self {
         Self {
-            kept: Some((name.into(), place)),
-            is_restored: true,
+            on_edit: Some(on_edit),
             ..self
         }
     }
 
-    pub fn then_console(self, save: impl FnOnce(&mut Console, Saved) + 'static) -> Self {
+    pub fn on_save(self, on_save: impl FnOnce(&mut Console, SavedText) + 'static) -> Self {
         Self {
-            save: Box::new(save),
+            on_save: Some(Box::new(on_save)),
             ..self
         }
     }
 
-    pub fn then(self, save: impl FnOnce(&mut ReviewScreen, &mut Ui, Saved) + 'static) -> Self {
-        self.then_console(|console, saved| {
-            console.with_review(|review, ui| save(review, ui, saved))
-        })
+    /// Like `on_save`, for an editor that is opened from the review screen.
+    pub fn on_review_save(
+        self,
+        on_save: impl FnOnce(&mut ReviewScreen, &mut Ui, SavedText) + 'static,
+    ) -> Self {
+        self.on_save(|console, saved| console.with_review(|review, ui| on_save(review, ui, saved)))
+    }
+
+    /// Reads the review screen's list of drafts from the store again.
+    pub fn reload_drafts(ui: &mut Ui) {
+        ui.holding_keys().store_job(|open, outbox| {
+            let drafts = viewing::unsaved(open)?;
+            outbox.reply_to_review(|review, _| review.findings.drafts = drafts);
+            Ok(())
+        });
     }
 
     fn content(&self) -> String {
-        self.area.lines().join("\n")
+        self.text_area.lines().join("\n")
     }
 
-    fn edited(&self, console: &mut Console) {
+    fn text_worth_keeping(&self) -> Option<String> {
         let text = self.content();
-        self.follow.iter().for_each(|follow| follow(console, &text));
-        let Some((name, place)) = self.kept.clone() else {
-            return drop(console.ui.typed.insert(self.title.clone(), text));
-        };
-        let (text, severity) = (self.worth_keeping(), self.severity);
-        console.ui.effect(Effect::StoreJob(
-            Some(name.clone()),
-            Box::new(move |open, _| {
-                let pin = place
-                    .map(|(span, anchor)| viewing::pin_in(open, &span, anchor))
-                    .transpose()?;
-                viewing::keep_typing(
-                    open,
-                    &name,
-                    text.map(|text| Typing {
-                        text,
-                        pin,
-                        severity,
-                    }),
-                )
-            }),
-        ));
+        if text == self.initial_text || text.trim().is_empty() {
+            return None;
+        }
+        Some(text)
     }
 
-    fn next_severity(&mut self, console: &mut Console) {
-        let Some(severity) = &mut self.severity else {
-            return;
-        };
-        *severity = match severity {
-            Severity::Warning => Severity::Error,
-            Severity::Error => Severity::Note,
-            Severity::Note => Severity::Warning,
-        };
-        self.edited(console);
+    fn after_edit(&self, console: &mut Console) {
+        if let Some(on_edit) = self.on_edit {
+            on_edit(console, &self.content());
+        }
+        match &self.draft {
+            Some(key) => self.store_draft(key, &mut console.ui),
+            None => {
+                console
+                    .ui
+                    .prompt_texts
+                    .insert(self.title.clone(), self.content());
+            }
+        }
     }
 
-    /// Lists `text` as its draft at once: opened again before the store has answered, it would start empty.
-    fn permissions(&self, text: Option<String>, console: &mut Console) {
-        let (Some((name, place)), Some(review)) = (&self.kept, &mut console.review) else {
+    fn store_draft(&self, key: &DraftKey, ui: &mut Ui) {
+        let DraftKey { name, place } = key.clone();
+        let text = self.text_worth_keeping();
+        let severity = self.severity;
+        ui.named_store_job(&key.name, move |open, _| {
+            let pin = match place {
+                Some(place) => Some(viewing::pin_in(open, &place.range, place.anchor)?),
+                None => None,
+            };
+            viewing::keep_typing(
+                open,
+                &name,
+                text.map(|text| Typing {
+                    text,
+                    pin,
+                    severity,
+                }),
+            )
+        });
+    }
+
+    /// Updates the list of drafts at once. Otherwise an editor that is opened again before the store has answered
+    /// would start empty.
+    fn update_draft_list(&self, text: Option<String>, console: &mut Console) {
+        let (Some(key), Some(review)) = (&self.draft, &mut console.review) else {
             return;
         };
         let drafts = &mut review.findings.drafts;
-        drafts.retain(|draft| draft.name != *name);
-        drafts.extend(text.map(|text| Unsaved {
-            name: name.clone(),
-            typing: Typing {
-                text,
-                pin: None,
-                severity: self.severity,
-            },
-            anchor: place.as_ref().map(|(_, anchor)| anchor.clone()),
-            code_changed: false,
-        }));
+        drafts.retain(|draft| draft.name != key.name);
+        if let Some(text) = text {
+            drafts.push(Unsaved {
+                name: key.name.clone(),
+                typing: Typing {
+                    text,
+                    pin: None,
+                    severity: self.severity,
+                },
+                anchor: key.place.as_ref().map(|place| place.anchor.clone()),
+                code_changed: false,
+            });
+        }
     }
 
-    fn worth_keeping(&self) -> Option<String> {
-        Some(self.content()).filter(|text| *text != self.start && !text.trim().is_empty())
+    fn next_severity(&mut self, console: &mut Console) {
+        let Some(severity) = self.severity else {
+            return;
+        };
+        self.severity = Some(match severity {
+            Severity::Warning => Severity::Error,
+            Severity::Error => Severity::Note,
+            Severity::Note => Severity::Warning,
+        });
+        self.after_edit(console);
     }
 
-    fn frame(&self, ui: &Ui) -> Rect {
-        let hint_rows = paragraph(
-            self.hint,
-            Style::new(),
-            usize::from(ui.area.width.min(100)).saturating_sub(4),
-        )
-        .len() as u16;
-        let area = centred(
-            ui,
-            100,
-            if self.is_one_line { 3 } else { TEXT_ROWS } + hint_rows,
-        );
-        // Low on the screen, so that the code it is about stays in view.
+    fn save(&mut self, console: &mut Console) {
+        console.ui.prompt_texts.remove(&self.title);
+        self.update_draft_list(None, console);
+        if let Some(on_save) = self.on_save.take() {
+            let saved = SavedText {
+                text: restore_breaks(&self.content()),
+                severity: self.severity.unwrap_or_default(),
+            };
+            on_save(console, saved);
+        }
+        // If saving fails, the draft is still in the store, and must be listed again.
+        if self.draft.is_some() {
+            Self::reload_drafts(&mut console.ui);
+        }
+    }
+
+    fn close_without_saving(&self, console: &mut Console) {
+        if self.draft.is_none() {
+            return;
+        }
+        let text = self.text_worth_keeping();
+        if text.is_some() {
+            let key = console.ui.window.key(Action::Drafts);
+            console
+                .ui
+                .say(format!("your text is kept; {key} goes back to it"));
+        }
+        self.update_draft_list(text, console);
+        Self::reload_drafts(&mut console.ui);
+    }
+
+    fn open_external_editor(&self, ui: &mut Ui) {
+        let file = EditorFile {
+            name: self.file_name.clone(),
+            text: self.content(),
+            line: None,
+        };
+        ui.effect(Effect::Edit(file, Box::new(replace_top_editor_text)));
+    }
+
+    /// The box is low on the screen, so that the code that the text is about stays in view.
+    fn area(&self, window: &Window) -> Rect {
+        let room = usize::from(window.area.width.min(MAX_WIDTH)).saturating_sub(4);
+        let help_rows = paragraph(self.help, Style::new(), room).len() as u16;
+        let height = if self.is_one_line {
+            PROMPT_HEIGHT
+        } else {
+            TEXT_AREA_HEIGHT
+        };
+        let area = centred(window, MAX_WIDTH, height + help_rows);
         Rect {
-            y: ui.body().bottom().saturating_sub(area.height),
+            y: window.body().bottom().saturating_sub(area.height),
             ..area
         }
     }
+
+    fn hints(&self, window: &Window) -> Vec<Hint> {
+        let mut hints = Vec::new();
+        if self.is_one_line {
+            hints.push(Hint::new("Enter", "done"));
+        } else {
+            hints.push(window.hint(Action::Save));
+        }
+        if self.severity.is_some() {
+            hints.push(window.hint(Action::Severity));
+        }
+        if !self.is_one_line {
+            hints.push(window.hint(Action::External));
+        }
+        hints.push(Hint::new("Esc", "close, keeping the text"));
+        hints
+    }
 }
 
-impl Layer for Editor {
-    fn fit(&mut self, ui: &Ui) {
-        if let Some(typed) = ui
-            .typed
-            .get(&self.title)
-            .filter(|_| !self.is_restored && self.follow.is_none())
+fn replace_top_editor_text(console: &mut Console, text: String) {
+    let Some(mut overlay) = console.ui.overlays.pop() else {
+        return;
+    };
+    let any: &mut dyn Any = overlay.as_mut();
+    if let Some(editor) = any.downcast_mut::<Editor>() {
+        editor.text_area = new_text_area("", editor.is_one_line);
+        editor.paste(&text.trim_end().replace('\r', "\n"), console);
+    }
+    console.ui.overlays.push(overlay);
+}
+
+impl Overlay for Editor {
+    fn on_open(&mut self, ui: &Ui) {
+        // A draft comes from the store, and text that is applied as it is typed opens as it was applied.
+        if self.draft.is_none()
+            && self.on_edit.is_none()
+            && let Some(text) = ui.prompt_texts.get(&self.title)
         {
-            self.area = text_area(typed, self.is_one_line);
+            self.text_area = new_text_area(text, self.is_one_line);
         }
-        self.is_restored = true;
     }
 
-    fn press(mut self: Box<Self>, key: KeyEvent, console: &mut Console) -> Option<Overlay> {
-        let is_enter = key.code == KeyCode::Enter && self.is_one_line;
-        match if is_enter {
+    fn press(&mut self, key: KeyEvent, console: &mut Console) -> AfterKey {
+        let action = if self.is_one_line && key.code == KeyCode::Enter {
             Some(Action::Save)
         } else {
-            console.ui.keymap.action(&key, &[Group::Typing])
-        } {
+            console.ui.window.keymap.action(&key, &[Group::Typing])
+        };
+        match action {
             Some(Action::Save) => {
-                console.ui.typed.remove(&self.title);
-                // The break that keeps a mention from notifying cannot be shown in a text area, so another stood in.
-                let saved = Saved {
-                    text: self
-                        .content()
-                        .replace("@\u{200c}", "@\u{200b}")
-                        .replace("#\u{200c}", "#\u{200b}"),
-                    severity: self.severity.unwrap_or_default(),
-                };
-                self.permissions(None, console);
-                (self.save)(console, saved);
-                // If saving fails, the draft is still in the store, and is listed again.
-                self.kept
-                    .iter()
-                    .for_each(|_| ReviewScreen::read_drafts(&mut console.ui));
-                return None;
+                self.save(console);
+                return AfterKey::Close;
             }
             Some(Action::Severity) => self.next_severity(console),
             Some(Action::External) if !self.is_one_line => {
-                let name = self
-                    .title
-                    .rsplit(' ')
-                    .next()
-                    .filter(|name| name.contains('/') && self.severity.is_none())
-                    .unwrap_or("text.md")
-                    .into();
-                console.ui.effect(Effect::Edit(
-                    Document {
-                        name,
-                        text: self.content(),
-                        line: None,
-                    },
-                    Box::new(|console, text| super::replace_text(console, text.trim_end())),
-                ));
+                self.open_external_editor(&mut console.ui)
             }
             _ if key.code == KeyCode::Esc => {
-                self.permissions(self.worth_keeping(), console);
-                if self.kept.is_some() && self.worth_keeping().is_some() {
-                    console.ui.say(format!(
-                        "your text is kept; {} goes back to it",
-                        console.ui.keymap.key(Action::Drafts)
-                    ));
-                }
-                self.kept
-                    .iter()
-                    .for_each(|_| ReviewScreen::read_drafts(&mut console.ui));
-                return None;
+                self.close_without_saving(console);
+                return AfterKey::Close;
             }
-            _ if self.area.input(key) => self.edited(console),
-            _ => {}
+            _ => {
+                let has_changed = self.text_area.input(key);
+                if has_changed {
+                    self.after_edit(console);
+                }
+            }
         }
-        Some(self)
+        AfterKey::StayOpen
     }
 
     fn paste(&mut self, text: &str, console: &mut Console) {
-        self.area.insert_str(visible(&if self.is_one_line {
+        let text = if self.is_one_line {
             text.trim_end().replace('\n', " ")
         } else {
-            text.into()
-        }));
-        self.edited(console);
+            text.to_owned()
+        };
+        self.text_area.insert_str(visible(&text));
+        self.after_edit(console);
     }
 
-    fn clear(&mut self) {
-        self.area = text_area("", self.is_one_line);
-    }
-
-    fn draw(&self, buffer: &mut Buffer, ui: &Ui, _is_on_top: bool) {
-        let inner = open_box(
-            buffer,
-            self.frame(ui),
-            ui,
-            &self.title,
-            &self
-                .severity
-                .map(|severity| severity.to_string())
-                .unwrap_or_default(),
-        );
-        let hint = paragraph(self.hint, ui.theme[StyleRole::Dim], inner.width.into());
-        let text = Rect {
-            height: inner.height.saturating_sub(hint.len() as u16).max(1),
+    fn draw(&self, buffer: &mut Buffer, window: &Window, _is_on_top: bool) {
+        let theme = &window.theme;
+        let severity = self
+            .severity
+            .map_or_else(String::new, |severity| severity.to_string());
+        let inner = draw_box(buffer, self.area(window), theme, &self.title, &severity);
+        let help = paragraph(self.help, theme[StyleRole::Dim], inner.width.into());
+        let height = inner.height.saturating_sub(help.len() as u16).max(1);
+        let text = Rect { height, ..inner }.intersection(inner);
+        self.text_area.render(text, buffer);
+        let below = Rect {
+            y: text.bottom(),
+            height: inner.height - text.height,
             ..inner
+        };
+        put_all(buffer, below, &help);
+        window.draw_footer(buffer, self.hints(window));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mention_that_cannot_notify_survives_editing() {
+        for text in [
+            format!("ask @{BREAK}ann about #{BREAK}12"),
+            "ask @ann".to_owned(),
+        ] {
+            assert_eq!(restore_breaks(&Editor::text("", &text).content()), text);
         }
-        .intersection(inner);
-        self.area.render(text, buffer);
-        put_all(
-            buffer,
-            Rect {
-                y: text.bottom(),
-                height: inner.height - text.height,
-                ..inner
-            },
-            &hint,
-        );
-        let keys = [
-            (Action::Save, !self.is_one_line),
-            (Action::Severity, self.severity.is_some()),
-            (Action::External, !self.is_one_line),
-        ];
-        let keys = keys
-            .into_iter()
-            .filter(|(_, works)| *works)
-            .map(|(action, _)| (ui.keymap.key(action), action.definition().label));
-        ui.draw_hints(
-            buffer,
-            self.is_one_line
-                .then(|| ("Enter".into(), "done"))
-                .into_iter()
-                .chain(keys)
-                .chain([("Esc".into(), "close, keeping the text")])
-                .collect(),
-        );
+    }
+
+    #[test]
+    fn only_new_text_is_worth_keeping() {
+        for (typed, expected) in [("start", None), (" \n", None), ("more", Some("more"))] {
+            let mut editor = Editor::text("", "start");
+            editor.text_area = new_text_area(typed, false);
+            assert_eq!(editor.text_worth_keeping().as_deref(), expected);
+        }
     }
 }

@@ -1,4 +1,6 @@
-//! A list to choose from, narrowed by typing.
+//! A list to choose from, which typing narrows.
+
+use std::cmp::Reverse;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
@@ -7,22 +9,30 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{Layer, Overlay, centred, open_box};
+use super::frame::{centred, draw_box};
 use crate::tui::action::Action;
-use crate::tui::console::{Console, Ui, moved};
-use crate::tui::paint::{divider, put, put_all, put_apart, window};
+use crate::tui::console::{AfterKey, Console, Overlay, Ui};
+use crate::tui::paint::{divider, inside, put, put_all, put_apart, row_at};
 use crate::tui::review::ReviewScreen;
+use crate::tui::scroll::{first_visible, move_index};
 use crate::tui::theme::{StyleRole, Theme};
+use crate::tui::window::{Hint, Window};
 
 const PAGE: usize = 20;
+const WIDTH: u16 = 86;
+const WIDTH_WITH_PREVIEW: u16 = 130;
+const HEIGHT_WITH_PREVIEW: u16 = 60;
 
-pub struct Item {
+pub struct PickerItem {
+    /// Shown before the text.
     mark: Span<'static>,
+    /// The part that typing matches.
     text: String,
+    /// Shown at the right edge.
     note: Span<'static>,
 }
 
-impl Item {
+impl PickerItem {
     pub fn new(mark: Span<'static>, text: String) -> Self {
         Self {
             mark,
@@ -31,64 +41,76 @@ impl Item {
         }
     }
 
-    /// Adds something at the right edge.
-    pub fn noting(self, note: Option<Span<'static>>) -> Self {
-        Self {
-            note: note.unwrap_or_default(),
-            ..self
-        }
+    pub fn plain(text: String) -> Self {
+        Self::new(Span::default(), text)
+    }
+
+    pub fn with_note(self, note: Span<'static>) -> Self {
+        Self { note, ..self }
+    }
+
+    fn draw(&self, buffer: &mut Buffer, row: Rect) {
+        let mark = &self.mark.content;
+        let has_own_gap = mark.len() > 1 && mark.ends_with(' ');
+        let gap = if mark.is_empty() || has_own_gap {
+            ""
+        } else {
+            " "
+        };
+        let left = Line::from(vec![
+            self.mark.clone(),
+            gap.into(),
+            self.text.as_str().into(),
+        ]);
+        put_apart(buffer, row, &left, &self.note.clone().into());
     }
 }
 
 pub struct Choice {
-    /// Meaningless if the text is the user's own.
+    /// The item's place in the full list. It means nothing if the user typed a text of their own.
     pub index: usize,
     pub text: String,
 }
 
-type Preview = Box<dyn Fn(usize, &Theme, usize) -> Vec<Line<'static>>>;
-type Chosen = Box<dyn Fn(&mut Console, Choice)>;
+/// Makes the lines that describe an item, from its index, the theme and the width.
+type RenderPreview = Box<dyn Fn(usize, &Theme, usize) -> Vec<Line<'static>>>;
+type OnChoice = Box<dyn Fn(&mut Console, Choice)>;
 
 pub struct Picker {
     title: String,
-    items: Vec<Item>,
+    items: Vec<PickerItem>,
     query: String,
-    /// Positions in `items`, the best match first.
+    /// Indices into `items`, the best match first.
     matches: Vec<usize>,
+    /// An index into `matches`.
     selected: usize,
     takes_any_text: bool,
-    preview: Option<Preview>,
     stays_open: bool,
-    chosen: Chosen,
+    preview: Option<RenderPreview>,
+    on_choice: OnChoice,
 }
 
 impl Picker {
-    pub fn new(title: &str, items: Vec<Item>) -> Self {
-        let matches = (0..items.len()).collect();
+    pub fn new(title: &str, items: Vec<PickerItem>) -> Self {
         Self {
             title: title.into(),
+            matches: (0..items.len()).collect(),
             items,
             query: String::new(),
-            matches,
             selected: 0,
             takes_any_text: false,
-            preview: None,
             stays_open: false,
-            chosen: Box::new(|_, _| {}),
+            preview: None,
+            on_choice: Box::new(|_, _| {}),
         }
     }
 
-    pub fn of_words(title: &str, words: &[impl AsRef<str>]) -> Self {
-        Self::new(
-            title,
-            words
-                .iter()
-                .map(|word| Item::new(Span::default(), word.as_ref().into()))
-                .collect(),
-        )
+    pub fn of_words(title: &str, words: &[impl ToString]) -> Self {
+        let items = words.iter().map(|word| PickerItem::plain(word.to_string()));
+        Self::new(title, items.collect())
     }
 
-    /// What is typed is the choice, unless it is the start of an item.
+    /// Makes the typed text the choice, unless it is the start of an item.
     pub fn taking_any_text(self) -> Self {
         Self {
             takes_any_text: true,
@@ -100,6 +122,7 @@ impl Picker {
         Self { selected, ..self }
     }
 
+    /// Keeps the list open after a choice.
     pub fn staying_open(self) -> Self {
         Self {
             stays_open: true,
@@ -107,7 +130,7 @@ impl Picker {
         }
     }
 
-    pub fn previewing(
+    pub fn with_preview(
         self,
         preview: impl Fn(usize, &Theme, usize) -> Vec<Line<'static>> + 'static,
     ) -> Self {
@@ -117,146 +140,83 @@ impl Picker {
         }
     }
 
-    pub fn then_console(self, chosen: impl Fn(&mut Console, Choice) + 'static) -> Self {
+    pub fn on_choice(self, on_choice: impl Fn(&mut Console, Choice) + 'static) -> Self {
         Self {
-            chosen: Box::new(chosen),
+            on_choice: Box::new(on_choice),
             ..self
         }
     }
 
-    pub fn then(self, chosen: impl Fn(&mut ReviewScreen, &mut Ui, Choice) + 'static) -> Self {
-        self.then_console(move |console, choice| {
-            console.with_review(|review, ui| chosen(review, ui, choice))
+    /// Like `on_choice`, for a picker that is opened from the review screen.
+    pub fn on_review_choice(
+        self,
+        on_choice: impl Fn(&mut ReviewScreen, &mut Ui, Choice) + 'static,
+    ) -> Self {
+        self.on_choice(move |console, choice| {
+            console.with_review(|review, ui| on_choice(review, ui, choice))
         })
     }
 
-    fn narrow(&mut self) {
-        let (pattern, mut matcher, mut buffer) = (
-            Pattern::parse(&self.query, CaseMatching::Smart, Normalization::Smart),
-            Matcher::new(Config::DEFAULT.match_paths()),
-            Vec::new(),
-        );
-        let mut score = |item: &Item| match self.takes_any_text {
-            true => item.text.starts_with(&self.query).then_some(0),
-            false => pattern.score(Utf32Str::new(&item.text, &mut buffer), &mut matcher),
+    fn match_query(&mut self) {
+        self.matches = if self.takes_any_text {
+            self.prefix_matches()
+        } else {
+            self.fuzzy_matches()
         };
-        let mut scored: Vec<_> = self
-            .items
-            .iter()
-            .enumerate()
-            .filter_map(|(at, item)| Some((std::cmp::Reverse(score(item)?), at)))
-            .collect();
+        self.selected = 0;
+    }
+
+    fn prefix_matches(&self) -> Vec<usize> {
+        (0..self.items.len())
+            .filter(|index| self.items[*index].text.starts_with(&self.query))
+            .collect()
+    }
+
+    fn fuzzy_matches(&self) -> Vec<usize> {
+        let pattern = Pattern::parse(&self.query, CaseMatching::Smart, Normalization::Smart);
+        let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
+        let mut characters = Vec::new();
+        let mut scored = Vec::new();
+        for (index, item) in self.items.iter().enumerate() {
+            if let Some(score) =
+                pattern.score(Utf32Str::new(&item.text, &mut characters), &mut matcher)
+            {
+                scored.push((Reverse(score), index));
+            }
+        }
         scored.sort_unstable();
-        (self.matches, self.selected) = (scored.into_iter().map(|(_, at)| at).collect(), 0);
+        scored.into_iter().map(|(_, index)| index).collect()
     }
 
     fn choice(&self) -> Option<Choice> {
-        let listed = self.matches.get(self.selected).map(|index| Choice {
-            index: *index,
-            text: self.items[*index].text.clone(),
-        });
-        listed.or_else(|| {
-            self.takes_any_text.then(|| Choice {
+        match self.matches.get(self.selected) {
+            Some(&index) => Some(Choice {
+                index,
+                text: self.items[index].text.clone(),
+            }),
+            None if self.takes_any_text => Some(Choice {
                 index: 0,
                 text: self.query.trim().into(),
-            })
-        })
-    }
-}
-
-impl Layer for Picker {
-    fn fit(&mut self, ui: &Ui) {
-        if let Some(typed) = ui
-            .typed
-            .get(&self.title)
-            .filter(|_| self.query.is_empty() && self.takes_any_text)
-        {
-            self.query.clone_from(typed);
-            self.narrow();
+            }),
+            None => None,
         }
     }
 
-    fn press(mut self: Box<Self>, key: KeyEvent, console: &mut Console) -> Option<Overlay> {
-        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-            (KeyCode::Esc, _) => {
-                console.ui.typed.insert(self.title, self.query);
-                return None;
-            }
-            (KeyCode::Enter, _) => {
-                let Some(choice) = self.choice() else {
-                    return Some(self);
-                };
-                console.ui.typed.remove(&self.title);
-                (self.chosen)(console, choice);
-                return self.stays_open.then_some(self);
-            }
-            (KeyCode::Down | KeyCode::Tab, _) | (KeyCode::Char('n' | 'j'), true) => {
-                self.scroll(Action::Down)
-            }
-            (KeyCode::Up | KeyCode::BackTab, _) | (KeyCode::Char('p' | 'k'), true) => {
-                self.scroll(Action::Up)
-            }
-            (KeyCode::PageDown, _) | (KeyCode::Char('d'), true) => self.scroll(Action::PageDown),
-            (KeyCode::PageUp, _) | (KeyCode::Char('u'), true) => self.scroll(Action::PageUp),
-            (KeyCode::Backspace, _) => {
-                self.query.pop();
-                self.narrow();
-            }
-            (KeyCode::Char(typed), false) => self.paste(&typed.to_string(), console),
-            _ => {}
-        }
-        Some(self)
-    }
-
-    fn paste(&mut self, text: &str, _console: &mut Console) {
-        self.query.push_str(&text.replace('\n', " "));
-        self.narrow();
-    }
-
-    fn scroll(&mut self, action: Action) {
-        self.selected = moved(self.selected, action, self.matches.len(), PAGE);
-    }
-
-    fn draw(&self, buffer: &mut Buffer, ui: &Ui, is_on_top: bool) {
-        let theme = &ui.theme;
-        let listed = self.items.len().clamp(1, PAGE) as u16;
-        let area = if self.preview.is_some() {
-            centred(ui, 130, 60)
+    fn choose(&self, console: &mut Console) -> AfterKey {
+        let Some(choice) = self.choice() else {
+            return AfterKey::StayOpen;
+        };
+        console.ui.prompt_texts.remove(&self.title);
+        (self.on_choice)(console, choice);
+        if self.stays_open {
+            AfterKey::StayOpen
         } else {
-            centred(ui, 86, listed + 4)
-        };
-        let inner = open_box(
-            buffer,
-            area,
-            ui,
-            &self.title,
-            &format!("{}/{}", self.matches.len(), self.items.len()),
-        );
-        put(
-            buffer,
-            inner,
-            &Line::from(vec![
-                theme.span(StyleRole::Accent, "› "),
-                self.query.clone().into(),
-                theme.span(StyleRole::Accent, "▏"),
-            ]),
-        );
-        let across = |y| Rect {
-            y,
-            height: 1,
-            ..crate::tui::paint::inside(area)
-        };
-        divider(buffer, across(inner.y + 1), theme, true, "");
-        let room = inner.height.saturating_sub(2);
-        let list = Rect {
-            y: inner.y + 2,
-            height: if self.preview.is_some() {
-                listed.min(room * 2 / 5)
-            } else {
-                room
-            },
-            ..inner
-        };
+            AfterKey::Close
+        }
+    }
+
+    /// `full_width` spans the box from border to border.
+    fn draw_list(&self, buffer: &mut Buffer, list: Rect, full_width: Rect, theme: &Theme) {
         if self.matches.is_empty() {
             let text = if self.takes_any_text {
                 "Enter takes what you typed."
@@ -265,55 +225,153 @@ impl Layer for Picker {
             } else {
                 "Nothing matches."
             };
-            put(buffer, list, &theme.span(StyleRole::Dim, text).into());
+            put(buffer, list, &theme.line(StyleRole::Dim, text));
         }
-        for (row, (at, index)) in list.rows().zip(self.matches.iter().enumerate().skip(window(
-            self.selected,
-            self.matches.len(),
-            list.height.into(),
-        ))) {
-            if at == self.selected {
-                buffer.set_style(across(row.y), theme[StyleRole::Selection]);
+        let first = first_visible(self.selected, self.matches.len(), list.height.into());
+        for (row, position) in list.rows().zip(first..self.matches.len()) {
+            if position == self.selected {
+                buffer.set_style(row_at(full_width, row.y), theme[StyleRole::Selection]);
             }
-            let Item { mark, text, note } = &self.items[*index];
-            let gap = if mark.content.is_empty()
-                || mark.content.ends_with(' ') && mark.content.len() > 1
-            {
-                ""
-            } else {
-                " "
-            };
-            put_apart(
-                buffer,
-                row,
-                &Line::from(vec![mark.clone(), gap.into(), text.as_str().into()]),
-                &note.clone().into(),
-            );
+            self.items[self.matches[position]].draw(buffer, row);
         }
-        if let Some((preview, index)) = self
-            .preview
-            .as_ref()
-            .zip(self.matches.get(self.selected))
-            .filter(|_| room > list.height + 1)
+    }
+}
+
+/// Letters narrow the list, so a picker moves by fixed keys and not by the keymap.
+fn movement(key: KeyEvent) -> Option<Action> {
+    let has_control = key.modifiers.contains(KeyModifiers::CONTROL);
+    match key.code {
+        KeyCode::Down | KeyCode::Tab => Some(Action::Down),
+        KeyCode::Up | KeyCode::BackTab => Some(Action::Up),
+        KeyCode::PageDown => Some(Action::PageDown),
+        KeyCode::PageUp => Some(Action::PageUp),
+        KeyCode::Char('n' | 'j') if has_control => Some(Action::Down),
+        KeyCode::Char('p' | 'k') if has_control => Some(Action::Up),
+        KeyCode::Char('d') if has_control => Some(Action::PageDown),
+        KeyCode::Char('u') if has_control => Some(Action::PageUp),
+        _ => None,
+    }
+}
+
+impl Overlay for Picker {
+    fn on_open(&mut self, ui: &Ui) {
+        if self.takes_any_text
+            && let Some(text) = ui.prompt_texts.get(&self.title)
         {
-            divider(buffer, across(list.bottom()), theme, true, "");
-            put_all(
-                buffer,
-                Rect {
-                    y: list.bottom() + 1,
-                    height: room - list.height - 1,
-                    ..inner
-                },
-                &preview(*index, theme, inner.width.into()),
-            );
+            self.query.clone_from(text);
+            self.match_query();
+        }
+    }
+
+    fn press(&mut self, key: KeyEvent, console: &mut Console) -> AfterKey {
+        if let Some(action) = movement(key) {
+            self.scroll(action);
+            return AfterKey::StayOpen;
+        }
+        match key.code {
+            KeyCode::Esc => {
+                console
+                    .ui
+                    .prompt_texts
+                    .insert(self.title.clone(), self.query.clone());
+                return AfterKey::Close;
+            }
+            KeyCode::Enter => return self.choose(console),
+            KeyCode::Backspace => {
+                self.query.pop();
+                self.match_query();
+            }
+            KeyCode::Char(typed) if !key.modifiers.contains(KeyModifiers::CONTROL) => {
+                self.query.push(typed);
+                self.match_query();
+            }
+            _ => {}
+        }
+        AfterKey::StayOpen
+    }
+
+    fn paste(&mut self, text: &str, _console: &mut Console) {
+        self.query.push_str(&text.replace('\n', " "));
+        self.match_query();
+    }
+
+    fn scroll(&mut self, action: Action) {
+        self.selected = move_index(self.selected, action, self.matches.len(), PAGE);
+    }
+
+    fn draw(&self, buffer: &mut Buffer, window: &Window, is_on_top: bool) {
+        let theme = &window.theme;
+        let item_rows = self.items.len().clamp(1, PAGE) as u16;
+        let area = match self.preview {
+            Some(_) => centred(window, WIDTH_WITH_PREVIEW, HEIGHT_WITH_PREVIEW),
+            None => centred(window, WIDTH, item_rows + 4),
+        };
+        let tally = format!("{}/{}", self.matches.len(), self.items.len());
+        let inner = draw_box(buffer, area, theme, &self.title, &tally);
+        let full_width = inside(area);
+
+        let prompt = vec![
+            theme.span(StyleRole::Accent, "› "),
+            self.query.as_str().into(),
+            theme.span(StyleRole::Accent, "▏"),
+        ];
+        put(buffer, inner, &Line::from(prompt));
+        divider(buffer, row_at(full_width, inner.y + 1), theme, true, "");
+
+        let room = inner.height.saturating_sub(2);
+        let height = match self.preview {
+            Some(_) => item_rows.min(room * 2 / 5),
+            None => room,
+        };
+        let list = Rect {
+            y: inner.y + 2,
+            height,
+            ..inner
+        };
+        self.draw_list(buffer, list, full_width, theme);
+
+        if let Some(preview) = &self.preview
+            && let Some(&index) = self.matches.get(self.selected)
+            && room > list.height + 1
+        {
+            divider(buffer, row_at(full_width, list.bottom()), theme, true, "");
+            let below = Rect {
+                y: list.bottom() + 1,
+                height: room - list.height - 1,
+                ..inner
+            };
+            put_all(buffer, below, &preview(index, theme, inner.width.into()));
         }
         if is_on_top {
-            ui.draw_hints(
-                buffer,
-                [("↑↓", "move"), ("Enter", "choose"), ("Esc", "close")]
-                    .map(|(key, label)| (key.into(), label))
-                    .into(),
-            );
+            let hints = vec![
+                Hint::new("↑↓", "move"),
+                Hint::new("Enter", "choose"),
+                Hint::new("Esc", "close"),
+            ];
+            window.draw_footer(buffer, hints);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_enter_chooses() {
+        let cases = [
+            (false, "ntd", Some("intended")),
+            (false, "xyz", None),
+            (true, "int", Some("intended")),
+            (true, "ntd ", Some("ntd")),
+        ];
+        for (takes_any_text, query, expected) in cases {
+            let mut picker = Picker::of_words("", &["duplicate", "intended"]);
+            picker.takes_any_text = takes_any_text;
+            picker.query = query.into();
+            picker.match_query();
+            let chosen = picker.choice().map(|choice| choice.text);
+            assert_eq!(chosen.as_deref(), expected, "{query}");
         }
     }
 }

@@ -1,15 +1,15 @@
-//! Where each pane is: three columns, two, or one pane at a time.
+//! Where each pane is: in three columns, in two, or one pane at a time.
 
-use ratatui::layout::{Constraint, Position, Rect};
+use ratatui::layout::{Constraint, Layout, Position, Rect};
 
-use super::ReviewScreen;
+use crate::tui::findings::FindingsPane;
 use crate::tui::paint::{inside, padded};
 
-const THREE_COLUMNS: u16 = 150;
-const TWO_COLUMNS: u16 = 100;
-const TREE: u16 = 30;
-const EXCERPT: u16 = 6;
-const STRIP: u16 = 4;
+const WIDTH_FOR_THREE_COLUMNS: u16 = 150;
+const WIDTH_FOR_TWO_COLUMNS: u16 = 100;
+const TREE_WIDTH: u16 = 30;
+const EXCERPT_ROWS: u16 = 6;
+const SUMMARY_ROWS: u16 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Pane {
@@ -20,18 +20,132 @@ pub enum Pane {
     Tree,
 }
 
+impl Pane {
+    /// The panes in the order that Tab visits them.
+    pub fn in_order(shows_tree: bool) -> &'static [Self] {
+        if shows_tree {
+            &[Self::Diff, Self::Findings, Self::Runs, Self::Tree]
+        } else {
+            &[Self::Diff, Self::Findings, Self::Runs]
+        }
+    }
+}
+
+/// The maintainer's choices that shape the layout.
+#[derive(Clone, Copy)]
+pub struct LayoutChoices {
+    pub focus: Pane,
+    pub shows_tree: bool,
+    pub is_zoomed: bool,
+}
+
+/// An area is empty if its content is not shown.
 #[derive(Default)]
-pub struct Layout {
+pub struct PaneLayout {
     pub panes: Vec<(Pane, Rect)>,
-    /// With one pane at a time, the others' names on its border.
+    /// With one pane at a time, the names of all the panes on its top border, from right to left.
     pub tabs: Vec<(Pane, Rect)>,
     pub diff_rows: Rect,
     /// Under the diff: the code that the selected finding is related to.
     pub excerpt: Rect,
-    /// Under the diff, where there is no findings pane: the selected finding.
-    pub strip: Rect,
-    pub list: Rect,
-    pub detail: Rect,
+    /// Under the diff, when the findings pane is hidden: the selected finding in short.
+    pub finding_summary: Rect,
+    pub finding_list: Rect,
+    pub finding_detail: Rect,
+}
+
+impl PaneLayout {
+    pub fn new(body: Rect, choices: LayoutChoices, findings: &FindingsPane) -> Self {
+        let mut layout = Self::default();
+        let is_single_pane = body.width < WIDTH_FOR_TWO_COLUMNS || choices.is_zoomed;
+        if is_single_pane {
+            layout.panes = vec![(choices.focus, body)];
+            layout.tabs = tabs(body, choices.shows_tree);
+        } else {
+            layout.panes = columns(body, choices.shows_tree);
+        }
+        // A hidden diff keeps the full size, so that it scrolls as it will when it is shown again.
+        layout.diff_rows = inside(layout.area(Pane::Diff).unwrap_or(body));
+        if let Some(finding) = findings.current() {
+            if is_single_pane && layout.diff_rows.height > SUMMARY_ROWS * 3 {
+                layout.finding_summary = padded(take_bottom(&mut layout.diff_rows, SUMMARY_ROWS));
+            }
+            if !finding.related.is_empty() && layout.diff_rows.height > EXCERPT_ROWS * 3 {
+                layout.excerpt = take_bottom(&mut layout.diff_rows, EXCERPT_ROWS);
+            }
+        }
+        if let Some(pane) = layout.area(Pane::Findings).map(inside) {
+            let detail_rows = pane
+                .height
+                .saturating_sub(findings.list_height(pane.height) + 1);
+            layout.finding_list = pane;
+            layout.finding_detail = padded(take_bottom(&mut layout.finding_list, detail_rows));
+        }
+        layout
+    }
+
+    pub fn area(&self, wanted: Pane) -> Option<Rect> {
+        let (_, area) = self.panes.iter().find(|(pane, _)| *pane == wanted)?;
+        Some(*area)
+    }
+
+    pub fn pane_at(&self, position: Position) -> Option<Pane> {
+        let (pane, _) = self
+            .tabs
+            .iter()
+            .chain(&self.panes)
+            .find(|(_, area)| area.contains(position))?;
+        Some(*pane)
+    }
+}
+
+fn tabs(body: Rect, shows_tree: bool) -> Vec<(Pane, Rect)> {
+    let mut tabs = Vec::new();
+    let mut x = body.right().saturating_sub(2);
+    for pane in Pane::in_order(shows_tree).iter().rev() {
+        let width = pane.to_string().len() as u16 + 2;
+        x = x.saturating_sub(width);
+        tabs.push((*pane, Rect::new(x, body.y, width, 1)));
+    }
+    tabs
+}
+
+fn columns(body: Rect, shows_tree: bool) -> Vec<(Pane, Rect)> {
+    let [diff, findings, runs] = if body.width >= WIDTH_FOR_THREE_COLUMNS {
+        let findings_width = percent_of(body.width, 25).clamp(42, 64);
+        let runs_width = percent_of(body.width, 20).clamp(34, 56);
+        let [diff, side] = split_off_right(body, findings_width + runs_width);
+        let [findings, runs] = split_off_right(side, runs_width);
+        [diff, findings, runs]
+    } else {
+        let [diff, side] = split_off_right(body, percent_of(body.width, 36).clamp(42, 54));
+        let [findings, runs] = side.layout(&Layout::vertical([
+            Constraint::Fill(2),
+            Constraint::Fill(1),
+        ]));
+        [diff, findings, runs]
+    };
+    let mut panes = Vec::new();
+    if shows_tree {
+        let tree_width = TREE_WIDTH.min(diff.width / 3);
+        let [tree, rest] = split_off_right(diff, diff.width - tree_width);
+        panes.extend([(Pane::Tree, tree), (Pane::Diff, rest)]);
+    } else {
+        panes.push((Pane::Diff, diff));
+    }
+    panes.extend([(Pane::Findings, findings), (Pane::Runs, runs)]);
+    panes
+}
+
+fn percent_of(width: u16, percent: u32) -> u16 {
+    (u32::from(width) * percent / 100) as u16
+}
+
+fn split_off_right(area: Rect, width: u16) -> [Rect; 2] {
+    area.layout(&Layout::horizontal([
+        Constraint::Fill(1),
+        Constraint::Length(width),
+    ]))
 }
 
 /// Takes `rows` off the bottom of `area`, and one more for a divider above them.
@@ -44,95 +158,31 @@ fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
     }
 }
 
-impl Layout {
-    pub fn of(review: &ReviewScreen, body: Rect) -> Self {
-        let across = |area: Rect, last: u16| {
-            area.layout::<2>(&ratatui::layout::Layout::horizontal([
-                Constraint::Fill(1),
-                Constraint::Length(last),
-            ]))
-        };
-        let mut layout = Self::default();
-        let is_alone = body.width < TWO_COLUMNS || review.is_zoomed;
-        let mut diff = body;
-        if is_alone {
-            layout.panes.push((review.focus, body));
-            let mut right = body.right().saturating_sub(2);
-            for pane in review.panes().into_iter().rev() {
-                let width = pane.to_string().len() as u16 + 2;
-                right = right.saturating_sub(width);
-                layout.tabs.push((pane, Rect::new(right, body.y, width, 1)));
-            }
-        } else {
-            let share = |percent: u16, least, most| {
-                (u32::from(body.width) * u32::from(percent) / 100).clamp(least, most) as u16
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_width_decides_how_many_panes_show() {
+        let cases: [(u16, bool, &[u16]); 4] = [
+            (99, false, &[99]),
+            (100, false, &[58, 42, 42]),
+            (200, false, &[110, 50, 40]),
+            (200, true, &[200]),
+        ];
+        for (width, is_zoomed, expected) in cases {
+            let choices = LayoutChoices {
+                focus: Pane::Diff,
+                shows_tree: false,
+                is_zoomed,
             };
-            let [findings, runs] = if body.width >= THREE_COLUMNS {
-                let side;
-                [diff, side] = across(body, share(25, 42, 64) + share(20, 34, 56));
-                across(side, share(20, 34, 56))
-            } else {
-                let side;
-                [diff, side] = across(body, share(36, 42, 54));
-                side.layout(&ratatui::layout::Layout::vertical([
-                    Constraint::Fill(2),
-                    Constraint::Fill(1),
-                ]))
-            };
-            if review.shows_tree {
-                let tree;
-                [tree, diff] = across(diff, diff.width.saturating_sub(TREE.min(diff.width / 3)));
-                layout.panes.push((Pane::Tree, tree));
-            }
-            layout.panes.extend([
-                (Pane::Diff, diff),
-                (Pane::Findings, findings),
-                (Pane::Runs, runs),
-            ]);
+            let layout = PaneLayout::new(
+                Rect::new(0, 1, width, 30),
+                choices,
+                &FindingsPane::default(),
+            );
+            let widths: Vec<u16> = layout.panes.iter().map(|(_, area)| area.width).collect();
+            assert_eq!(widths, expected, "{width} cells");
         }
-        layout.diff_rows = inside(diff);
-        let selected = review.findings.current();
-        if is_alone && selected.is_some() && layout.diff_rows.height > STRIP * 3 {
-            layout.strip = padded(take_bottom(&mut layout.diff_rows, STRIP));
-        }
-        if selected.is_some_and(|finding| !finding.related.is_empty())
-            && layout.diff_rows.height > EXCERPT * 3
-        {
-            layout.excerpt = take_bottom(&mut layout.diff_rows, EXCERPT);
-        }
-        if let Some(pane) = layout.area(Pane::Findings).map(inside) {
-            layout.list = pane;
-            layout.detail = padded(take_bottom(
-                &mut layout.list,
-                pane.height
-                    .saturating_sub(review.findings.list_height(pane.height) + 1),
-            ));
-        }
-        layout
-    }
-
-    pub fn area(&self, wanted: Pane) -> Option<Rect> {
-        self.panes
-            .iter()
-            .find(|(pane, _)| *pane == wanted)
-            .map(|(_, area)| *area)
-    }
-
-    pub fn pane_at(&self, at: Position) -> Option<Pane> {
-        self.tabs
-            .iter()
-            .chain(&self.panes)
-            .find(|(_, area)| area.contains(at))
-            .map(|(pane, _)| *pane)
-    }
-}
-
-impl ReviewScreen {
-    /// In the order that Tab visits them.
-    pub(super) fn panes(&self) -> Vec<Pane> {
-        [Pane::Diff, Pane::Findings, Pane::Runs]
-            .into_iter()
-            .chain(self.shows_tree.then_some(Pane::Tree))
-            .collect()
     }
 }

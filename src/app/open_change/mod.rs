@@ -1,0 +1,106 @@
+//! An open change, with one thread's handles to git and the store. Use cases are functions that take one.
+
+mod records;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use self::records::StoredRecords;
+use super::application::App;
+use super::open::ResolvedChange;
+use crate::config::Rules;
+use crate::domain::change::Change;
+use crate::domain::confidence::SourceHistory;
+use crate::domain::finding_set::{FindingInputs, FindingSet};
+use crate::error::Result;
+use crate::git::Repo;
+use crate::git::locator::{CommitRange, Locator};
+use crate::store::Store;
+
+pub struct OpenChange {
+    pub app: Arc<App>,
+    pub change: Change,
+    pub rules: Rules,
+    /// The forge did not answer, so the change is as it was last read.
+    pub is_offline: bool,
+    pub(super) repo: Repo,
+    pub(super) store: Rc<Store>,
+    pub(super) locator: Locator,
+    pub(super) read: StoredRecords,
+    /// It is read only once, so that deciding one finding does not reorder the others.
+    history: SourceHistory,
+}
+
+impl OpenChange {
+    /// Opens the handles, and writes nothing.
+    pub(super) fn connect(app: &Arc<App>, resolved: &ResolvedChange) -> Result<Self> {
+        let store = Rc::new(app.store()?);
+        let mut history = SourceHistory::default();
+        for outcome in store.outcomes()? {
+            history.add(&outcome.source, outcome.rule.as_deref(), outcome.tally);
+        }
+        Ok(Self {
+            app: app.clone(),
+            change: resolved.change.clone(),
+            rules: resolved.rules.clone(),
+            is_offline: resolved.offline.is_some(),
+            repo: Repo::open(&resolved.git_dir)?,
+            store,
+            locator: Locator::default(),
+            read: StoredRecords::default(),
+            history,
+        })
+    }
+
+    /// The change's key in the store.
+    pub(super) fn key(&self) -> &str {
+        self.change.key.as_str()
+    }
+
+    /// The change without its handles, which can be sent to another thread.
+    pub fn opened(&self) -> ResolvedChange {
+        ResolvedChange {
+            change: self.change.clone(),
+            rules: self.rules.clone(),
+            git_dir: self.repo.git_dir().into(),
+            cached_at: None,
+            offline: None,
+        }
+    }
+
+    /// The change's base and head.
+    pub fn span(&self) -> CommitRange {
+        CommitRange::of(&self.change)
+    }
+
+    /// The findings and runs as the store has them now.
+    pub fn finding_set(&mut self) -> Result<FindingSet> {
+        self.catch_up()?;
+        let range = self.span();
+        let inputs = FindingInputs {
+            change: &self.change,
+            claims: &self.read.claims,
+            log: &self.read.log,
+            runs: &self.read.runs,
+            answers: &self.read.answers,
+            record: &self.history,
+            floor: self.rules.floor,
+        };
+        FindingSet::new(&inputs, |pin| self.locator.follow(&self.repo, pin, &range))
+    }
+
+    /// Reads what was added to the store since the last call. Returns whether there was anything.
+    pub fn catch_up(&mut self) -> Result<bool> {
+        self.read.catch_up(&self.store, &self.change.key)
+    }
+
+    /// Runs `work` as the store's only writer. If it fails, nothing that it wrote is saved or remembered.
+    pub(super) fn write<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let store = self.store.clone();
+        let result = store.transaction(|| work(self));
+        if result.is_err() {
+            self.read = StoredRecords::default();
+        }
+        result
+    }
+}

@@ -1,0 +1,15 @@
+//! Reading a change: its files and diffs, its parts, the marks on viewed files, and text that is not saved yet.
+
+mod drafts;
+mod files;
+mod parts;
+pub(super) mod typing;
+mod viewed;
+
+pub use self::drafts::{Unsaved, keep_typing, pin_in, unsaved};
+pub use self::files::{FileReader, ListedFile};
+pub(super) use self::parts::COMMIT_LIMIT;
+pub use self::parts::{ChangePart, anchors_in, commits, parts};
+pub use self::typing::Typing;
+pub use self::viewed::{ViewedFiles, set_viewed, viewed};
+pub use crate::git::locator::CommitRange;

@@ -1,0 +1,167 @@
+//! Drawing the backlog's table of changes.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::screen::BacklogScreen;
+use crate::app::now;
+use crate::domain::backlog::{BacklogRow, Mergeable, Need};
+use crate::domain::target::Target;
+use crate::domain::text::{age, one_line};
+use crate::tui::marks::{check_mark, selection_mark, size_spans};
+use crate::tui::paint::{padded, put, row_at};
+use crate::tui::text::width;
+use crate::tui::theme::{StyleRole, Theme};
+use crate::tui::window::Window;
+
+const HEADINGS: [&str; 8] = ["", "", "title", "author", "age", "size", "ok", "undecided"];
+const SIZE_COLUMN: usize = 5;
+const SHORT_SIZE_WIDTH: u16 = 6;
+/// A narrower table shows one number for the size, and not added and removed lines apart.
+const WIDTH_FOR_FULL_SIZE: u16 = 90;
+const WIDTH_FOR_AUTHOR: u16 = 96;
+
+pub fn draw(buffer: &mut Buffer, area: Rect, screen: &BacklogScreen, window: &Window) {
+    let theme = &window.theme;
+    // The title is a list of repositories or a search, unless it is the name of one repository.
+    let is_one_repository = !screen.backlog.title.contains([',', ':']);
+    let first = screen.first_shown(window);
+    let rows: Vec<&BacklogRow> = screen.rows().skip(first).take(area.height.into()).collect();
+    let columns = column_areas(area, &rows, is_one_repository, theme);
+    let has_full_size = columns[SIZE_COLUMN].width > SHORT_SIZE_WIDTH;
+
+    put_cells(
+        buffer,
+        &columns,
+        area.y,
+        HEADINGS.map(|heading| theme.line(StyleRole::Dim, heading)),
+    );
+    for (y, (index, row)) in (area.y + 1..area.bottom()).zip((first..).zip(rows)) {
+        if index == screen.selected {
+            buffer.set_style(row_at(area, y), theme[StyleRole::Selection]);
+            put(buffer, row_at(area, y), &selection_mark(true, theme).into());
+        }
+        put_cells(
+            buffer,
+            &columns,
+            y,
+            cells(row, is_one_repository, has_full_size, theme),
+        );
+    }
+}
+
+fn column_areas(
+    area: Rect,
+    rows: &[&BacklogRow],
+    is_one_repository: bool,
+    theme: &Theme,
+) -> [Rect; 8] {
+    let mut name_width = 0;
+    let mut undecided_width = "undecided".len();
+    for row in rows {
+        name_width = name_width.max(width(&short_name(row, is_one_repository)));
+        undecided_width = undecided_width.max(undecided_counts(row, theme).width());
+    }
+    let name_width = name_width.min(usize::from(area.width) / 5);
+    let author_width = if area.width >= WIDTH_FOR_AUTHOR {
+        14
+    } else {
+        0
+    };
+    let size_width = if area.width >= WIDTH_FOR_FULL_SIZE {
+        13
+    } else {
+        SHORT_SIZE_WIDTH
+    };
+    let widths = [
+        Constraint::Length(9),
+        Constraint::Length(name_width as u16),
+        Constraint::Fill(1),
+        Constraint::Length(author_width),
+        Constraint::Length(4),
+        Constraint::Length(size_width),
+        Constraint::Length(3),
+        Constraint::Length(undecided_width as u16),
+    ];
+    padded(area).layout(&Layout::horizontal(widths).spacing(1))
+}
+
+fn put_cells(buffer: &mut Buffer, columns: &[Rect; 8], y: u16, cells: [Line<'_>; 8]) {
+    for (column, cell) in columns.iter().zip(cells) {
+        put(buffer, row_at(*column, y), &cell);
+    }
+}
+
+fn short_name(row: &BacklogRow, is_one_repository: bool) -> String {
+    match &row.target {
+        Target::Pull { number, .. } if is_one_repository => format!("#{number}"),
+        Target::Range { head, .. } => head.clone(),
+        target => target.to_string(),
+    }
+}
+
+fn cells(
+    row: &BacklogRow,
+    is_one_repository: bool,
+    has_full_size: bool,
+    theme: &Theme,
+) -> [Line<'static>; 8] {
+    let need = row.need();
+    let need_role = if need <= Need::Requested {
+        StyleRole::Warning
+    } else {
+        StyleRole::Dim
+    };
+    let title_role = if need >= Need::Draft {
+        StyleRole::Dim
+    } else {
+        StyleRole::Text
+    };
+    let size = if has_full_size {
+        Line::from(size_spans(row.size, theme).to_vec())
+    } else {
+        theme.line(
+            StyleRole::Dim,
+            format!("±{}", row.size.added + row.size.removed),
+        )
+    };
+    let merge_mark = match row.mergeable {
+        Mergeable::Clean => Span::default(),
+        Mergeable::Conflicts => theme.span(StyleRole::Error, " ≠"),
+        Mergeable::Unknown => theme.span(StyleRole::Dim, " ?"),
+    };
+    [
+        theme.line(need_role, need.to_string()),
+        theme.line(StyleRole::Accent, short_name(row, is_one_repository)),
+        theme.line(title_role, one_line(&row.title)),
+        theme.line(StyleRole::Dim, &row.author),
+        theme.line(StyleRole::Dim, age(now() - row.created_at)),
+        size,
+        Line::from(vec![check_mark(row.checks, theme), merge_mark]),
+        undecided_counts(row, theme),
+    ]
+}
+
+fn undecided_counts(row: &BacklogRow, theme: &Theme) -> Line<'static> {
+    let Some(undecided) = row.undecided else {
+        return theme.line(StyleRole::Dim, "·");
+    };
+    let counts = [
+        (undecided.errors, 'E', StyleRole::Error),
+        (undecided.warnings, 'W', StyleRole::Warning),
+        (undecided.notes, 'N', StyleRole::Note),
+        (undecided.below_floor, '○', StyleRole::Dim),
+    ];
+    let mut line = Line::default();
+    for (number, letter, role) in counts {
+        if number == 0 {
+            continue;
+        }
+        if !line.spans.is_empty() {
+            line.push_span(" ");
+        }
+        line.push_span(theme.span(role, format!("{number}{letter}")));
+    }
+    line
+}

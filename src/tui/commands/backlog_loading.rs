@@ -1,0 +1,57 @@
+//! Jobs that fill the backlog screen.
+
+use crate::app::backlog::{self, Backlog, BacklogQuery};
+use crate::tui::backlog::BacklogScreen;
+use crate::tui::console::{Console, Ui};
+
+/// Shows the rows that were last read, and refreshes them in the background.
+pub fn show(console: &mut Console, query: BacklogQuery, cached: Backlog) {
+    console.backlog = Some(BacklogScreen::new(query, cached));
+    console.with_backlog(refresh);
+}
+
+/// Reads the backlog from the forge.
+pub fn refresh(screen: &mut BacklogScreen, ui: &mut Ui) {
+    if screen.is_refreshing {
+        return;
+    }
+    screen.is_refreshing = true;
+    let query = screen.query.clone();
+    ui.app_job(move |app, outbox| {
+        let show_so_far = |so_far| {
+            outbox.reply(|console| console.with_backlog(|screen, _| screen.set_backlog(so_far)))
+        };
+        let refreshed = backlog::refresh_backlog(app, &query, Some(&show_so_far));
+        outbox.reply(|console| {
+            console.with_backlog(|screen, ui| {
+                screen.finish_refresh(refreshed);
+                prefetch(screen, ui, screen.selected);
+            });
+        });
+        Ok(())
+    });
+}
+
+/// Reads the backlog from the store alone, to show the decisions that were made since.
+pub fn reload(screen: &mut BacklogScreen, ui: &mut Ui) {
+    let query = screen.query.clone();
+    ui.app_job(move |app, outbox| {
+        let cached = backlog::cached_backlog(app, &query)?;
+        outbox.reply(|console| console.with_backlog(|screen, _| screen.set_cached(cached)));
+        Ok(())
+    });
+}
+
+/// Fetches the pull request at `index` of the list, so that it opens at once.
+pub fn prefetch(screen: &mut BacklogScreen, ui: &mut Ui, index: usize) {
+    let Some(target) = screen.take_for_prefetch(index) else {
+        return;
+    };
+    ui.app_job(move |app, _| {
+        // Opening the change will try again, and tell the user if that fails too.
+        if let Err(error) = backlog::prefetch(app, &target) {
+            tracing::debug!(%target, %error, "prefetching failed");
+        }
+        Ok(())
+    });
+}

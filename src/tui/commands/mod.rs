@@ -1,0 +1,22 @@
+//! What each action does. Commands change the screens' state, open overlays and start jobs.
+//!
+//! `dispatch` maps each action to its command, so start reading there.
+
+mod backlog;
+pub mod backlog_loading;
+mod conversation;
+pub mod dispatch;
+mod evidence;
+mod excerpts;
+mod fields;
+mod fixing;
+mod landing;
+pub mod loading;
+pub mod opening;
+mod posting;
+mod reading;
+mod running;
+mod saving;
+mod selection;
+mod triage;
+mod writing;

@@ -1,0 +1,117 @@
+//! Drawing the runs pane: the running job, the list of runs, and under them a log or the selected run.
+
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::pane::RunsPane;
+use super::report::{headline, summary};
+use crate::domain::change::Change;
+use crate::domain::run::Run;
+use crate::domain::text::seconds;
+use crate::tui::action::Action;
+use crate::tui::marks::selection_mark;
+use crate::tui::paint::{divider, padded, placeholder, put, put_all, put_apart};
+use crate::tui::scroll::first_visible;
+use crate::tui::text::paragraph;
+use crate::tui::theme::{StyleRole, Theme};
+use crate::tui::window::Window;
+
+impl RunsPane {
+    pub fn draw(
+        &self,
+        buffer: &mut Buffer,
+        area: Rect,
+        window: &Window,
+        runs: &[Arc<Run>],
+        change: &Change,
+        is_focused: bool,
+    ) {
+        let theme = &window.theme;
+        if runs.is_empty() && !self.is_busy() && self.failure.is_none() {
+            let text = format!(
+                "Nothing has been run.\n{} runs the tests, sandboxed.",
+                window.key(Action::Run)
+            );
+            placeholder(buffer, area, theme, StyleRole::Dim, &text);
+            return;
+        }
+        let mut rows = area.rows();
+        if let Some(stage) = self.stage()
+            && let Some(row) = rows.next()
+        {
+            self.draw_stage(buffer, row, stage, theme);
+        }
+        let page = (usize::from(area.height) * 2 / 5).max(1);
+        let first = first_visible(self.selected, runs.len(), page);
+        for (index, row) in (first..runs.len()).take(page).zip(&mut rows) {
+            let is_selected = index == self.selected;
+            if is_selected && is_focused {
+                buffer.set_style(row, theme[StyleRole::Selection]);
+            }
+            draw_run(buffer, row, &runs[index], change, is_selected, theme);
+        }
+        let Some(mut row) = rows.next() else { return };
+        if row.y > area.y {
+            divider(buffer, row, theme, is_focused, "");
+            row.y += 1;
+        }
+        let below = padded(Rect {
+            height: area.bottom().saturating_sub(row.y),
+            ..row
+        });
+        self.draw_details(buffer, below, runs.get(self.selected), change, theme);
+    }
+
+    fn draw_stage(&self, buffer: &mut Buffer, row: Rect, stage: &str, theme: &Theme) {
+        let queued = match self.queued.len() {
+            0 => String::new(),
+            waiting => format!("+{waiting} queued "),
+        };
+        let left = theme.line(StyleRole::Accent, format!(" ◐ {stage}…"));
+        put_apart(buffer, row, &left, &theme.line(StyleRole::Dim, queued));
+    }
+
+    fn draw_details(
+        &self,
+        buffer: &mut Buffer,
+        area: Rect,
+        selected: Option<&Arc<Run>>,
+        change: &Change,
+        theme: &Theme,
+    ) {
+        let room = area.width.into();
+        if self.is_busy() {
+            let hidden = self.log.len().saturating_sub(area.height.into());
+            for (row, line) in area.rows().zip(self.log.iter().skip(hidden)) {
+                put(buffer, row, &theme.line(StyleRole::Dim, line));
+            }
+        } else if let Some(error) = &self.failure {
+            put_all(
+                buffer,
+                area,
+                &paragraph(&format!("✗ {error}"), theme[StyleRole::Error], room),
+            );
+        } else if let Some(run) = selected {
+            put_all(buffer, area, &summary(run, change, theme, room));
+        }
+    }
+}
+
+fn draw_run(
+    buffer: &mut Buffer,
+    row: Rect,
+    run: &Run,
+    change: &Change,
+    is_selected: bool,
+    theme: &Theme,
+) {
+    let mut left = headline(run, change, theme);
+    left.spans.insert(0, selection_mark(is_selected, theme));
+    let right = match run.ci {
+        Some(_) => "CI ".into(),
+        None => format!("{} ", seconds(run.duration_ms)),
+    };
+    put_apart(buffer, row, &left, &theme.line(StyleRole::Dim, right));
+}

@@ -1,0 +1,10 @@
+//! The runs pane: what has been run, what is running, and its log.
+
+mod draw;
+mod job;
+mod pane;
+mod report;
+
+pub use self::job::RunJob;
+pub use self::pane::{ProgressBatch, RunsPane};
+pub use self::report::full_report;

@@ -1,0 +1,103 @@
+//! One run as lines of text.
+
+use ratatui::text::Line;
+
+use crate::domain::change::Change;
+use crate::domain::run::{Outcome, Run, TestClass};
+use crate::domain::text::clip;
+use crate::tui::text::paragraph;
+use crate::tui::theme::{StyleRole, Theme};
+
+const COMMAND_LIMIT: usize = 400;
+const MAX_LISTED_TESTS: usize = 5_000;
+
+/// The run's kind and outcome, on one line.
+pub fn headline(run: &Run, change: &Change, theme: &Theme) -> Line<'static> {
+    let is_stale = !run.is_for(change);
+    let (role, mark) = if is_stale {
+        (StyleRole::Dim, "·")
+    } else {
+        outcome_mark(run.outcome)
+    };
+    let outcome = if is_stale {
+        "stale".into()
+    } else if run.outcome == Outcome::Pass {
+        format!(
+            "{} pass",
+            run.count(TestClass::Pass) + run.count(TestClass::Fixed)
+        )
+    } else {
+        run.outcome.to_string()
+    };
+    Line::from(vec![
+        theme.span(role, mark),
+        format!(" {:9}", run.kind).into(),
+        theme.span(role, outcome),
+    ])
+}
+
+fn outcome_mark(outcome: Outcome) -> (StyleRole, &'static str) {
+    match outcome {
+        Outcome::Pass | Outcome::Caught => (StyleRole::Good, "✓"),
+        Outcome::Regression | Outcome::Reproduces => (StyleRole::Error, "✗"),
+        Outcome::DoesNotReproduce => (StyleRole::Note, "○"),
+        Outcome::Inconclusive => (StyleRole::Warning, "?"),
+        Outcome::PreExisting | Outcome::Flaky | Outcome::NotCaught => (StyleRole::Warning, "!"),
+    }
+}
+
+/// What the run found, and how it was made.
+pub fn summary(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Line<'static>> {
+    let mut sections = Vec::new();
+    if !run.is_for(change) {
+        let warning = format!(
+            "This ran on an earlier head, and says nothing of this one. It was: {}.",
+            run.outcome
+        );
+        sections.push((StyleRole::Warning, warning));
+    }
+    sections.push((StyleRole::Title, run.summary.clone()));
+    sections.push((StyleRole::Code, run.excerpt.clone()));
+    sections.push((StyleRole::Text, run.notes.join("\n")));
+    sections.push((StyleRole::Dim, how_it_ran(run)));
+
+    let mut paragraphs = Vec::new();
+    for (role, text) in sections {
+        if !text.is_empty() {
+            paragraphs.push(paragraph(&text, theme[role], room));
+        }
+    }
+    paragraphs.join(&Line::default())
+}
+
+fn how_it_ran(run: &Run) -> String {
+    let mut text = String::new();
+    if !run.command.is_empty() {
+        text += &format!("$ {}", clip(&run.command, COMMAND_LIMIT));
+    }
+    text.push('\n');
+    if !run.selection.is_empty() {
+        text += &format!("chosen: {}", run.selection);
+    }
+    text.push('\n');
+    text += &run.circumstances();
+    text.trim().into()
+}
+
+/// The headline and the summary, followed by each test and the log.
+pub fn full_report(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Line<'static>> {
+    let mut tests = String::new();
+    for test in run.tests.iter().take(MAX_LISTED_TESTS) {
+        tests += &format!(
+            "{:13} {}  (base {}, head {})\n",
+            test.class, test.name, test.base, test.head
+        );
+    }
+    let sections = [
+        vec![headline(run, change, theme)],
+        summary(run, change, theme, room),
+        paragraph(&tests, theme[StyleRole::Text], room),
+        paragraph(&run.log, theme[StyleRole::Dim], room),
+    ];
+    sections.join(&Line::default())
+}
