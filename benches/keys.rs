@@ -22,7 +22,7 @@ const ROWS: u16 = 50;
 /// Between two keys, as when one is held down.
 const PAUSE: Duration = Duration::from_millis(30);
 const IDLE: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 /// Hiding the cursor is the last thing that a frame does.
 const FRAME_END: &[u8] = b"\x1b[?25l";
 const SETTINGS: &str = r#"[verify.checks]
@@ -31,10 +31,8 @@ stream = "n=0; while :; do n=$((n + 20)); seq -f 'streamed %g' $n $((n + 19)); s
 
 fn main() {
     for files in FILES {
-        let (repository, home) = (
-            change(files),
-            tempfile::tempdir().expect("a temporary folder"),
-        );
+        let repository = make_repository(files);
+        let home = tempfile::tempdir().expect("a temporary folder");
         let mut import = Command::new(binary());
         import
             .env_clear()
@@ -50,7 +48,7 @@ fn measure(console: &mut Console) {
     console.see(&format!("{FINDINGS} open"));
     console.press("r");
     console.see("streamed");
-    console.rest(Duration::from_secs(1));
+    console.keep_reading(Duration::from_secs(1));
     println!("{:18}{:>8}{:>8}{:>8}", "ms", "p50", "p95", "max");
     for (name, key) in [("j", "j"), ("n", "n"), ("page down", "\x04")] {
         report(name, (0..PRESSES).map(|_| console.time(key)).collect());
@@ -67,9 +65,9 @@ fn measure(console: &mut Console) {
     console.see("X cancel");
     console.press("X");
     console.see(" r run ");
-    console.rest(Duration::from_secs(1));
+    console.keep_reading(Duration::from_secs(1));
     let before = console.processor_time();
-    console.rest(IDLE);
+    console.keep_reading(IDLE);
     println!(
         "idle: {} ms of processor time in {IDLE:?}",
         console.processor_time() - before
@@ -78,9 +76,9 @@ fn measure(console: &mut Console) {
 
 fn report(name: &str, mut times: Vec<Duration>) {
     times.sort();
-    let [median, high, most] =
+    let [median, p95, max] =
         [50, 95, 100].map(|rank| times[(times.len() - 1) * rank / 100].as_secs_f64() * 1e3);
-    println!("{name:18}{median:8.1}{high:8.1}{most:8.1}");
+    println!("{name:18}{median:8.1}{p95:8.1}{max:8.1}");
 }
 
 fn binary() -> OsString {
@@ -98,62 +96,49 @@ fn environment(home: &Path) -> [(&str, OsString); 5] {
 }
 
 fn succeed(command: &mut Command) {
-    assert!(
-        command
-            .stdout(Stdio::null())
-            .status()
-            .is_ok_and(|status| status.success()),
-        "{command:?} failed"
-    );
+    let status = command.stdout(Stdio::null()).status().expect("the program");
+    assert!(status.success(), "{command:?} failed");
 }
 
-/// A repository whose branch `topic` changes every fifth line of `files` files, with its findings beside it.
-fn change(files: usize) -> tempfile::TempDir {
-    let folder = tempfile::tempdir().expect("a temporary folder");
-    let write = |name: &str, content: &str| {
-        std::fs::write(folder.path().join(name), content).expect("a file")
-    };
-    let git = |words: &str| {
-        let who = [
-            "-c",
-            "user.name=bench",
-            "-c",
-            "user.email=bench@example.invalid",
-        ];
-        succeed(
-            Command::new("git")
-                .current_dir(&folder)
-                .args(who)
-                .args(words.split(' ')),
-        );
-    };
-    git("init -q");
-    write(".tribunal.toml", SETTINGS);
-    for (branch, verb) in [("main", "compute"), ("topic", "recall")] {
-        git(&format!("checkout -q -b {branch}"));
+fn git(folder: &Path, words: &str) {
+    let mut git = Command::new("git");
+    git.current_dir(folder);
+    git.args(["-c", "user.name=bench"]);
+    git.args(["-c", "user.email=bench@example.invalid"]);
+    succeed(git.args(words.split(' ')));
+}
+
+fn write(folder: &Path, name: &str, content: &str) {
+    std::fs::write(folder.join(name), content).expect("a file");
+}
+
+/// A repository whose branch `topic` changes every fifth line of `files` files, with its findings in `findings.json`.
+fn make_repository(files: usize) -> tempfile::TempDir {
+    let repository = tempfile::tempdir().expect("a temporary folder");
+    let folder = repository.path();
+    git(folder, "init -q");
+    write(folder, ".tribunal.toml", SETTINGS);
+    for (branch, function) in [("main", "compute"), ("topic", "recall")] {
+        git(folder, &format!("checkout -q -b {branch}"));
         for file in 0..files {
-            let line = |at| {
-                format!(
-                    "value_{at} = {}({file}, \"key {at}\")\n",
-                    if at % 5 == 0 { verb } else { "read" }
-                )
-            };
-            write(
-                &format!("m{file:03}.py"),
-                &(0..LINES).map(line).collect::<String>(),
-            );
+            write(folder, &format!("m{file:03}.py"), &source(file, function));
         }
-        git("add -A");
-        git("commit -q -m step");
+        git(folder, "add -A");
+        git(folder, "commit -q -m step");
     }
-    write(
-        "findings.json",
-        &(0..FINDINGS)
-            .map(|number| finding(number, files))
-            .collect::<Value>()
-            .to_string(),
-    );
-    folder
+    let findings: Value = (0..FINDINGS).map(|number| finding(number, files)).collect();
+    write(folder, "findings.json", &findings.to_string());
+    repository
+}
+
+/// A file in which every fifth line calls `function`.
+fn source(file: usize, function: &str) -> String {
+    let mut text = String::new();
+    for line in 0..LINES {
+        let called = if line % 5 == 0 { function } else { "read" };
+        text += &format!("value_{line} = {called}({file}, \"key {line}\")\n");
+    }
+    text
 }
 
 /// The long ones are errors, so that they come first and are the ones on screen.
@@ -175,7 +160,7 @@ struct Console {
     child: Box<dyn Child + Send + Sync>,
     _terminal: Box<dyn MasterPty + Send>,
     keys: Box<dyn Write + Send>,
-    /// Stamped as it is read, so that parsing it is not timed.
+    /// Each chunk has the time when it was read, so that parsing it is not timed.
     output: Receiver<(Instant, Vec<u8>)>,
     unparsed: Vec<u8>,
     last_read: Instant,
@@ -194,19 +179,22 @@ impl Console {
             .expect("a pseudo-terminal");
         let mut command = CommandBuilder::new(binary());
         command.env_clear();
-        environment(home)
-            .into_iter()
-            .for_each(|(name, value)| command.env(name, value));
+        for (name, value) in environment(home) {
+            command.env(name, value);
+        }
         command.arg("topic");
         command.cwd(repository);
-        let (mut reader, (sender, output)) = (
-            pair.master.try_clone_reader().expect("its output"),
-            mpsc::channel(),
-        );
+        let mut reader = pair.master.try_clone_reader().expect("its output");
+        let (sender, output) = mpsc::channel();
         std::thread::spawn(move || {
             let mut chunk = vec![0; 1 << 16];
             while let Ok(length @ 1..) = reader.read(&mut chunk) {
-                let _ = sender.send((Instant::now(), chunk[..length].to_vec()));
+                if sender
+                    .send((Instant::now(), chunk[..length].to_vec()))
+                    .is_err()
+                {
+                    return;
+                }
             }
         });
         Self {
@@ -227,22 +215,20 @@ impl Console {
     /// Puts the next frame on the screen, and returns when its last byte came.
     fn frame(&mut self, deadline: Instant) -> Option<Instant> {
         loop {
-            if let Some(at) = memchr::memmem::find(&self.unparsed, FRAME_END) {
-                self.parser
-                    .process(self.unparsed.drain(..at + FRAME_END.len()).as_slice());
+            if let Some(offset) = memchr::memmem::find(&self.unparsed, FRAME_END) {
+                let frame = self.unparsed.drain(..offset + FRAME_END.len());
+                self.parser.process(frame.as_slice());
                 return Some(self.last_read);
             }
-            let (read, chunk) = self
-                .output
-                .recv_timeout(deadline.checked_duration_since(Instant::now())?)
-                .ok()?;
-            self.last_read = read;
+            let time_left = deadline.checked_duration_since(Instant::now())?;
+            let (read_at, chunk) = self.output.recv_timeout(time_left).ok()?;
+            self.last_read = read_at;
             self.unparsed.extend(chunk);
         }
     }
 
     fn until(&mut self, what: &str, holds: impl Fn(&Self) -> bool) -> Instant {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while !holds(self) {
             let is_drawn = self.frame(deadline).is_some();
             assert!(
@@ -260,7 +246,7 @@ impl Console {
         })
     }
 
-    fn rest(&mut self, time: Duration) {
+    fn keep_reading(&mut self, time: Duration) {
         let deadline = Instant::now() + time;
         while self.frame(deadline).is_some() {}
     }
@@ -271,25 +257,26 @@ impl Console {
         pressed
     }
 
-    /// What only a key changes. The log and the colours of code arrive by themselves, and must not pass for an answer.
-    fn answer(&self) -> Vec<(String, vt100::Color)> {
-        let screen = self.parser.screen();
-        let places =
-            (1..ROWS - 2).flat_map(|row| (0..COLUMNS * 2 / 3).map(move |column| (row, column)));
-        let cells = places.filter_map(|(row, column)| screen.cell(row, column));
+    /// The text and background of the left two thirds of the screen, which only a key changes. The log and the
+    /// colours of code arrive by themselves, and must not count as the response to a key.
+    fn watched_cells(&self) -> Vec<(String, vt100::Color)> {
+        let mut cells = Vec::new();
+        for row in 1..ROWS - 2 {
+            for column in 0..COLUMNS * 2 / 3 {
+                let cell = self.parser.screen().cell(row, column).expect("a cell");
+                cells.push((cell.contents().into(), cell.bgcolor()));
+            }
+        }
         cells
-            .map(|cell| (cell.contents().into(), cell.bgcolor()))
-            .collect()
     }
 
+    /// Returns when the key was pressed, and when its frame was drawn.
     fn press_and_wait(&mut self, key: &str) -> (Instant, Instant) {
-        self.rest(PAUSE);
-        let before = self.answer();
+        self.keep_reading(PAUSE);
+        let before = self.watched_cells();
         let pressed = self.press(key);
-        (
-            pressed,
-            self.until("an answer", |console| console.answer() != before),
-        )
+        let drawn = self.until("a response", |console| console.watched_cells() != before);
+        (pressed, drawn)
     }
 
     fn time(&mut self, key: &str) -> Duration {
@@ -300,18 +287,14 @@ impl Console {
     /// Until the next finding shows, and until the decision shows as saved.
     fn time_decision(&mut self, count: usize) -> (Duration, Duration) {
         let (pressed, drawn) = self.press_and_wait("a");
-        (
-            drawn - pressed,
-            self.see(&format!(" {count} confirmed")) - pressed,
-        )
+        let saved = self.see(&format!(" {count} confirmed"));
+        (drawn - pressed, saved - pressed)
     }
 
     /// In milliseconds.
     fn processor_time(&self) -> u64 {
-        let (mut system, id) = (
-            System::new().expect("the system"),
-            Pid::from_u32(self.child.process_id().expect("its id")),
-        );
+        let mut system = System::new().expect("the system");
+        let id = Pid::from_u32(self.child.process_id().expect("its id"));
         let kind = ProcessRefreshKind::nothing().with_cpu();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, kind);
         system
@@ -324,7 +307,9 @@ impl Console {
 impl Drop for Console {
     fn drop(&mut self) {
         // Quitting, unlike a kill, also ends the check.
-        let _ = self.keys.write_all(b"\x03");
-        let _ = self.child.wait();
+        let quit = self.keys.write_all(b"\x03");
+        if let Err(error) = quit.and_then(|()| self.child.wait()) {
+            eprintln!("the console did not quit: {error}");
+        }
     }
 }

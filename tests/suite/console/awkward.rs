@@ -4,8 +4,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
 
-use super::{ESC, FIND_FILE, REFRESH, row, with_findings};
-use crate::support::terminal::eventually;
+use super::{ESC, FIND_FILE, REFRESH, SAVE, row, with_findings};
+use crate::support::terminal::{TerminalOutput, eventually};
 use crate::support::{GONE, World, has, lacks, numbered};
 
 #[test]
@@ -55,6 +55,11 @@ fn lines_like_patch_headers_odd_names_renames_and_a_moved_base() {
     lacks(&screen, "later");
 }
 
+fn is_border(output: &TerminalOutput, y: u16, x: u16) -> bool {
+    let cell = output.parser.screen().cell(y, x);
+    cell.is_some_and(|cell| cell.has_contents() && "│├┤╭╮╰╯".contains(cell.contents()))
+}
+
 #[test]
 fn wide_characters_leave_the_borders_straight() {
     let line = format!(
@@ -73,14 +78,8 @@ fn wide_characters_leave_the_borders_straight() {
                 .press(keys)
                 .see(sign)
                 .see("漢字한글")
-                .until("straight borders", |seen| {
-                    let is_border = |y, x| {
-                        let cell = seen.parser.screen().cell(y, x);
-                        cell.is_some_and(|cell| {
-                            cell.has_contents() && "│├┤╭╮╰╯".contains(cell.contents())
-                        })
-                    };
-                    (1..23).all(|y| is_border(y, 0) && is_border(y, columns - 1))
+                .until("straight borders", |output| {
+                    (1..23).all(|y| is_border(output, y, 0) && is_border(output, y, columns - 1))
                 });
         }
     }
@@ -109,9 +108,9 @@ fn line_endings_are_explained_and_tabs_keep_their_columns() {
         .see("deep_new")
         .see_no("deep_2");
     let screen = console.go_to("deep_new").press("\r").see("deep_30").text();
-    ["␍", "^M", "␉"]
-        .iter()
-        .for_each(|mark| lacks(&screen, mark));
+    for mark in ["␍", "^M", "␉"] {
+        lacks(&screen, mark);
+    }
     let column = |part| row(&screen, part).find("deep_");
     assert_eq!(
         [column("deep_11"), column("deep_30")],
@@ -148,7 +147,7 @@ fn what_is_not_plain_text_is_named_for_what_it_is() {
 }
 
 #[test]
-fn controls_in_code_names_titles_and_logs_are_shown_and_never_obeyed() {
+fn controls_in_code_names_titles_and_logs_are_shown_and_never_sent_to_the_terminal() {
     let hostile = "\x1b]0;owned\x07\u{202e}";
     let shown = "␛]0;owned␇<U+202E>";
     let test = "def test_log():\n    assert False, '\\x1b]0;owned\\x07\\u202e in the log'\n";
@@ -186,9 +185,9 @@ fn controls_in_code_names_titles_and_logs_are_shown_and_never_obeyed() {
         .press("p")
         .see("VERDICT:");
     assert_eq!(console.press("\r").ended(), 0);
-    ["\x1b]0;", "\x07", "\u{202e}"]
-        .iter()
-        .for_each(|control| assert!(!console.raw().contains(control), "{control:?}"));
+    for control in ["\x1b]0;", "\x07", "\u{202e}"] {
+        assert!(!console.raw().contains(control), "{control:?}");
+    }
 }
 
 #[test]
@@ -198,8 +197,8 @@ fn a_light_terminal_gets_the_light_theme_and_its_answer_is_not_typed() {
     let mut console = world.console("topic", 80, 24);
     has(&console.see("3 open").raw(), "\x1b]11;?");
     console.press("\x1b]11;rgb:eeee/dddd/aaaa\x1b\\");
-    console.until("the light accent", |seen| {
-        seen.parser.screen().cell(0, 1).unwrap().fgcolor() == vt100::Color::Rgb(0x1f, 0x5b, 0xd0)
+    console.until("the light accent", |output| {
+        output.parser.screen().cell(0, 1).unwrap().fgcolor() == vt100::Color::Rgb(0x1f, 0x5b, 0xd0)
     });
     console
         .press("u")
@@ -210,9 +209,9 @@ fn a_light_terminal_gets_the_light_theme_and_its_answer_is_not_typed() {
     world.set("NO_COLOR", "1");
     let mut console = world.console("topic", 80, 24);
     console.see("3 open").quit();
-    ["38;", "48;", "]11;"]
-        .iter()
-        .for_each(|colour| lacks(&console.raw(), colour));
+    for colour in ["38;", "48;", "]11;"] {
+        lacks(&console.raw(), colour);
+    }
 }
 
 #[test]
@@ -249,15 +248,24 @@ fn copying_reaches_the_terminal_and_tmux() {
 #[test]
 fn hundreds_of_files_commits_and_long_findings_open_whole() {
     let world = World::new(&[], &[]);
-    (1..=301).for_each(|number| {
-        drop(world.write(&format!("f{number:03}.txt"), format!("body of {number}\n")))
-    });
+    for number in 1..=301 {
+        world.write(&format!("f{number:03}.txt"), format!("body of {number}\n"));
+    }
     world.commit("Many", &[]);
-    (3..=101)
-        .for_each(|number| drop(world.git(&format!("commit -q --allow-empty -m step{number}"))));
+    for number in 3..=101 {
+        world.git(&format!("commit -q --allow-empty -m step{number}"));
+    }
     let body = "a `span` of code, ".repeat(280);
-    let found = |number| json!({ "title": format!("Problem {number}"), "body": body, "path": format!("f{number:03}.txt"), "line": 1 });
-    world.import("topic", &(1..=200).map(found).collect());
+    let mut found = Vec::new();
+    for number in 1..=200 {
+        found.push(json!({
+            "title": format!("Problem {number}"),
+            "body": body,
+            "path": format!("f{number:03}.txt"),
+            "line": 1,
+        }));
+    }
+    world.import("topic", &json!(found));
     let mut console = world.console("topic", 130, 40);
     console
         .see("+301 -0")
@@ -309,7 +317,7 @@ fn any_range_makes_a_valid_comment() {
         .press("s")
         .see("```suggestion")
         .press(" + 1")
-        .press(super::SAVE)
+        .press(SAVE)
         .see("4 confirmed")
         .quit();
     for (title, lines) in [

@@ -1,11 +1,18 @@
 //! Handing findings to an agent, pushing its fix, and running the queue.
 
-use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use super::{ESC, with_findings};
 use crate::support::{World, has, lacks};
 use crate::verify::{ADDS, GOOD};
+
+/// The text of the first request to copy in a terminal's output.
+fn copied_text(output: &str) -> String {
+    let (_, request) = output.split_once("\x1b]52;c;").unwrap();
+    let (encoded, _) = request.split_once(['\x1b', '\x07']).unwrap();
+    String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
+}
 
 #[test]
 fn the_brief_has_the_confirmed_findings_and_no_others() {
@@ -21,21 +28,11 @@ fn the_brief_has_the_confirmed_findings_and_no_others() {
         .press("Y")
         .see("copied a brief of 2 findings")
         .quit();
-    let raw = console.raw();
-    let copied = raw
-        .split_once("\x1b]52;c;")
-        .unwrap()
-        .1
-        .split(['\x1b', '\x07'])
-        .next()
-        .unwrap();
-    let brief =
-        String::from_utf8(base64::prelude::BASE64_STANDARD.decode(copied).unwrap()).unwrap();
+    let brief = copied_text(&console.raw());
     has(&brief, "1. app.py:13 [error] Result is ignored");
     has(&brief, "2. app.py:15 [note] Unclear name");
-    ["Slow on long input", "Cache goes stale"]
-        .iter()
-        .for_each(|other| lacks(&brief, other));
+    lacks(&brief, "Slow on long input");
+    lacks(&brief, "Cache goes stale");
 }
 
 #[test]

@@ -19,16 +19,27 @@ const SAVE: &str = "\x13";
 const REDO: &str = "\x12";
 const FIND_FILE: &str = "\x10";
 const REFRESH: &str = "\x0c";
+const QUIT: &str = "\x03";
 
 /// Three open findings on `World::plain`, in the order listed, and one below the floor.
 fn findings() -> Value {
-    let found = |title: &str, line: u32, severity: &str, confidence: f64| json!({ "title": title, "path": "app.py", "line": line, "severity": severity, "confidence": confidence, "sources": [{ "name": "bot" }] });
     json!([
-        found("Result is ignored", 13, "error", 0.9),
-        found("Slow on long input", 11, "warning", 0.8),
-        found("Unclear name", 15, "note", 0.7),
-        found("Cache goes stale", 80, "warning", 0.3),
+        finding("Result is ignored", 13, "error", 0.9),
+        finding("Slow on long input", 11, "warning", 0.8),
+        finding("Unclear name", 15, "note", 0.7),
+        finding("Cache goes stale", 80, "warning", 0.3),
     ])
+}
+
+fn finding(title: &str, line: u32, severity: &str, confidence: f64) -> Value {
+    json!({
+        "title": title,
+        "path": "app.py",
+        "line": line,
+        "severity": severity,
+        "confidence": confidence,
+        "sources": [{ "name": "bot" }],
+    })
 }
 
 fn with_findings() -> World {
@@ -62,11 +73,11 @@ impl Terminal {
             .see_no(&status)
     }
 
-    /// Waits for the editor that `title` heads, and saves `text` in it.
+    /// Writes a comment, and checks that it is for `place`.
     #[track_caller]
-    fn comment(&mut self, title: &str, text: &str) -> &mut Self {
+    fn comment(&mut self, place: &str, text: &str) -> &mut Self {
         self.press("c")
-            .see(&format!("Comment on {title} "))
+            .see(&format!("Comment on {place} "))
             .press(text)
             .press(SAVE)
             .see_no("Comment on")
@@ -80,6 +91,6 @@ impl Terminal {
 
     #[track_caller]
     fn quit(&mut self) {
-        assert_eq!(self.press("\x03").ended(), 0);
+        assert_eq!(self.press(QUIT).ended(), 0);
     }
 }

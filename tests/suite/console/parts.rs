@@ -46,16 +46,15 @@ fn what_is_new_since_a_review_leaves_out_what_a_rebase_brought() {
             .see("amended(50)")
             .see("+1 -1")
             .text();
-        ["changed(13)", "upstream(90)"]
-            .iter()
-            .for_each(|old| lacks(&screen, old));
+        lacks(&screen, "changed(13)");
+        lacks(&screen, "upstream(90)");
         console
             .press("C")
             .see("● since my last review")
             .press("whole\r")
             .see("changed(13)")
             .see("+2 -2");
-        // Keys typed before the list has opened are the list's.
+        // Keys typed before the list has opened go to the list.
         console
             .press("Csince\r")
             .see("[since my last review")

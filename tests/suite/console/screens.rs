@@ -6,14 +6,19 @@ use super::{ESC, findings};
 use crate::support::terminal::Terminal;
 use crate::support::{PULL, World};
 
-/// Ages and hashes are replaced by as many cells, so that the columns stay.
-fn steady(console: &mut Terminal) -> String {
-    let varying = regex::Regex::new(r"\b[0-9a-f]{7,}\b| \d+[smhdy] +").unwrap();
-    let mask = |found: &regex::Captures<'_>| match found[0].len() {
-        length if found[0].starts_with(' ') => format!("{:length$}", " AGE"),
-        length => "#".repeat(length),
-    };
-    varying.replace_all(&console.text(), mask).into()
+/// The screen with its ages and hashes masked. A mask is as wide as what it hides, so that the columns stay in place.
+fn masked(console: &mut Terminal) -> String {
+    let varying = regex::Regex::new(r"(?<hash>\b[0-9a-f]{7,}\b)| \d+[smhdy] +").unwrap();
+    let screen = console.text();
+    let masked = varying.replace_all(&screen, |found: &regex::Captures<'_>| {
+        let width = found[0].len();
+        if found.name("hash").is_some() {
+            "#".repeat(width)
+        } else {
+            format!("{:width$}", " AGE")
+        }
+    });
+    masked.into_owned()
 }
 
 fn review_composer_and_help(columns: u16, rows: u16) {
@@ -31,10 +36,10 @@ fn review_composer_and_help(columns: u16, rows: u16) {
     if columns > 80 {
         console.see("value_4 = compute(4)");
     }
-    insta::assert_snapshot!(format!("review_{columns}"), steady(&mut console));
+    insta::assert_snapshot!(format!("review_{columns}"), masked(&mut console));
     insta::assert_snapshot!(
         format!("composer_{columns}"),
-        steady(console.press("p").see("Enter post"))
+        masked(console.press("p").see("Enter post"))
     );
     console
         .press(ESC)
@@ -42,7 +47,7 @@ fn review_composer_and_help(columns: u16, rows: u16) {
         .press("?")
         .see("Help")
         .see("Esc close");
-    insta::assert_snapshot!(format!("help_{columns}"), steady(&mut console));
+    insta::assert_snapshot!(format!("help_{columns}"), masked(&mut console));
 }
 
 #[test]
@@ -67,6 +72,6 @@ fn the_backlog() {
     for (columns, rows) in [(80, 24), (160, 40)] {
         let mut console = world.console("", columns, rows);
         console.see("2 changes").see("1E").see("Ctrl-l refresh");
-        insta::assert_snapshot!(format!("backlog_{columns}"), steady(&mut console));
+        insta::assert_snapshot!(format!("backlog_{columns}"), masked(&mut console));
     }
 }

@@ -1,13 +1,14 @@
 //! What outlives the console, and what it leaves behind.
 
-use rustix::process::{Pid, Signal, WaitOptions, waitpid};
+use rustix::process::{Signal, WaitOptions, waitpid};
+use serde_json::json;
 
-use super::{ESC, REDO, SAVE, state, with_findings};
+use super::{ESC, REDO, SAVE, row, state, with_findings};
 use crate::support::terminal::eventually;
 use crate::support::{World, has, numbered};
 
-/// Waits until the store has `part`, where the screen gives no sign of it.
-fn is_stored(world: &World, part: &str) {
+/// For a write that the screen gives no sign of.
+fn wait_until_stored(world: &World, part: &str) {
     let path = world
         .root
         .path()
@@ -79,23 +80,19 @@ fn the_terminal_is_given_back_on_every_exit_and_keys_before_it_count() {
 }
 
 #[test]
-fn a_suspended_console_lends_the_terminal_and_comes_back_whole() {
+fn a_suspended_console_gives_the_terminal_back_and_comes_back_whole() {
     let world = with_findings();
     let mut console = world.console("topic", 80, 24);
     console
         .see("3 open")
         .press("\x1a")
-        .until("the shell's screen", |seen| {
-            !seen.parser.screen().alternate_screen()
+        .until("the shell's screen", |output| {
+            !output.parser.screen().alternate_screen()
         });
-    let pid = Pid::from_raw(console.child.process_id().unwrap().cast_signed());
-    assert!(
-        waitpid(pid, WaitOptions::UNTRACED)
-            .unwrap()
-            .unwrap()
-            .1
-            .stopped()
-    );
+    let (_, status) = waitpid(Some(console.pid()), WaitOptions::UNTRACED)
+        .unwrap()
+        .unwrap();
+    assert!(status.stopped());
     console.signal(Signal::CONT);
     console
         .see("changed(13)")
@@ -129,10 +126,8 @@ fn the_terminal_is_given_back_on_a_panic() {
 #[test]
 fn two_consoles_and_the_command_line_share_one_store() {
     let world = with_findings();
-    let (mut one, mut other) = (
-        world.console("topic", 120, 30),
-        world.console("topic", 80, 24),
-    );
+    let mut one = world.console("topic", 120, 30);
+    let mut other = world.console("topic", 80, 24);
     other.see("3 open");
     one.see("3 open").press("a");
     other
@@ -158,7 +153,7 @@ fn a_draft_survives_escape_and_a_kill() {
     console
         .press("\x1b[27uc, and a second")
         .see("First thought, and a second");
-    is_stored(&world, "and a second");
+    wait_until_stored(&world, "and a second");
     console.signal(Signal::KILL);
     console.child.wait().unwrap();
 
@@ -221,7 +216,7 @@ fn viewed_marks_and_drafts_follow_a_push_and_a_kill() {
         .see("folded: viewed")
         .see("7 +✎")
         .text();
-    has(super::row(&screen, "▸ a.py"), "✓ viewed");
+    has(row(&screen, "▸ a.py"), "✓ viewed");
     assert_eq!(screen.matches("✓ viewed").count(), 1, "{screen}");
     console
         .press("W")
@@ -233,18 +228,15 @@ fn viewed_marks_and_drafts_follow_a_push_and_a_kill() {
 #[test]
 fn a_burst_of_keys_does_what_the_same_keys_do_slowly() {
     let world = World::new(&[], &[]);
-    (0..30).for_each(|file| {
-        drop(world.write(&format!("f{file:02}.py"), crate::support::numbered(50)))
-    });
+    for file in 0..30 {
+        world.write(&format!("f{file:02}.py"), numbered(50));
+    }
     world.commit("Add them", &[("z.py", "first\nneedle\nneedle again\n")]);
-    let finding = |title, severity, path| serde_json::json!({ "title": title, "severity": severity, "path": path, "line": 30 });
-    world.import(
-        "topic",
-        &serde_json::json!([
-            finding("Grave", "error", "f00.py"),
-            finding("Far", "note", "f20.py")
-        ]),
-    );
+    let found = json!([
+        { "title": "Grave", "severity": "error", "path": "f00.py", "line": 30 },
+        { "title": "Far", "severity": "note", "path": "f20.py", "line": 30 },
+    ]);
+    world.import("topic", &found);
     let mut console = world.console("topic", 160, 40);
     console.see("f00.py").press(&format!(
         "audcHere{SAVE}d/needle\rncThere{SAVE}psFine{SAVE}"
@@ -254,18 +246,15 @@ fn a_burst_of_keys_does_what_the_same_keys_do_slowly() {
         .see_no("Summary: what")
         .see("Fine")
         .quit();
-    let facts = |title| {
-        ["state", "path", "line"]
-            .map(|field| world.finding("topic", title)[field].to_string())
-            .join(" ")
-    };
-    assert_eq!(
-        ["Grave", "Far", "Here", "There"].map(|title| facts(title).replace('"', "")),
-        [
-            "dropped f00.py 30",
-            "open f20.py 30",
-            "dropped f20.py 30",
-            "confirmed z.py 3"
-        ]
-    );
+    let expected = [
+        ("Grave", "dropped", "f00.py", 30),
+        ("Far", "open", "f20.py", 30),
+        ("Here", "dropped", "f20.py", 30),
+        ("There", "confirmed", "z.py", 3),
+    ];
+    for (title, state, path, line) in expected {
+        let finding = world.finding("topic", title);
+        let facts = json!([finding["state"], finding["path"], finding["line"]]);
+        assert_eq!(facts, json!([state, path, line]), "{title}");
+    }
 }

@@ -26,8 +26,9 @@ fn the_diff_splits_searches_folds_and_finds_files() {
         .press("\r")
         .see("locked")
         .press("t");
-    console.until("both sides on a row", |seen| {
-        seen.text()
+    console.until("both sides on a row", |output| {
+        output
+            .text()
             .lines()
             .any(|row| row.contains("compute(30)") && row.contains("needle(1)"))
     });
@@ -149,10 +150,8 @@ fn findings_are_edited_by_keys_paste_and_the_users_editor() {
         .press(SAVE)
         .see("2 confirmed")
         .quit();
-    let (edited, own) = (
-        world.finding("topic", "Result"),
-        world.finding("topic", "From the editor"),
-    );
+    let edited = world.finding("topic", "Result");
+    let own = world.finding("topic", "From the editor");
     assert_eq!(
         [&edited["severity"], &edited["body"], &own["severity"]],
         ["note", "Pasted quad", "error"]

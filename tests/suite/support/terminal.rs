@@ -1,23 +1,34 @@
-//! The console in a pseudo-terminal, read as a person would read it. It never answers the colour query by itself.
+//! Runs the console in a pseudo-terminal, and reads its screen as a person would.
+//!
+//! Unlike a real terminal, this one does not answer when it is asked for its background colour.
 
 use std::io::{Read, Write};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::{BINARY, World};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
+/// ratatui ends each frame by hiding the cursor.
+const FRAME_END: &[u8] = b"\x1b[?25l";
 
-pub struct Seen {
+/// What the program has written so far.
+pub struct TerminalOutput {
     pub parser: vt100::Parser,
     pub raw: Vec<u8>,
     is_closed: bool,
 }
 
+struct SharedOutput {
+    output: Mutex<TerminalOutput>,
+    changed: Condvar,
+}
+
 pub struct Terminal {
-    pub seen: Arc<(Mutex<Seen>, Condvar)>,
+    shared: Arc<SharedOutput>,
     pub child: Box<dyn Child + Send + Sync>,
     master: Box<dyn MasterPty + Send>,
     keys: Box<dyn Write + Send>,
@@ -28,7 +39,7 @@ pub struct Terminal {
 pub fn eventually(what: &str, holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < PATIENCE, "waited for {what}");
+        assert!(started.elapsed() < TIMEOUT, "waited for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -38,49 +49,31 @@ impl World {
         self.in_terminal(BINARY, words, columns, rows)
     }
 
-    pub fn in_terminal(&self, program: &str, words: &str, cols: u16, rows: u16) -> Terminal {
-        let pair = native_pty_system()
-            .openpty(PtySize {
-                rows,
-                cols,
-                ..PtySize::default()
-            })
-            .unwrap();
+    pub fn in_terminal(&self, program: &str, words: &str, columns: u16, rows: u16) -> Terminal {
+        let pair = native_pty_system().openpty(size(columns, rows)).unwrap();
         let mut command = CommandBuilder::new(program);
         command.env_clear();
-        self.env
-            .iter()
-            .for_each(|(name, value)| command.env(name, value));
+        for (name, value) in &self.env {
+            command.env(name, value);
+        }
         command.args(words.split_whitespace());
         command.cwd(&self.repo);
-        let seen = Arc::new((
-            Mutex::new(Seen {
-                parser: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
-                raw: Vec::new(),
-                is_closed: false,
-            }),
-            Condvar::new(),
-        ));
-        let (child, mut reader, shared) = (
-            pair.slave.spawn_command(command).unwrap(),
-            pair.master.try_clone_reader().unwrap(),
-            seen.clone(),
-        );
-        std::thread::spawn(move || {
-            let mut chunk = vec![0; 1 << 16];
-            while !shared.0.lock().is_ok_and(|seen| seen.is_closed) {
-                let length = reader.read(&mut chunk).unwrap_or(0);
-                let Ok(mut seen) = shared.0.lock() else {
-                    return;
-                };
-                seen.parser.process(&chunk[..length]);
-                seen.raw.extend(&chunk[..length]);
-                seen.is_closed = length == 0;
-                shared.1.notify_all();
-            }
+        let child = pair.slave.spawn_command(command).unwrap();
+
+        let output = TerminalOutput {
+            parser: vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0),
+            raw: Vec::new(),
+            is_closed: false,
+        };
+        let shared = Arc::new(SharedOutput {
+            output: Mutex::new(output),
+            changed: Condvar::new(),
         });
+        let reader = pair.master.try_clone_reader().unwrap();
+        let for_reader = shared.clone();
+        std::thread::spawn(move || read_until_closed(reader, &for_reader));
         Terminal {
-            seen,
+            shared,
             child,
             keys: pair.master.take_writer().unwrap(),
             master: pair.master,
@@ -88,10 +81,36 @@ impl World {
     }
 }
 
-impl Seen {
-    /// False in the middle of a frame, which ratatui ends by hiding the cursor.
-    fn is_whole(&self) -> bool {
-        !self.parser.screen().alternate_screen() || self.raw.ends_with(b"\x1b[?25l")
+fn size(cols: u16, rows: u16) -> PtySize {
+    PtySize {
+        rows,
+        cols,
+        ..PtySize::default()
+    }
+}
+
+fn read_until_closed(mut reader: impl Read, shared: &SharedOutput) {
+    let mut chunk = vec![0; 64 * 1024];
+    loop {
+        // Linux reports the end of a pseudo-terminal as an error.
+        let length = reader.read(&mut chunk).unwrap_or(0);
+        // The lock is poisoned only if the test has failed already.
+        let Ok(mut output) = shared.output.lock() else {
+            return;
+        };
+        output.parser.process(&chunk[..length]);
+        output.raw.extend(&chunk[..length]);
+        output.is_closed = length == 0;
+        shared.changed.notify_all();
+        if output.is_closed {
+            return;
+        }
+    }
+}
+
+impl TerminalOutput {
+    fn is_between_frames(&self) -> bool {
+        !self.parser.screen().alternate_screen() || self.raw.ends_with(FRAME_END)
     }
 
     pub fn text(&self) -> String {
@@ -111,30 +130,34 @@ impl Terminal {
 
     /// Returns the screen once `holds` is true of a whole frame.
     #[track_caller]
-    pub fn until(&mut self, what: &str, holds: impl Fn(&Seen) -> bool) -> String {
-        let holds = |seen: &Seen| seen.is_whole() && holds(seen);
-        let (seen, _) = self
-            .seen
-            .1
-            .wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| {
-                !holds(seen) && !seen.is_closed
+    pub fn until(&mut self, what: &str, holds: impl Fn(&TerminalOutput) -> bool) -> String {
+        let is_done = |output: &TerminalOutput| output.is_between_frames() && holds(output);
+        let output = self.shared.output.lock().unwrap();
+        let (output, _) = self
+            .shared
+            .changed
+            .wait_timeout_while(output, TIMEOUT, |output| {
+                !is_done(output) && !output.is_closed
             })
             .unwrap();
-        let (is_met, screen) = (holds(&seen), seen.text());
-        drop(seen);
+        let is_met = is_done(&output);
+        let screen = output.text();
+        drop(output);
         assert!(is_met, "waited for {what}, and the screen is:\n{screen}");
         screen
     }
 
     #[track_caller]
     pub fn see(&mut self, part: &str) -> &mut Self {
-        self.until(part, |seen| seen.text().contains(part));
+        self.until(part, |output| output.text().contains(part));
         self
     }
 
     #[track_caller]
     pub fn see_no(&mut self, part: &str) -> &mut Self {
-        self.until(&format!("no {part}"), |seen| !seen.text().contains(part));
+        self.until(&format!("no {part}"), |output| {
+            !output.text().contains(part)
+        });
         self
     }
 
@@ -143,41 +166,34 @@ impl Terminal {
     }
 
     pub fn raw(&self) -> String {
-        String::from_utf8_lossy(&self.seen.0.lock().unwrap().raw).into()
+        String::from_utf8_lossy(&self.shared.output.lock().unwrap().raw).into()
     }
 
-    pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.seen
-            .0
-            .lock()
-            .unwrap()
+    pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
+        let mut output = self.shared.output.lock().unwrap();
+        output
             .parser
             .screen_mut()
-            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
-        self.master
-            .resize(PtySize {
-                rows,
-                cols,
-                ..PtySize::default()
-            })
-            .unwrap();
+            .set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+        drop(output);
+        self.master.resize(size(columns, rows)).unwrap();
         self
     }
 
-    pub fn signal(&mut self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(
-            rustix::process::Pid::from_raw(self.child.process_id().unwrap().cast_signed()).unwrap(),
-            signal,
-        )
-        .unwrap();
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.process_id().unwrap().cast_signed()).unwrap()
+    }
+
+    pub fn signal(&mut self, signal: Signal) {
+        kill_process(self.pid(), signal).unwrap();
     }
 
     /// Waits for the program to end, checks that it gave the terminal back, and returns its exit code.
     #[track_caller]
     pub fn ended(&mut self) -> u32 {
-        self.until("the end", |seen| seen.is_closed);
-        let seen = self.seen.0.lock().unwrap();
-        let screen = seen.parser.screen();
+        self.until("the end", |output| output.is_closed);
+        let output = self.shared.output.lock().unwrap();
+        let screen = output.parser.screen();
         assert!(
             !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste(),
             "the terminal was not restored"
@@ -192,6 +208,7 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        let _ = self.child.kill();
+        // This fails only if the program has ended already.
+        self.child.kill().ok();
     }
 }
