@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 
 use super::application::App;
 use super::clock::{now, offline_notice};
+use super::default_branch::default_branch;
 use super::locate::default_repository;
 use super::open_change::OpenChange;
-use super::slots::{BACKLOG, REVIEWED, UNDECIDED};
+use super::slots::{REVIEWED, UNDECIDED};
 use super::{conversation, import, open};
 use crate::domain::backlog::{self, BacklogRow, Mergeable, PREVIEW_LENGTH};
 use crate::domain::change::Change;
@@ -21,6 +22,9 @@ use crate::error::{Error, Result};
 use crate::forge::{Query, remote};
 use crate::git::Repo;
 use crate::store::{Slot, Store};
+
+/// The rows as they were last read, scoped by their source.
+const BACKLOG: Slot<Vec<BacklogRow>> = Slot::cache("backlog");
 
 /// What to list instead of what the settings choose.
 #[derive(Clone, Debug, Default)]
@@ -197,7 +201,7 @@ fn read_source(
 
 /// A row for each branch that the default branch has not merged. `known` has the rows from the last time.
 fn branch_rows(app: &App, repo: &Repo, known: &[BacklogRow]) -> Result<Vec<BacklogRow>> {
-    let (base, tip) = repo.resolve(&open::default_branch(app, repo)?)?;
+    let (base, tip) = repo.resolve(&default_branch(app, repo)?)?;
     // The queue lands branches on `origin`, which the local base may be behind.
     let pushed_tip = match repo.resolve(&format!("origin/{base}")) {
         Ok((_, pushed_tip)) => pushed_tip,

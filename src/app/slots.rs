@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::viewing::Typing;
-use crate::domain::backlog::{BacklogRow, Undecided};
+use crate::domain::backlog::Undecided;
 use crate::domain::change::{Change, PullState};
 use crate::domain::conversation::{CheckState, Conversation};
 use crate::domain::ids::CommitId;
@@ -49,7 +49,3 @@ pub const UNFINISHED: Slot<(CommitId, String)> = Slot::new("unfinished");
 pub const PULL: Slot<(Change, PathBuf)> = Slot::cache("pull");
 pub const CONVERSATION: Slot<Conversation> = Slot::cache("conversation");
 pub const UNDECIDED: Slot<Undecided> = Slot::cache("undecided");
-/// Scoped by what was listed.
-pub const BACKLOG: Slot<Vec<BacklogRow>> = Slot::cache("backlog");
-/// Scoped by repository.
-pub const DEFAULT_BRANCH: Slot<Option<String>> = Slot::cache("default-branch");

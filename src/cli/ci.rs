@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use super::changes::read_file;
 use super::context::Context;
+use super::input::read_file;
 use super::json::run as run_json;
 use super::output::Ending;
 use crate::app::ci::{self, CiJob, RESULT_LIMIT};
