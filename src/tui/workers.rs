@@ -13,7 +13,7 @@ use super::desktop;
 use super::highlight::{self, ColourRequest};
 use super::message::{ChangeJob, Message, OpeningId, Outbox, ReaderJob, StoreJob, Work};
 use crate::app::viewing::FileReader;
-use crate::app::{App, OpenChange, ResolvedChange};
+use crate::app::{App, OpenChange, ResolvedChange, seen};
 use crate::error::{Error, Result};
 
 /// How long cancelled tasks get to clean up once the console has closed.
@@ -211,7 +211,7 @@ fn run_change_job(
     job: ChangeJob<Console>,
     outbox: &Outbox<Console>,
 ) {
-    let open = OpenChange::new(app, resolved);
+    let open = seen::open_change(app, resolved);
     outbox.report(open.and_then(|mut open| job(&mut open, outbox)));
 }
 
@@ -248,7 +248,7 @@ fn serve_store_jobs(
         let result = match &mut open {
             Some(open) => job(open, outbox),
             None => {
-                OpenChange::new(app, resolved).and_then(|opened| job(open.insert(opened), outbox))
+                seen::open_change(app, resolved).and_then(|opened| job(open.insert(opened), outbox))
             }
         };
         if let Err(error) = result {

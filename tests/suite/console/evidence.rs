@@ -25,7 +25,14 @@ fn subtracting() -> World {
 }
 
 fn wrong_sign() -> Value {
-    json!([{ "title": "Wrong sign", "path": "calc.py", "line": 2, "severity": "error", "scenario": "add(2, 1) is 1", "confidence": 0.9 }])
+    json!([{
+        "title": "Wrong sign",
+        "path": "calc.py",
+        "line": 2,
+        "severity": "error",
+        "scenario": "add(2, 1) is 1",
+        "confidence": 0.9,
+    }])
 }
 
 #[test]
@@ -107,7 +114,13 @@ fn a_proof_is_a_file_or_an_existing_test() {
 #[test]
 fn looking_up_shows_the_named_code_and_the_models_answer() {
     let mut world = subtracting();
-    let asks = json!({ "title": "Totals may be cut", "path": "calc.py", "line": 2, "confidence": 0.7, "body": "What does `clamp_total` do?" });
+    let asks = json!({
+        "title": "Totals may be cut",
+        "path": "calc.py",
+        "line": 2,
+        "confidence": 0.7,
+        "body": "What does `clamp_total` do?",
+    });
     world.import("topic", &json!([asks]));
     let mut console = world.console("topic", 170, 40);
     console

@@ -26,9 +26,28 @@ fn a_pull_request_is_opened_run_triaged_and_posted() {
     world.import(
         PULL,
         &json!([
-            { "title": "Parameters lack types", "path": "calc.py", "line": 1, "severity": "warning", "confidence": 0.9 },
-            { "title": "Only zero is tested", "path": "test_calc.py", "line": 4, "severity": "warning", "confidence": 0.8 },
-            { "title": "It subtracts", "path": "calc.py", "line": 2, "severity": "error", "confidence": 0.4, "scenario": "add(2, 1) gives 1" },
+            {
+                "title": "Parameters lack types",
+                "path": "calc.py",
+                "line": 1,
+                "severity": "warning",
+                "confidence": 0.9,
+            },
+            {
+                "title": "Only zero is tested",
+                "path": "test_calc.py",
+                "line": 4,
+                "severity": "warning",
+                "confidence": 0.8,
+            },
+            {
+                "title": "It subtracts",
+                "path": "calc.py",
+                "line": 2,
+                "severity": "error",
+                "confidence": 0.4,
+                "scenario": "add(2, 1) gives 1",
+            },
         ]),
     );
     // The second below the floor is Tribunal's own: the change has no test.
