@@ -14,8 +14,6 @@ pub enum ErrorKind {
     Unfinished,
     /// The forge did not answer, so cached data is the best there is.
     Offline,
-    /// The fixer's agent started, and then failed.
-    AgentFailed,
     Cancelled,
 }
 

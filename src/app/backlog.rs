@@ -9,9 +9,9 @@ use super::application::App;
 use super::clock::{now, offline_notice};
 use super::default_branch::default_branch;
 use super::locate::default_repository;
-use super::open_change::OpenChange;
 use super::slots::{REVIEWED, UNDECIDED};
 use super::{conversation, import, open};
+use crate::app::seen;
 use crate::domain::backlog::{self, BacklogRow, Mergeable, PREVIEW_LENGTH};
 use crate::domain::change::Change;
 use crate::domain::conversation::CheckState;
@@ -37,6 +37,8 @@ pub struct BacklogQuery {
 #[derive(Clone, Debug, Default)]
 pub struct Backlog {
     pub title: String,
+    /// Its rows all come from one repository, so they need not name it.
+    pub is_one_repository: bool,
     /// The most urgent first.
     pub rows: Vec<BacklogRow>,
     /// When the oldest part of it was read. `None` if some part never has been.
@@ -271,7 +273,7 @@ fn branch_row(
 
 /// Fetches a change and its bots' findings before the maintainer opens it.
 pub fn prefetch(app: &Arc<App>, target: &Target) -> Result<()> {
-    let mut open = OpenChange::new(app, &open::resolve_fresh(app, target)?)?;
+    let mut open = seen::open_change(app, &open::resolve_fresh(app, target)?)?;
     conversation::refresh(&mut open)?;
     let finding_set = open.finding_set()?;
     import::note_undecided(&open, &finding_set)
@@ -305,6 +307,14 @@ fn assemble(store: &Store, sources: &[BacklogSource], newer: &[BacklogRow]) -> R
     let titles: Vec<String> = sources.iter().map(BacklogSource::title).collect();
     Ok(Backlog {
         title: titles.join(", "),
+        is_one_repository: matches!(
+            sources,
+            [BacklogSource::Branches(_)
+                | BacklogSource::Forge {
+                    query: Query::Repository(_),
+                    ..
+                }]
+        ),
         rows,
         read_at,
         ..Backlog::default()

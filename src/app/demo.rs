@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-use super::{App, OpenChange, import, open};
+use super::{App, import, open};
+use crate::app::seen;
 use crate::config::Folders;
 use crate::config::file::GithubSettings;
 use crate::domain::target::Target;
@@ -135,7 +136,7 @@ fn import_findings(demo: &Arc<App>, branch: &Dir<'static>) -> Result<()> {
         return Ok(());
     };
     let resolved = open::resolve(demo, &target(&branch.path().to_string_lossy()))?;
-    let mut change = OpenChange::new(demo, &resolved)?;
+    let mut change = seen::open_change(demo, &resolved)?;
     import::import(&mut change, vec![ingest::read(findings.as_bytes())?])?;
     Ok(())
 }

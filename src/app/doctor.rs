@@ -1,109 +1,103 @@
-//! Checks what Tribunal depends on, and says how to mend each.
+//! Checks what Tribunal depends on, and says how to put each problem right.
 
 use serde::Serialize;
 
-use super::App;
-use crate::app::locate::default_repository;
-use crate::app::review;
+use super::application::App;
+use super::locate::default_repository;
+use super::review;
+use super::verify::host_of;
 use crate::error::{Error, Result};
 use crate::forge::remote;
 use crate::git::{Repo, git};
 use crate::sandbox::Sandbox;
 use crate::store::Store;
-use crate::verify::layout::FileTree;
-use crate::verify::toolchain::Tools;
+use crate::verify::ecosystems;
 
 /// The first git with `fetch --no-write-fetch-head`.
 const OLDEST_GIT: (u32, u32) = (2, 29);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnosis {
-    pub name: &'static str,
+    pub name: String,
     pub ok: bool,
     pub detail: String,
-    pub mend: Option<String>,
+    #[serde(rename = "mend")]
+    pub advice: Option<String>,
 }
 
 impl Diagnosis {
-    pub fn new(name: &'static str, found: Result<String>) -> Self {
-        match found {
+    pub fn new(name: &str, result: Result<String>) -> Self {
+        match result {
             Ok(detail) => Self {
-                name,
+                name: name.into(),
                 ok: true,
                 detail,
-                mend: None,
+                advice: None,
             },
             Err(error) => Self {
-                name,
+                name: name.into(),
                 ok: false,
                 detail: error.message,
-                mend: error.hint,
+                advice: error.hint,
             },
         }
     }
 }
 
 pub fn diagnose(app: &App) -> Vec<Diagnosis> {
-    let repo = Repo::discover(&app.folder).unwrap_or_default();
-    let tools = Tools::new(repo.as_ref(), &FileTree::default(), &FileTree::default());
-    let tool = |found: crate::verify::toolchain::Found| {
-        let missing = |why: String| {
-            why.split_once("; ").map_or_else(
-                || Error::unfinished(&why),
-                |(cause, cure)| {
-                    Error::unfinished(cause).hint(format!("To run such tests, {cure}."))
-                },
-            )
-        };
-        found
-            .map(|toolchain| toolchain.program.display().to_string())
-            .map_err(missing)
+    // A repository that cannot be opened is reported under git, and the other checks do without it.
+    let (repo, git_result) = match Repo::discover(&app.folder) {
+        Ok(repo) => (repo, check_git(app)),
+        Err(error) => (None, Err(error)),
     };
-    let findings = [
-        ("git", check_git(app)),
-        (
-            "store",
-            app.store()
-                .and_then(|store| store.check())
-                .map(|()| Store::file_in(&app.folders.data).display().to_string()),
-        ),
-        ("token", check_token(app, repo.as_ref())),
-        (
+    let sandbox = Sandbox::find(&app.settings.sandbox, &app.private_folders());
+    let mut diagnoses = vec![
+        Diagnosis::new("git", git_result),
+        Diagnosis::new("store", check_store(app)),
+        Diagnosis::new("token", check_token(app, repo.as_ref())),
+        Diagnosis::new(
             "sandbox",
-            Sandbox::find(&app.settings.sandbox, &app.private_folders())
-                .map(|sandbox| format!("{} confines", sandbox.kind)),
+            sandbox.map(|sandbox| format!("{} confines", sandbox.kind)),
         ),
-        ("runner: cargo", tool(tools.rust())),
-        ("runner: pytest", tool(tools.pytest(""))),
-        ("runner: go", tool(tools.go())),
-        ("runner: node", tool(tools.node(""))),
-        ("model", review::check_model(app)),
     ];
-    findings
-        .into_iter()
-        .map(|(name, found)| Diagnosis::new(name, found))
-        .collect()
+    for ecosystem in ecosystems::ALL {
+        let program = host_of(app, repo.as_ref())
+            .and_then(|host| ecosystem.add_host_tools(&host, &mut Default::default()));
+        diagnoses.push(Diagnosis::new(
+            &format!("runner: {}", ecosystem.name()),
+            program.map(|program| program.display().to_string()),
+        ));
+    }
+    diagnoses.push(Diagnosis::new("model", review::check_model(app)));
+    diagnoses
 }
 
 fn check_git(app: &App) -> Result<String> {
-    let said = git(&app.folder, &["--version"])?.trim().to_owned();
-    let mut numbers = said
+    let version = git(&app.folder, &["--version"])?.trim().to_owned();
+    let mut numbers = version
         .split(|c: char| !c.is_ascii_digit())
         .filter_map(|number| number.parse().ok());
     if numbers.next().zip(numbers.next()) < Some(OLDEST_GIT) {
         return Err(
-            Error::unfinished(format!("{said} is too old")).hint(format!(
+            Error::unfinished(format!("{version} is too old")).hint(format!(
                 "Install git {}.{} or newer.",
                 OLDEST_GIT.0, OLDEST_GIT.1
             )),
         );
     }
-    Ok(said)
+    Ok(version)
+}
+
+fn check_store(app: &App) -> Result<String> {
+    app.store()?.check()?;
+    Ok(Store::file_in(&app.folders.data).display().to_string())
 }
 
 fn check_token(app: &App, repo: Option<&Repo>) -> Result<String> {
-    let host =
-        default_repository(app, repo)?.map_or_else(|| remote::host(None), |(host, _)| Ok(host))?;
+    let host = match default_repository(app, repo)? {
+        Some((host, _)) => host,
+        None => remote::host(None)?,
+    };
     let forge = app.forge(&host)?;
     if !forge.has_token() {
         return Err(Error::unfinished(format!(

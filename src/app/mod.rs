@@ -25,6 +25,7 @@ pub mod review;
 pub mod seen;
 mod slots;
 pub mod stats;
+mod suggestions;
 pub mod triage;
 pub mod unfinished;
 pub mod verify;

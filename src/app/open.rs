@@ -11,8 +11,8 @@ pub(super) use super::pull_fetcher::BaseFetch;
 use super::pull_fetcher::PullFetcher;
 use super::slots::PULL;
 use crate::config::{REPOSITORY_FILE, RepositoryNames, Rules};
-use crate::domain::change::{Change, pull_key};
-use crate::domain::ids::{ChangeKey, digest};
+use crate::domain::change::{Change, Pull, pull_key};
+use crate::domain::ids::{ChangeKey, CommitId, digest};
 use crate::domain::target::Target;
 use crate::error::{Error, ErrorKind, Result};
 use crate::forge::{PullFacts, remote};
@@ -104,19 +104,35 @@ fn resolve_cached(app: &App, target: &Target) -> Result<Option<ResolvedChange>> 
 
 /// Adds the rules. The repository's own come from a commit that the change's author cannot have written.
 pub(super) fn with_rules(app: &App, repo: &Repo, change: Change) -> Result<ResolvedChange> {
-    let file = repo.read(&trusted_commit(repo, &change)?, REPOSITORY_FILE)?;
-    let mut forge_names = remote::repository_names(&repo.remotes());
-    if let Some(pull) = &change.pull {
-        forge_names.insert(0, pull.repo.clone());
-    }
-    let names = RepositoryNames::new(repo.work_tree(), forge_names);
+    let rules = rules_at(
+        app,
+        repo,
+        &trusted_commit(repo, &change)?,
+        change.pull.as_ref(),
+    )?;
     Ok(ResolvedChange {
-        rules: app.settings.rules_for(&names, file.as_deref())?,
+        rules,
         change,
         git_dir: repo.git_dir().into(),
         cached_at: None,
         offline: None,
     })
+}
+
+/// The user's rules for this repository, with those that `commit` holds.
+pub(super) fn rules_at(
+    app: &App,
+    repo: &Repo,
+    commit: &CommitId,
+    pull: Option<&Pull>,
+) -> Result<Rules> {
+    let file = repo.read(commit, REPOSITORY_FILE)?;
+    let mut forge_names = remote::repository_names(&repo.remotes());
+    if let Some(pull) = pull {
+        forge_names.insert(0, pull.repo.clone());
+    }
+    let names = RepositoryNames::new(repo.work_tree(), forge_names);
+    app.settings.rules_for(&names, file.as_deref())
 }
 
 /// The change from `base`, or from the default branch, to `head`.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::viewing::Typing;
+use super::viewing::typing::Typing;
 use crate::domain::backlog::Undecided;
 use crate::domain::change::{Change, PullState};
 use crate::domain::conversation::{CheckState, Conversation};

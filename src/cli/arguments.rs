@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use super::ci::Ci;
-use super::land::{Fix, Land};
+use super::fix::Fix;
+use super::land::Land;
 use super::output::OutputFormat;
 use crate::domain::filter::{self, Filter, SortOrder};
 use crate::domain::log::Decision;
+use crate::domain::run::RunKind;
 use crate::domain::target::Target;
 use crate::domain::verdict::Verdict;
 
@@ -265,7 +267,10 @@ pub struct Verify {
     /// Verify only the high-risk findings
     #[arg(long, conflicts_with = "finding")]
     pub high_risk: bool,
-    /// Run every test, not only those that the change touches
+    /// Make only these kinds of run
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub only: Vec<KindArgument>,
+    /// Test every project in the repository, not only those that the change can reach
     #[arg(long)]
     pub all: bool,
     /// Run again what could be reused
@@ -277,6 +282,25 @@ pub struct Verify {
     /// Print the tests' output as they run
     #[arg(long)]
     pub log: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum KindArgument {
+    Tests,
+    Checks,
+    Reverted,
+    Proofs,
+}
+
+impl From<KindArgument> for RunKind {
+    fn from(kind: KindArgument) -> Self {
+        match kind {
+            KindArgument::Tests => Self::Tests,
+            KindArgument::Checks => Self::Check,
+            KindArgument::Reverted => Self::RevertedFix,
+            KindArgument::Proofs => Self::Proof,
+        }
+    }
 }
 
 #[derive(Args)]

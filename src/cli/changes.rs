@@ -7,8 +7,7 @@ use serde_json::json;
 
 use super::arguments::{Decide, FindingsArguments};
 use super::context::Context;
-use super::input::input_name;
-pub use super::input::read_file;
+use super::input::{input_name, read_file};
 use super::json::{self, FindingJson, FindingsJson};
 use super::output::Ending;
 use crate::app::triage::{self, FindingEdit};
@@ -17,11 +16,11 @@ use crate::domain::filter::arrange;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::finding_set::FindingSet;
 use crate::domain::log::LogEntry;
-use crate::domain::review::{agent_brief, evidence_line};
 use crate::domain::target::Target;
 use crate::domain::text::{clip, count, one_line, visible_line};
 use crate::error::{ErrorContext, Result};
 use crate::ingest::{self, FILE_LIMIT};
+use crate::render::finding::{agent_brief, evidence_line};
 
 const LONGEST_TITLE: usize = 200;
 /// A note under a finding starts after the column of ids.
@@ -59,7 +58,7 @@ pub fn import(context: &Context, target: &Target, files: &[PathBuf]) -> Result<E
             text += &format!(", {number} {detail}");
         }
     }
-    context.output.either(&json, || text + ".\n")
+    context.output.json_or_text(&json, || text + ".\n")
 }
 
 /// One line for each finding, with any notes on lines below it.
@@ -120,7 +119,7 @@ pub fn print(
         more,
         findings: findings.collect(),
     };
-    context.output.either(&json, String::new)
+    context.output.json_or_text(&json, String::new)
 }
 
 pub fn findings(context: &Context, arguments: FindingsArguments) -> Result<Ending> {
@@ -139,7 +138,9 @@ pub fn findings(context: &Context, arguments: FindingsArguments) -> Result<Endin
         }
         listed.retain(|finding| finding.state.is_upheld());
         let brief = agent_brief(&arguments.target.to_string(), &listed);
-        return context.output.either(&json!({ "brief": brief }), || brief);
+        return context
+            .output
+            .json_or_text(&json!({ "brief": brief }), || brief);
     }
 
     warnings.extend(unfinished::unfinished_work(&open)?);

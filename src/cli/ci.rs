@@ -88,7 +88,7 @@ pub(super) fn run(context: &Context, command: Ci) -> Result<Ending> {
             let outcome = ci::handle_event(&context.app)?;
             context
                 .output
-                .either(&json!({ "outcome": outcome }), || format!("{outcome}\n"))
+                .json_or_text(&json!({ "outcome": outcome }), || format!("{outcome}\n"))
         }
         Ci::Init { source, force } => init(context, source.as_deref(), force),
     }
@@ -112,7 +112,7 @@ fn print_result(context: &Context, result: &CiResult, file: &Path) -> Result<End
     // No line of the summary starts with a stranger's text, which `escape_for_log` relies on.
     context
         .output
-        .either(&json, || ci_job::escape_for_log(&summary))?;
+        .json_or_text(&json, || ci_job::escape_for_log(&summary))?;
     Ok(match gate {
         CiStatus::Blocked => Ending::GateFailed,
         CiStatus::Incomplete => Ending::Unfinished,
@@ -126,7 +126,7 @@ fn report(context: &Context, file: &Path, again: Option<&Target>) -> Result<Endi
         None => ci::publish(&context.app, read_result(file)?)?,
     };
     let json = json!({ "published": gate.is_some(), "gate": gate });
-    context.output.either(&json, || match gate {
+    context.output.json_or_text(&json, || match gate {
         Some(gate) => format!("Published: {gate}.\n"),
         None => {
             "There is no result for the pull request's current head, so nothing changed.\n".into()
@@ -145,5 +145,7 @@ fn init(context: &Context, source: Option<&str>, force: bool) -> Result<Ending> 
         text += ", and set the repository's variable TRIBUNAL_SOURCE to Tribunal's git URL";
     }
     text += ".\n";
-    context.output.either(&json!({ "files": files }), || text)
+    context
+        .output
+        .json_or_text(&json!({ "files": files }), || text)
 }

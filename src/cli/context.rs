@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::output::Output;
+use crate::app::seen;
 use crate::app::{App, OpenChange, conversation, open};
 use crate::domain::target::Target;
 use crate::error::Result;
@@ -21,7 +22,7 @@ impl Context {
         if let Some(warning) = resolved.staleness() {
             self.output.note(&warning);
         }
-        OpenChange::new(&self.app, &resolved)
+        seen::open_change(&self.app, &resolved)
     }
 
     /// Opens a change and imports what its bots have found. Also returns a warning for whatever could not be read.

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::arguments::{Cli, Command, List, likely_command};
 use super::context::Context;
 use super::output::{Ending, Output};
-use super::{changes, ci, land, post, reports, verify};
+use super::{changes, ci, fix, land, post, reports, review, verify};
 use crate::app::backlog::BacklogQuery;
 use crate::app::review::ReviewDepth;
 use crate::app::{App, demo};
@@ -66,16 +66,16 @@ fn run_command(context: &Context, command: Command) -> Result<Ending> {
             target,
             deep,
             verify,
-        } => verify::review(context, &target, ReviewDepth { deep, verify }),
+        } => review::review(context, &target, ReviewDepth { deep, verify }),
         Command::Context {
             target,
             at,
             finding,
-        } => verify::context(context, &target, at.as_deref(), finding.as_deref()),
+        } => review::context(context, &target, at.as_deref(), finding.as_deref()),
         Command::Verify(arguments) => verify::verify(context, &arguments),
         Command::Post(arguments) => post::post(context, arguments),
         Command::Ci(command) => ci::run(context, command),
-        Command::Fix(arguments) => land::fix(context, arguments),
+        Command::Fix(arguments) => fix::fix(context, arguments),
         Command::Land(command) => land::land(context, command),
         Command::Stats => reports::stats(context),
         Command::Assess => reports::assess(context),
@@ -146,7 +146,7 @@ fn build_demo(context: &Context, folder: &Path) -> Result<Ending> {
     demo::build(&context.app, folder, None)?;
     let target = demo::target(demo::MAIN_CHANGE).to_string();
     let json = json!({ "folder": folder, "target": target });
-    context.output.either(&json, || {
+    context.output.json_or_text(&json, || {
         let folder = folder.display();
         format!("Built. Go into {folder} and try `tribunal {target}`.\n")
     })

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use crate::app::verify::{Cancel, Progress, Watch};
 use crate::config::redact;
-use crate::domain::defuse::BREAK;
 use crate::domain::text::{is_deceptive, visible, visible_line};
 use crate::error::{Error, Result};
 use crate::progress::spinner;
+use crate::render::defuse::BREAK;
 
 /// The `schema` field of all JSON output.
 const JSON_SCHEMA: u32 = 1;
@@ -91,7 +91,11 @@ impl Output {
     }
 
     /// Prints `value` if the user asked for JSON, and otherwise `text`.
-    pub fn either(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<Ending> {
+    pub fn json_or_text(
+        self,
+        value: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> Result<Ending> {
         if !self.is_json() {
             return self.text(&text());
         }
@@ -132,7 +136,7 @@ impl Output {
     }
 
     /// Fails unless the user agrees to a write, either with `--yes` (`is_agreed`) or by answering `question`.
-    pub fn insist(self, is_agreed: bool, question: &str) -> Result<()> {
+    pub fn require_consent(self, is_agreed: bool, question: &str) -> Result<()> {
         if is_agreed {
             return Ok(());
         }
@@ -166,6 +170,11 @@ impl Output {
             Progress::Stage(stage) => spinner.set_message(visible_line(&stage)),
             Progress::Line(line) if with_log => spinner.suspend(|| self.note(&line)),
             Progress::Line(_) => {}
+            // A script gets every result once, at the end.
+            Progress::Result(result) if io::stderr().is_terminal() => {
+                spinner.suspend(|| self.note(&result))
+            }
+            Progress::Result(_) => {}
         };
         work(Watch {
             cancel: &Cancel::new(),

@@ -77,7 +77,7 @@ fn confirm(context: &Context, post_context: &PostContext, plan: &PostPlan) -> Re
         return Err(refusal.clone());
     }
     let question = format!("Post {} to {}?", plan.verdict, post_context.change.target());
-    context.output.insist(false, &question)
+    context.output.require_consent(false, &question)
 }
 
 /// The checks and whatever else the maintainer should know. None of it is sent.
@@ -121,7 +121,7 @@ fn report(
         context.output.note(&notes(post_context, plan));
     }
     let json = report_json(post_context, plan, receipts.unwrap_or_default());
-    context.output.either(&json, || {
+    context.output.json_or_text(&json, || {
         if is_local {
             plan.review.body.clone()
         } else if let Some(receipts) = receipts {

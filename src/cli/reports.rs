@@ -57,7 +57,7 @@ pub fn backlog(
         "read_at": backlog.read_at.and_then(timestamp),
         "offline": backlog.failure.is_some(),
     });
-    context.output.either(&json, || {
+    context.output.json_or_text(&json, || {
         let all = backlog.rows.len();
         if all == 0 {
             "Nothing waits for review.\n".into()
@@ -131,7 +131,7 @@ fn backlog_line(row: &BacklogRow, target_width: usize) -> String {
 
 pub fn stats(context: &Context) -> Result<Ending> {
     let stats = stats::collect(&context.app)?;
-    context.output.either(&stats, || stats.chart())
+    context.output.json_or_text(&stats, || stats.chart())
 }
 
 pub fn assess(context: &Context) -> Result<Ending> {
@@ -140,7 +140,7 @@ pub fn assess(context: &Context) -> Result<Ending> {
     })?;
     context
         .output
-        .either(&assessment, || assessment_text(&assessment))
+        .json_or_text(&assessment, || assessment_text(&assessment))
 }
 
 fn assessment_text(assessment: &Assessment) -> String {
@@ -195,13 +195,13 @@ pub fn doctor(context: &Context) -> Result<Ending> {
     let json = json!({ "checks": checks });
     context
         .output
-        .either(&json, || checks.iter().map(diagnosis_text).collect())
+        .json_or_text(&json, || checks.iter().map(diagnosis_text).collect())
 }
 
 fn diagnosis_text(check: &Diagnosis) -> String {
     let mark = if check.ok { '✓' } else { '✗' };
     let mut text = format!("{mark} {:16}{}\n", check.name, check.detail);
-    if let Some(advice) = &check.mend {
+    if let Some(advice) = &check.advice {
         text += &format!("  {:16}{advice}\n", "");
     }
     text

@@ -100,11 +100,6 @@ impl UserSettings {
         Ok(())
     }
 
-    /// Like `rules_for`, without any of the `[repos]` tables.
-    pub fn rules(&self, file: Option<&[u8]>) -> Result<Rules> {
-        self.rules_for(&RepositoryNames::default(), file)
-    }
-
     /// The rules for the repository called `names`, whose base branch has `file` as its `.tribunal.toml`.
     pub fn rules_for(&self, names: &RepositoryNames, file: Option<&[u8]>) -> Result<Rules> {
         let mut rules = Rules::default();
@@ -214,7 +209,9 @@ mod tests {
     #[test]
     fn a_repository_may_not_have_tables_for_repositories() {
         let settings = settings("").unwrap();
-        let error = settings.rules(Some(b"[repos.'a/b']")).unwrap_err();
+        let error = settings
+            .rules_for(&RepositoryNames::default(), Some(b"[repos.'a/b']"))
+            .unwrap_err();
         assert!(error.message.contains("has a [repos] section"), "{error}");
     }
 }

@@ -24,21 +24,6 @@ pub enum ReviewState {
     Pending,
 }
 
-/// For the console, which still compares the state as text.
-impl std::ops::Deref for ReviewState {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        match self {
-            Self::Approved => "APPROVED",
-            Self::ChangesRequested => "CHANGES_REQUESTED",
-            Self::Commented => "COMMENTED",
-            Self::Dismissed => "DISMISSED",
-            Self::Pending => "PENDING",
-        }
-    }
-}
-
 /// The code that an inline comment is on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommentPlace {

@@ -1,8 +1,8 @@
 //! The model and its rules. Nothing here does I/O.
 //!
-//! A source makes a [`claim::Claim`]. The maintainer's [`log::Log`] rules on claims, and a [`run::Run`] is
-//! evidence for them. The [`docket::Docket`] folds all three into findings, and [`review`] turns those into
-//! the text that is posted.
+//! A source makes a [`claim::Claim`]. The maintainer's [`log::Log`] holds decisions on claims, and a [`run::Run`] is
+//! evidence for them. The [`finding_set::FindingSet`] combines all three into findings. The [`gate`] says what the runs
+//! allow, and [`verdict`] what to suggest.
 
 pub mod agreement;
 pub mod anchor;
@@ -12,7 +12,6 @@ pub mod change;
 pub mod claim;
 pub mod confidence;
 pub mod conversation;
-pub mod defuse;
 pub mod diff;
 pub mod evidence;
 pub mod filter;
@@ -20,6 +19,7 @@ pub mod finding;
 mod finding_builder;
 pub mod finding_set;
 pub mod floor;
+pub mod gate;
 pub mod ids;
 pub mod issue;
 pub mod lines;

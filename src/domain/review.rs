@@ -10,7 +10,6 @@ use super::ids::CommitId;
 use super::path::RepoPath;
 use super::verdict::Verdict;
 use crate::error::{Error, Result};
-pub use crate::render::finding::{agent_brief, evidence_line};
 
 /// What a review does on the forge. Several verdicts share one kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]

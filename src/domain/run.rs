@@ -8,7 +8,11 @@ use super::evidence::Evidence;
 use super::ids::{CommitId, FindingId, digest};
 pub use super::origin::RunPart;
 use super::origin::{Origin, RunOrigin};
+use super::path::RepoPath;
 use super::text::seconds;
+
+/// Stands for a test's name where a runner fails, or passes, without naming any test.
+pub const WHOLE_RUN: &str = "(the whole run)";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -77,6 +81,21 @@ pub enum TestStatus {
     Broken,
 }
 
+/// Why a test did not run on the head.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum NotRun {
+    /// It does not run on the base either.
+    #[strum(to_string = "skipped")]
+    Skipped,
+    #[strum(to_string = "skipped by the change")]
+    SkippedByChange,
+    #[strum(to_string = "deleted or renamed by the change")]
+    Deleted,
+    #[strum(to_string = "the head broke before it ran")]
+    NotReached,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestResult {
     pub name: String,
@@ -87,6 +106,17 @@ pub struct TestResult {
     /// The failure's own words, or why it did not run.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_run: Option<NotRun>,
+    /// The file that defines it, where the runner says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<RepoPath>,
+}
+
+impl TestResult {
+    pub fn is_whole_run(&self) -> bool {
+        self.name == WHOLE_RUN
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -96,8 +126,6 @@ pub struct Run {
     pub outcome: Outcome,
     /// What was asked. A newer run on the same subject replaces an older one.
     pub subject: String,
-    /// Equal for runs that must give the same result, so that one can be reused.
-    pub fingerprint: String,
     pub finding: Option<FindingId>,
     pub runner: String,
     pub command: String,
@@ -105,6 +133,12 @@ pub struct Run {
     pub selection: String,
     pub base: CommitId,
     pub head: CommitId,
+    /// The base branch's tip, if it has moved since the change began. The head was then tested as merged onto it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merged_onto: Option<CommitId>,
+    /// The changed code that no run built or loaded. It is `Some` and empty if no test was found at all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untested: Option<Vec<RepoPath>>,
     pub sandbox: String,
     pub duration_ms: u64,
     /// One sentence on the outcome.
@@ -132,6 +166,39 @@ impl Run {
         self.tests.iter().filter(|test| test.class == class).count()
     }
 
+    /// The tests that ran on the base, and that the change deletes or skips.
+    pub fn silenced_tests(&self) -> Vec<&str> {
+        let is_silenced = |test: &&TestResult| {
+            matches!(
+                test.not_run,
+                Some(NotRun::SkippedByChange | NotRun::Deleted)
+            )
+        };
+        self.tests
+            .iter()
+            .filter(is_silenced)
+            .map(|test| test.name.as_str())
+            .collect()
+    }
+
+    pub fn untested_files(&self) -> Option<&[RepoPath]> {
+        // A run in store format 1 shows that no test was found by having no runner.
+        let found_no_test = self.kind == RunKind::Tests
+            && self.outcome == Outcome::Inconclusive
+            && self.runner.is_empty()
+            && self.wants_fetch.is_none();
+        self.untested.as_deref().or(found_no_test.then_some(&[]))
+    }
+
+    /// Whether its tests ran to their end, and none of them fails because of the change.
+    fn found_no_regression(&self) -> bool {
+        match self.outcome {
+            Outcome::Pass | Outcome::PreExisting | Outcome::Flaky => true,
+            Outcome::Inconclusive => self.untested.is_some() && !self.tests.is_empty(),
+            _ => false,
+        }
+    }
+
     /// `None` if this run is not about the claim; `Some(None)` if it is, but settles nothing.
     pub fn bearing_on(&self, claim: &Claim) -> Option<Option<Evidence>> {
         if self.finding.as_ref() == Some(&claim.id) {
@@ -142,16 +209,18 @@ impl Run {
             });
         }
         let (failed, passed) = match self.part_behind(&claim.raw_finding.origin)? {
-            RunPart::Test(name) => {
-                let class = self.tests.iter().find(|test| test.name == name)?.class;
-                (
-                    class == TestClass::Regression,
-                    matches!(class, TestClass::Pass | TestClass::Fixed),
-                )
-            }
+            RunPart::Test(name) => match self.tests.iter().find(|test| test.name == name) {
+                Some(test) if test.class != TestClass::NotRun => (
+                    test.class == TestClass::Regression,
+                    matches!(test.class, TestClass::Pass | TestClass::Fixed),
+                ),
+                // A test that the change silences has a finding of its own.
+                _ if self.found_no_regression() => (false, true),
+                _ => return None,
+            },
             RunPart::Whole | RunPart::Failures { .. } => (
                 matches!(self.outcome, Outcome::Regression | Outcome::NotCaught),
-                matches!(self.outcome, Outcome::Pass | Outcome::Caught),
+                self.outcome == Outcome::Caught || self.found_no_regression(),
             ),
         };
         Some(
@@ -203,12 +272,13 @@ impl Run {
 
     /// Commits, sandbox and duration.
     pub fn circumstances(&self) -> String {
-        let commits = format!("base {}, head {}", self.base.short(), self.head.short());
-        let commits = if self.ci.is_some() {
-            format!("run in CI, {commits}")
-        } else {
-            commits
-        };
+        let mut commits = format!("base {}, head {}", self.base.short(), self.head.short());
+        if let Some(tip) = &self.merged_onto {
+            commits += &format!(" merged onto {}", tip.short());
+        }
+        if self.ci.is_some() {
+            commits.insert_str(0, "run in CI, ");
+        }
         match self.sandbox.as_str() {
             "" => commits,
             sandbox => format!("{commits}, {sandbox}, {}", seconds(self.duration_ms)),

@@ -10,8 +10,9 @@ use super::change::Pull;
 use super::claim::{Origin, RawFinding, Severity};
 use super::finding::Evidence;
 use super::floor::FloorReason;
+use super::gate::{self, Gate, GateRules};
 use super::ids::{CommitId, FindingId, digest};
-use super::run::{Outcome, Run, RunKind};
+use super::run::Run;
 use super::withheld::{placeholder, seal, seal_in};
 
 pub const NO_FIX_LABEL: &str = "tribunal-no-fix";
@@ -76,7 +77,7 @@ pub struct StickyComment {
 #[strum(serialize_all = "lowercase")]
 pub enum CiStatus {
     Clear,
-    /// It finished, and there was no test to run.
+    /// Nothing failed, but no test was found, or no run built or loaded some of the changed code.
     Untested,
     Blocked,
     Incomplete,
@@ -136,37 +137,29 @@ impl CiFinding {
 
 impl CiResult {
     pub fn gate(&self, decided: &Decided) -> CiStatus {
-        let has_blocker = self.findings.iter().any(|finding| finding.blocks(decided));
-        // A regression blocks through its findings, which a maintainer can drop. One without any blocks by itself.
-        let has_bare_regression = self
-            .runs
-            .iter()
-            .any(|run| run.outcome == Outcome::Regression && !self.has_findings_from(run));
-        let judged: Vec<&Run> = self
-            .runs
-            .iter()
-            .filter(|run| matches!(run.kind, RunKind::Tests | RunKind::Check))
-            .filter(|run| !run.runner.is_empty())
-            .collect();
-        let is_inconclusive = judged
-            .iter()
-            .any(|run| run.outcome == Outcome::Inconclusive);
-
-        if has_blocker || has_bare_regression {
-            CiStatus::Blocked
-        } else if !self.incomplete.is_empty() || self.runs.is_empty() || is_inconclusive {
-            CiStatus::Incomplete
-        } else if judged.is_empty() {
-            CiStatus::Untested
-        } else {
-            CiStatus::Clear
+        if self.findings.iter().any(|finding| finding.blocks(decided)) {
+            return CiStatus::Blocked;
+        }
+        // No finding blocks, so a maintainer has dropped those that a run raised.
+        let excused = self.runs.iter().filter(|run| self.has_findings_from(run));
+        let rules = GateRules {
+            excused_runs: excused.map(|run| run.subject.as_str()).collect(),
+            ..GateRules::default()
+        };
+        match gate::decide(&self.runs, &rules) {
+            Gate::Blocked(_) | Gate::RedBase(_) | Gate::TestsSilenced(_) => CiStatus::Blocked,
+            Gate::Incomplete(_) => CiStatus::Incomplete,
+            _ if !self.incomplete.is_empty() || self.runs.is_empty() => CiStatus::Incomplete,
+            Gate::Untested(_) => CiStatus::Untested,
+            Gate::Open => CiStatus::Clear,
         }
     }
 
     fn has_findings_from(&self, run: &Run) -> bool {
-        self.findings
-            .iter()
-            .any(|finding| run.is_behind(&finding.raw_finding.origin))
+        self.findings.iter().any(|finding| {
+            finding.raw_finding.severity == Severity::Error
+                && run.is_behind(&finding.raw_finding.origin)
+        })
     }
 
     /// Adds the runs and findings of `other` that this result says nothing about, if both are for one head.

@@ -6,10 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::change::Change;
 use super::claim::Severity;
-use super::finding::FindingState;
+use super::evidence::Evidence;
+use super::finding::{Finding, FindingState};
 use super::finding_set::FindingSet;
-use super::run::{Outcome, RunKind};
-use super::text::count;
+use super::gate::{self, Gate, GateRules};
+use super::origin::Origin;
+use super::run::{Outcome, Run, RunKind};
+use super::text::{count, some_of};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -90,35 +93,105 @@ pub fn blockers(finding_set: &FindingSet) -> usize {
         .count()
 }
 
+/// What the change's runs allow, given the maintainer's decisions on its findings.
+pub fn gate_of<'a>(change: &'a Change, finding_set: &'a FindingSet) -> Gate<'a> {
+    let is_open_error = |finding: &&Finding| {
+        finding.severity == Severity::Error && finding.state != FindingState::Dropped
+    };
+    let is_excused = |run: &&Run| {
+        let is_from_run =
+            |finding: &&Finding| finding.raw_findings().any(|raw| run.is_behind(&raw.origin));
+        let raised: Vec<&Finding> = finding_set
+            .findings
+            .iter()
+            .filter(is_from_run)
+            .filter(|finding| finding.evidence == Evidence::Reproduced)
+            .collect();
+        !raised.is_empty() && !raised.iter().any(is_open_error)
+    };
+    let runs = finding_set.current_runs(change);
+    let rules = GateRules {
+        excused_runs: runs
+            .clone()
+            .filter(is_excused)
+            .map(|run| run.subject.as_str())
+            .collect(),
+        blocking_findings: finding_set
+            .findings
+            .iter()
+            .filter(is_open_error)
+            .map(|finding| &finding.id)
+            .collect(),
+        ..GateRules::default()
+    };
+    gate::decide(runs, &rules)
+}
+
+fn needs_a_decision(finding: &Finding) -> bool {
+    let is_from_a_run = finding
+        .raw_findings()
+        .all(|raw| matches!(raw.origin, Origin::Run(_)));
+    let is_mended = is_from_a_run
+        && finding.evidence == Evidence::NotReproduced
+        && finding.current_run().is_some();
+    let is_open = !finding.state.is_decided()
+        || (finding.state == FindingState::Dropped && finding.code_changed);
+    finding.severity == Severity::Error && is_open && !is_mended
+}
+
 /// The verdict that the findings and runs call for, and why. `unfinished` names other work that did not finish.
 pub fn suggest(
     change: &Change,
     finding_set: &FindingSet,
     unfinished: Option<&str>,
 ) -> (Verdict, String) {
-    let errors = finding_set
+    let blockers = blockers(finding_set);
+    if blockers > 0 {
+        return (Verdict::RequestChanges, count(blockers, "blocker"));
+    }
+    if let Some(doubt) = doubt(change, finding_set, unfinished) {
+        return (Verdict::Comment, doubt);
+    }
+    let has_run = finding_set
+        .current_runs(change)
+        .any(|run| run.kind == RunKind::Tests);
+    let reason = if has_run {
+        "no blockers"
+    } else {
+        "no blockers, not verified"
+    };
+    (Verdict::Approve, reason.into())
+}
+
+/// Why a change that has no blocker should still not be approved.
+fn doubt(change: &Change, finding_set: &FindingSet, unfinished: Option<&str>) -> Option<String> {
+    let undecided = finding_set
         .findings
         .iter()
-        .filter(|finding| finding.severity == Severity::Error);
-    let undecided = errors
-        .filter(|f| !f.state.is_decided() || (f.state == FindingState::Dropped && f.code_changed))
+        .filter(|finding| needs_a_decision(finding))
         .count();
-    // A reverted fix that cannot be judged still ran to its end, on top of tests that did.
-    let mut runs = finding_set
-        .current_runs(change)
-        .filter(|run| run.kind != RunKind::RevertedFix);
-    let unfinished = runs
-        .any(|run| run.outcome == Outcome::Inconclusive)
-        .then_some("a run was inconclusive")
-        .or(unfinished);
-    match (blockers(finding_set), undecided, unfinished) {
-        (blockers @ 1.., _, _) => (Verdict::RequestChanges, count(blockers, "blocker")),
-        (_, 1.., _) => (
-            Verdict::Comment,
-            format!("{} undecided", count(undecided, "error")),
-        ),
-        (_, _, Some(why)) => (Verdict::Comment, why.into()),
-        _ if change.base == change.head => (Verdict::Comment, "it changes nothing".into()),
-        _ => (Verdict::Approve, "no blockers".into()),
+    if undecided > 0 {
+        return Some(format!("{} undecided", count(undecided, "error")));
+    }
+    let is_open_proof = |run: &Run| {
+        let is_about = |finding: &Finding| {
+            run.finding.as_ref() == Some(&finding.id) && finding.state != FindingState::Dropped
+        };
+        run.kind == RunKind::Proof
+            && run.outcome == Outcome::Inconclusive
+            && finding_set.findings.iter().any(is_about)
+    };
+    match gate_of(change, finding_set) {
+        Gate::Blocked(_) | Gate::RedBase(_) | Gate::TestsSilenced(_) => {
+            Some("a run stands against it".into())
+        }
+        Gate::Incomplete(_) => Some("a run was inconclusive".into()),
+        Gate::Untested(files) if files.is_empty() => Some("no test was found".into()),
+        Gate::Untested(files) => Some(format!("no run built or loaded {}", some_of(&files))),
+        Gate::Open if finding_set.current_runs(change).any(is_open_proof) => {
+            Some("a proof was inconclusive".into())
+        }
+        Gate::Open if change.base == change.head => Some("it changes nothing".into()),
+        Gate::Open => unfinished.map(String::from),
     }
 }

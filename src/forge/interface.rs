@@ -1,8 +1,8 @@
 //! The calls that every forge answers, and the optional ones that only some do. Every call blocks.
 
 use super::types::{
-    CheckReport, CommitStatus, Issue, OpenPull, PendingReview, PullFacts, PullLinks, Query,
-    QueueState, VerifyInputs, WriteResult,
+    CheckReport, CommitStatus, Issue, MergeQueueState, OpenPull, PendingReview, PullFacts,
+    PullLinks, Query, VerifyInputs, WriteResult,
 };
 use crate::config::file::MergeMethod;
 use crate::domain::backlog::BacklogRow;
@@ -162,7 +162,7 @@ pub trait HostedCi {
 
 /// A queue in which the forge itself tests and merges pull requests.
 pub trait MergeQueue {
-    fn state(&self, pull: &Pull) -> Result<QueueState>;
+    fn state(&self, pull: &Pull) -> Result<MergeQueueState>;
 
     /// Adds a pull request only if its head is still `head`.
     fn enqueue(&self, pull: &ForgeHandle, head: &CommitId) -> WriteResult<()>;

@@ -11,6 +11,6 @@ mod types;
 
 pub use self::interface::{CodeScanning, Forge, HostedCi, MergeQueue};
 pub use self::types::{
-    CheckReport, CiEvent, CommitStatus, Issue, OpenPull, PendingReview, PullFacts, PullLinks,
-    Query, QueueState, StatusState, ThreadState, VerifyInputs, WriteError, WriteResult,
+    CheckReport, CiEvent, CommitStatus, Issue, MergeQueueState, OpenPull, PendingReview, PullFacts,
+    PullLinks, Query, StatusState, ThreadState, VerifyInputs, WriteError, WriteResult,
 };

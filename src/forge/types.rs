@@ -132,7 +132,7 @@ pub struct CommitStatus {
 
 /// Where a pull request stands with the forge's own merge queue.
 #[derive(Clone, Debug, PartialEq)]
-pub enum QueueState {
+pub enum MergeQueueState {
     /// Its base branch has no merge queue.
     NoQueue,
     /// It can be added with this handle.

@@ -4,35 +4,11 @@
 
 use std::collections::BTreeSet;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-
 use super::repo::{Repo, or_logged};
 use crate::config::PathPatterns;
 use crate::domain::diff::FileChange;
 use crate::domain::ids::CommitId;
 use crate::domain::role::is_lock_file;
-
-/// The older form of `PathPatterns::in_folders`, which new code should use.
-pub fn path_patterns<'a>(
-    patterns: impl IntoIterator<Item = (&'a str, &'a str)>,
-) -> Result<GlobSet, globset::Error> {
-    let mut set = GlobSetBuilder::new();
-    for (folder, pattern) in patterns {
-        let depth = if pattern.trim_end_matches('/').contains('/') {
-            ""
-        } else {
-            "**/"
-        };
-        let below = if pattern.ends_with('/') { "**" } else { "" };
-        let glob = format!(
-            "{}{depth}{}{below}",
-            globset::escape(folder),
-            pattern.trim_start_matches('/')
-        );
-        set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
-    }
-    set.build()
-}
 
 /// One pattern from a `.gitattributes` file or from the settings.
 struct FoldingRule<'a> {

@@ -54,7 +54,7 @@ pub enum RepairResult {
 #[derive(Clone, Debug)]
 pub struct MergeStep {
     /// The index of the entry.
-    pub pick: usize,
+    pub entry: usize,
     pub before: CommitId,
     pub after: CommitId,
 }
@@ -62,7 +62,7 @@ pub struct MergeStep {
 pub trait QueueBackend {
     /// The base's tip, now.
     fn base(&mut self) -> Result<CommitId>;
-    fn standing(&mut self, entry: &QueueEntry) -> Result<Readiness>;
+    fn readiness(&mut self, entry: &QueueEntry) -> Result<Readiness>;
     /// The merge commit, or the paths that conflict.
     fn merge(
         &mut self,

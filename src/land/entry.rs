@@ -46,6 +46,12 @@ pub struct QueueEntry {
     pub attempts: Vec<Attempt>,
     /// Nothing that the fixer can do would let it land.
     pub needs_a_person: bool,
+    /// The maintainer lets it land although no run builds or loads some of its files.
+    #[serde(default)]
+    pub accepts_untested: bool,
+    /// It is parked because the forge's checks fail, and not because of the gate.
+    #[serde(default)]
+    pub has_failing_checks: bool,
 }
 
 impl fmt::Display for QueueEntry {
@@ -67,6 +73,8 @@ impl QueueEntry {
             evidence: String::new(),
             attempts: Vec::new(),
             needs_a_person: false,
+            accepts_untested: false,
+            has_failing_checks: false,
         }
     }
 
@@ -77,6 +85,7 @@ impl QueueEntry {
     pub(super) fn set(&mut self, state: QueueState, reason: impl Into<String>) {
         self.state = state;
         self.reason = reason.into();
+        self.has_failing_checks = false;
         if matches!(state, QueueState::Queued | QueueState::Landed) {
             self.evidence.clear();
         }

@@ -92,7 +92,7 @@ impl<B: QueueBackend> QueueRun<'_, B> {
     /// Brings an entry up to date with the forge.
     fn refresh(&mut self, index: usize) -> Result<()> {
         let entry = &self.entries[index];
-        match self.backend.standing(entry)? {
+        match self.backend.readiness(entry)? {
             Readiness::Waiting(reason) if entry.state == QueueState::Queued => {
                 self.hold(index, reason)
             }
@@ -106,7 +106,10 @@ impl<B: QueueBackend> QueueRun<'_, B> {
             Readiness::Moved(head) => self.follow_moved_head(index, head),
             Readiness::ChecksFailing(reason) => {
                 self.is_held[index] = true;
-                self.set_state(index, QueueState::Parked, reason)
+                self.update(index, |entry| {
+                    entry.set(QueueState::Parked, reason);
+                    entry.has_failing_checks = true;
+                })
             }
         }
     }
@@ -157,7 +160,7 @@ impl<B: QueueBackend> QueueRun<'_, B> {
             }
             BatchResult::Unjudged(reason) => {
                 for step in &steps {
-                    self.hold(step.pick, reason.clone())?;
+                    self.hold(step.entry, reason.clone())?;
                 }
             }
             BatchResult::Fail { reason, evidence } => {
@@ -179,7 +182,7 @@ impl<B: QueueBackend> QueueRun<'_, B> {
             let before = steps.last().map_or(base, |step| &step.after).clone();
             match self.backend.merge(&before, entry)? {
                 Ok(after) => steps.push(MergeStep {
-                    pick: index,
+                    entry: index,
                     before,
                     after,
                 }),
@@ -202,7 +205,8 @@ impl<B: QueueBackend> QueueRun<'_, B> {
         let Some(last) = steps.last() else {
             return Ok(BatchResult::Pass);
         };
-        let entries: Vec<&QueueEntry> = steps.iter().map(|step| &self.entries[step.pick]).collect();
+        let entries: Vec<&QueueEntry> =
+            steps.iter().map(|step| &self.entries[step.entry]).collect();
         self.backend.gate(base, &last.after, &entries)
     }
 
@@ -217,7 +221,7 @@ impl<B: QueueBackend> QueueRun<'_, B> {
                 continue;
             }
             if length == 1 {
-                self.demote_first_entry(steps[0].pick, result)?;
+                self.demote_first_entry(steps[0].entry, result)?;
             }
             return Ok(length - 1);
         }
@@ -248,12 +252,12 @@ impl<B: QueueBackend> QueueRun<'_, B> {
             match result {
                 LandResult::Landed => {
                     self.goes_last.fill(false);
-                    self.set_state(step.pick, QueueState::Landed, "")?;
+                    self.set_state(step.entry, QueueState::Landed, "")?;
                 }
-                LandResult::Waiting(reason) => self.hold(step.pick, reason)?,
+                LandResult::Waiting(reason) => self.hold(step.entry, reason)?,
                 LandResult::Stale => {
                     let reason = "the base moved, so it is tested again";
-                    self.update(step.pick, |entry| entry.reason = reason.into())?;
+                    self.update(step.entry, |entry| entry.reason = reason.into())?;
                 }
             }
         }
@@ -336,5 +340,5 @@ impl<B: QueueBackend> QueueRun<'_, B> {
 }
 
 fn entries_of(steps: &[MergeStep]) -> Vec<usize> {
-    steps.iter().map(|step| step.pick).collect()
+    steps.iter().map(|step| step.entry).collect()
 }

@@ -20,7 +20,7 @@ pub fn issue_marker(change: &Change, finding: &Finding) -> String {
 pub fn evidence_marker(finding: &Finding) -> Option<String> {
     let run = finding.current_run()?;
     let outcome = run.outcome.to_string();
-    let key = digest([&run.fingerprint, run.head.as_str(), &outcome]);
+    let key = digest([&run.subject, run.base.as_str(), run.head.as_str(), &outcome]);
     Some(Marker::Evidence.line(&key))
 }
 

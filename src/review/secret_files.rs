@@ -1,11 +1,9 @@
 //! Decides which files may hold secrets. No model is ever shown such a file.
 
-use globset::GlobSet;
-
+use crate::config::PathPatterns;
 use crate::domain::path::{extension, file_name};
 use crate::domain::role::is_code;
-use crate::error::{Error, Result};
-use crate::git::folding::path_patterns;
+use crate::error::{ErrorContext, Result};
 
 const NAME_PREFIXES: &[&str] = &[".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const EXTENSIONS: &[&str] = &[
@@ -22,18 +20,13 @@ const DATA_PATH_WORDS: &[&str] = &[
 ];
 
 pub(super) struct SecretFiles {
-    configured: GlobSet,
+    configured: PathPatterns,
 }
 
 impl SecretFiles {
     /// `patterns` is the setting `review.secret`. A bad pattern is an error, so that no secret is sent by mistake.
     pub fn new(patterns: &[String]) -> Result<Self> {
-        let from_root = patterns.iter().map(|pattern| ("", pattern.as_str()));
-        let configured = path_patterns(from_root).map_err(|error| {
-            Error::input(format!("`review.secret` has a bad pattern: {error}"))
-                .hint("Correct it in the settings.")
-                .caused_by(error)
-        })?;
+        let configured = PathPatterns::new(patterns).context("`review.secret`")?;
         Ok(Self { configured })
     }
 

@@ -1,8 +1,9 @@
 //! Parses source code with tree-sitter.
 
-pub mod rust_conditions;
+pub mod doc_examples;
 pub mod rust_tests;
 pub mod symbols;
+pub mod test_names;
 
 use tree_sitter::{Node, Parser, Tree};
 

@@ -7,26 +7,26 @@ use crate::domain::pattern::pattern;
 
 /// The bytes of each top-level item that exists only for tests, with its attributes.
 pub fn test_items(source: &str) -> Vec<Range<usize>> {
-    let Some(tree) = source
-        .contains("test")
-        .then(|| Language::Rust.parse(source))
-        .flatten()
-    else {
-        return Vec::new();
+    let mut items = Vec::new();
+    if !source.contains("test") {
+        return items;
+    }
+    let Some(tree) = Language::Rust.parse(source) else {
+        return items;
     };
     let marks_a_test = pattern!(r"\A#\[\s*(cfg\(\s*(all\(\s*)?test\b|(\w+::)*(test|rstest)\b)");
-    let (mut items, mut attributes_from, mut is_test) = (Vec::new(), None, false);
+    let mut first_attribute = None;
+    let mut is_test = false;
     for node in tree.root_node().children(&mut tree.walk()) {
         if node.kind() == "attribute_item" {
-            attributes_from.get_or_insert(node.start_byte());
+            first_attribute.get_or_insert(node.start_byte());
             is_test |= marks_a_test.is_match(&source[node.byte_range()]);
         } else if !node.is_extra() {
-            items.extend(
-                attributes_from
-                    .take()
-                    .filter(|_| is_test)
-                    .map(|start| start..node.end_byte()),
-            );
+            if let Some(start) = first_attribute.take()
+                && is_test
+            {
+                items.push(start..node.end_byte());
+            }
             is_test = false;
         }
     }
@@ -39,14 +39,15 @@ pub struct RustSplit {
     pub tests: String,
 }
 
-pub fn halves(source: &str) -> RustSplit {
-    let (mut halves, mut done) = (RustSplit::default(), 0);
+pub fn split(source: &str) -> RustSplit {
+    let mut parts = RustSplit::default();
+    let mut copied_up_to = 0;
     for item in test_items(source) {
-        halves.product.push_str(&source[done..item.start]);
-        halves.tests.extend([&source[item.clone()], "\n"]);
-        done = item.end;
+        parts.product.push_str(&source[copied_up_to..item.start]);
+        parts.tests.extend([&source[item.clone()], "\n"]);
+        copied_up_to = item.end;
     }
-    halves.product.push_str(&source[done..]);
-    halves.product.truncate(halves.product.trim_end().len());
-    halves
+    parts.product.push_str(&source[copied_up_to..]);
+    parts.product.truncate(parts.product.trim_end().len());
+    parts
 }

@@ -66,6 +66,7 @@ actions! {
     }
     Evidence {
         Run "run" ["r"] "run" "run the change's tests, and the finding's proof"
+        RunAgain "run_again" ["ctrl-g"] "run again" "run them again, and reuse nothing"
         RunHighRisk "run_high_risk" ["R"] "high risk" "verify only the high-risk findings"
         Prove "prove" ["P"] "proof" "give the finding a proof: write one, or choose a file or a test"
         Cancel "cancel" ["X"] "cancel" "cancel what is running"

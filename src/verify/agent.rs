@@ -3,21 +3,32 @@
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::bench::environment;
-use super::layout::{Content, FileTree};
-use super::runners::{any_toolchain, ready_all};
-use super::{Progress, Verifier, scratch};
-use crate::config::{file, variable};
+use fs_err as fs;
+
+use super::context::{RunContext, Step};
+use super::ecosystems::command;
+use super::execute::TestedSide;
+use super::file_tree::FileTree;
+use super::host::network_settings;
+use super::progress::Progress;
+use super::verifier::Verifier;
+use super::workspace::TREE;
+use crate::config::file::AgentSettings;
+use crate::config::{redact, variable};
 use crate::domain::diff::FileMode;
+use crate::domain::ids::CommitId;
+use crate::domain::path::{RepoPath, is_inside_checkout};
 use crate::domain::text::clip;
 use crate::error::{Error, Result};
+use crate::files::program;
 use crate::forge::remote::TOKEN_VARIABLES;
-use crate::git::FileEdits;
-use crate::sandbox::{Job, JobEnd, LogTail};
+use crate::git::{FileEdits, Repo};
+use crate::sandbox::{JobEnd, LogTail};
 
-const LEFT_BY_TOOLS: [&str; 7] = [
+/// What tools leave in a checkout. It is no part of a fix, unless the commit has it already.
+const LEFT_BY_TOOLS: [&str; 8] = [
     ".git",
     "node_modules",
     "__pycache__",
@@ -25,162 +36,183 @@ const LEFT_BY_TOOLS: [&str; 7] = [
     ".ruff_cache",
     ".mypy_cache",
     ".venv",
+    "Cargo.lock",
 ];
-const EDIT_LIMIT: u64 = 20_000_000;
+/// Below the home folder: where the user's logins to forges are kept.
+const LOGIN_PATHS: [&str; 4] = [".ssh", ".config/gh", ".git-credentials", ".netrc"];
+const NEW_FILE_LIMIT: u64 = 20_000_000;
 
-impl Verifier<'_> {
-    /// Runs the agent on `layout` with `task` as its input, and returns the files that it changed.
-    pub fn run_agent(
-        &self,
-        agent: &file::AgentSettings,
-        layout: &FileTree,
-        task: &str,
-    ) -> Result<FileEdits> {
-        let (site, repo) = (&self.site, self.setting.repo);
-        let mut command = agent.command.clone();
-        let program = crate::files::program(&command[0]).ok_or_else(|| {
-            Error::input(format!("the agent `{}` is not on PATH", command[0]))
-                .hint("Correct `command` under [agent].")
-        })?;
-        command[0] = program.display().to_string();
+/// Every file of a checkout that could be part of a commit.
+type Snapshot = BTreeMap<RepoPath, (FileMode, Vec<u8>)>;
 
-        let workspace = site.scratch.workspace("agent")?;
-        workspace.lay_out(repo, layout)?;
-        let mut toolchain = any_toolchain(&site.tools);
-        ready_all(&mut toolchain, &workspace, repo, layout)?;
-        let mut env: BTreeMap<String, String> = environment(&toolchain, &workspace.run());
-        // Whatever the settings say, it gets nothing that could reach the forge as the maintainer.
-        let forge_tokens: Vec<String> = TOKEN_VARIABLES.into_iter().filter_map(variable).collect();
-        let granted = agent
-            .env
-            .iter()
-            .filter(|name| !name.starts_with("SSH_"))
-            .filter_map(|name| Some((name.clone(), variable(name)?)));
-        env.extend(granted.filter(|(_, value)| !forge_tokens.contains(value)));
-        let home = site.private.first().cloned().unwrap_or_default();
-        let gh = variable("GH_CONFIG_DIR")
-            .map(PathBuf::from)
-            .into_iter()
-            .chain(variable("XDG_CONFIG_HOME").map(|folder| PathBuf::from(folder).join("gh")));
-        let logins: Vec<PathBuf> = [".ssh", ".config/gh", ".git-credentials", ".netrc"]
-            .map(|path| home.join(path))
-            .into_iter()
-            .chain(gh)
-            .filter_map(|path| path.canonicalize().ok())
-            .collect();
-        let named = command
-            .iter()
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute() && path.is_file());
-        let readable = toolchain
-            .readable
-            .iter()
-            .chain(&agent.readable)
-            .cloned()
-            .chain(named);
-        let readable = readable
-            .filter(|path| {
-                path.canonicalize()
-                    .is_ok_and(|real| !logins.iter().any(|login| real.starts_with(login)))
-            })
-            .collect();
-
-        let input = workspace.run().join("task");
-        std::fs::write(&input, crate::config::redact(task).as_bytes())?;
-        let job = Job {
-            command,
-            folder: workspace.tree(),
-            env,
-            readable,
-            writable: workspace.writable(),
-            network: true,
-            input: Some(input),
-            ..Job::default()
-        };
-        (site.listener)(Progress::Stage("the agent is working".into()));
-        let mut said = LogTail::default();
-        let finished = site
-            .sandbox()?
-            .hiding(&logins)
-            .run(&job, site.cancel, |line| {
-                said.push(line);
-                (site.listener)(Progress::Line(format!(
-                    "agent│ {}",
-                    clip(&crate::config::redact(line), 400)
-                )));
-            })?;
-        if finished.end != JobEnd::Exit(0) {
-            return Err(Error::unfinished(format!(
-                "the agent {}: {}",
-                finished.end,
-                clip(
-                    &crate::config::redact(said.lines().next_back().unwrap_or_default()),
-                    300
-                )
-            )));
-        }
-        self.edits_in(&workspace, layout)
-    }
-
-    fn edits_in(&self, workspace: &scratch::Workspace, layout: &FileTree) -> Result<FileEdits> {
-        let (tree, repo) = (workspace.tree(), self.setting.repo);
-        if tree.canonicalize()? != tree {
-            return Err(Error::unfinished(
-                "the agent replaced its checkout with a link",
-            ));
-        }
-        let mut edits: FileEdits = layout
-            .iter()
-            .filter(|(_, content)| !matches!(content, Content::Stored(entry) if entry.mode == FileMode::Submodule))
-            .map(|(path, _)| (path.into(), None))
-            .collect();
-        let mut failure = None;
-        scratch::walk(&tree, |file, found| {
-            let path = file
-                .strip_prefix(&tree)
-                .unwrap_or(file)
-                .to_string_lossy()
-                .into_owned();
-            let is_known = layout.has(&path) || layout.paths_in(&path).next().is_some();
-            let is_left_over = LEFT_BY_TOOLS.iter().any(|name| file.ends_with(name))
-                || file.ends_with("Cargo.lock")
-                || repo.ignores(&path, found.is_dir());
-            let read = match found.file_type() {
-                _ if (is_left_over && !is_known)
-                    || !crate::domain::path::is_inside_checkout(&path) =>
-                {
-                    return false;
+/// Runs the agent on the files of `commit` with `task` as its input, and returns the files that it changed.
+pub fn run_agent(
+    verifier: &Verifier<'_>,
+    agent: &AgentSettings,
+    commit: &CommitId,
+    task: &str,
+) -> Result<FileEdits> {
+    let program = find_program(agent)?;
+    let files = FileTree::of(verifier.repo, commit)?;
+    let project = command::project_with_every_tool(&verifier.projects);
+    let side = TestedSide {
+        label: "agent",
+        files: &files,
+        ..verifier.head_side()
+    };
+    verifier
+        .executor
+        .with_workspace(project.as_ref(), side, |context| {
+            let before = snapshot(context, verifier.repo)?;
+            run_in(context, agent, &program, task)?;
+            let mut after = snapshot(context, verifier.repo)?;
+            let mut edits = FileEdits::new();
+            for (path, old) in before {
+                match after.remove(&path) {
+                    Some(new) if new == old => {}
+                    None if !files.has(&path) => {}
+                    new => {
+                        edits.insert(path, new);
+                    }
                 }
-                kind if kind.is_symlink() => std::fs::read_link(file)
-                    .map(|target| (FileMode::Symlink, target.into_os_string().into_vec())),
-                kind if kind.is_file() && (is_known || found.len() <= EDIT_LIMIT) => {
-                    std::fs::read(file).map(|bytes| {
-                        (
-                            if found.mode() & 0o100 == 0 {
-                                FileMode::File
-                            } else {
-                                FileMode::Executable
-                            },
-                            bytes,
-                        )
-                    })
-                }
-                kind => return kind.is_dir(),
-            };
-            match (read, layout.get(&path)) {
-                (Ok((mode, bytes)), Some(Content::Stored(entry)))
-                    if entry.mode == mode
-                        && repo
-                            .blob(entry.blob)
-                            .is_ok_and(|blob| blob.content() == bytes) =>
-                {
-                    drop(edits.remove(path.as_str()))
-                }
-                (Ok(content), _) => drop(edits.insert(path.into(), Some(content))),
-                (Err(error), _) => failure = Some(Error::from(error).context(path)),
             }
-            false
-        });
-        failure.map_or(Ok(edits), Err)
+            edits.extend(after.into_iter().map(|(path, new)| (path, Some(new))));
+            Ok(edits)
+        })
+}
+
+/// The agent's program. A mistake in the settings shows here, before any change is blamed for it.
+fn find_program(agent: &AgentSettings) -> Result<PathBuf> {
+    let name = agent.command.first().map_or("", String::as_str);
+    program(name).ok_or_else(|| {
+        Error::input(format!("the agent `{name}` is not on PATH"))
+            .hint("Correct `command` under [agent].")
+    })
+}
+
+fn run_in(
+    context: &mut RunContext<'_>,
+    agent: &AgentSettings,
+    program: &Path,
+    task: &str,
+) -> Result<()> {
+    let (network_variables, certificates) = network_settings();
+    let step = Step::new("", [program])
+        .args(&agent.command[1..])
+        .envs(network_variables)
+        .envs(granted_variables(agent));
+    let mut job = context.job(step);
+    let logins = login_paths(&context.side.host.home);
+    let named_files = job
+        .command
+        .iter()
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute() && path.is_file());
+    job.readable.extend(
+        named_files
+            .chain(agent.readable.clone())
+            .chain(certificates)
+            .collect::<Vec<_>>(),
+    );
+    job.readable.retain(|path| {
+        path.canonicalize()
+            .is_ok_and(|real| !logins.iter().any(|login| real.starts_with(login)))
+    });
+    job.network = true;
+    context
+        .workspace()
+        .write("run/task", redact(task).as_bytes())?;
+    job.input = Some(context.workspace().resolve("run/task")?);
+
+    let watch = context.side.watch;
+    watch.stage("the agent is working");
+    let mut output = LogTail::default();
+    let finished = context
+        .side
+        .sandbox
+        .hiding(&logins)
+        .run(&job, watch.cancel, |line| {
+            output.push(line);
+            (watch.listener)(Progress::Line(format!(
+                "agent│ {}",
+                clip(&redact(line), 400)
+            )));
+        })?;
+    let last_line = redact(output.lines().next_back().unwrap_or(""));
+    let message = format!("the agent {}: {}", finished.end, clip(&last_line, 300));
+    match finished.end {
+        JobEnd::Exit(0) => Ok(()),
+        // The shell's codes for a program that it cannot start or find. That says nothing of the change.
+        JobEnd::NotStarted(_) | JobEnd::Exit(126 | 127) => {
+            Err(Error::input(message).hint("Correct `command` under [agent]."))
+        }
+        _ => Err(Error::unfinished(message)),
     }
+}
+
+/// Whatever the settings say, the agent gets nothing that could reach the forge as the maintainer.
+fn granted_variables(agent: &AgentSettings) -> BTreeMap<String, String> {
+    let forge_tokens: Vec<String> = TOKEN_VARIABLES.into_iter().filter_map(variable).collect();
+    let named = agent.env.iter().filter(|name| !name.starts_with("SSH_"));
+    let set = named.filter_map(|name| Some((name.clone(), variable(name)?)));
+    set.filter(|(_, value)| !forge_tokens.contains(value))
+        .collect()
+}
+
+fn login_paths(home: &Path) -> Vec<PathBuf> {
+    let mut paths = LOGIN_PATHS.map(|path| home.join(path)).to_vec();
+    paths.extend(variable("GH_CONFIG_DIR").map(PathBuf::from));
+    paths.extend(variable("XDG_CONFIG_HOME").map(|folder| Path::new(&folder).join("gh")));
+    paths
+        .into_iter()
+        .filter_map(|path| path.canonicalize().ok())
+        .collect()
+}
+
+fn snapshot(context: &RunContext<'_>, repo: &Repo) -> Result<Snapshot> {
+    let (tree, files) = (context.workspace().resolve(TREE)?, context.files());
+    let repo_path = |entry: &walkdir::DirEntry| -> RepoPath {
+        entry
+            .path()
+            .strip_prefix(&tree)
+            .unwrap_or(entry.path())
+            .to_string_lossy()
+            .into_owned()
+            .into()
+    };
+    let could_be_committed = |entry: &walkdir::DirEntry| {
+        let path = repo_path(entry);
+        if let Some(known) = files.entry(&path) {
+            return known.mode != FileMode::Submodule;
+        }
+        let is_left_over = LEFT_BY_TOOLS.iter().any(|name| entry.file_name() == *name)
+            || repo.ignores(&path, entry.file_type().is_dir());
+        files.paths_in(&path).next().is_some() || (!is_left_over && is_inside_checkout(&path))
+    };
+    let mut snapshot = Snapshot::new();
+    for entry in walkdir::WalkDir::new(&tree)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(could_be_committed)
+    {
+        let entry = entry.map_err(std::io::Error::from)?;
+        let (path, metadata) = (repo_path(&entry), fs::symlink_metadata(entry.path())?);
+        if metadata.is_symlink() {
+            snapshot.insert(
+                path,
+                (
+                    FileMode::Symlink,
+                    fs::read_link(entry.path())?.into_os_string().into_vec(),
+                ),
+            );
+        } else if metadata.is_file() && (files.has(&path) || metadata.len() <= NEW_FILE_LIMIT) {
+            let mode = if metadata.mode() & 0o100 == 0 {
+                FileMode::File
+            } else {
+                FileMode::Executable
+            };
+            snapshot.insert(path, (mode, fs::read(entry.path())?));
+        }
+    }
+    Ok(snapshot)
 }

@@ -1,196 +1,383 @@
-//! What one side's run says of each test.
+//! What one run of a suite on one side showed, as typed facts.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::run::TestStatus;
-use crate::sandbox::JobEnd;
+use crate::domain::path::RepoPath;
+use crate::domain::run::{TestStatus, WHOLE_RUN};
+use crate::domain::text::clip;
+use crate::sandbox::{JobEnd, Refusal, plain_text};
 
-/// The name under which a failure of the whole run is reported.
-pub const WHOLE: &str = "(the whole run)";
+/// Of a longer failure, the first and last halves of this many lines are kept.
 const DETAIL_LINES: usize = 40;
+const DETAIL_LINE_LENGTH: usize = 400;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TestId {
+    /// The file, package, suite or command that holds the test. Empty for the whole run.
+    pub unit: String,
+    /// The test's name in its unit. Empty for the unit itself.
+    pub function: String,
+    /// What tells the cases of one function apart, such as `[2-4]`.
+    pub case: String,
+}
+
+impl TestId {
+    pub fn new(unit: impl Into<String>, function: impl Into<String>) -> Self {
+        Self {
+            unit: unit.into(),
+            function: function.into(),
+            case: String::new(),
+        }
+    }
+
+    pub fn of_unit(unit: impl Into<String>) -> Self {
+        Self::new(unit, "")
+    }
+
+    pub fn whole_run() -> Self {
+        Self::default()
+    }
+
+    pub fn with_case(self, case: impl Into<String>) -> Self {
+        Self {
+            case: case.into(),
+            ..self
+        }
+    }
+
+    pub fn is_whole_run(&self) -> bool {
+        self.unit.is_empty() && self.function.is_empty()
+    }
+}
+
+impl fmt::Display for TestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            unit,
+            function,
+            case,
+        } = self;
+        if self.is_whole_run() {
+            f.write_str(WHOLE_RUN)
+        } else if unit.is_empty() || function.is_empty() {
+            write!(f, "{unit}{function}{case}")
+        } else {
+            write!(f, "{unit}::{function}{case}")
+        }
+    }
+}
+
+/// Why a test failed, as far as its runner can tell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailureKind {
+    /// An assertion, an exception in the code under test, or anything that the runner does not tell apart.
+    #[default]
+    Ordinary,
+    /// The test imports or uses a module or a name that does not exist.
+    MissingName,
+    /// The test's own code uses an object in a way that it does not support, as after a change of signature.
+    BadCall,
+    /// The test needs something that the sandbox refuses.
+    Sandbox,
+    /// The runner died or was stopped while the test's unit was running.
+    Crash,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Case {
+pub struct TestCase {
     pub status: TestStatus,
+    pub failure: FailureKind,
     pub detail: String,
-    /// For a broken one: it began to run and then died, rather than failing to build or load.
-    pub crashed: bool,
+    /// The file that defines the test, where the runner says.
+    pub file: Option<RepoPath>,
+}
+
+impl TestCase {
+    pub fn new(status: TestStatus, detail: &str) -> Self {
+        Self {
+            status,
+            failure: FailureKind::Ordinary,
+            detail: shortened(detail),
+            file: None,
+        }
+    }
+
+    pub fn crash(detail: &str) -> Self {
+        Self::new(TestStatus::Broken, detail).failing_by(FailureKind::Crash)
+    }
+
+    pub fn failing_by(self, failure: FailureKind) -> Self {
+        Self { failure, ..self }
+    }
+
+    pub fn in_file(self, file: Option<RepoPath>) -> Self {
+        Self { file, ..self }
+    }
+
+    pub fn has_crashed(&self) -> bool {
+        self.status == TestStatus::Broken && self.failure == FailureKind::Crash
+    }
+
+    /// Whether it ran and failed. A unit that does not build or load did not run.
+    pub fn has_failed(&self) -> bool {
+        self.status == TestStatus::Fail || self.has_crashed()
+    }
+}
+
+fn shortened(detail: &str) -> String {
+    let mut lines: Vec<&str> = detail.trim_matches(['\n', '\r']).lines().collect();
+    if lines.len() > DETAIL_LINES {
+        lines.drain(DETAIL_LINES / 2..lines.len() - DETAIL_LINES / 2);
+    }
+    let plain = lines
+        .into_iter()
+        .map(|line| plain_text(&clip(line, DETAIL_LINE_LENGTH)).into_owned());
+    plain.collect::<Vec<_>>().join("\n")
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
-    /// By `file::test`. A broken file or package stands here for the tests in it.
-    pub cases: BTreeMap<String, Case>,
-    /// Why nothing could be run, through no fault of the code.
-    pub unready: Option<String>,
-    pub lacks_dependencies: bool,
-    pub wants_fetch: Option<String>,
-    /// It hit a limit, so running it again would only double the wait.
-    pub was_stopped: bool,
+    /// A unit that is broken stands here for all the tests in it.
+    #[serde(with = "as_pairs")]
+    pub cases: BTreeMap<TestId, TestCase>,
+    /// The files that were built or loaded.
+    pub exercised: BTreeSet<RepoPath>,
     /// Units that one failing test ended early, so that their missing tests were not deleted.
-    pub was_cut_short: BTreeSet<String>,
+    pub cut_short: BTreeSet<String>,
+    /// Why nothing could be run, through no fault of the code.
+    pub not_ready: Option<String>,
+    /// The side's own dependencies, as a diff, if they need the maintainer's consent.
+    pub wants_fetch: Option<String>,
+    /// It was stopped at a limit, so running it again would only double the wait.
+    pub hit_limit: bool,
+    pub refusals: BTreeSet<Refusal>,
+    pub notes: Vec<String>,
     pub command: String,
+    pub sandbox: String,
     pub log: String,
     pub duration_ms: u64,
 }
 
-/// Whether the test called `name` is in `unit`, which is a file, a package or a test.
-pub fn is_within(name: &str, unit: &str) -> bool {
-    unit == WHOLE
-        || name
-            .strip_prefix(unit)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '[', '/']))
+/// JSON's keys are strings, so the map of cases is written as a list.
+mod as_pairs {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::{BTreeMap, TestCase, TestId};
+
+    pub fn serialize<S: Serializer>(
+        cases: &BTreeMap<TestId, TestCase>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_seq(cases)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<BTreeMap<TestId, TestCase>, D::Error> {
+        Ok(Vec::<(TestId, TestCase)>::deserialize(from)?
+            .into_iter()
+            .collect())
+    }
 }
 
+/// Starts the case of a test that has the same name as an earlier one.
+pub const REPEAT_MARK: &str = " #";
+
 impl Report {
-    pub fn unready(why: impl Into<String>) -> Self {
+    pub fn not_ready(reason: impl Into<String>) -> Self {
         Self {
-            unready: Some(why.into()),
+            not_ready: Some(reason.into()),
             ..Self::default()
         }
     }
 
-    pub fn lacking_dependencies(why: impl Into<String>) -> Self {
-        Self {
-            lacks_dependencies: true,
-            ..Self::unready(why)
+    /// Records a test. Two tests with one name stay two, and the later ones are numbered.
+    pub fn add(&mut self, mut id: TestId, case: TestCase) {
+        if self.cases.contains_key(&id) {
+            let first = format!("{}{REPEAT_MARK}", id.case);
+            let numbered = |number: usize| id.clone().with_case(format!("{first}{number}"));
+            // The numbers in use run from 2 with no gap, so the first free one can be found by halving.
+            let (mut taken, mut free) = (1, self.cases.len() + 2);
+            while free - taken > 1 {
+                let middle = taken.midpoint(free);
+                if self.cases.contains_key(&numbered(middle)) {
+                    taken = middle
+                } else {
+                    free = middle
+                }
+            }
+            id = numbered(free);
         }
+        self.cases.insert(id, case);
     }
 
-    /// Records a test. Of two with one name, the worse counts.
-    pub fn add(&mut self, name: String, status: TestStatus, detail: &str) {
-        let lines: Vec<&str> = detail.trim_matches(['\n', '\r']).lines().collect();
-        let (first, last) = lines.split_at(lines.len().min(DETAIL_LINES / 2));
-        let kept = first
-            .iter()
-            .chain(&last[last.len().saturating_sub(DETAIL_LINES / 2)..]);
-        let detail = kept
-            .map(|line| {
-                crate::sandbox::plain_text(&crate::domain::text::clip(line, 400)).into_owned()
-            })
-            .collect::<Vec<_>>()
-            .join("\n");
-        if self
-            .cases
-            .get(&name)
-            .is_none_or(|known| known.status < status)
-        {
-            self.cases.insert(
-                name,
-                Case {
-                    status,
-                    detail,
-                    crashed: false,
-                },
-            );
-        }
+    /// Records a command that is judged by its exit code alone.
+    pub fn add_command(&mut self, name: &str, end: &JobEnd, output: &str) {
+        let case = match end {
+            JobEnd::Exit(0) => TestCase::new(TestStatus::Pass, ""),
+            // The shell's own codes for a program that it cannot start or find.
+            JobEnd::Exit(126 | 127) => TestCase::new(TestStatus::Broken, output),
+            JobEnd::Exit(..128) => TestCase::new(TestStatus::Fail, output),
+            _ => return self.account_for(end, &[], output),
+        };
+        self.add(TestId::of_unit(name), case);
     }
 
-    pub fn add_crash(&mut self, unit: &str, detail: &str) {
-        self.add(unit.into(), TestStatus::Broken, detail);
-        self.cases
-            .entry(unit.into())
-            .and_modify(|case| case.crashed = true);
-    }
-
-    /// Makes sure that a runner which ended badly is never taken as having passed. `fine` are its harmless exit codes.
-    pub fn account_for(&mut self, end: &JobEnd, fine: &[i32], tail: &str) {
-        let is_explained = self
-            .cases
-            .values()
-            .any(|case| case.status >= TestStatus::Fail);
+    /// Makes sure that a runner which ended badly is never taken as having passed.
+    /// `harmless` are its exit codes that mean no failure, besides 0.
+    pub fn account_for(&mut self, end: &JobEnd, harmless: &[i32], output: &str) {
         match end {
-            JobEnd::NotStarted(_) => self.unready = Some(format!("the runner {end}")),
-            JobEnd::Exit(code) if *code < 128 && (is_explained || fine.contains(code)) => {}
+            JobEnd::NotStarted(_) => self.not_ready = Some(format!("the runner {end}")),
+            JobEnd::Exit(0) => {}
+            JobEnd::Exit(code) if harmless.contains(code) => {}
+            JobEnd::Exit(..128) if self.has_failures() => {}
             _ => {
-                self.was_stopped = matches!(end, JobEnd::Limit(_));
-                self.add_crash(WHOLE, &format!("the runner {end}\n{tail}"));
+                self.hit_limit |= matches!(end, JobEnd::Limit(_));
+                self.add_crash(&format!("the runner {end}\n{output}"));
             }
         }
     }
 
-    pub fn with(&self, status: TestStatus) -> impl Iterator<Item = (&String, &Case)> {
+    /// Records that the whole run ended before its tests did.
+    pub fn add_crash(&mut self, detail: &str) {
         self.cases
-            .iter()
-            .filter(move |(_, case)| case.status == status)
+            .insert(TestId::whole_run(), TestCase::crash(detail));
+    }
+
+    /// Adds the results of another command of the same run.
+    pub fn absorb(&mut self, other: Self) {
+        for (id, case) in other.cases {
+            if id.is_whole_run() {
+                self.cases.insert(id, case);
+            } else {
+                self.add(id, case);
+            }
+        }
+        self.exercised.extend(other.exercised);
+        self.cut_short.extend(other.cut_short);
+        self.notes.extend(other.notes);
+        self.hit_limit |= other.hit_limit;
+        self.not_ready = self.not_ready.take().or(other.not_ready);
+    }
+
+    pub fn has_status(&self, status: TestStatus) -> bool {
+        self.cases.values().any(|case| case.status == status)
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.has_status(TestStatus::Fail) || self.has_status(TestStatus::Broken)
+    }
+
+    /// Whether it has a failure that a second run could show to be flaky.
+    pub fn deserves_rerun(&self) -> bool {
+        !self.hit_limit && self.cases.values().any(TestCase::has_failed)
     }
 
     /// Whether at least one test ran to a result.
     pub fn ran(&self) -> bool {
-        self.unready.is_none()
-            && self.cases.values().any(|case| {
-                matches!(
-                    case.status,
-                    TestStatus::Pass | TestStatus::Fail | TestStatus::Flaky
-                )
-            })
+        let has_result = |case: &TestCase| {
+            matches!(
+                case.status,
+                TestStatus::Pass | TestStatus::Fail | TestStatus::Flaky
+            )
+        };
+        self.not_ready.is_none() && self.cases.values().any(has_result)
     }
 
-    /// A test's case, or that of the broken unit which it is in.
-    pub fn case(&self, name: &str) -> Option<&Case> {
-        let units = name
-            .match_indices("::")
-            .map(|(at, _)| &name[..at])
-            .chain([WHOLE]);
-        self.cases.get(name).or_else(|| {
-            units
-                .filter_map(|unit| self.cases.get(unit))
-                .find(|case| case.status == TestStatus::Broken)
-        })
-    }
-
-    pub fn status(&self, name: &str) -> TestStatus {
-        self.case(name)
-            .map_or(TestStatus::Absent, |case| case.status)
-    }
-
-    pub fn deserves_rerun(&self) -> bool {
-        !self.was_stopped
-            && self
-                .cases
-                .values()
-                .any(|case| case.status == TestStatus::Fail || case.crashed)
-    }
-
-    /// Marks as flaky whatever failed in only one of this run and `second`.
-    pub fn allow_for(&mut self, second: Self) {
-        let second_broke = second
-            .with(TestStatus::Broken)
-            .any(|(_, case)| case.crashed)
-            || second.unready.is_some();
-        for (name, case) in &mut self.cases {
-            let recovered = if case.crashed {
-                !second_broke && second.ran()
-            } else {
-                second.status(name) == TestStatus::Pass
-            };
-            if recovered && (case.status == TestStatus::Fail || case.crashed) {
-                case.status = TestStatus::Flaky;
-            } else if let Some(later) = second
-                .cases
-                .get(name)
-                .filter(|later| case.status == TestStatus::Pass && later.status == TestStatus::Fail)
-            {
-                *case = Case {
-                    status: TestStatus::Flaky,
-                    ..later.clone()
-                };
-            }
-        }
-        for (name, case) in second
-            .cases
-            .into_iter()
-            .filter(|(_, case)| case.status != TestStatus::Broken)
-        {
-            self.cases.entry(name).or_insert(case);
-        }
-    }
-
-    /// Keeps only the tests in `unit`, and whatever broke around them.
-    pub fn narrow_to(&mut self, is_wanted: impl Fn(&str) -> bool) {
+    /// A test's own case, or else that of the broken unit or run that kept it from running.
+    pub fn case(&self, id: &TestId) -> Option<&TestCase> {
+        let broken = |id: TestId| {
+            self.cases
+                .get(&id)
+                .filter(|case| case.status == TestStatus::Broken)
+        };
         self.cases
-            .retain(|name, case| is_wanted(name) || case.status == TestStatus::Broken);
+            .get(id)
+            .or_else(|| broken(TestId::of_unit(&id.unit)))
+            .or_else(|| broken(TestId::whole_run()))
+    }
+
+    pub fn status(&self, id: &TestId) -> TestStatus {
+        match self.case(id) {
+            Some(case) => case.status,
+            None if self.not_ready.is_some() || self.cut_short.contains(&id.unit) => {
+                TestStatus::Broken
+            }
+            None => TestStatus::Absent,
+        }
+    }
+}
+
+#[cfg(test)]
+impl Report {
+    /// From words such as `a.py::test[1]=fail`.
+    pub fn of(words: &str) -> Self {
+        let mut report = Self::default();
+        for word in words.split_whitespace() {
+            let (name, status) = word.split_once('=').unwrap();
+            let (name, case) = name.split_at(name.find('[').unwrap_or(name.len()));
+            let (unit, function) = name.split_once("::").unwrap_or((name, ""));
+            let failing = |kind| TestCase::new(TestStatus::Fail, "").failing_by(kind);
+            let result = match status {
+                "crash" => TestCase::crash(""),
+                "refused" => failing(FailureKind::Sandbox),
+                "missing" => failing(FailureKind::MissingName),
+                "bad_call" => failing(FailureKind::BadCall),
+                other => TestCase::new(serde_json::from_value(other.into()).unwrap(), ""),
+            };
+            report.add(
+                TestId::new(unit, function).with_case(case),
+                result.in_file(Some(unit.into())),
+            );
+        }
+        report
+    }
+
+    /// The same form that `of` reads, with each name whole.
+    pub fn statuses(&self) -> Vec<String> {
+        self.cases
+            .iter()
+            .map(|(id, case)| format!("{id}={}", case.status))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::Limit;
+
+    #[test]
+    fn tests_with_one_name_stay_apart() {
+        let report = Report::of("a::t=pass a::t=fail b::t=pass a::t=skip");
+        assert_eq!(
+            report.statuses(),
+            ["a::t=pass", "a::t #2=fail", "a::t #3=skip", "b::t=pass"]
+        );
+    }
+
+    #[test]
+    fn a_bad_ending_needs_a_failure_to_explain_it() {
+        let cases = [
+            ("a::t=pass", JobEnd::Exit(0), false),
+            ("a::t=pass", JobEnd::Exit(5), false),
+            ("a::t=pass", JobEnd::Exit(1), true),
+            ("a::t=fail", JobEnd::Exit(1), false),
+            ("a::t=fail", JobEnd::Exit(139), true),
+            ("a::t=fail", JobEnd::Signal(9), true),
+            ("a::t=pass", JobEnd::Limit(Limit::Time(1)), true),
+        ];
+        for (words, end, is_a_crash) in cases {
+            let mut report = Report::of(words);
+            report.account_for(&end, &[5], "");
+            assert_eq!(
+                report.cases.contains_key(&TestId::whole_run()),
+                is_a_crash,
+                "{words}, {end}"
+            );
+        }
     }
 }

@@ -15,9 +15,10 @@ use tribunal::domain::filter::Filter;
 use tribunal::domain::ids::FindingId;
 use tribunal::domain::log::{DecisionLog, LogEntry, LogEvent};
 use tribunal::domain::target::{RepoName, Target};
-use tribunal::domain::{defuse, text};
+use tribunal::domain::text;
 use tribunal::error::ErrorKind;
 use tribunal::ingest;
+use tribunal::render::defuse;
 
 const BOTS: &[&str] = &[
     "coderabbitai[bot]",

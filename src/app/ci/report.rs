@@ -162,7 +162,7 @@ impl StickyPublisher {
         };
         let description = match gate {
             CiStatus::Clear => "No regression and no reproduced error".into(),
-            CiStatus::Untested => "It touches no tests, so none ran".into(),
+            CiStatus::Untested => "Nothing failed, but some of the changed code is untested".into(),
             CiStatus::Skipped | CiStatus::Bypassed => self.override_text(gate),
             CiStatus::Blocked => "A regression or a blocking finding".into(),
             CiStatus::Incomplete => "The review could not finish".into(),

@@ -13,7 +13,7 @@ mod session;
 pub use self::affected::affected;
 pub use self::checks::run_checks_once;
 pub(super) use self::first_pass::drafted;
-pub(super) use self::proofs::written_proof;
+pub use self::proofs::proof_request;
 pub use self::report::ReviewReport;
 pub use self::run::{ReviewDepth, review};
 pub use self::second_looks::look_up;

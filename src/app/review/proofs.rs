@@ -7,10 +7,13 @@ use super::second_looks::{code_for, named_definitions};
 use super::session::{ModelSession, Question, ReplyQuality};
 use crate::app::OpenChange;
 use crate::app::slots::PROOFS;
-use crate::app::verify::{Progress, Proof, Watch, not_high_risk, proof_of, proof_place, risks};
+use crate::app::verify::{
+    Progress, Proof, VerifyRequest, Watch, not_high_risk, proof_of, proof_place, risks,
+};
 use crate::domain::claim::{Origin, ProofFile};
 use crate::domain::finding::Finding;
-use crate::domain::path::{RepoPath, folder_of};
+use crate::domain::ids::FindingId;
+use crate::domain::path::folder_of;
 use crate::domain::role::FileRole;
 use crate::domain::text::clip;
 use crate::error::{ErrorKind, Result};
@@ -47,8 +50,22 @@ pub(super) fn write_proofs(
     ask_for_proofs(open, session, finder, &unproved)
 }
 
+/// The request that runs a finding's proof. If it has none, a model is asked for one. `None` if there is still none.
+pub fn proof_request(
+    open: &mut OpenChange,
+    id: &FindingId,
+    watch: Watch<'_>,
+) -> Result<Option<VerifyRequest>> {
+    let finding = open.finding_set()?.find(id.as_str())?.clone();
+    let proof = match proof_of(open, &finding)? {
+        Some(proof) => Some(proof),
+        None => ask_for_proof(open, &finding, watch)?,
+    };
+    Ok(proof.map(|proof| VerifyRequest::Finding(finding.id, Some(proof))))
+}
+
 /// Asks for a proof of one finding, if it is high-risk and a model is chosen.
-pub(in crate::app) fn written_proof(
+fn ask_for_proof(
     open: &mut OpenChange,
     finding: &Finding,
     watch: Watch<'_>,
@@ -80,7 +97,7 @@ fn ask_for_proofs(
         match proof_place(open, finding) {
             Ok((path, runner)) => {
                 questions.push(proof_question(finder, finding, &path, &runner)?);
-                asked.push((finding, RepoPath::from(path)));
+                asked.push((finding, path));
             }
             Err(error) if error.kind == ErrorKind::Input => {
                 tracing::debug!(finding = %finding.id, %error, "no proof is asked for");

@@ -31,13 +31,6 @@ pub fn open_change(app: &Arc<App>, resolved: &ResolvedChange) -> Result<OpenChan
     Ok(open)
 }
 
-impl OpenChange {
-    /// The same as [`open_change`].
-    pub fn new(app: &Arc<App>, resolved: &ResolvedChange) -> Result<Self> {
-        open_change(app, resolved)
-    }
-}
-
 /// The maintainer has acted on a finding at this head, so they have seen the head.
 pub(super) fn note_triage(open: &OpenChange) -> Result<()> {
     mark_seen(open)

@@ -14,7 +14,7 @@ use crate::domain::conversation::ForgeHandle;
 use crate::domain::ids::CommitId;
 use crate::error::Result;
 use crate::forge::interface::MergeQueue;
-use crate::forge::types::{QueueState, WriteResult};
+use crate::forge::types::{MergeQueueState, WriteResult};
 
 pub fn merge(
     client: &Client,
@@ -33,7 +33,7 @@ pub fn merge(
 }
 
 impl MergeQueue for Client {
-    fn state(&self, pull: &Pull) -> Result<QueueState> {
+    fn state(&self, pull: &Pull) -> Result<MergeQueueState> {
         let mut document = include_str!("queries/merge-queue.graphql").to_owned();
         let variables =
             json!({ "owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number });
@@ -41,11 +41,11 @@ impl MergeQueue for Client {
         let node = &reply.data["repository"]["pullRequest"];
         let handle: ForgeHandle = decode(node["id"].clone())?;
         if node["isMergeQueueEnabled"] != true {
-            Ok(QueueState::NoQueue)
+            Ok(MergeQueueState::NoQueue)
         } else if node["isInMergeQueue"] == true {
-            Ok(QueueState::Queued)
+            Ok(MergeQueueState::Queued)
         } else {
-            Ok(QueueState::NotQueued(handle))
+            Ok(MergeQueueState::NotQueued(handle))
         }
     }
 

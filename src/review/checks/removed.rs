@@ -16,7 +16,7 @@ use crate::review::names::{is_comment, is_compound, is_import, is_searchable, ma
 use crate::review::subject::{ChangedFile, Subject};
 use crate::syntax::Language;
 use crate::syntax::symbols::{Symbol, SymbolKind, is_name_node, symbols};
-use crate::verify::selection::module_name;
+use crate::verify::imports::module_name;
 
 const REMOVED_SYMBOL: CheckRule = CheckRule {
     name: "removed-symbol",

@@ -24,8 +24,7 @@ const WIDTH_FOR_AUTHOR: u16 = 96;
 
 pub fn draw(buffer: &mut Buffer, area: Rect, screen: &BacklogScreen, window: &Window) {
     let theme = &window.theme;
-    // The title is a list of repositories or a search, unless it is the name of one repository.
-    let is_one_repository = !screen.backlog.title.contains([',', ':']);
+    let is_one_repository = screen.backlog.is_one_repository;
     let first = screen.first_shown(window);
     let rows: Vec<&BacklogRow> = screen.rows().skip(first).take(area.height.into()).collect();
     let columns = column_areas(area, &rows, is_one_repository, theme);

@@ -9,6 +9,7 @@ use crate::app::conversation;
 use crate::app::post::{self, ForgeWrite};
 use crate::app::viewing::{self, ChangePart};
 use crate::domain::change::{Change, Commit};
+use crate::domain::conversation::ReviewState;
 use crate::domain::conversation::{Check, Comment, Conversation, Thread};
 use crate::domain::text::{clip, count, one_line};
 use crate::ingest::bots::readable;
@@ -69,7 +70,7 @@ fn thread_markdown(thread: &Thread, limit: usize) -> String {
 
 fn comment_markdown(comment: &Comment, limit: usize) -> String {
     let state = match &comment.state {
-        Some(state) => format!(" · {}", state.to_lowercase().replace('_', " ")),
+        Some(state) => format!(" · {}", state.to_string().to_lowercase().replace('_', " ")),
         None => String::new(),
     };
     let text = clip(comment.text(), limit);
@@ -157,7 +158,7 @@ impl ConversationList<'_> {
         }
         for comment in &conversation.comments {
             // The forge makes an empty review to hold comments on lines.
-            if comment.text().is_empty() && comment.state.as_deref() == Some("COMMENTED") {
+            if comment.text().is_empty() && comment.state == Some(ReviewState::Commented) {
                 continue;
             }
             let kind = if comment.state.is_some() {

@@ -87,7 +87,8 @@ fn act_on_findings(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
 
 fn act_on_evidence(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
     match action {
-        Action::Run => running::verify_change(review, ui),
+        Action::Run => running::verify_change(review, ui, false),
+        Action::RunAgain => running::verify_change(review, ui, true),
         Action::RunHighRisk => running::start(review, ui, RunJob::verify(VerifyRequest::HighRisk)),
         Action::Review => running::start(review, ui, RunJob::Review { deep: false }),
         Action::DeepReview => running::start(review, ui, RunJob::Review { deep: true }),

@@ -2,10 +2,9 @@
 
 use std::sync::mpsc;
 
-use crate::app::fix::{self, FixPermissions, Handback};
+use crate::app::fix::{self, Delivery, FixPermissions, Handback};
 use crate::app::verify::Watch;
 use crate::app::{OpenChange, land};
-use crate::domain::ids::CommitId;
 use crate::error::{Error, Result};
 use crate::tui::action::Action;
 use crate::tui::console::Console;
@@ -25,7 +24,12 @@ pub fn fix_and_offer_push(
             fixed.commit.short()
         )));
     }
-    push_or_hand_back(open, &fixed.commit, outbox)?;
+    let consent = |handback: &Handback| confirm_push(outbox, handback);
+    if let Delivery::HandedBack { reason, file } = land::deliver_fix(open, &fixed.commit, &consent)?
+    {
+        let hint = format!("`tribunal fix apply {}` makes the commit.", file.display());
+        return Err(reason.context("the fix was not pushed").hint(hint));
+    }
     // A local change is the user's own branch, which a push does not move.
     let first_step = if open.change.pull.is_some() {
         ""
@@ -39,26 +43,8 @@ pub fn fix_and_offer_push(
     Ok(())
 }
 
-/// Pushes the fix if the maintainer agrees. If it is not pushed, it is saved as a file that the error names.
-fn push_or_hand_back(
-    open: &mut OpenChange,
-    commit: &CommitId,
-    outbox: &Outbox<Console>,
-) -> Result<()> {
-    let handback = fix::make_handback(open, commit)?;
-    let pushed = if confirm_push(outbox, &handback) {
-        land::push_fix_and_requeue(open, commit)
-    } else {
-        Err(Error::unfinished("you declined it"))
-    };
-    let Err(error) = pushed else { return Ok(()) };
-    let file = fix::keep_handback(open, &handback)?;
-    let hint = format!("`tribunal fix apply {}` makes the commit.", file.display());
-    Err(error.context("the fix was not pushed").hint(hint))
-}
-
 /// Shows a fix, and blocks this worker until the maintainer answers. Closing the question means no.
-pub fn confirm_push(outbox: &Outbox<Console>, handback: &Handback) -> bool {
+pub fn confirm_push(outbox: &Outbox<Console>, handback: &Handback) -> Result<()> {
     let (sender, answer) = mpsc::channel();
     let title = format!("This fix passes the gate. Push it to {}?", handback.branch);
     let patch = handback.patch.clone();
@@ -70,5 +56,7 @@ pub fn confirm_push(outbox: &Outbox<Console>, handback: &Handback) -> bool {
         });
         console.ui.show_behind(question);
     });
-    answer.recv().is_ok()
+    answer
+        .recv()
+        .map_err(|_| Error::unfinished("you declined it"))
 }

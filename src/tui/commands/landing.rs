@@ -21,7 +21,7 @@ struct EntryWithRuns {
 
 pub fn add_to_queue(ui: &mut Ui) {
     ui.store_job(|open, outbox| {
-        land::add_to_queue(open)?;
+        land::add_to_queue(open, false)?;
         outbox.reply_to_review(|_, ui| {
             ui.say(format!(
                 "picked; {} shows the queue",
@@ -37,7 +37,7 @@ pub fn show_queue(ui: &mut Ui) {
         let queue = land::queue(app)?;
         let quarantined = queue.quarantined.len();
         let mut rows = Vec::new();
-        for entry in queue.picks {
+        for entry in queue.entries {
             let runs = land::runs_of(app, &entry)?;
             rows.push(EntryWithRuns { entry, runs });
         }

@@ -64,7 +64,9 @@ pub fn show_change(console: &mut Console, first: FirstScreen) {
 
 /// Shows a change, and starts its runs once its findings are read.
 pub fn show_demo(console: &mut Console, first: FirstScreen) {
-    show(console, first, running::verify_change);
+    show(console, first, |review, ui| {
+        running::verify_change(review, ui, false)
+    });
 }
 
 fn show(console: &mut Console, first: FirstScreen, when_loaded: fn(&mut ReviewScreen, &mut Ui)) {

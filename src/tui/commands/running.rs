@@ -22,10 +22,10 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(40);
 /// A batch ends even if the output never pauses.
 const MAX_BATCH: usize = 1_000_000;
 
-/// Runs the change's tests, and then the selected finding's proof.
-pub fn verify_change(review: &mut ReviewScreen, ui: &mut Ui) {
+/// Runs the change's tests, and then the selected finding's proof. Finished runs are reused unless `again` is set.
+pub fn verify_change(review: &mut ReviewScreen, ui: &mut Ui, again: bool) {
     let selected = review.findings.selected.clone();
-    start(review, ui, RunJob::VerifyChange(selected));
+    start(review, ui, RunJob::VerifyChange { selected, again });
 }
 
 /// Starts `job`, or queues it behind the job that is running.
@@ -90,7 +90,12 @@ fn forward_progress(reports: &Receiver<Progress>, outbox: &Outbox<Console>) {
         for progress in reports.try_iter().take(MAX_BATCH) {
             batch.add(progress);
         }
-        outbox.reply_to_review(|review, _| review.runs.show_progress(batch));
+        outbox.reply_to_review(|review, ui| {
+            if batch.has_result {
+                loading::reload(review, ui);
+            }
+            review.runs.show_progress(batch);
+        });
         std::thread::sleep(PROGRESS_INTERVAL);
     }
 }
@@ -102,9 +107,18 @@ fn run(
     outbox: &Outbox<Console>,
 ) -> Result<()> {
     match job {
-        RunJob::VerifyChange(selected) => run_tests_and_proof(open, selected, watch, outbox),
+        RunJob::VerifyChange { selected, again } => run_tests_and_proof(
+            open,
+            selected,
+            VerifyOptions {
+                again,
+                ..VerifyOptions::default()
+            },
+            watch,
+            outbox,
+        ),
         RunJob::VerifyFinding(id) => {
-            let request = verify::proof_request(open, &id, watch)?.unwrap_or(VerifyRequest::Change);
+            let request = review::proof_request(open, &id, watch)?.unwrap_or(VerifyRequest::Change);
             verify_and_show(open, request, VerifyOptions::default(), watch, outbox)
         }
         RunJob::Verify(request, options) => verify_and_show(open, request, options, watch, outbox),
@@ -144,22 +158,14 @@ fn run(
 fn run_tests_and_proof(
     open: &mut OpenChange,
     selected: Option<FindingId>,
+    options: VerifyOptions,
     watch: Watch<'_>,
     outbox: &Outbox<Console>,
 ) -> Result<()> {
     let mut requests = vec![VerifyRequest::Change];
     if let Some(id) = selected {
-        requests.extend(verify::proof_request(open, &id, watch)?);
+        requests.extend(review::proof_request(open, &id, watch)?);
     }
-    // If all of it has run before, the user must want it run again.
-    let mut again = true;
-    for request in &requests {
-        again = again && verify::has_run(open, request)?;
-    }
-    let options = VerifyOptions {
-        again,
-        ..VerifyOptions::default()
-    };
     for request in requests {
         verify_and_show(open, request, options, watch, outbox)?;
     }

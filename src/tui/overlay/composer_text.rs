@@ -3,9 +3,9 @@
 use ratatui::text::{Line, Span};
 
 use crate::app::post::{Draft, ForgeWrite, PostContext, PostPlan};
-use crate::domain::defuse::BREAK;
 use crate::domain::verdict::Verdict;
 use crate::error::Error;
+use crate::render::defuse::BREAK;
 use crate::tui::text::wrap;
 use crate::tui::theme::{StyleRole, Theme};
 

@@ -5,7 +5,10 @@ use crate::domain::ids::FindingId;
 
 pub enum RunJob {
     /// The change's tests, and then the proof of the finding that was selected.
-    VerifyChange(Option<FindingId>),
+    VerifyChange {
+        selected: Option<FindingId>,
+        again: bool,
+    },
     /// The finding's proof, or the change's tests if it has none.
     VerifyFinding(FindingId),
     Verify(VerifyRequest, VerifyOptions),
@@ -30,8 +33,11 @@ impl RunJob {
     /// The job's name. Two jobs with the same name are never under way together.
     pub fn label(&self) -> String {
         match self {
-            Self::VerifyChange(None) => "verifying the change".into(),
-            Self::VerifyChange(Some(id)) | Self::VerifyFinding(id) => format!("verifying {id}"),
+            Self::VerifyChange { selected: None, .. } => "verifying the change".into(),
+            Self::VerifyChange {
+                selected: Some(id), ..
+            }
+            | Self::VerifyFinding(id) => format!("verifying {id}"),
             Self::Verify(VerifyRequest::Finding(id, _), _) | Self::WrittenProof { id, .. } => {
                 format!("proving {id}")
             }

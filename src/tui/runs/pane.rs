@@ -30,6 +30,8 @@ pub struct RunsPane {
 pub struct ProgressBatch {
     stage: Option<String>,
     lines: VecDeque<String>,
+    /// A run has been stored since the last batch.
+    pub has_result: bool,
 }
 
 impl ProgressBatch {
@@ -37,6 +39,7 @@ impl ProgressBatch {
         match progress {
             Progress::Stage(stage) => self.stage = Some(stage),
             Progress::Line(line) => push_log_line(&mut self.lines, line),
+            Progress::Result(_) => self.has_result = true,
         }
     }
 }

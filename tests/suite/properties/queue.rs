@@ -81,7 +81,7 @@ impl QueueBackend for Model {
         Ok(self.base.clone())
     }
 
-    fn standing(&mut self, entry: &QueueEntry) -> Result<Readiness> {
+    fn readiness(&mut self, entry: &QueueEntry) -> Result<Readiness> {
         if holds(&self.base, entry) {
             return Ok(Readiness::Landed);
         }

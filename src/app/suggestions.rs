@@ -1,0 +1,112 @@
+//! Applying findings' suggestions to the head's files.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::open_change::OpenChange;
+use crate::domain::anchor::{Anchor, Lines, Side};
+use crate::domain::finding::Finding;
+use crate::domain::ids::FindingId;
+use crate::domain::path::RepoPath;
+use crate::error::Result;
+use crate::git::FileEdits;
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// Bytes of a file, and what replaces them.
+#[derive(Debug, PartialEq)]
+struct Splice {
+    range: Range<usize>,
+    bytes: Vec<u8>,
+}
+
+/// The files with every suggestion applied that still fits its lines and overlaps no other, and those suggestions' findings.
+pub(super) fn apply_suggestions(
+    open: &OpenChange,
+    findings: &[&Finding],
+) -> Result<(FileEdits, Vec<FindingId>)> {
+    let mut by_file: BTreeMap<&RepoPath, Vec<_>> = BTreeMap::new();
+    for finding in findings
+        .iter()
+        .filter(|finding| finding.suggestion_applies())
+    {
+        if let (Anchor::Lines(path, Side::New, lines), Some(code)) =
+            (&finding.anchor, finding.suggestion())
+        {
+            by_file
+                .entry(path)
+                .or_default()
+                .push((*lines, code, &finding.id));
+        }
+    }
+    let mut edits = FileEdits::new();
+    let mut applied = Vec::new();
+    for (path, suggestions) in by_file {
+        let head = &open.change.head;
+        let text = open
+            .repo
+            .read(head, path)?
+            .filter(|bytes| !bytes.contains(&0));
+        let (Some(entry), Some(mut bytes)) = (open.repo.entry(head, path)?, text) else {
+            continue;
+        };
+        let mut splices: Vec<_> = suggestions
+            .into_iter()
+            .filter_map(|(lines, code, id)| Some((splice(&bytes, lines, code)?, id)))
+            .collect();
+        // From the end backwards, so that each splice leaves the places of the remaining ones as they are.
+        splices.sort_by_key(|(splice, _)| std::cmp::Reverse(splice.range.start));
+        let mut last_applied: Option<&Splice> = None;
+        for (splice, id) in &splices {
+            if last_applied.is_none_or(|last| splice.range.end < last.range.start) {
+                bytes.splice(splice.range.clone(), splice.bytes.iter().copied());
+                last_applied = Some(splice);
+            }
+            if last_applied == Some(splice) {
+                applied.push((*id).clone());
+            }
+        }
+        edits.insert(path.clone(), Some((entry.mode, bytes)));
+    }
+    Ok((edits, applied))
+}
+
+/// Only what differs is replaced, so that suggestions for different words of one line can all be applied.
+fn splice(file: &[u8], lines: Lines, code: &str) -> Option<Splice> {
+    let file_lines: Vec<&[u8]> = file.split_inclusive(|byte| *byte == b'\n').collect();
+    let first = lines.start as usize - 1;
+    let old = file_lines.get(first..lines.end as usize)?.concat();
+    let ending = if file_lines[0].ends_with(b"\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
+    let mark = if old.starts_with(BYTE_ORDER_MARK.as_bytes()) {
+        BYTE_ORDER_MARK
+    } else {
+        ""
+    };
+    let new: String = [mark]
+        .into_iter()
+        .chain(code.lines().flat_map(|line| [line, ending]))
+        .collect();
+    let new = if old.ends_with(b"\n") {
+        &new
+    } else {
+        new.trim_end_matches(ending)
+    }
+    .as_bytes();
+
+    let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let same_end = old[same_start..]
+        .iter()
+        .rev()
+        .zip(new[same_start..].iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let offset: usize = file_lines[..first].iter().map(|line| line.len()).sum();
+    Some(Splice {
+        range: offset + same_start..offset + old.len() - same_end,
+        bytes: new[same_start..new.len() - same_end].to_vec(),
+    })
+}

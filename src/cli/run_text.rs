@@ -1,0 +1,49 @@
+//! Runs as the command line prints them.
+
+use crate::domain::run::{NotRun, Run, RunKind, TestClass, TestResult};
+use crate::domain::text::clip;
+
+const TESTS_NAMED: usize = 30;
+const COMMAND_LENGTH: usize = 300;
+
+pub fn describe(runs: &[Run]) -> String {
+    let mut text = String::new();
+    for run in runs {
+        text += &format!("{}: {} — {}\n", run.kind, run.outcome, run.summary);
+        for line in details(run) {
+            text += &format!("  {line}\n");
+        }
+    }
+    text
+}
+
+fn details(run: &Run) -> Vec<String> {
+    let mut lines = Vec::new();
+    if run.kind != RunKind::Proof {
+        let notable: Vec<&TestResult> = run.tests.iter().filter(|test| is_notable(test)).collect();
+        lines.extend(
+            notable
+                .iter()
+                .take(TESTS_NAMED)
+                .map(|test| format!("{:13}{}", test.class, test.name)),
+        );
+        if notable.len() > TESTS_NAMED {
+            lines.push(format!("and {} more", notable.len() - TESTS_NAMED));
+        }
+    }
+    lines.extend(run.notes.iter().cloned());
+    if !run.selection.is_empty() {
+        lines.push(format!("chosen: {}", run.selection));
+    }
+    if !run.command.is_empty() {
+        lines.push(format!("$ {}", clip(&run.command, COMMAND_LENGTH)));
+    }
+    lines.push(run.circumstances());
+    lines.extend(run.excerpt.lines().map(|line| format!("| {line}")));
+    lines
+}
+
+/// The summary counts the tests that pass, and those that are skipped on both sides.
+fn is_notable(test: &TestResult) -> bool {
+    test.class != TestClass::Pass && test.not_run != Some(NotRun::Skipped)
+}

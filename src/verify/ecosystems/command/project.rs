@@ -1,0 +1,225 @@
+//! A project whose suites are shell commands, which may use any of the user's tools and the repository's dependencies.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::config::PathPatterns;
+use crate::domain::path::RepoPath;
+use crate::error::{ErrorKind, Result};
+use crate::files::program;
+use crate::sandbox::JobEnd;
+use crate::verify::context::{InstallAccess, RunContext, Step};
+use crate::verify::ecosystems::list::ALL;
+use crate::verify::file_tree::FileTree;
+use crate::verify::formats::tap::TapReader;
+use crate::verify::formats::{junit, report_files};
+use crate::verify::host::Host;
+use crate::verify::project::{CommandLine, Project, Suite};
+use crate::verify::report::Report;
+
+pub struct CommandProject {
+    suites: Vec<Suite>,
+    /// For each ecosystem, the detected project nearest to the root. Their dependencies are installed for the commands.
+    installed: Vec<Arc<dyn Project>>,
+}
+
+impl CommandProject {
+    pub fn new(suites: Vec<Suite>, detected: &[Arc<dyn Project>]) -> Self {
+        let nearest = |name: &str| {
+            detected
+                .iter()
+                .filter(|project| project.ecosystem() == name)
+                .min_by_key(|project| project.root().len())
+                .cloned()
+        };
+        Self {
+            suites,
+            installed: ALL
+                .iter()
+                .filter_map(|ecosystem| nearest(ecosystem.name()))
+                .collect(),
+        }
+    }
+}
+
+/// Those of `paths` that a command is for. With no patterns of its own, it is for all.
+fn covered<'a>(
+    command: &CommandLine,
+    paths: impl Iterator<Item = &'a RepoPath>,
+) -> Result<Vec<RepoPath>> {
+    let patterns = PathPatterns::new(&command.paths)?;
+    Ok(paths
+        .filter(|path| command.paths.is_empty() || patterns.is_match(path))
+        .cloned()
+        .collect())
+}
+
+fn installed_fact(project: &dyn Project) -> String {
+    format!("{} is installed", project.ecosystem())
+}
+
+impl Project for CommandProject {
+    fn ecosystem(&self) -> &'static str {
+        "command"
+    }
+
+    fn root(&self) -> &str {
+        ""
+    }
+
+    fn has_manifest(&self) -> bool {
+        false
+    }
+
+    fn is_source(&self, path: &str) -> bool {
+        crate::domain::role::is_code(path)
+            && !self.installed.iter().any(|project| project.is_source(path))
+    }
+
+    fn is_test_file(&self, _path: &str) -> bool {
+        false
+    }
+
+    fn is_manifest(&self, path: &str) -> bool {
+        self.installed
+            .iter()
+            .any(|project| project.is_manifest(path))
+    }
+
+    fn dependencies(&self, files: &FileTree) -> Result<String> {
+        self.installed
+            .iter()
+            .map(|project| project.dependencies(files))
+            .collect()
+    }
+
+    fn watched_paths(&self, host: &Host) -> Vec<PathBuf> {
+        let folders_on_path =
+            std::env::var_os("PATH").map(|path| std::env::split_paths(&path).collect::<Vec<_>>());
+        self.installed
+            .iter()
+            .flat_map(|project| project.watched_paths(host))
+            .chain(folders_on_path.into_iter().flatten())
+            .collect()
+    }
+
+    fn suites(&self, _files: &FileTree, changed: Option<&[RepoPath]>) -> Result<Vec<Suite>> {
+        let mut suites = Vec::new();
+        for suite in &self.suites {
+            let is_called_for = match (&suite.command, changed) {
+                (Some(command), Some(changed)) if !command.paths.is_empty() => {
+                    !covered(command, changed.iter())?.is_empty()
+                }
+                _ => true,
+            };
+            if is_called_for {
+                suites.push(suite.clone());
+            }
+        }
+        Ok(suites)
+    }
+
+    fn install(&self, context: &mut RunContext<'_>) -> Result<()> {
+        for ecosystem in ALL {
+            if let Some(project) = self
+                .installed
+                .iter()
+                .find(|project| project.ecosystem() == ecosystem.name())
+            {
+                match project.install(context) {
+                    Ok(()) => {
+                        context
+                            .toolchain
+                            .set_fact(installed_fact(project.as_ref()), "");
+                        continue;
+                    }
+                    Err(error)
+                        if error.kind == ErrorKind::Cancelled
+                            || context.side.access != InstallAccess::Trusted =>
+                    {
+                        return Err(error);
+                    }
+                    // The command may not need that project at all.
+                    Err(error) => context
+                        .toolchain
+                        .notes
+                        .push(format!("Not everything could be installed: {error}")),
+                }
+            }
+            match ecosystem.add_host_tools(context.side.host, &mut context.toolchain) {
+                Ok(_) => ecosystem.prepare_workspace(context)?,
+                Err(error) => {
+                    tracing::debug!(%error, "a command will have to do without {}", ecosystem.name())
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn activate(&self, context: &mut RunContext<'_>) -> Result<Option<Report>> {
+        for project in &self.installed {
+            if context
+                .toolchain
+                .fact(&installed_fact(project.as_ref()))
+                .is_some()
+                && let Some(does_not_build) = project.activate(context)?
+            {
+                return Ok(Some(does_not_build));
+            }
+        }
+        Ok(None)
+    }
+
+    fn run(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report> {
+        let Some(command) = &suite.command else {
+            return Ok(Report::default());
+        };
+        // A program of the user's own, outside the system's folders, is opened by itself.
+        let words = shlex::split(&command.text).unwrap_or_default();
+        for program in words
+            .iter()
+            .filter(|word| !word.contains('/'))
+            .filter_map(|word| program(word))
+        {
+            context.toolchain.add_program(&program);
+        }
+        let workspace = context.workspace();
+        if let Some(pattern) = &command.junit {
+            report_files::remove_matching(workspace, pattern)?;
+        }
+        let mut tap = TapReader::default();
+        let end = context.run_reading(
+            Step::shell("", &command.text).shown_as(&command.text, &[]),
+            |line| {
+                tap.read(line);
+                Some(line.into())
+            },
+        )?;
+        let output = context.tail();
+        let mut report = Report::default();
+        if let Some(pattern) = &command.junit {
+            match report_files::read_junit(workspace, pattern) {
+                Ok(cases) => report = junit::to_report(cases),
+                Err(error) if matches!(end, JobEnd::Exit(_)) => report.add_crash(&format!(
+                    "the runner {end}, and {}\n{output}",
+                    error.message
+                )),
+                Err(_) => {}
+            }
+            report.account_for(&end, &[], &output);
+        } else if let Some(tests) = tap
+            .finish("", false)
+            .filter(|_| suite.kind == crate::domain::run::RunKind::Tests)
+        {
+            report = tests;
+            report.account_for(&end, &[], &output);
+        } else {
+            report.add_command(&suite.runner, &end, &output);
+        }
+        // What a command builds or loads cannot be measured, so it vouches for its paths.
+        report.exercised = covered(command, context.files().paths_in(""))?
+            .into_iter()
+            .collect();
+        Ok(report)
+    }
+}

@@ -1,0 +1,87 @@
+//! Build constraints: the tags and platforms that a Go file is built for.
+
+use std::collections::BTreeSet;
+
+use crate::domain::path::stem;
+use crate::domain::pattern::pattern;
+use crate::domain::text::identifiers;
+
+const SYSTEMS: [&str; 14] = [
+    "linux",
+    "darwin",
+    "windows",
+    "freebsd",
+    "netbsd",
+    "openbsd",
+    "dragonfly",
+    "solaris",
+    "illumos",
+    "aix",
+    "plan9",
+    "android",
+    "ios",
+    "wasip1",
+];
+/// Tags that Go sets by itself, and those that by convention keep a file out of every build.
+const NOT_OPTIONAL: [&str; 27] = [
+    "ignore", "tools", "generate", "cgo", "gc", "gccgo", "race", "msan", "asan", "unix", "js",
+    "wasm", "zos", "hurd", "amd64", "arm", "arm64", "loong64", "mips", "mipsle", "mips64",
+    "mips64le", "ppc64", "ppc64le", "riscv64", "s390x", "sparc64",
+];
+
+/// The names that a file's `//go:build` line asks to be set.
+fn required_names(source: &str) -> Vec<String> {
+    let Some(line) = pattern!(r"(?m)^//go:build (.*)").captures(source) else {
+        return Vec::new();
+    };
+    let positive = pattern!(r"!\s*(?:\([^)]*\)|[\w.]+)|\bgo1\.\d+|goexperiment\.\w+")
+        .replace_all(&line[1], "");
+    identifiers(&positive).map(String::from).collect()
+}
+
+/// The project's own tags that a file needs.
+pub fn optional_tags(source: &str) -> BTreeSet<String> {
+    required_names(source)
+        .into_iter()
+        .filter(|name| !SYSTEMS.contains(&name.as_str()) && !NOT_OPTIONAL.contains(&name.as_str()))
+        .collect()
+}
+
+/// Another system than this one, if the file is only built there.
+pub fn other_system(path: &str, source: &str) -> Option<&'static str> {
+    let here = if cfg!(target_os = "macos") {
+        "darwin"
+    } else {
+        "linux"
+    };
+    let mut names = required_names(source);
+    names.extend(stem(path).split('_').skip(1).map(String::from));
+    if names.iter().any(|name| name == here || name == "unix") {
+        return None;
+    }
+    SYSTEMS
+        .into_iter()
+        .find(|system| names.iter().any(|name| name == system))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_projects_own_tags_are_optional() {
+        let tags =
+            optional_tags("//go:build (extra || e2e) && !purego && linux && go1.21\npackage a");
+        assert_eq!(Vec::from_iter(tags), ["e2e", "extra"]);
+    }
+
+    #[test]
+    fn a_file_names_its_system_in_its_name_or_its_constraint() {
+        assert_eq!(other_system("a/file_windows_test.go", ""), Some("windows"));
+        assert_eq!(other_system("windows.go", ""), None);
+        assert_eq!(
+            other_system("a.go", "//go:build plan9 && !windows"),
+            Some("plan9")
+        );
+    }
+}

@@ -1,0 +1,315 @@
+//! Running `go test -json`, and reading its events.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Deserialize;
+
+use super::constraints::optional_tags;
+use super::install::MANIFEST;
+use crate::domain::path::{RepoPath, below, extension, folder_of, folders_above, join};
+use crate::domain::pattern::pattern;
+use crate::domain::run::TestStatus;
+use crate::error::Result;
+use crate::sandbox::{JobEnd, plain_text};
+use crate::syntax::test_names::declared_tests;
+use crate::verify::context::{RunContext, Step};
+use crate::verify::ecosystems::optional_code::{OptionsOnBase, left_out_note};
+use crate::verify::file_tree::FileTree;
+use crate::verify::project::Suite;
+use crate::verify::report::{Report, TestCase, TestId};
+
+const OUTPUT_LIMIT: usize = 20_000;
+/// For each package, its folder and then the files that are built in it.
+const BUILT_FILES_TEMPLATE: &str = "{{.Dir}}{{range .GoFiles}}|{{.}}{{end}}{{range .CgoFiles}}|{{.}}{{end}}{{range .CFiles}}|{{.}}{{end}}\
+    {{range .CXXFiles}}|{{.}}{{end}}{{range .HFiles}}|{{.}}{{end}}{{range .TestGoFiles}}|{{.}}{{end}}{{range .XTestGoFiles}}|{{.}}{{end}}";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct GoEvent {
+    action: String,
+    package: String,
+    test: String,
+    output: Option<String>,
+}
+
+/// The last thing that a package or a test did, and what it printed.
+#[derive(Default)]
+struct GoResult {
+    action: String,
+    output: String,
+}
+
+pub fn module_path(files: &FileTree, root: &str) -> Result<Option<String>> {
+    Ok(pattern!(r#"(?m)^module\s+"?([^\s"]+)"#)
+        .captures(&files.text(&join(root, MANIFEST))?)
+        .map(|found| found[1].into()))
+}
+
+/// The module's own Go files, without those of modules below it.
+pub fn own_files<'a>(files: &'a FileTree, root: &'a str) -> impl Iterator<Item = &'a RepoPath> {
+    let is_passed_over =
+        |name: &str| matches!(name, "vendor" | "testdata") || name.starts_with(['_', '.']);
+    files.paths_in(root).filter(move |path| {
+        let module = folders_above(path).find(|folder| files.has(&join(folder, MANIFEST)));
+        extension(path) == "go"
+            && module == Some(root)
+            && !below(root, path)
+                .unwrap_or(path)
+                .split('/')
+                .any(is_passed_over)
+    })
+}
+
+pub fn module_tags(files: &FileTree, root: &str) -> Result<Vec<String>> {
+    let mut tags = BTreeSet::new();
+    for path in own_files(files, root) {
+        tags.extend(optional_tags(&files.text(path)?));
+    }
+    Ok(tags.into_iter().collect())
+}
+
+fn tag_arguments(tags: &[String]) -> Vec<String> {
+    if tags.is_empty() {
+        Vec::new()
+    } else {
+        vec![format!("-tags={}", tags.join(","))]
+    }
+}
+
+/// Builds every package and test program, and runs none.
+fn build_step(root: &str, arguments: &[String]) -> Step {
+    Step::new(root, ["go", "test", "-exec=true"])
+        .args(arguments)
+        .arg("./...")
+}
+
+fn turns_tags_on(suite: &Suite) -> bool {
+    suite.variant.is_some() && !suite.is_build_only()
+}
+
+pub fn build_ahead(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> Result<()> {
+    if turns_tags_on(suite) {
+        let builds = |context: &mut RunContext<'_>, tags: &[String]| {
+            Ok(context.run(build_step(root, &tag_arguments(tags)))? == JobEnd::Exit(0))
+        };
+        OptionsOnBase::learn(context, suite, module_tags(context.files(), root)?, builds)?;
+    } else {
+        context.run(for_system(build_step(root, &[]), suite))?;
+    }
+    Ok(())
+}
+
+/// A variant that is only built names another system.
+fn for_system(step: Step, suite: &Suite) -> Step {
+    match suite.variant_arguments() {
+        [system] => step.env("GOOS", system).env("CGO_ENABLED", "0"),
+        _ => step,
+    }
+}
+
+pub fn run(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> Result<Report> {
+    let files = context.files();
+    let mut report = Report::default();
+    let Some(module) = module_path(files, root)? else {
+        return Ok(report);
+    };
+    let mut options = Vec::new();
+    if turns_tags_on(suite) {
+        let on_base = OptionsOnBase::recall(context, suite)?;
+        let (tags, left_out): (Vec<String>, Vec<String>) = module_tags(files, root)?
+            .into_iter()
+            .partition(|tag| !on_base.left_out.contains(tag));
+        report.notes.extend(left_out_note(&left_out));
+        if tags.is_empty() {
+            return Ok(report);
+        }
+        options = tag_arguments(&tags);
+    }
+    if suite.is_build_only() {
+        let step = for_system(build_step(root, &[]), suite).shown_as(
+            &format!(
+                "GOOS={} go test -exec=true ./...",
+                suite.variant_arguments()[0]
+            ),
+            &[],
+        );
+        if context.run(step)? != JobEnd::Exit(0) {
+            report.add(
+                TestId::whole_run(),
+                TestCase::new(TestStatus::Broken, &context.tail()),
+            );
+        }
+    } else if let Some(targets) = targets(files, root, suite)? {
+        report.absorb(go_test(
+            context,
+            root,
+            &module,
+            &[options.clone(), targets].concat(),
+        )?);
+    }
+    report.exercised = built_files(context, root, suite, &options, &report)?;
+    name_test_files(files, root, &mut report)?;
+    Ok(report)
+}
+
+/// The packages and tests to run. `None` if this side has none of the files that the suite names.
+fn targets(files: &FileTree, root: &str, suite: &Suite) -> Result<Option<Vec<String>>> {
+    if suite.only.is_empty() {
+        return Ok(Some(vec!["./...".into()]));
+    }
+    let (mut names, mut packages) = (Vec::new(), BTreeSet::new());
+    for path in suite.only.iter().filter(|path| files.has(path)) {
+        names.extend(declared_tests(path, &files.text(path)?));
+        packages.insert(format!("./{}", below(root, folder_of(path)).unwrap_or("")));
+    }
+    Ok((!packages.is_empty()).then(|| {
+        [format!("-run=^({})$", names.join("|"))]
+            .into_iter()
+            .chain(packages)
+            .collect()
+    }))
+}
+
+fn go_test(
+    context: &mut RunContext<'_>,
+    root: &str,
+    module: &str,
+    arguments: &[String],
+) -> Result<Report> {
+    // By package and test. A package's own result has no test, and a build's errors have neither.
+    let mut results: BTreeMap<(String, String), GoResult> = BTreeMap::new();
+    let step = Step::new(root, ["go", "test", "-json", "-count=1"])
+        .args(arguments)
+        .shown_as("go test", arguments);
+    let end = context.run_reading(step, |line| {
+        let event = serde_json::from_str(line).unwrap_or_else(|_| GoEvent {
+            output: Some(format!("{line}\n")),
+            ..GoEvent::default()
+        });
+        let result = results.entry((event.package, event.test)).or_default();
+        match &event.output {
+            Some(output) if result.output.len() < OUTPUT_LIMIT && !output.starts_with("=== ") => {
+                result.output += output
+            }
+            Some(_) => {}
+            None => result.action = event.action,
+        }
+        event
+            .output
+            .map(|output| plain_text(output.trim_end()).into_owned())
+    })?;
+    let build_errors = results
+        .remove(&Default::default())
+        .unwrap_or_default()
+        .output;
+
+    let mut report = Report::default();
+    for ((package, test), GoResult { action, output }) in &results {
+        let unit = unit_of(&join(
+            root,
+            package
+                .strip_prefix(module)
+                .unwrap_or(package)
+                .trim_start_matches('/'),
+        ));
+        let prefix = if test.is_empty() {
+            String::new()
+        } else {
+            format!("{test}/")
+        };
+        let mut inner = results
+            .range((package.clone(), prefix.clone())..)
+            .take_while(|((other, name), _)| other == package && name.starts_with(&prefix));
+        let has_inner_failure = inner.any(|((_, name), result)| {
+            name != test && result.action != "pass" && result.action != "skip"
+        });
+        let (function, case) = test.split_at(test.find('/').unwrap_or(test.len()));
+        let id = TestId::new(&unit, function).with_case(case);
+        if action == "fail" && output.contains("\npanic: ") {
+            // A panic ends the whole package, so its later tests never ran.
+            report.cut_short.insert(unit.clone());
+        }
+        match action.as_str() {
+            // A test fails with each of its subtests, and a package with each of its tests.
+            "fail" if has_inner_failure => {}
+            "fail"
+                if test.is_empty()
+                    && (output.contains("[build failed]") || output.contains("[setup failed]")) =>
+            {
+                report.add(id, TestCase::new(TestStatus::Broken, &build_errors));
+            }
+            "fail" if test.is_empty() => report.add(id, TestCase::crash(output)),
+            _ if test.is_empty() => {}
+            "pass" => report.add(id, TestCase::new(TestStatus::Pass, "")),
+            "skip" => report.add(id, TestCase::new(TestStatus::Skip, output)),
+            "fail" => report.add(id, TestCase::new(TestStatus::Fail, output)),
+            _ => {
+                report.cases.insert(
+                    TestId::of_unit(unit),
+                    TestCase::crash(&format!("the runner ended during {test}\n{output}")),
+                );
+            }
+        }
+    }
+    if results.is_empty() && matches!(end, JobEnd::Exit(1..)) {
+        report.add(
+            TestId::whole_run(),
+            TestCase::new(TestStatus::Broken, &build_errors),
+        );
+    }
+    report.account_for(&end, &[], &context.tail());
+    Ok(report)
+}
+
+/// A test is named by its package's folder, which is `.` at the repository's root.
+fn unit_of(folder: &str) -> String {
+    if folder.is_empty() {
+        ".".into()
+    } else {
+        folder.into()
+    }
+}
+
+/// The files that Go builds with these options, in the packages that did build.
+fn built_files(
+    context: &mut RunContext<'_>,
+    root: &str,
+    suite: &Suite,
+    options: &[String],
+    report: &Report,
+) -> Result<BTreeSet<RepoPath>> {
+    let workspace = context.workspace();
+    let mut built = BTreeSet::new();
+    let step = Step::new(root, ["go", "list", "-e", "-f", BUILT_FILES_TEMPLATE])
+        .args(options)
+        .arg("./...");
+    context.run_reading(for_system(step, suite), |line| {
+        let mut parts = line.split('|');
+        let folder = workspace.repo_path(parts.next()?)?;
+        if report
+            .case(&TestId::of_unit(unit_of(&folder)))
+            .is_none_or(TestCase::has_crashed)
+        {
+            built.extend(parts.map(|name| RepoPath::from(join(&folder, name))));
+        }
+        None
+    })?;
+    Ok(built)
+}
+
+fn name_test_files(files: &FileTree, root: &str, report: &mut Report) -> Result<()> {
+    let mut file_of: HashMap<(String, String), &RepoPath> = HashMap::new();
+    for path in own_files(files, root)
+        .filter(|path| path.ends_with("_test.go") && report.exercised.contains(*path))
+    {
+        for name in declared_tests(path, &files.text(path)?) {
+            file_of.insert((unit_of(folder_of(path)), name), path);
+        }
+    }
+    for (id, case) in &mut report.cases {
+        case.file = file_of
+            .get(&(id.unit.clone(), id.function.clone()))
+            .map(|path| (*path).clone());
+    }
+    Ok(())
+}

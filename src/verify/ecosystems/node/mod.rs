@@ -1,0 +1,12 @@
+//! JavaScript and TypeScript: a package's own `test` script, with a report from whichever runner it starts.
+
+mod borrowed_modules;
+mod install;
+mod manager;
+mod package;
+mod project;
+mod results;
+mod run;
+mod types;
+
+pub use self::project::Node;

@@ -1,0 +1,259 @@
+//! What a `package.json` says of a package's tests, its dependencies and its workspace.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::domain::path::{extension, file_name, folders_above, join, stem};
+use crate::domain::pattern::pattern;
+use crate::domain::role::{FileRole, is_outside_product, is_sample};
+use crate::error::Result;
+use crate::verify::file_tree::FileTree;
+
+pub const MANIFEST: &str = "package.json";
+pub const LOCK_FILES: [&str; 6] = [
+    "pnpm-lock.yaml",
+    "yarn.lock",
+    "bun.lock",
+    "bun.lockb",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+];
+const DEPENDENCY_LISTS: [&str; 4] = [
+    "dependencies",
+    "devDependencies",
+    "optionalDependencies",
+    "peerDependencies",
+];
+/// The other fields that decide what gets installed.
+const INSTALL_FIELDS: [&str; 5] = [
+    "overrides",
+    "resolutions",
+    "pnpm",
+    "packageManager",
+    "workspaces",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum NodeRunner {
+    Vitest,
+    Jest,
+    Mocha,
+    Ava,
+    Tap,
+    Tape,
+    #[strum(to_string = "node --test")]
+    NodeTest,
+}
+
+pub fn is_script(path: &str) -> bool {
+    matches!(
+        extension(path),
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "vue" | "svelte"
+    ) && !path.contains("node_modules/")
+}
+
+/// Named as a test, as vitest and jest want.
+pub fn is_marked_as_test(path: &str) -> bool {
+    let name = file_name(path);
+    is_script(path)
+        && (name.contains(".test.")
+            || name.contains(".spec.")
+            || stem(path) == "test"
+            || path.contains("__tests__/"))
+}
+
+/// The other runners also take whatever is in a folder of tests.
+pub fn is_among_tests(path: &str) -> bool {
+    is_script(path)
+        && FileRole::of(path) == FileRole::Test
+        && !is_sample(path)
+        && !path.ends_with(".d.ts")
+}
+
+pub struct Package {
+    pub folder: String,
+    manifest: Value,
+}
+
+impl Package {
+    pub fn read(files: &FileTree, folder: &str) -> Result<Self> {
+        Ok(Self {
+            folder: folder.into(),
+            manifest: files.json(&join(folder, MANIFEST))?,
+        })
+    }
+
+    pub fn from_manifest(folder: &str, manifest: Value) -> Self {
+        Self {
+            folder: folder.into(),
+            manifest,
+        }
+    }
+
+    /// Every package below `root`, apart from examples and test data.
+    pub fn all_in(files: &FileTree, root: &str) -> Result<Vec<Self>> {
+        let is_real = |folder: &&str| {
+            crate::domain::path::below(root, folder).is_some_and(|inside| {
+                !is_outside_product(inside) && !FileRole::of(&join(inside, "x")).is_test()
+            })
+        };
+        files
+            .folders_with(MANIFEST)
+            .filter(is_real)
+            .map(|folder| Self::read(files, folder))
+            .collect()
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.manifest["name"].as_str()
+    }
+
+    pub fn package_manager(&self) -> Option<&str> {
+        self.manifest["packageManager"].as_str()
+    }
+
+    pub fn script(&self, name: &str) -> Option<&str> {
+        self.manifest["scripts"][name].as_str()
+    }
+
+    /// `npm init` writes a `test` script that only fails.
+    pub fn has_test_script(&self) -> bool {
+        self.script("test").is_some_and(|script| {
+            !pattern!(r"^\s*(?:echo [^&;|]*(?:&& *exit \d)?|exit \d|true|:)?\s*$").is_match(script)
+        })
+    }
+
+    pub fn dependency_names(&self) -> BTreeSet<&str> {
+        DEPENDENCY_LISTS
+            .iter()
+            .filter_map(|list| self.manifest[list].as_object())
+            .flatten()
+            .map(|(name, _)| name.as_str())
+            .collect()
+    }
+
+    /// The dependencies that an install must bring.
+    pub fn required_names(&self) -> impl Iterator<Item = &str> {
+        DEPENDENCY_LISTS[..2]
+            .iter()
+            .filter_map(|list| self.manifest[list].as_object())
+            .flatten()
+            .map(|(name, _)| name.as_str())
+    }
+
+    /// The fields that decide what gets installed, as text.
+    pub fn install_fields(&self) -> String {
+        let present = DEPENDENCY_LISTS
+            .iter()
+            .chain(&INSTALL_FIELDS)
+            .filter(|field| !self.manifest[**field].is_null());
+        present
+            .map(|field| format!("{} {field} {}\n", self.folder, self.manifest[field]))
+            .collect()
+    }
+
+    pub fn is_workspace_root(&self, files: &FileTree) -> bool {
+        !self.manifest["workspaces"].is_null()
+            || files.has(&join(&self.folder, "pnpm-workspace.yaml"))
+    }
+
+    /// The folder in which its dependencies are installed: its workspace's, unless it has a lock file of its own.
+    pub fn install_root(&self, files: &FileTree) -> Result<String> {
+        if !self.folder.is_empty()
+            && !LOCK_FILES
+                .iter()
+                .any(|name| files.has(&join(&self.folder, name)))
+        {
+            for folder in folders_above(&self.folder) {
+                if Self::read(files, folder)?.is_workspace_root(files) {
+                    return Ok(folder.into());
+                }
+            }
+        }
+        Ok(self.folder.clone())
+    }
+
+    /// The `test` script, with the scripts that it names.
+    fn test_commands(&self) -> String {
+        let mut commands = String::new();
+        let (mut pending, mut seen) = (vec!["test"], BTreeSet::from(["test"]));
+        while let Some(script) = pending.pop().and_then(|name| self.script(name)) {
+            commands = format!("{commands} {script}");
+            let words = script.split([' ', '"', '\'', ';', '&']);
+            pending.extend(words.filter(|word| self.script(word).is_some() && seen.insert(word)));
+        }
+        commands
+    }
+
+    /// The runner that its scripts start, or else one that it depends on or that its tests import.
+    pub fn runner(&self, files: &FileTree) -> Result<Option<NodeRunner>> {
+        let runners = <NodeRunner as strum::VariantArray>::VARIANTS;
+        let commands = self.test_commands();
+        let words: BTreeSet<&str> = commands
+            .split([' ', '"', '\'', ';', '&'])
+            .map(stem)
+            .collect();
+        let in_script = runners
+            .iter()
+            .find(|runner| words.contains(runner.to_string().trim_start_matches("node ")));
+        let dependencies = self.dependency_names();
+        let installed = runners
+            .iter()
+            .find(|runner| dependencies.contains(runner.to_string().as_str()));
+        if let Some(runner) = in_script.or(installed) {
+            return Ok(Some(*runner));
+        }
+        let is_its_own = |path: &str| {
+            folders_above(path)
+                .find(|folder| files.has(&join(folder, MANIFEST)))
+                .unwrap_or("")
+                == self.folder
+        };
+        for path in files
+            .paths_in(&self.folder)
+            .filter(|path| is_among_tests(path) && is_its_own(path))
+        {
+            if files.text(path)?.contains("node:test") {
+                return Ok(Some(NodeRunner::NodeTest));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn has_tests(&self, files: &FileTree) -> Result<bool> {
+        Ok(self.has_test_script() || self.runner(files)?.is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_placeholder_is_no_test_script() {
+        let cases = [
+            ("echo \"Error: no test specified\" && exit 1", false),
+            ("exit 0", false),
+            ("echo start && jest", true),
+            ("node test.js", true),
+        ];
+        for (script, expected) in cases {
+            let package = Package::from_manifest("", json!({ "scripts": { "test": script } }));
+            assert_eq!(package.has_test_script(), expected, "{script}");
+        }
+    }
+
+    #[test]
+    fn scripts_that_the_test_script_names_are_followed() {
+        let scripts = json!({ "test": "npm run lint && npm run unit", "unit": "mocha && npm test", "lint": "xo", "other": "jest" });
+        let commands = Package::from_manifest("", json!({ "scripts": scripts })).test_commands();
+        assert!(
+            commands.contains("mocha") && commands.contains("xo") && !commands.contains("jest"),
+            "{commands}"
+        );
+    }
+}

@@ -1,0 +1,11 @@
+//! Python: pytest and unittest, in the user's own environment if it has what the project needs, or else one from uv.
+
+mod detect;
+mod install;
+mod interpreter;
+mod project;
+mod requirements;
+mod run;
+mod uv;
+
+pub use self::project::Python;

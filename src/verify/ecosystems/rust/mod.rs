@@ -1,0 +1,10 @@
+//! Rust: `cargo test`, and nextest where a project configures it.
+
+mod artifacts;
+mod install;
+mod libtest;
+mod metadata;
+mod project;
+mod run;
+
+pub use self::project::Rust;

@@ -1,0 +1,6 @@
+//! Formats of test reports that more than one ecosystem writes.
+
+pub mod events;
+pub mod junit;
+pub mod report_files;
+pub mod tap;

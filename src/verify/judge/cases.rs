@@ -1,0 +1,52 @@
+//! Grouping the cases of one test function, whose ids can shift when a row is added, or be random.
+
+use std::collections::BTreeMap;
+
+use crate::domain::pattern::pattern;
+use crate::domain::run::TestStatus;
+use crate::verify::report::{REPEAT_MARK, Report, TestCase, TestId};
+
+/// A test's unit, and its name with any numbers left out.
+pub type FunctionKey<'a> = (&'a str, String);
+
+pub fn function_key(id: &TestId) -> FunctionKey<'_> {
+    // Some runners write a case's index or values into the name itself, as in `adds row 3`.
+    let number = pattern!(r"\b[0-9a-f]*[0-9][0-9a-f]*\b");
+    (&id.unit, number.replace_all(&id.function, "#").into_owned())
+}
+
+/// The cases of one function in one report.
+#[derive(Default)]
+pub struct FunctionCases<'a>(pub Vec<(&'a TestId, &'a TestCase)>);
+
+pub fn by_function(report: &Report) -> BTreeMap<FunctionKey<'_>, FunctionCases<'_>> {
+    let mut functions: BTreeMap<_, FunctionCases<'_>> = BTreeMap::new();
+    for (id, case) in &report.cases {
+        functions
+            .entry(function_key(id))
+            .or_default()
+            .0
+            .push((id, case));
+    }
+    functions
+}
+
+impl FunctionCases<'_> {
+    pub fn count(&self, status: TestStatus) -> usize {
+        self.0
+            .iter()
+            .filter(|(_, case)| case.status == status)
+            .count()
+    }
+
+    /// Whether an id means the same case in both, so that they can be compared one by one.
+    pub fn has_same_ids_as(&self, other: &Self) -> bool {
+        let has_repeated_names = self.0.iter().any(|(id, _)| id.case.contains(REPEAT_MARK));
+        !has_repeated_names
+            && self
+                .0
+                .iter()
+                .map(|(id, _)| id)
+                .eq(other.0.iter().map(|(id, _)| id))
+    }
+}

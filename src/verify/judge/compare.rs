@@ -1,0 +1,313 @@
+//! Comparing the base's report with the head's, test by test. The base is the control.
+
+use std::collections::HashMap;
+
+use super::cases::{FunctionCases, by_function};
+use crate::domain::run::{NotRun, TestClass, TestResult, TestStatus};
+use crate::verify::report::{FailureKind, Report, TestCase, TestId};
+
+#[derive(Clone, Debug)]
+pub struct Compared {
+    pub id: TestId,
+    pub result: TestResult,
+}
+
+/// Whether the head has a failure that the base does not, which a second run must then confirm.
+pub fn has_new_failure(base: &Report, head: &Report) -> bool {
+    let is_new = |test: &Compared| {
+        test.result.class == TestClass::Regression && head.cases[&test.id].has_failed()
+    };
+    !head.hit_limit && compare(base, head).iter().any(is_new)
+}
+
+/// Every test that either side names, the gravest first.
+pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
+    let (base_functions, head_functions) = (by_function(base), by_function(head));
+    let mut moved_failures = failures_that_left_their_file(base, head);
+    let judge = Judge::new(base, head);
+    let mut tests = Vec::new();
+    for (key, on_head) in &head_functions {
+        let shifted = base_functions
+            .get(key)
+            .filter(|on_base| !on_base.has_same_ids_as(on_head));
+        let base_statuses = match shifted {
+            Some(on_base) => statuses_by_count(base, on_base, on_head),
+            None => on_head.0.iter().map(|(id, _)| base.status(id)).collect(),
+        };
+        for ((id, case), mut on_base) in on_head.0.iter().zip(base_statuses) {
+            if (on_base, case.status) == (TestStatus::Absent, TestStatus::Fail)
+                && let Some(left @ 1..) =
+                    moved_failures.get_mut(&(id.function.as_str(), id.case.as_str()))
+            {
+                *left -= 1;
+                on_base = TestStatus::Fail;
+            }
+            tests.push(judge.test_on_head(id, case, on_base));
+        }
+    }
+    for (key, on_base) in &base_functions {
+        // Cases that only have other ids now were not deleted.
+        let remaining = head_functions.get(key).map_or(0, |on_head| on_head.0.len());
+        let gone = on_base
+            .0
+            .iter()
+            .filter(|(id, case)| case.status != TestStatus::Broken && !head.cases.contains_key(id));
+        for (id, case) in gone.take(on_base.0.len().saturating_sub(remaining)) {
+            tests.push(judge.test_only_on_base(id, case));
+        }
+    }
+    tests.sort_by(|one, other| (one.result.class, &one.id).cmp(&(other.result.class, &other.id)));
+    tests
+}
+
+/// Counts, by name, the base's failing tests that the head no longer has in the same unit.
+fn failures_that_left_their_file<'a>(
+    base: &'a Report,
+    head: &Report,
+) -> HashMap<(&'a str, &'a str), usize> {
+    let mut counts = HashMap::new();
+    for (id, case) in &base.cases {
+        if case.status == TestStatus::Fail
+            && !id.function.is_empty()
+            && head.status(id) == TestStatus::Absent
+        {
+            *counts
+                .entry((id.function.as_str(), id.case.as_str()))
+                .or_default() += 1;
+        }
+    }
+    counts
+}
+
+/// The base's status for each of a function's cases on the head, when their ids cannot be relied on.
+/// As many of the head's failures count as old as the base had.
+fn statuses_by_count(
+    base: &Report,
+    on_base: &FunctionCases<'_>,
+    on_head: &FunctionCases<'_>,
+) -> Vec<TestStatus> {
+    let old_failures = on_base.count(TestStatus::Fail);
+    let fails_on_both = |(id, case): &&(&TestId, &TestCase)| {
+        case.status == TestStatus::Fail && base.status(id) == TestStatus::Fail
+    };
+    let mut unmatched = old_failures - on_head.0.iter().filter(fails_on_both).count();
+    let has_fewer_failures = on_head.count(TestStatus::Fail) < old_failures;
+    let mut statuses = Vec::new();
+    for (id, case) in &on_head.0 {
+        statuses.push(match (base.status(id), case.status) {
+            (TestStatus::Fail, TestStatus::Fail) => TestStatus::Fail,
+            (_, TestStatus::Fail) if unmatched > 0 => {
+                unmatched -= 1;
+                TestStatus::Fail
+            }
+            (TestStatus::Fail, TestStatus::Pass) if !has_fewer_failures => TestStatus::Pass,
+            (same_id, _) => same_id,
+        });
+    }
+    statuses
+}
+
+struct Judge<'a> {
+    base: &'a Report,
+    head: &'a Report,
+    /// The base ran or at least built, so a head that does not is not this machine's fault.
+    base_works: bool,
+    /// The sandbox refused the head something that the base never asked for, and no test's failure accounts for it.
+    has_unexplained_refusal: bool,
+}
+
+impl<'a> Judge<'a> {
+    fn new(base: &'a Report, head: &'a Report) -> Self {
+        let has_built =
+            base.not_ready.is_none() && !base.has_failures() && !base.exercised.is_empty();
+        let is_explained = head
+            .cases
+            .values()
+            .any(|case| case.failure == FailureKind::Sandbox);
+        Self {
+            base,
+            head,
+            base_works: base.ran() || has_built,
+            has_unexplained_refusal: !is_explained && !head.refusals.is_subset(&base.refusals),
+        }
+    }
+
+    fn class(&self, id: &TestId, case: &TestCase, on_base: TestStatus) -> TestClass {
+        use TestStatus::{Absent, Broken, Fail, Flaky, Pass, Skip};
+        let class = match (on_base, case.status) {
+            (_, Absent | Skip) => TestClass::NotRun,
+            (_, Flaky) | (Flaky, Fail | Broken) => TestClass::Flaky,
+            (Fail, Pass) => TestClass::Fixed,
+            (_, Pass) => TestClass::Pass,
+            (Fail, Fail) => TestClass::PreExisting,
+            (Broken, Broken) if self.fails_to_load_on_both(id, case) => TestClass::PreExisting,
+            (Broken, Fail | Broken) => TestClass::Inconclusive,
+            (_, Broken) if !self.base_works => TestClass::Inconclusive,
+            (_, Fail | Broken) => TestClass::Regression,
+        };
+        let is_the_sandboxes = case.failure == FailureKind::Sandbox || self.has_unexplained_refusal;
+        if class == TestClass::Regression && is_the_sandboxes {
+            TestClass::Inconclusive
+        } else {
+            class
+        }
+    }
+
+    /// One file that loads on neither side says nothing of the change. A crash leaves other tests unrun.
+    fn fails_to_load_on_both(&self, id: &TestId, case: &TestCase) -> bool {
+        !id.is_whole_run()
+            && !case.has_crashed()
+            && self
+                .base
+                .cases
+                .get(id)
+                .is_some_and(|case| !case.has_crashed())
+    }
+
+    fn test_on_head(&self, id: &TestId, case: &TestCase, on_base: TestStatus) -> Compared {
+        let not_run = match (on_base, case.status) {
+            (TestStatus::Pass | TestStatus::Fail, TestStatus::Skip) => {
+                Some(NotRun::SkippedByChange)
+            }
+            (_, TestStatus::Skip) => Some(NotRun::Skipped),
+            _ => None,
+        };
+        let result = TestResult {
+            name: id.to_string(),
+            class: self.class(id, case, on_base),
+            base: on_base,
+            head: case.status,
+            detail: not_run.map_or_else(|| case.detail.clone(), |reason| reason.to_string()),
+            not_run,
+            file: if case.status == TestStatus::Pass {
+                None
+            } else {
+                case.file.clone()
+            },
+        };
+        Compared {
+            id: id.clone(),
+            result,
+        }
+    }
+
+    fn test_only_on_base(&self, id: &TestId, case: &TestCase) -> Compared {
+        let reason = match (self.head.status(id), case.status) {
+            (TestStatus::Broken, _) => NotRun::NotReached,
+            (_, TestStatus::Skip) => NotRun::Skipped,
+            _ => NotRun::Deleted,
+        };
+        let result = TestResult {
+            name: id.to_string(),
+            class: TestClass::NotRun,
+            base: case.status,
+            head: TestStatus::Absent,
+            detail: reason.to_string(),
+            not_run: Some(reason),
+            file: case.file.clone(),
+        };
+        Compared {
+            id: id.clone(),
+            result,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::Refusal;
+
+    fn classes(base: &Report, head: &Report) -> String {
+        let tests = compare(base, head)
+            .into_iter()
+            .map(|test| format!("{}={}", test.id, test.result.class));
+        tests.collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn the_base_is_the_control() {
+        let cases = [
+            ("a::t=pass", "a::t=fail", "a::t=regression"),
+            (
+                "a::t=pass",
+                "a::t=pass a::u=fail",
+                "a::u=regression a::t=pass",
+            ),
+            ("a::t=fail", "a::t=fail", "a::t=pre-existing"),
+            ("a::t=fail", "a::t=pass", "a::t=fixed"),
+            ("a::t=flaky", "a::t=fail", "a::t=flaky"),
+            ("a::t=pass", "a::t=skip", "a::t=not run"),
+            ("a::t=pass", "a=broken", "a=regression a::t=not run"),
+            (
+                "a=broken b::t=pass",
+                "a=broken b::t=pass",
+                "a=pre-existing b::t=pass",
+            ),
+            (
+                "a=crash b::t=pass",
+                "a=crash b::t=pass",
+                "a=inconclusive b::t=pass",
+            ),
+            ("a=broken", "a::t=fail", "a::t=inconclusive"),
+            ("", "a=broken", "a=inconclusive"),
+            ("a::t=pass", "a::t=refused", "a::t=inconclusive"),
+            (
+                "a::t=fail",
+                "b::t=fail c::t=fail",
+                "c::t=regression b::t=pre-existing a::t=not run",
+            ),
+        ];
+        for (base, head, expected) in cases {
+            assert_eq!(
+                classes(&Report::of(base), &Report::of(head)),
+                expected,
+                "{base} against {head}"
+            );
+        }
+    }
+
+    #[test]
+    fn cases_whose_ids_shift_are_compared_by_their_count_of_failures() {
+        let cases = [
+            (
+                "a::t[0]=pass a::t[1]=fail",
+                "a::t[0]=pass a::t[1]=pass a::t[2]=fail",
+                0,
+            ),
+            (
+                "a::t[0]=pass a::t[1]=fail",
+                "a::t[0]=fail a::t[1]=pass a::t[2]=fail",
+                1,
+            ),
+            ("a::t[0]=pass a::t[1]=fail", "a::t[0]=fail a::t[1]=pass", 1),
+            ("a::t[x]=fail", "a::t[y]=fail", 0),
+            ("a::row-1=fail", "a::row-1=pass a::row-2=fail", 0),
+            ("a::t=pass a::t=fail", "a::t=fail a::t=pass", 0),
+            ("a::t=pass a::t=fail", "a::t=fail a::t=fail", 1),
+        ];
+        for (base, head, regressions) in cases {
+            let found = classes(&Report::of(base), &Report::of(head));
+            assert_eq!(found.matches("regression").count(), regressions, "{found}");
+            assert!(!found.contains("not run"), "{found}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_that_only_the_head_met_excuses_failures_that_nothing_else_explains() {
+        let refused = |words| Report {
+            refusals: [Refusal::Network].into(),
+            ..Report::of(words)
+        };
+        assert_eq!(
+            classes(&Report::of("a::t=pass"), &refused("a::t=fail")),
+            "a::t=inconclusive"
+        );
+        assert_eq!(
+            classes(&refused("a::t=pass"), &refused("a::t=fail")),
+            "a::t=regression"
+        );
+        let both = classes(&Report::of("a::t=pass"), &refused("a::t=fail a::u=refused"));
+        assert_eq!(both, "a::t=regression a::u=inconclusive");
+    }
+}

@@ -1,0 +1,181 @@
+//! What verification needs from each ecosystem.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::context::RunContext;
+use super::file_tree::FileTree;
+use super::host::Host;
+use super::report::Report;
+use super::toolchain::Toolchain;
+use crate::domain::path::{RepoPath, file_name, join};
+use crate::domain::run::RunKind;
+use crate::error::Result;
+
+/// A language with its package managers and test runners.
+pub trait Ecosystem: Sync {
+    /// Its row in `tribunal doctor`.
+    fn name(&self) -> &'static str;
+
+    /// The projects among `files` that have tests.
+    fn projects(&self, files: &FileTree) -> Result<Vec<Arc<dyn Project>>>;
+
+    /// Adds the user's own installation to `toolchain`, and returns its main program.
+    /// The error names what is missing, and its hint says how to get it.
+    fn add_host_tools(&self, host: &Host, toolchain: &mut Toolchain) -> Result<PathBuf>;
+
+    /// Prepares a workspace so that a command from the settings can use those tools.
+    fn prepare_workspace(&self, _context: &mut RunContext<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A folder that is installed and tested as one. Each method reads the side that it is given, since sides can differ.
+pub trait Project: Send + Sync {
+    fn ecosystem(&self) -> &'static str;
+
+    /// From the repository's root.
+    fn root(&self) -> &str;
+
+    /// Whether a manifest marks out its folder. Without one, it is reached only by files in its own languages.
+    fn has_manifest(&self) -> bool {
+        true
+    }
+
+    /// Whether `path` is in one of the project's languages.
+    fn is_source(&self, path: &str) -> bool;
+
+    /// Whether `path` is a file of tests that [`Suite::only`] can name.
+    fn is_test_file(&self, path: &str) -> bool;
+
+    /// Whether `path` is one of the files that [`Project::dependencies`] reads.
+    fn is_manifest(&self, path: &str) -> bool;
+
+    /// What the project needs installed, in any form that is equal exactly when one installation serves both sides.
+    fn dependencies(&self, files: &FileTree) -> Result<String>;
+
+    /// Whether it uses the project at `other_root`, in the same ecosystem.
+    fn uses(&self, _files: &FileTree, _other_root: &str) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Files and folders of the user's whose change makes an installation or a report out of date.
+    fn watched_paths(&self, host: &Host) -> Vec<PathBuf>;
+
+    /// The suites to run for a change to `changed`, the main one first. With `None`, those for the whole project.
+    fn suites(&self, files: &FileTree, changed: Option<&[RepoPath]>) -> Result<Vec<Suite>>;
+
+    /// Installs the dependencies into the workspace, and records in the context's toolchain how to use them.
+    fn install(&self, context: &mut RunContext<'_>) -> Result<()>;
+
+    /// Fills the build caches from a commit that every later side starts from. A failure to build is no error.
+    fn build_ahead(&self, _context: &mut RunContext<'_>, _suite: &Suite) -> Result<()> {
+        Ok(())
+    }
+
+    /// Brings an installed workspace up to date with this side's files, before any of its commands runs.
+    /// If the side does not build, returns the report that says so.
+    fn activate(&self, _context: &mut RunContext<'_>) -> Result<Option<Report>> {
+        Ok(None)
+    }
+
+    fn run(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report>;
+
+    /// Where a new test file about `near` would be found by the runner. `name` is the file's own name, if it has one.
+    fn proof_path(&self, _files: &FileTree, _near: &str, name: Option<&str>) -> RepoPath {
+        join(self.root(), file_name(name.unwrap_or("proof"))).into()
+    }
+}
+
+/// One way to run a project's tests.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Suite {
+    pub kind: RunKind,
+    /// The runner's name, such as `cargo test`.
+    pub runner: String,
+    /// The packages of a workspace to test. None means all of them.
+    pub members: Vec<String>,
+    /// A build with other features, tags or platform than the default.
+    pub variant: Option<Variant>,
+    /// The test files to run. None means all of them.
+    pub only: BTreeSet<RepoPath>,
+    /// Set where the suite is a shell command, and not a runner that Tribunal knows.
+    pub command: Option<CommandLine>,
+}
+
+/// A shell command that runs tests or a check.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CommandLine {
+    pub text: String,
+    /// Where it writes JUnit reports. Without them it is compared by its exit code.
+    pub junit: Option<String>,
+    /// Patterns for the files that it covers. None means all of them.
+    pub paths: Vec<String>,
+}
+
+/// A build that the project may or may not support. One that builds on neither side is left out, with a note.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Variant {
+    /// Completes the runner's name, as in `with all features`.
+    pub label: String,
+    pub arguments: Vec<String>,
+    /// It is only built, and its tests do not run.
+    pub is_build_only: bool,
+}
+
+impl Suite {
+    pub fn new(runner: impl Into<String>) -> Self {
+        Self {
+            runner: runner.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn with_variant(&self, variant: Variant) -> Self {
+        Self {
+            variant: Some(variant),
+            ..self.clone()
+        }
+    }
+
+    pub fn restricted_to(&self, files: impl IntoIterator<Item = RepoPath>) -> Self {
+        Self {
+            only: files.into_iter().collect(),
+            ..self.clone()
+        }
+    }
+
+    pub fn variant_arguments(&self) -> &[String] {
+        self.variant
+            .as_ref()
+            .map_or(&[], |variant| &variant.arguments)
+    }
+
+    pub fn is_build_only(&self) -> bool {
+        self.variant
+            .as_ref()
+            .is_some_and(|variant| variant.is_build_only)
+    }
+
+    /// As in `pytest in api` or `cargo test, with all features`.
+    pub fn title(&self, root: &str) -> String {
+        let mut title = self.runner.clone();
+        if !root.is_empty() {
+            title += &format!(" in {root}");
+        }
+        if let Some(variant) = &self.variant {
+            title += &format!(", {}", variant.label);
+        }
+        title
+    }
+}
+
+/// The text of each of a project's manifests, as a [`Project::dependencies`] for ecosystems that need nothing finer.
+pub fn manifest_texts(project: &dyn Project, files: &FileTree) -> Result<String> {
+    let mut texts = String::new();
+    for path in files.paths_in("").filter(|path| project.is_manifest(path)) {
+        texts += &format!("{path}\n{}\n", files.text(path)?);
+    }
+    Ok(texts)
+}

@@ -1,0 +1,328 @@
+//! Verifying a whole change: every suite that it can reach, and then its tests with the fix reverted.
+
+use std::collections::BTreeSet;
+
+use super::reverted::{changed_tests, reverted_fix};
+use super::suite::{SuiteComparison, compare_suite};
+use super::test_split::TestSplit;
+use crate::config::file::TestScope;
+use crate::domain::diff::FileMode;
+use crate::domain::path::RepoPath;
+use crate::domain::role::{is_code, is_sample};
+use crate::domain::run::{Outcome, Run, RunKind, TestStatus};
+use crate::domain::text::{count, some_of};
+use crate::error::Result;
+use crate::verify::ecosystems::command;
+use crate::verify::plan::{projects_to_test, related_tests};
+use crate::verify::project::{Project, Suite};
+use crate::verify::verifier::Verifier;
+
+/// A suite that takes longer than this runs its related tests first.
+const SLOW_SUITE_MS: u64 = 15_000;
+/// Until a suite has been timed, it counts as slow with this many test files.
+const MANY_TEST_FILES: usize = 20;
+
+/// Runs all that the change calls for, and returns the runs, those of tests first.
+///
+/// `publish` gets each run as soon as it is known. A later run on the same subject replaces an earlier one.
+pub fn verify_change(
+    verifier: &Verifier<'_>,
+    publish: &mut dyn FnMut(&Run) -> Result<()>,
+) -> Result<Vec<Run>> {
+    let options = verifier.options;
+    let changed = verifier.changed_paths();
+    let reach = (!options.every_project).then_some(&changed[..]);
+    let has_own_gate = options.is_before_push && !verifier.rules.pre_push.is_empty();
+    let projects = if has_own_gate {
+        vec![command::pre_push_project(
+            &verifier.rules.pre_push,
+            &verifier.projects,
+        )]
+    } else {
+        projects_to_test(&verifier.projects, &verifier.head, verifier.rules, reach)?
+    };
+    let mut results = Results {
+        verifier,
+        publish,
+        runs: Vec::new(),
+        unexercised: code_to_exercise(verifier),
+        published: Vec::new(),
+    };
+    let mut tested = Vec::new();
+    for project in &projects {
+        for suite in project.suites(&verifier.head, reach)? {
+            let feeds_reverted_run =
+                suite.kind == RunKind::Tests && options.kinds.contains(RunKind::RevertedFix);
+            if options.kinds.contains(suite.kind) || feeds_reverted_run {
+                let comparisons = results.run_suite(project.as_ref(), suite)?;
+                tested.extend(
+                    comparisons
+                        .into_iter()
+                        .map(|(suite, comparison)| (project.as_ref(), suite, comparison)),
+                );
+            }
+        }
+    }
+    if !has_own_gate && !results.runs.iter().any(|run| run.kind == RunKind::Tests) {
+        results.add_no_tests_run();
+    }
+    let mut runs = results.publish_changes()?;
+    if options.kinds.contains(RunKind::RevertedFix)
+        && !options.is_before_push
+        && !options.every_project
+    {
+        let split = TestSplit::of(verifier.repo, &verifier.changed)?;
+        for project in &projects {
+            let own = tested.iter().filter(|(tested_project, ..)| {
+                std::ptr::addr_eq(*tested_project, project.as_ref())
+            });
+            let candidates: Vec<_> = own
+                .map(|(_, suite, comparison)| (suite, comparison))
+                .collect();
+            if let Some(run) = best_reverted_run(verifier, project.as_ref(), &split, &candidates)? {
+                (results.publish)(&run)?;
+                runs.push(run);
+            }
+        }
+    }
+    Ok(runs)
+}
+
+/// Tries the fix under each suite that runs tests, until one catches it.
+fn best_reverted_run(
+    verifier: &Verifier<'_>,
+    project: &dyn Project,
+    split: &TestSplit,
+    candidates: &[(&Suite, &SuiteComparison)],
+) -> Result<Option<Run>> {
+    let tests = changed_tests(split, project);
+    let mut best: Option<Run> = None;
+    for (suite, whole) in candidates
+        .iter()
+        .filter(|(suite, _)| suite.kind == RunKind::Tests && !suite.is_build_only())
+    {
+        if tests.is_empty()
+            || best
+                .as_ref()
+                .is_some_and(|run| run.outcome == Outcome::Caught)
+        {
+            break;
+        }
+        let can_narrow = whole.head.duration_ms > SLOW_SUITE_MS
+            && tests.iter().all(|path| project.is_test_file(path));
+        let run = if can_narrow {
+            // The same tests must pass by themselves on the head, or their failure would prove nothing.
+            let related = suite.restricted_to(related_tests(
+                project,
+                &verifier.head,
+                &verifier.changed_paths(),
+            )?);
+            reverted_fix(
+                verifier,
+                project,
+                &related,
+                split,
+                &compare_suite(verifier, project, &related)?,
+            )?
+        } else {
+            reverted_fix(verifier, project, suite, split, whole)?
+        };
+        if best.is_none() || run.outcome != Outcome::Inconclusive {
+            best = Some(run);
+        }
+    }
+    Ok(best)
+}
+
+/// The added and edited files of code, each of which some run must build or load.
+fn code_to_exercise(verifier: &Verifier<'_>) -> BTreeSet<RepoPath> {
+    let mut paths = BTreeSet::new();
+    for file in &verifier.changed {
+        let Some(new) = file
+            .new
+            .filter(|entry| matches!(entry.mode, FileMode::File | FileMode::Executable))
+        else {
+            continue;
+        };
+        let has_new_content = file.old.is_none_or(|old| old.blob != new.blob);
+        if has_new_content && is_code(&file.path) && !is_sample(&file.path) {
+            paths.insert(file.path.clone());
+        }
+    }
+    paths
+}
+
+/// The runs so far, and the changed code that none of them has built or loaded yet.
+struct Results<'a, 'v> {
+    verifier: &'a Verifier<'v>,
+    publish: &'a mut dyn FnMut(&Run) -> Result<()>,
+    runs: Vec<Run>,
+    unexercised: BTreeSet<RepoPath>,
+    published: Vec<Run>,
+}
+
+impl Results<'_, '_> {
+    /// Runs a suite and publishes its result. Returns `None` for a variant that is left out.
+    fn run_suite(
+        &mut self,
+        project: &dyn Project,
+        mut suite: Suite,
+    ) -> Result<Option<(Suite, SuiteComparison)>> {
+        // After a regression, another build of the same code would mostly report it again.
+        if suite.variant.is_some()
+            && self
+                .runs
+                .iter()
+                .any(|run| run.outcome == Outcome::Regression || run.wants_fetch.is_some())
+        {
+            return Ok(None);
+        }
+        let selection = self.choose_tests(project, &mut suite)?;
+        let mut comparison = compare_suite(self.verifier, project, &suite)?;
+        comparison.run.selection = selection;
+        let SuiteComparison { run, base, head } = &comparison;
+        if let Some(variant) = &suite.variant
+            && run.outcome != Outcome::Regression
+            && !head.ran()
+            && (head.has_failures() || head.not_ready.is_some())
+            && (base.has_failures() || base.not_ready.is_some())
+        {
+            self.note(format!(
+                "Neither side builds {} here, so that was not tested.",
+                variant.label
+            ));
+            return Ok(None);
+        }
+        if suite.kind == RunKind::Tests {
+            let broken_files: BTreeSet<_> = head
+                .cases
+                .values()
+                .filter(|case| case.status == TestStatus::Broken)
+                .map(|case| &case.file)
+                .collect();
+            self.unexercised.retain(|path| {
+                !head.exercised.contains(path) || broken_files.contains(&Some(path.clone()))
+            });
+        }
+        let has_nothing_to_say = run.tests.is_empty() && head.not_ready.is_none();
+        if !has_nothing_to_say {
+            self.runs.push(run.clone());
+            self.publish_changes()?;
+        }
+        Ok(Some((suite, comparison)))
+    }
+
+    /// Says which tests a suite runs. A slow one first publishes the result of its related tests.
+    fn choose_tests(&mut self, project: &dyn Project, suite: &mut Suite) -> Result<String> {
+        let verifier = self.verifier;
+        let whole = match suite.members.as_slice() {
+            [] => "the whole suite".to_owned(),
+            members => format!("the packages that it can reach ({})", some_of(members)),
+        };
+        let stops_at_related =
+            verifier.rules.test_scope == TestScope::Related && !verifier.options.every_project;
+        let wants_early_result = suite.variant.is_none()
+            && !verifier.options.is_before_push
+            && self.will_be_slow(project, suite)?;
+        if suite.kind != RunKind::Tests || !(stops_at_related || wants_early_result) {
+            return Ok(whole);
+        }
+        let related = related_tests(project, &verifier.head, &verifier.changed_paths())?;
+        let test_files = verifier
+            .head
+            .paths_in(project.root())
+            .filter(|path| project.is_test_file(path))
+            .count();
+        let subset = format!(
+            "only the {} related to the change",
+            count(related.len(), "test file")
+        );
+        if related.is_empty() {
+            return Ok(whole);
+        }
+        if stops_at_related {
+            suite.only = related;
+            return Ok(format!("{subset}, as the settings choose"));
+        }
+        if related.len() * 2 <= test_files {
+            let mut early = compare_suite(verifier, project, &suite.restricted_to(related))?.run;
+            early.summary = format!(
+                "{} in the related tests; the whole suite has not run yet",
+                early.summary
+            );
+            early.selection = subset;
+            if early.outcome != Outcome::Regression {
+                early.outcome = Outcome::Inconclusive;
+            }
+            if early.wants_fetch.is_none() && !early.tests.is_empty() {
+                (self.publish)(&early)?;
+            }
+        }
+        Ok(whole)
+    }
+
+    fn will_be_slow(&self, project: &dyn Project, suite: &Suite) -> Result<bool> {
+        let Verifier { executor, head, .. } = self.verifier;
+        let is_slow = match executor.last_duration_ms(project, suite) {
+            Some(duration_ms) => duration_ms > SLOW_SUITE_MS,
+            None => {
+                head.paths_in(project.root())
+                    .filter(|path| project.is_test_file(path))
+                    .count()
+                    >= MANY_TEST_FILES
+            }
+        };
+        Ok(is_slow
+            && executor
+                .cached(project, suite, self.verifier.head_side())?
+                .is_none())
+    }
+
+    fn note(&mut self, note: String) {
+        if let Some(run) = self.runs.last_mut() {
+            run.notes.push(note);
+        }
+    }
+
+    fn add_no_tests_run(&mut self) {
+        let mut run = self
+            .verifier
+            .new_run(RunKind::Tests, "tests".into(), String::new());
+        run.summary = "no tests were found for the files that it changes; a command for them can be set under [[verify.tests]]".into();
+        run.untested = Some(code_to_exercise(self.verifier).into_iter().collect());
+        self.runs.insert(0, run);
+    }
+
+    /// Publishes each run that is new or now reads differently, and returns them all.
+    fn publish_changes(&mut self) -> Result<Vec<Run>> {
+        let mut runs = self.runs.clone();
+        runs.retain(|run| self.verifier.options.kinds.contains(run.kind));
+        runs.sort_by_key(|run| run.kind != RunKind::Tests);
+        let has_regression = runs
+            .iter()
+            .any(|run| run.kind == RunKind::Tests && run.outcome == Outcome::Regression);
+        let first_green = runs
+            .iter_mut()
+            .find(|run| run.kind == RunKind::Tests && run.outcome != Outcome::Inconclusive);
+        if let Some(run) = first_green
+            && !self.unexercised.is_empty()
+        {
+            let files: Vec<RepoPath> = self.unexercised.iter().cloned().collect();
+            // Beside a regression the files matter only once the maintainer has dropped it.
+            if !has_regression {
+                run.outcome = Outcome::Inconclusive;
+                run.summary = format!(
+                    "{}, but no run built or loaded {}",
+                    run.summary,
+                    some_of(&files)
+                );
+            }
+            run.untested = Some(files);
+        }
+        for run in runs.iter().filter(|run| !self.published.contains(run)) {
+            (self.publish)(run)?;
+        }
+        self.published.clone_from(&runs);
+        Ok(runs)
+    }
+}

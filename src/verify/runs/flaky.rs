@@ -1,0 +1,99 @@
+//! Whether a test that flips on the head is the change's fault: it runs changed code, and holds steady on the base.
+
+use std::time::{Duration, Instant};
+
+use crate::domain::role::is_code;
+use crate::domain::run::{TestClass, TestStatus};
+use crate::error::Result;
+use crate::verify::execute::TestedSide;
+use crate::verify::judge::{Compared, failures_of};
+use crate::verify::project::{Project, Suite};
+use crate::verify::report::Report;
+use crate::verify::verifier::Verifier;
+
+/// A test that fails half the time passes this many rounds in a row once in a thousand verifications.
+const ROUNDS: u32 = 10;
+/// After this long, the rounds so far decide.
+const TIME_BUDGET: Duration = Duration::from_secs(60);
+/// The first two attempts of each side have been made already.
+const FIRST_ATTEMPT: u32 = 2;
+
+/// Turns each flaky test that the change is to blame for into a regression.
+pub fn blame_the_change(
+    verifier: &Verifier<'_>,
+    project: &dyn Project,
+    suite: &Suite,
+    tests: &mut [Compared],
+) -> Result<()> {
+    let mut suspects = Vec::new();
+    for test in tests
+        .iter_mut()
+        .filter(|test| test.result.head == TestStatus::Flaky && !test.id.is_whole_run())
+    {
+        match test.result.base {
+            TestStatus::Absent if !test.id.function.is_empty() => blame(
+                test,
+                "The change adds this test, and it fails only some of the time.",
+            ),
+            TestStatus::Pass => suspects.push(Suspect {
+                test,
+                has_failed_again: false,
+            }),
+            _ => {}
+        }
+    }
+    if suspects.is_empty() {
+        return Ok(());
+    }
+    let files: Option<Vec<_>> = suspects
+        .iter()
+        .map(|suspect| suspect.test.result.file.clone())
+        .collect();
+    let suite = files.map_or_else(|| suite.clone(), |files| suite.restricted_to(files));
+    let started = Instant::now();
+    for attempt in FIRST_ATTEMPT..FIRST_ATTEMPT + ROUNDS {
+        let sides =
+            [verifier.base_side(), verifier.head_side()].map(|side| TestedSide { attempt, ..side });
+        let [base, head] = verifier.executor.reports(project, &suite, sides)?;
+        if !runs_changed_code(verifier, &head) {
+            return Ok(());
+        }
+        for suspect in suspects.extract_if(.., |suspect| failures_of(&base, &suspect.test.id) > 0) {
+            suspect.test.result.base = TestStatus::Flaky;
+        }
+        for suspect in &mut suspects {
+            suspect.has_failed_again |= failures_of(&head, &suspect.test.id) > 0;
+        }
+        if suspects.is_empty() || started.elapsed() > TIME_BUDGET {
+            break;
+        }
+    }
+    for suspect in suspects
+        .into_iter()
+        .filter(|suspect| suspect.has_failed_again)
+    {
+        blame(
+            suspect.test,
+            "It fails some of the time with the change, and never failed on the base.",
+        );
+    }
+    Ok(())
+}
+
+struct Suspect<'a> {
+    test: &'a mut Compared,
+    has_failed_again: bool,
+}
+
+fn blame(test: &mut Compared, reason: &str) {
+    test.result.class = TestClass::Regression;
+    test.result.detail = format!("{}\n{reason}", test.result.detail);
+}
+
+/// A run does not say which data files it read, so a change to one counts as run.
+fn runs_changed_code(verifier: &Verifier<'_>, report: &Report) -> bool {
+    verifier
+        .changed
+        .iter()
+        .any(|file| !is_code(&file.path) || report.exercised.contains(&file.path))
+}

@@ -1,0 +1,122 @@
+//! The change's tests, with its product code put back as the base has it.
+
+use super::suite::SuiteComparison;
+use super::test_split::TestSplit;
+use crate::domain::path::{RepoPath, below};
+use crate::domain::role::{FileRole, is_snapshot};
+use crate::domain::run::{Outcome, Run, RunKind, TestStatus};
+use crate::domain::text::some_of;
+use crate::error::Result;
+use crate::syntax::test_names::declared_tests;
+use crate::verify::execute::TestedSide;
+use crate::verify::judge::judge_reverted;
+use crate::verify::project::{Project, Suite};
+use crate::verify::report::{Report, TestCase};
+use crate::verify::verifier::{Verifier, record_reports, rerun_time_limit};
+
+/// The changed tests that `project` has, if the change edits product code too.
+pub fn changed_tests(split: &TestSplit, project: &dyn Project) -> Vec<RepoPath> {
+    if !split
+        .product
+        .iter()
+        .any(|path| FileRole::of(path) == FileRole::Source)
+    {
+        return Vec::new();
+    }
+    let is_its_own = |path: &&RepoPath| {
+        below(project.root(), path).is_some() && (project.is_source(path) || is_snapshot(path))
+    };
+    split.tests.iter().filter(is_its_own).cloned().collect()
+}
+
+/// `tested` is the same suite's comparison of the base and the head.
+pub fn reverted_fix(
+    verifier: &Verifier<'_>,
+    project: &dyn Project,
+    suite: &Suite,
+    split: &TestSplit,
+    tested: &SuiteComparison,
+) -> Result<Run> {
+    let tests = changed_tests(split, project);
+    let title = suite.title(project.root());
+    let mut run = verifier.new_run(RunKind::RevertedFix, format!("reverted: {title}"), title);
+    run.selection = format!(
+        "{} changed, with {} reverted",
+        some_of(&tests),
+        some_of(&split.product)
+    );
+    let head = &tested.head;
+    if !head.has_status(TestStatus::Pass) {
+        run.summary =
+            "none of its tests passes on the head, so there is nothing to revert against".into();
+        return Ok(run);
+    }
+    let files = verifier.edited(
+        &verifier.head,
+        &split.reverting_edits(verifier.repo, &verifier.changed)?,
+    )?;
+    let side = TestedSide {
+        label: "reverted",
+        files: &files,
+        timeout_seconds: Some(rerun_time_limit(head)),
+        ..verifier.head_side()
+    };
+    let mut reverted = verifier.executor.report(project, suite, side)?;
+    let fails_only_here =
+        |(id, case): (_, &TestCase)| case.has_failed() && head.status(id) != case.status;
+    if !reverted.hit_limit && reverted.cases.iter().any(fails_only_here) {
+        reverted = verifier.confirm(project, suite, side, &reverted)?;
+    }
+
+    // A changed helper or snapshot can serve any test, and so can a file that the runner does not name.
+    let names_each_file = tests.iter().all(|path| {
+        head.cases
+            .values()
+            .any(|case| case.file.as_ref() == Some(path))
+    });
+    let is_edited = |case: &TestCase| {
+        !names_each_file || case.file.as_ref().is_some_and(|file| tests.contains(file))
+    };
+    judge_reverted(&mut run, head, &reverted, is_edited);
+    if run.outcome == Outcome::NotCaught && adds_test_that_did_not_pass(verifier, &tests, tested)? {
+        run.outcome = Outcome::Inconclusive;
+        run.summary = "a test that it adds did not run or does not pass, perhaps for want of a feature or a platform".into();
+    }
+    record_reports(&mut run, &[&reverted]);
+    Ok(run)
+}
+
+/// Such a test may be the one that would catch the fix.
+fn adds_test_that_did_not_pass(
+    verifier: &Verifier<'_>,
+    tests: &[RepoPath],
+    tested: &SuiteComparison,
+) -> Result<bool> {
+    let SuiteComparison { base, head, .. } = tested;
+    if head
+        .cases
+        .iter()
+        .any(|(id, case)| case.status != TestStatus::Pass && base.status(id) == TestStatus::Absent)
+    {
+        return Ok(true);
+    }
+    // Cargo and Go say nothing of a test that is compiled out.
+    for path in tests {
+        let known = declared_tests(path, &verifier.base.text(path)?);
+        let declared = declared_tests(path, &verifier.head.text(path)?);
+        if declared
+            .iter()
+            .any(|name| !known.contains(name) && !names_test(head, name))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn names_test(report: &Report, name: &str) -> bool {
+    report
+        .cases
+        .keys()
+        .any(|id| id.function.split("::").any(|part| part == name))
+}

@@ -1,0 +1,235 @@
+//! A change can edit the very tests that judge it. This runs the ones that it silences, as the base has them.
+//!
+//! The tree that they run in is a mixture that nobody wrote, so a failure there casts doubt and is never a regression.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::test_split::{TestSplit, content_of, with_tests_of};
+use crate::domain::path::RepoPath;
+use crate::domain::role::{FileRole, is_snapshot, is_test_settings};
+use crate::domain::run::{NotRun, TestClass, TestStatus};
+use crate::domain::text::{count, some_of};
+use crate::error::Result;
+use crate::git::FileEdits;
+use crate::verify::execute::TestedSide;
+use crate::verify::judge::Compared;
+use crate::verify::project::{Project, Suite};
+use crate::verify::report::{FailureKind, Report};
+use crate::verify::verifier::Verifier;
+
+/// Returns the doubt, if there is one, and the report that raised it.
+pub fn run_what_the_change_silences(
+    verifier: &Verifier<'_>,
+    project: &dyn Project,
+    suite: &Suite,
+    tests: &[Compared],
+) -> Result<Option<(String, Report)>> {
+    let silenced = silenced_tests(verifier, tests)?;
+    let deleted_snapshots: Vec<RepoPath> = verifier
+        .changed
+        .iter()
+        .filter(|file| file.new.is_none() && is_snapshot(&file.path))
+        .map(|file| file.path.clone())
+        .collect();
+    if !deleted_snapshots.is_empty() {
+        let report = run_with(
+            verifier,
+            project,
+            suite,
+            &base_versions(verifier, &deleted_snapshots)?,
+        )?;
+        let passed = tests.iter().filter(|test| {
+            test.result.head == TestStatus::Pass && test.result.base == TestStatus::Pass
+        });
+        let failing: Vec<&str> = passed
+            .filter(|test| report.status(&test.id) == TestStatus::Fail)
+            .map(|test| test.result.name.as_str())
+            .collect();
+        if !failing.is_empty() {
+            let doubt = format!(
+                "the change deletes a snapshot that {} would not match: {}",
+                count(failing.len(), "test"),
+                some_of(&failing)
+            );
+            return Ok(Some((doubt, report)));
+        }
+    }
+    if silenced.is_empty() {
+        return Ok(None);
+    }
+
+    let mut edits = test_files_as_on_base(verifier, &silenced)?;
+    let mut report = Report::default();
+    if !edits.is_empty() {
+        report = run_with(verifier, project, suite, &edits)?;
+    }
+    // Those that still do not run are silenced by the project's settings or test set-up.
+    let settings: Vec<RepoPath> = verifier
+        .changed_paths()
+        .into_iter()
+        .filter(|path| is_test_settings(path))
+        .collect();
+    if silenced
+        .iter()
+        .any(|test| report.status(&test.id) <= TestStatus::Skip)
+        && !settings.is_empty()
+    {
+        edits.extend(base_versions(verifier, &settings)?);
+        report = run_with(verifier, project, suite, &edits)?;
+    }
+    let failing: Vec<&str> = silenced
+        .iter()
+        .filter(|test| casts_doubt(test, &report))
+        .map(|test| test.result.name.as_str())
+        .collect();
+    if failing.is_empty() {
+        return Ok(None);
+    }
+    let doubt = format!(
+        "the change skips {} that would not pass: {}",
+        count(failing.len(), "test"),
+        some_of(&failing)
+    );
+    Ok(Some((doubt, report)))
+}
+
+/// The tests that passed on the base, and that the change keeps from running while their code is still there.
+fn silenced_tests<'a>(verifier: &Verifier<'_>, tests: &'a [Compared]) -> Result<Vec<&'a Compared>> {
+    let stopped = |reason| {
+        tests.iter().filter(move |test| {
+            test.result.base == TestStatus::Pass && test.result.not_run == Some(reason)
+        })
+    };
+    let added: Vec<&Compared> = tests
+        .iter()
+        .filter(|test| {
+            test.result.base == TestStatus::Absent && test.result.class != TestClass::NotRun
+        })
+        .collect();
+    let added_names: HashSet<&str> = added.iter().map(|test| test.id.function.as_str()).collect();
+    let is_moved = |test: &Compared| added_names.contains(test.id.function.as_str());
+    let gone: Vec<&Compared> = stopped(NotRun::Deleted)
+        .filter(|test| !is_moved(test))
+        .collect();
+    // Tests that give way to as many new ones were renamed or rewritten, and the new ones speak for them.
+    let is_replaced = added.len() >= stopped(NotRun::Deleted).count();
+    let were_deleted_with_code = gone.is_empty() || !adds_product_code(verifier)?;
+
+    let mut silenced: Vec<&Compared> = stopped(NotRun::SkippedByChange).collect();
+    for test in gone {
+        let is_deselected = match &test.result.file {
+            Some(file) => is_still_written(verifier, test, file, &added)?,
+            None => false,
+        };
+        if is_deselected || !(is_replaced || were_deleted_with_code) {
+            silenced.push(test);
+        }
+    }
+    Ok(silenced)
+}
+
+/// Whether a test that no longer runs is still in its file, and not just as part of a new test's longer name.
+fn is_still_written(
+    verifier: &Verifier<'_>,
+    test: &Compared,
+    file: &str,
+    added: &[&Compared],
+) -> Result<bool> {
+    let own_name = test
+        .id
+        .function
+        .rsplit([':', '>'])
+        .next()
+        .unwrap_or("")
+        .trim();
+    if !test.id.case.is_empty() && verifier.changes_file(file) {
+        return Ok(false);
+    }
+    let is_renamed = added
+        .iter()
+        .any(|other| other.id.unit == test.id.unit && other.id.function.contains(own_name));
+    Ok(!is_renamed && !own_name.is_empty() && verifier.head.text(file)?.contains(own_name))
+}
+
+fn adds_product_code(verifier: &Verifier<'_>) -> Result<bool> {
+    let split = TestSplit::of(verifier.repo, &verifier.changed)?;
+    for file in verifier
+        .changed
+        .iter()
+        .filter(|file| split.product.contains(&file.path))
+    {
+        if verifier.repo.diff(file)?.size().added > 0 {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn casts_doubt(test: &Compared, restored: &Report) -> bool {
+    let was_deleted = test.result.not_run == Some(NotRun::Deleted);
+    match restored.case(&test.id) {
+        // A deleted test that no longer fits the code was deleted with it.
+        Some(case) if was_deleted => {
+            case.has_failed()
+                && !matches!(
+                    case.failure,
+                    FailureKind::MissingName | FailureKind::BadCall
+                )
+        }
+        Some(case) => case.status != TestStatus::Pass,
+        None => !was_deleted,
+    }
+}
+
+/// The base's versions of the changed files that hold `silenced`. A file with product code gets only its tests back.
+fn test_files_as_on_base(verifier: &Verifier<'_>, silenced: &[&Compared]) -> Result<FileEdits> {
+    let named: BTreeSet<&RepoPath> = silenced
+        .iter()
+        .filter_map(|test| test.result.file.as_ref())
+        .collect();
+    let is_any_unknown = silenced.iter().any(|test| test.result.file.is_none());
+    let mut edits = FileEdits::new();
+    for file in verifier.changed.iter().filter(|file| file.old.is_some()) {
+        let is_test = FileRole::of(&file.path) == FileRole::Test;
+        if is_test && (is_any_unknown || named.contains(&file.path)) {
+            edits.insert(file.path.clone(), content_of(verifier.repo, file.old)?);
+        } else if named.contains(&file.path)
+            && let Some(entry) = file.new
+        {
+            let mixed = with_tests_of(
+                &file.path,
+                &verifier.head.text(&file.path)?,
+                &verifier.base.text(&file.path)?,
+            );
+            edits.insert(file.path.clone(), Some((entry.mode, mixed.into_bytes())));
+        }
+    }
+    Ok(edits)
+}
+
+fn base_versions(verifier: &Verifier<'_>, paths: &[RepoPath]) -> Result<FileEdits> {
+    paths
+        .iter()
+        .map(|path| {
+            Ok((
+                path.clone(),
+                content_of(verifier.repo, verifier.base.entry(path))?,
+            ))
+        })
+        .collect()
+}
+
+fn run_with(
+    verifier: &Verifier<'_>,
+    project: &dyn Project,
+    suite: &Suite,
+    edits: &FileEdits,
+) -> Result<Report> {
+    let files = verifier.edited(&verifier.head, edits)?;
+    let side = TestedSide {
+        label: "head with the base's tests",
+        files: &files,
+        ..verifier.head_side()
+    };
+    verifier.executor.report(project, suite, side)
+}

@@ -1,0 +1,81 @@
+//! One suite, on the base and on the head.
+
+use super::{flaky, silenced};
+use crate::domain::run::{Run, RunKind, TestClass};
+use crate::domain::text::some_of;
+use crate::error::Result;
+use crate::verify::judge::{compare, conclude, has_new_failure};
+use crate::verify::project::{Project, Suite};
+use crate::verify::report::Report;
+use crate::verify::verifier::{Verifier, record_reports};
+
+pub struct SuiteComparison {
+    pub run: Run,
+    pub base: Report,
+    pub head: Report,
+}
+
+pub fn compare_suite(
+    verifier: &Verifier<'_>,
+    project: &dyn Project,
+    suite: &Suite,
+) -> Result<SuiteComparison> {
+    let (base_side, head_side) = (verifier.base_side(), verifier.head_side());
+    let [mut base, mut head] = verifier
+        .executor
+        .reports(project, suite, [base_side, head_side])?;
+    let confirms_all = verifier.options.is_before_push;
+    if confirms_all && base.deserves_rerun() {
+        base = verifier.confirm(project, suite, base_side, &base)?;
+    }
+    if has_new_failure(&base, &head) || (confirms_all && head.deserves_rerun()) {
+        head = verifier.confirm(project, suite, head_side, &head)?;
+    }
+    let mut tests = compare(&base, &head);
+    flaky::blame_the_change(verifier, project, suite, &mut tests)?;
+
+    let title = suite.title(project.root());
+    let mut run = verifier.new_run(suite.kind, format!("{}: {title}", suite.kind), title);
+    let has_regression = tests
+        .iter()
+        .any(|test| test.result.class == TestClass::Regression);
+    let mut restored = None;
+    if suite.kind == RunKind::Tests && suite.only.is_empty() && head.ran() && !has_regression {
+        restored = silenced::run_what_the_change_silences(verifier, project, suite, &tests)?;
+    }
+    let doubt = head
+        .not_ready
+        .as_deref()
+        .or(restored.as_ref().map(|(doubt, _)| doubt.as_str()));
+    run.tests = tests.into_iter().map(|test| test.result).collect();
+    conclude(&mut run, doubt);
+    add_notes(&mut run, &base, &head);
+    match &restored {
+        Some((_, restored)) => record_reports(&mut run, &[&base, restored, &head]),
+        None => record_reports(&mut run, &[&base, &head]),
+    }
+    Ok(SuiteComparison { run, base, head })
+}
+
+fn add_notes(run: &mut Run, base: &Report, head: &Report) {
+    if !head.cut_short.is_empty() {
+        let units: Vec<&String> = head.cut_short.iter().collect();
+        run.notes.push(format!(
+            "A panic ended {} early, so any later tests there did not run.",
+            some_of(&units)
+        ));
+    }
+    if let (Some(reason), None) = (&base.not_ready, &head.not_ready) {
+        run.notes.push(format!(
+            "The base could not run: {}.",
+            reason.trim_end_matches('.')
+        ));
+    }
+    if head.has_failures() && !head.refusals.is_empty() {
+        let refusals: Vec<String> = head.refusals.iter().map(ToString::to_string).collect();
+        run.notes.push(format!(
+            "Some tests tried to use {}, which the sandbox refuses.",
+            refusals.join(" and ")
+        ));
+    }
+}
