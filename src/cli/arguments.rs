@@ -8,6 +8,7 @@ use super::ci::Ci;
 use super::fix::Fix;
 use super::land::Land;
 use super::output::OutputFormat;
+use crate::app::backlog::BacklogQuery;
 use crate::domain::filter::{self, Filter, SortOrder};
 use crate::domain::log::Decision;
 use crate::domain::run::RunKind;
@@ -22,6 +23,7 @@ Examples:
   tribunal main...topic                 a local change; also a branch alone
   tribunal import 128 ruff.sarif        add a tool's findings
   tribunal verify 128                   run its tests on both sides, sandboxed
+  tribunal verify --backlog             verify every change that waits, the most urgent first
   tribunal post 128 --dry-run           show what would be posted
 
 Exit codes: 0 done, whatever was found; 1 a gate did not pass; 2 bad usage or input; 3 could not finish.";
@@ -134,7 +136,7 @@ pub enum Command {
     },
     /// Run the change's tests on its base and its head, or one finding's proof
     #[command(
-        after_help = "Examples:\n  tribunal verify topic\n  tribunal verify 128 --finding 3f9c2a71d0 --proof tests/test_window.py"
+        after_help = "Examples:\n  tribunal verify topic\n  tribunal verify --backlog --only tests --filter -is:draft\n  tribunal verify 128 --finding 3f9c2a71d0 --proof tests/test_window.py"
     )]
     Verify(Verify),
     /// Post the review; for a local change, print it as Markdown
@@ -172,6 +174,15 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct List {
+    #[command(flatten)]
+    pub selection: BacklogSelection,
+    /// Open it in the console instead
+    #[arg(long)]
+    pub console: bool,
+}
+
+#[derive(Args, Default)]
+pub struct BacklogSelection {
     /// A repository, as owner/name; may be repeated
     #[arg(long)]
     pub repo: Vec<String>,
@@ -181,7 +192,7 @@ pub struct List {
     /// Local branches, even where there is a GitHub remote
     #[arg(long, conflicts_with_all = ["repo", "search"])]
     pub local: bool,
-    /// Words, author:NAME, or is:moved, is:draft, is:failing and the like
+    /// Words, author:NAME, or is:moved, is:draft, is:failing, is:regression and the like
     #[arg(
         long,
         default_value = "",
@@ -189,12 +200,19 @@ pub struct List {
         allow_hyphen_values = true
     )]
     pub filter: String,
-    /// Print what was last read, without the network
+    /// Use the list that was last read, and do not read it again
     #[arg(long)]
     pub cached: bool,
-    /// Open it in the console instead
-    #[arg(long)]
-    pub console: bool,
+}
+
+impl BacklogSelection {
+    pub fn query(&self) -> BacklogQuery {
+        BacklogQuery {
+            repos: self.repo.clone(),
+            search: self.search.clone(),
+            local: self.local,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -249,7 +267,11 @@ pub struct Decide {
 
 #[derive(Args)]
 pub struct Verify {
-    pub target: Target,
+    #[arg(
+        required_unless_present = "backlog",
+        conflicts_with_all = ["backlog", "repo", "search", "local", "filter", "cached"]
+    )]
+    pub target: Option<Target>,
     /// Run this finding's proof
     #[arg(long, value_name = "ID")]
     pub finding: Option<String>,
@@ -282,6 +304,11 @@ pub struct Verify {
     /// Print the tests' output as they run
     #[arg(long)]
     pub log: bool,
+    /// Verify every change that `list` would print, the most urgent first
+    #[arg(long, conflicts_with_all = ["finding", "proof", "test", "high_risk"], help_heading = "The backlog")]
+    pub backlog: bool,
+    #[command(flatten, next_help_heading = "The backlog")]
+    pub selection: BacklogSelection,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

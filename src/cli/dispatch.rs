@@ -7,10 +7,10 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use super::arguments::{Cli, Command, List, likely_command};
+use super::arguments::{BacklogSelection, Cli, Command, List, likely_command};
 use super::context::Context;
 use super::output::{Ending, Output};
-use super::{changes, ci, fix, land, post, reports, review, verify};
+use super::{changes, ci, fix, land, list, post, reports, review, verify};
 use crate::app::backlog::BacklogQuery;
 use crate::app::review::ReviewDepth;
 use crate::app::{App, demo};
@@ -50,7 +50,7 @@ pub fn run(cli: Cli, output: Output) -> Result<Ending> {
 
 fn run_command(context: &Context, command: Command) -> Result<Ending> {
     match command {
-        Command::List(arguments) => list(context, arguments),
+        Command::List(arguments) => list_or_open(context, &arguments),
         Command::Demo { into: Some(folder) } => build_demo(context, &folder),
         Command::Demo { into: None } => open_demo(context),
         Command::Import { target, files } => changes::import(context, &target, &files),
@@ -125,20 +125,16 @@ fn open_backlog(context: &Context) -> Result<Ending> {
     if tui::is_available() && !context.output.is_json() {
         console(&context.app, &Start::Backlog(query), context.output)
     } else {
-        reports::backlog(context, &query, "", false)
+        list::list(context, &BacklogSelection::default())
     }
 }
 
-fn list(context: &Context, arguments: List) -> Result<Ending> {
-    let query = BacklogQuery {
-        repos: arguments.repo,
-        search: arguments.search,
-        local: arguments.local,
-    };
+fn list_or_open(context: &Context, arguments: &List) -> Result<Ending> {
     if arguments.console {
-        console(&context.app, &Start::Backlog(query), context.output)
+        let start = Start::Backlog(arguments.selection.query());
+        console(&context.app, &start, context.output)
     } else {
-        reports::backlog(context, &query, &arguments.filter, arguments.cached)
+        list::list(context, &arguments.selection)
     }
 }
 

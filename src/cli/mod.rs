@@ -9,6 +9,7 @@ mod fix;
 mod input;
 mod json;
 mod land;
+mod list;
 mod output;
 mod post;
 mod reports;
@@ -16,6 +17,7 @@ mod review;
 mod run_text;
 mod start;
 mod verify;
+mod verify_backlog;
 
 pub use self::arguments::Cli;
 pub use self::start::main;

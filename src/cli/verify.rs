@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::context::Context;
 use super::output::Ending;
 use super::run_text::describe;
+use super::verify_backlog::verify_backlog;
 use super::{arguments, json};
 use crate::app::verify::{self, KindSet, Proof, Verified, VerifyOptions, VerifyRequest, Watch};
 use crate::app::{OpenChange, review};
@@ -13,7 +14,6 @@ use crate::domain::run::RunKind;
 use crate::error::Result;
 
 pub fn verify(context: &Context, arguments: &arguments::Verify) -> Result<Ending> {
-    let (mut open, output) = (context.open(&arguments.target)?, context.output);
     let kinds: Vec<RunKind> = arguments.only.iter().map(|kind| (*kind).into()).collect();
     let mut options = VerifyOptions {
         again: arguments.again,
@@ -22,6 +22,11 @@ pub fn verify(context: &Context, arguments: &arguments::Verify) -> Result<Ending
         kinds: KindSet::only(&kinds),
         ..VerifyOptions::default()
     };
+    let Some(target) = &arguments.target else {
+        return verify_backlog(context, arguments, options);
+    };
+    let mut open = context.open(target)?;
+    let output = context.output;
     let mut run = |options| {
         output.watch(arguments.log, |watch| {
             let request = request(&mut open, arguments, watch)?;

@@ -65,11 +65,10 @@ actions! {
         Brief "copy_brief" ["Y"] "copy brief" "copy the confirmed findings as a brief for a coding agent"
     }
     Evidence {
-        Run "run" ["r"] "run" "run the change's tests, and the finding's proof"
+        Run "run" ["r"] "run" "run the change's tests and the finding's proof, or reuse their runs"
         RunAgain "run_again" ["ctrl-g"] "run again" "run them again, and reuse nothing"
         RunHighRisk "run_high_risk" ["R"] "high risk" "verify only the high-risk findings"
         Prove "prove" ["P"] "proof" "give the finding a proof: write one, or choose a file or a test"
-        Cancel "cancel" ["X"] "cancel" "cancel what is running"
         RunInCi "run_in_ci" [] "run in CI" "send the finding's verification to CI"
         Review "review" ["m"] "review" "run Tribunal's own review"
         DeepReview "deep_review" ["M"] "deep review" "run it with three more lenses"
@@ -113,6 +112,7 @@ actions! {
         Browse "browser" ["o"] "browser" "open it in the browser"
         Copy "copy" ["y"] "copy" "copy the lines, the finding, the run or the text shown"
         Refresh "refresh" ["ctrl-l", "f5"] "refresh" "read it again, and take up a new head"
+        Cancel "cancel" ["X"] "cancel" "cancel what is running"
         Stats "stats" ["%"] "stats" "your record with each source and rule"
         Queue "queue" ["Q"] "queue" "the landing queue"
         Help "help" ["?"] "help" "this list"
@@ -122,6 +122,7 @@ actions! {
         Suspend "suspend" ["ctrl-z"] "suspend" "suspend"
     }
     Backlog {
+        VerifyBacklog "verify_backlog" ["r"] "verify all" "verify every listed change in the background, the most urgent first"
         Narrow "narrow" ["F"] "filter" "filter by a common choice"
     }
     Verdict {

@@ -12,7 +12,7 @@ use super::review::FirstScreen;
 use super::terminal::Screen;
 use super::workers::Workers;
 use super::{desktop, input};
-use crate::app::backlog::{BacklogQuery, cached_backlog};
+use crate::app::backlog::{BacklogQuery, cached_backlog, stored_results};
 use crate::app::{App, open};
 use crate::domain::target::Target;
 use crate::error::{Error, Result};
@@ -69,6 +69,7 @@ pub fn run(app: &Arc<App>, start: &Start) -> Result<String> {
     let printed = run_loop(&mut console, &mut screen, &mut workers, &messages, &outbox);
     drop(screen);
     console.cancel_runs();
+    console.with_backlog(|backlog, _| backlog.verification.cancel());
     workers.finish();
     printed
 }
@@ -94,7 +95,8 @@ fn first_state(app: &Arc<App>, start: &Start) -> Result<Console> {
 }
 
 fn show_backlog(console: &mut Console, app: &Arc<App>, query: &BacklogQuery) -> Result<()> {
-    backlog_loading::show(console, query.clone(), cached_backlog(app, query)?);
+    let cached = cached_backlog(app, query)?;
+    backlog_loading::show(console, query.clone(), cached, stored_results(app)?);
     Ok(())
 }
 

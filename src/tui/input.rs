@@ -3,7 +3,7 @@
 use crossterm::event::{Event, KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 
 use super::action::Action;
-use super::commands::{backlog_loading, dispatch, loading};
+use super::commands::{backlog_loading, backlog_verifying, dispatch, loading};
 use super::console::{AfterKey, Console};
 use super::message::{Effect, Message};
 
@@ -31,6 +31,7 @@ pub fn handle_message(console: &mut Console, message: Message<Console>) {
 /// Asks for whatever the screen now needs, and returns all the effects that have been asked for.
 pub fn take_effects(console: &mut Console) -> Vec<Effect<Console>> {
     console.with_review(loading::request_visible_files);
+    backlog_verifying::give_way_to_open_change(console);
     std::mem::take(&mut console.ui.effects)
 }
 

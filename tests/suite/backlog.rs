@@ -1,10 +1,11 @@
-//! Listing and opening changes, also when GitHub is slow, limited or unreachable.
+//! Listing, opening and verifying the backlog, also when GitHub is slow, limited or unreachable.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tribunal::forge::remote::recognise;
 
 use crate::github::Reply;
-use crate::support::{PULL, World, has, list, numbered, text};
+use crate::support::{PULL, World, has, lacks, list, numbered, text};
+use crate::verify::{ADDS, BAD, GOOD};
 
 #[test]
 fn without_a_forge_it_is_the_local_branches() {
@@ -195,4 +196,157 @@ fn a_local_base_sets_the_rules_only_if_the_default_branch_has_it_or_there_is_non
     world.git("branch main u-weak");
     world.commit_on("main", "Later", &[(".tribunal.toml", "floor = 0.5\n")]);
     assert_eq!(state_of_a_finding(&world, "u-weak...topic"), "below_floor");
+}
+
+/// `topic` passes, `u-breaks` fails a test, and `u-unloaded` adds a file that no test loads.
+pub fn with_three_results() -> World {
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", ADDS)],
+        &[("calc.py", &format!("{GOOD}\nZERO = 0\n"))],
+    );
+    world.commit_on("u-breaks", "Subtract", &[("calc.py", BAD)]);
+    world.commit_on("u-unloaded", "Add a script", &[("script.py", "x = 1\n")]);
+    world
+}
+
+/// Each change's target and result, in the order printed.
+fn results(output: &Value) -> Vec<String> {
+    let describe = |change: &Value| {
+        let result = change["result"].as_str().unwrap_or("none");
+        format!("{} {result}", text(&change["target"]))
+    };
+    list(&output["changes"]).iter().map(describe).collect()
+}
+
+#[test]
+fn the_backlog_is_verified_in_its_order_and_its_rows_show_the_results() {
+    let world = with_three_results();
+    world.import(
+        "u-unloaded",
+        &json!([{ "title": "Urgent", "severity": "error" }]),
+    );
+    assert_eq!(
+        results(&world.json("list --filter topic")),
+        ["main...topic not_run"]
+    );
+
+    let first = world.run("verify --backlog --only tests --log --format json");
+    has(&first.err, "test session starts");
+    has(&first.err, "main...u-breaks    regression    Subtract");
+    assert_eq!(
+        results(&serde_json::from_str(&first.out).unwrap()),
+        [
+            "main...u-unloaded untested",
+            "main...topic pass",
+            "main...u-breaks regression"
+        ]
+    );
+    let second = world.run("verify --backlog --only tests --log");
+    lacks(&second.err, "test session starts");
+    has(&second.out, "no run built or loaded script.py");
+    has(&second.out, "3 changes: 1 regression, 1 untested, 1 pass.");
+    assert_eq!(second.code, 0);
+
+    let regressions = world.ok("list --filter is:regression");
+    has(&regressions, " regression ");
+    assert_eq!(regressions.lines().count(), 1);
+    world.decide("u-breaks", "Regression", "drop");
+    assert_eq!(
+        results(&world.json("list --filter breaks")),
+        ["main...u-breaks pass"]
+    );
+
+    let passed = world.git("rev-parse topic");
+    world.commit("Go on", &[("calc.py", BAD)]);
+    assert_eq!(
+        results(&world.json("list --filter topic")),
+        ["main...topic not_run"]
+    );
+    world.ok("verify topic");
+    assert_eq!(
+        results(&world.json("list --filter topic")),
+        ["main...topic regression"]
+    );
+    world.git(&format!("reset -q --hard {passed}"));
+    assert_eq!(
+        results(&world.json("list --filter topic")),
+        ["main...topic pass"]
+    );
+}
+
+#[test]
+fn new_dependencies_are_not_fetched_for_the_backlog() {
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", ADDS)],
+        &[("requirements.txt", "six\n")],
+    );
+    let verified = world.json("verify --backlog");
+    assert_eq!(results(&verified), ["main...topic inconclusive"]);
+    has(
+        text(&verified["changes"][0]["runs"][0]["dependency_changes"]),
+        "six",
+    );
+    has(
+        &world.ok("verify --backlog"),
+        "`tribunal verify main...topic` shows its new dependencies",
+    );
+}
+
+#[test]
+fn a_change_that_cannot_be_read_does_not_stop_the_others() {
+    let mut world = with_three_results();
+    let server = world.serve();
+    server.fault("GET pulls/1 ", 99, |_, _| Reply::error(404, "Not Found"));
+    let ran = world.run("verify --backlog --repo acme/project --only tests --format json");
+    let verified: Value = serde_json::from_str(&ran.out).unwrap();
+    let mut found = results(&verified);
+    found.sort();
+    assert_eq!(
+        found,
+        [
+            "acme/project#1 none",
+            "acme/project#2 regression",
+            "acme/project#3 untested"
+        ]
+    );
+    has(&ran.err, "acme/project#1  error");
+    assert_eq!(ran.code, 3);
+
+    let requests = server.state().exchanges.len();
+    let listed = world.json("list --repo acme/project --cached --filter is:regression");
+    assert_eq!(results(&listed), ["acme/project#2 regression"]);
+    assert_eq!(server.state().exchanges.len(), requests);
+}
+
+#[test]
+fn verifying_the_backlog_marks_no_head_as_seen() {
+    let mut world = World::plain();
+    let _server = world.serve();
+    let verify = "verify --backlog --repo acme/project";
+    let post = format!("post {PULL} --yes --verdict comment --summary Fine");
+    world.ok(verify);
+    world.commit("Second", &[("a.txt", "2\n")]);
+    // The second head is the first that the maintainer meets.
+    world.ok(&post);
+    world.commit("Third", &[("a.txt", "3\n")]);
+    world.ok(verify);
+    has(&world.fails(3, &post), "head");
+}
+
+#[test]
+fn verify_takes_one_change_or_the_backlog() {
+    let world = World::plain();
+    for wrong in [
+        "",
+        "topic --backlog",
+        "topic --local",
+        "--local",
+        "--backlog --high-risk",
+    ] {
+        world.fails(2, &format!("verify {wrong}"));
+    }
+    has(
+        &world.ok("verify --backlog --filter nothing"),
+        "matches none of the 1",
+    );
 }

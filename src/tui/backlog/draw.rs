@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
+use super::result_text::ResultText;
 use super::screen::{BacklogScreen, pane_areas};
 use super::table;
 use crate::app::now;
@@ -50,7 +51,7 @@ impl BacklogScreen {
             put_all(
                 buffer,
                 inner,
-                &preview_lines(row, theme, inner.width.into()),
+                &preview_lines(row, &ResultText::of(row, self), theme, inner.width.into()),
             );
         }
         self.draw_footer(buffer, window);
@@ -64,14 +65,16 @@ impl BacklogScreen {
         } else {
             "reading… ".into()
         };
-        let title = window
-            .theme
-            .line(StyleRole::Accent, format!(" {}", self.backlog.title));
+        let theme = &window.theme;
+        let mut title = theme.line(StyleRole::Accent, format!(" {}", self.backlog.title));
+        if let Some(progress) = self.verification.progress() {
+            title.push_span(theme.span(StyleRole::Text, format!("  ◐ {progress}…")));
+        }
         put_apart(
             buffer,
             window.header(),
             &title,
-            &window.theme.line(StyleRole::Dim, status),
+            &theme.line(StyleRole::Dim, status),
         );
     }
 
@@ -95,8 +98,14 @@ impl BacklogScreen {
 
     fn draw_footer(&self, buffer: &mut Buffer, window: &Window) {
         let has_page = self.current().is_some_and(|row| row.url.is_some());
+        let is_verifying = self.verification.is_running();
         let actions = [
             (Action::Enter, self.current().is_some()),
+            (
+                Action::VerifyBacklog,
+                self.current().is_some() && !is_verifying,
+            ),
+            (Action::Cancel, is_verifying),
             (Action::Search, true),
             (Action::Narrow, true),
             (Action::Browse, has_page),
@@ -121,7 +130,12 @@ impl BacklogScreen {
     }
 }
 
-fn preview_lines(row: &BacklogRow, theme: &Theme, room: usize) -> Vec<Line<'static>> {
+fn preview_lines(
+    row: &BacklogRow,
+    result: &ResultText,
+    theme: &Theme,
+    room: usize,
+) -> Vec<Line<'static>> {
     let facts = format!(
         "{} by {} into {} · {} · checks: {} · merge: {}",
         row.target,
@@ -133,6 +147,7 @@ fn preview_lines(row: &BacklogRow, theme: &Theme, room: usize) -> Vec<Line<'stat
     );
     let mut lines = paragraph(&row.title, theme[StyleRole::Title], room);
     lines.extend(paragraph(&facts, theme[StyleRole::Dim], room));
+    lines.extend(paragraph(&result.sentence(), theme[result.role], room));
     lines.push(Line::default());
     lines.extend(markdown::render(&row.preview, theme, room));
     lines

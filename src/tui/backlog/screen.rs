@@ -2,8 +2,9 @@
 
 use ratatui::layout::{Constraint, Layout, Rect};
 
-use crate::app::backlog::{Backlog, BacklogQuery};
-use crate::domain::backlog::{BacklogRow, Need};
+use super::verification::BacklogVerification;
+use crate::app::backlog::{Backlog, BacklogQuery, VerifiedRow};
+use crate::domain::backlog::{BacklogRow, Need, RowResults, RowStatus};
 use crate::domain::ids::ChangeKey;
 use crate::domain::target::Target;
 use crate::error::Result;
@@ -30,6 +31,18 @@ pub struct BacklogScreen {
     has_moved: bool,
     pub is_refreshing: bool,
     prefetched: Vec<ChangeKey>,
+    pub(super) results: RowResults,
+    results_job: ResultsJob,
+    pub verification: BacklogVerification,
+}
+
+/// The state of the job that reads the rows' results.
+#[derive(Clone, Copy, PartialEq)]
+enum ResultsJob {
+    Idle,
+    Running,
+    /// The rows or the store have changed since the job began.
+    Outdated,
 }
 
 /// The areas of the list and of the preview.
@@ -44,7 +57,7 @@ pub(super) fn pane_areas(window: &Window) -> [Rect; 2] {
 }
 
 impl BacklogScreen {
-    pub fn new(query: BacklogQuery, backlog: Backlog) -> Self {
+    pub fn new(query: BacklogQuery, backlog: Backlog, results: RowResults) -> Self {
         Self {
             query,
             listed: (0..backlog.rows.len()).collect(),
@@ -54,7 +67,49 @@ impl BacklogScreen {
             has_moved: false,
             is_refreshing: false,
             prefetched: Vec::new(),
+            results,
+            results_job: ResultsJob::Idle,
+            verification: BacklogVerification::default(),
         }
+    }
+
+    /// Returns the rows to read results for, unless a job is doing that already.
+    pub fn begin_loading_results(&mut self) -> Option<Vec<BacklogRow>> {
+        if self.results_job != ResultsJob::Idle {
+            self.results_job = ResultsJob::Outdated;
+            return None;
+        }
+        self.results_job = ResultsJob::Running;
+        Some(self.backlog.rows.clone())
+    }
+
+    /// Returns whether the results must be read again.
+    pub fn end_loading_results(&mut self) -> bool {
+        std::mem::replace(&mut self.results_job, ResultsJob::Idle) == ResultsJob::Outdated
+    }
+
+    pub fn set_results(&mut self, results: RowResults) {
+        let selected = self.key_to_keep_selected();
+        for row in &self.backlog.rows {
+            // A newer result matters more than an earlier failure to get one.
+            if results.of(row) != self.results.of(row)
+                && results.of(row).status != RowStatus::Inconclusive
+            {
+                self.verification.forget_failure(&row.key);
+            }
+        }
+        self.results = results;
+        self.apply_filter(selected.as_ref());
+    }
+
+    /// Shows how the verification of one change ended.
+    pub fn finish_change(&mut self, key: ChangeKey, verified: Result<VerifiedRow>) {
+        if let Ok(VerifiedRow { head, result, .. }) = &verified {
+            self.results
+                .insert(key.clone(), head.clone(), result.clone());
+        }
+        let status = verified.map(|verified| verified.result.status);
+        self.verification.finish_change(key, status);
     }
 
     pub fn set_backlog(&mut self, backlog: Backlog) {
@@ -97,14 +152,17 @@ impl BacklogScreen {
     fn apply_filter(&mut self, selected: Option<&ChangeKey>) {
         let rows = &self.backlog.rows;
         self.listed = (0..rows.len())
-            .filter(|index| rows[*index].matches(&self.filter))
+            .filter(|index| {
+                let row = &rows[*index];
+                row.matches(&self.filter, self.results.of(row).status)
+            })
             .collect();
         let position = self.rows().position(|row| Some(&row.key) == selected);
         self.selected = position.unwrap_or(0);
     }
 
     /// The rows that pass the filter.
-    pub(super) fn rows(&self) -> impl ExactSizeIterator<Item = &BacklogRow> {
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &BacklogRow> {
         self.listed.iter().map(|index| &self.backlog.rows[*index])
     }
 

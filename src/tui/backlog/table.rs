@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
+use super::result_text::ResultText;
 use super::screen::BacklogScreen;
 use crate::app::now;
 use crate::domain::backlog::{BacklogRow, Mergeable, Need};
@@ -15,20 +16,29 @@ use crate::tui::text::width;
 use crate::tui::theme::{StyleRole, Theme};
 use crate::tui::window::Window;
 
-const HEADINGS: [&str; 8] = ["", "", "title", "author", "age", "size", "ok", "undecided"];
-const SIZE_COLUMN: usize = 5;
+const COLUMNS: usize = 9;
+const HEADINGS: [&str; COLUMNS] = [
+    "",
+    "",
+    "title",
+    "author",
+    "age",
+    "size",
+    "ok",
+    "runs",
+    "undecided",
+];
 const SHORT_SIZE_WIDTH: u16 = 6;
-/// A narrower table shows one number for the size, and not added and removed lines apart.
-const WIDTH_FOR_FULL_SIZE: u16 = 90;
-const WIDTH_FOR_AUTHOR: u16 = 96;
+/// A narrower table shows one number for the size, and only a mark for the result of the runs.
+const WIDTH_FOR_DETAIL: u16 = 100;
+const WIDTH_FOR_AUTHOR: u16 = 114;
 
 pub fn draw(buffer: &mut Buffer, area: Rect, screen: &BacklogScreen, window: &Window) {
     let theme = &window.theme;
-    let is_one_repository = screen.backlog.is_one_repository;
     let first = screen.first_shown(window);
     let rows: Vec<&BacklogRow> = screen.rows().skip(first).take(area.height.into()).collect();
-    let columns = column_areas(area, &rows, is_one_repository, theme);
-    let has_full_size = columns[SIZE_COLUMN].width > SHORT_SIZE_WIDTH;
+    let columns = column_areas(area, &rows, screen, theme);
+    let has_detail = area.width >= WIDTH_FOR_DETAIL;
 
     put_cells(
         buffer,
@@ -41,25 +51,24 @@ pub fn draw(buffer: &mut Buffer, area: Rect, screen: &BacklogScreen, window: &Wi
             buffer.set_style(row_at(area, y), theme[StyleRole::Selection]);
             put(buffer, row_at(area, y), &selection_mark(true, theme).into());
         }
-        put_cells(
-            buffer,
-            &columns,
-            y,
-            cells(row, is_one_repository, has_full_size, theme),
-        );
+        put_cells(buffer, &columns, y, cells(row, screen, has_detail, theme));
     }
 }
 
 fn column_areas(
     area: Rect,
     rows: &[&BacklogRow],
-    is_one_repository: bool,
+    screen: &BacklogScreen,
     theme: &Theme,
-) -> [Rect; 8] {
+) -> [Rect; COLUMNS] {
+    let is_one_repository = screen.backlog.is_one_repository;
     let mut name_width = 0;
+    let has_detail = area.width >= WIDTH_FOR_DETAIL;
+    let mut result_width = "runs".len();
     let mut undecided_width = "undecided".len();
     for row in rows {
         name_width = name_width.max(width(&short_name(row, is_one_repository)));
+        result_width = result_width.max(width(&ResultText::of(row, screen).label(has_detail)));
         undecided_width = undecided_width.max(undecided_counts(row, theme).width());
     }
     let name_width = name_width.min(usize::from(area.width) / 5);
@@ -68,11 +77,7 @@ fn column_areas(
     } else {
         0
     };
-    let size_width = if area.width >= WIDTH_FOR_FULL_SIZE {
-        13
-    } else {
-        SHORT_SIZE_WIDTH
-    };
+    let size_width = if has_detail { 13 } else { SHORT_SIZE_WIDTH };
     let widths = [
         Constraint::Length(9),
         Constraint::Length(name_width as u16),
@@ -81,12 +86,13 @@ fn column_areas(
         Constraint::Length(4),
         Constraint::Length(size_width),
         Constraint::Length(3),
+        Constraint::Length(result_width as u16),
         Constraint::Length(undecided_width as u16),
     ];
     padded(area).layout(&Layout::horizontal(widths).spacing(1))
 }
 
-fn put_cells(buffer: &mut Buffer, columns: &[Rect; 8], y: u16, cells: [Line<'_>; 8]) {
+fn put_cells(buffer: &mut Buffer, columns: &[Rect; COLUMNS], y: u16, cells: [Line<'_>; COLUMNS]) {
     for (column, cell) in columns.iter().zip(cells) {
         put(buffer, row_at(*column, y), &cell);
     }
@@ -102,10 +108,12 @@ fn short_name(row: &BacklogRow, is_one_repository: bool) -> String {
 
 fn cells(
     row: &BacklogRow,
-    is_one_repository: bool,
-    has_full_size: bool,
+    screen: &BacklogScreen,
+    has_detail: bool,
     theme: &Theme,
-) -> [Line<'static>; 8] {
+) -> [Line<'static>; COLUMNS] {
+    let is_one_repository = screen.backlog.is_one_repository;
+    let result = ResultText::of(row, screen);
     let need = row.need();
     let need_role = if need <= Need::Requested {
         StyleRole::Warning
@@ -117,7 +125,7 @@ fn cells(
     } else {
         StyleRole::Text
     };
-    let size = if has_full_size {
+    let size = if has_detail {
         Line::from(size_spans(row.size, theme).to_vec())
     } else {
         theme.line(
@@ -138,6 +146,7 @@ fn cells(
         theme.line(StyleRole::Dim, age(now() - row.created_at)),
         size,
         Line::from(vec![check_mark(row.checks, theme), merge_mark]),
+        theme.line(result.role, result.label(has_detail)),
         undecided_counts(row, theme),
     ]
 }

@@ -1,12 +1,12 @@
 //! The actions of the backlog screen.
 
-use super::{backlog_loading, opening};
+use super::{backlog_loading, backlog_verifying, opening};
 use crate::tui::action::Action;
 use crate::tui::console::Console;
 use crate::tui::message::Work;
 use crate::tui::overlay::{Editor, Picker};
 
-const COMMON_FILTERS: [&str; 9] = [
+const COMMON_FILTERS: [&str; 12] = [
     "",
     "is:moved",
     "is:requested",
@@ -16,6 +16,9 @@ const COMMON_FILTERS: [&str; 9] = [
     "is:passing",
     "is:conflicts",
     "is:mine",
+    "is:regression",
+    "is:pass",
+    "is:not-run",
 ];
 
 pub fn act(console: &mut Console, action: Action) {
@@ -34,7 +37,7 @@ pub fn act(console: &mut Console, action: Action) {
         }
         Action::Search => {
             let editor = Editor::line("Filter the backlog", &screen.filter)
-                .with_help("words, author:NAME, is:moved, is:failing; a leading - negates");
+                .with_help("words, author:NAME, is:moved, is:regression; a leading - negates");
             ui.show(editor.on_edit(set_filter));
         }
         Action::Narrow => {
@@ -51,7 +54,9 @@ pub fn act(console: &mut Console, action: Action) {
                     .on_choice(|console, choice| set_filter(console, COMMON_FILTERS[choice.index])),
             );
         }
-        Action::Escape => screen.set_filter(""),
+        Action::VerifyBacklog => backlog_verifying::start(screen, ui),
+        Action::Escape if !screen.filter.is_empty() => screen.set_filter(""),
+        Action::Escape | Action::Cancel => screen.verification.cancel(),
         Action::Refresh => backlog_loading::refresh(screen, ui),
         Action::Browse => {
             if let Some(url) = screen.current().and_then(|row| row.url.clone()) {

@@ -1,12 +1,13 @@
 //! Jobs that fill the backlog screen.
 
 use crate::app::backlog::{self, Backlog, BacklogQuery};
+use crate::domain::backlog::RowResults;
 use crate::tui::backlog::BacklogScreen;
 use crate::tui::console::{Console, Ui};
 
 /// Shows the rows that were last read, and refreshes them in the background.
-pub fn show(console: &mut Console, query: BacklogQuery, cached: Backlog) {
-    console.backlog = Some(BacklogScreen::new(query, cached));
+pub fn show(console: &mut Console, query: BacklogQuery, cached: Backlog, results: RowResults) {
+    console.backlog = Some(BacklogScreen::new(query, cached, results));
     console.with_backlog(refresh);
 }
 
@@ -25,6 +26,7 @@ pub fn refresh(screen: &mut BacklogScreen, ui: &mut Ui) {
         outbox.reply(|console| {
             console.with_backlog(|screen, ui| {
                 screen.finish_refresh(refreshed);
+                load_results(screen, ui);
                 prefetch(screen, ui, screen.selected);
             });
         });
@@ -37,7 +39,36 @@ pub fn reload(screen: &mut BacklogScreen, ui: &mut Ui) {
     let query = screen.query.clone();
     ui.app_job(move |app, outbox| {
         let cached = backlog::cached_backlog(app, &query)?;
-        outbox.reply(|console| console.with_backlog(|screen, _| screen.set_cached(cached)));
+        outbox.reply(|console| {
+            console.with_backlog(|screen, ui| {
+                screen.set_cached(cached);
+                load_results(screen, ui);
+            });
+        });
+        Ok(())
+    });
+}
+
+/// Reads what the rows' runs show. Only one such job runs at a time, so that an old answer never replaces a newer one.
+pub fn load_results(screen: &mut BacklogScreen, ui: &mut Ui) {
+    let Some(rows) = screen.begin_loading_results() else {
+        return;
+    };
+    ui.app_job(move |app, outbox| {
+        let results = backlog::current_results(app, &rows);
+        outbox.reply(|console| {
+            console.with_backlog(|screen, ui| {
+                let is_outdated = screen.end_loading_results();
+                if is_outdated {
+                    load_results(screen, ui);
+                    return;
+                }
+                match results {
+                    Ok(results) => screen.set_results(results),
+                    Err(error) => ui.fail(&error),
+                }
+            });
+        });
         Ok(())
     });
 }

@@ -33,6 +33,8 @@ pub fn act(console: &mut Console, action: Action) {
         Action::Back => console.ui.effect(Effect::Quit),
         Action::Refresh if is_reviewing => opening::reopen_from_forge(console),
         _ if is_reviewing => console.with_review(|review, ui| act_on_review(review, ui, action)),
+        // This key was meant for the change that is about to open.
+        Action::VerifyBacklog if console.fetching.is_some() => {}
         _ => backlog::act(console, action),
     }
 }
@@ -93,7 +95,6 @@ fn act_on_evidence(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
         Action::Review => running::start(review, ui, RunJob::Review { deep: false }),
         Action::DeepReview => running::start(review, ui, RunJob::Review { deep: true }),
         Action::Fix => running::start(review, ui, RunJob::Fix),
-        Action::Cancel => review.runs.cancel(),
         Action::Prove => evidence::choose_proof(review, ui),
         Action::LookUp => evidence::look_up(review, ui),
         Action::RunInCi => evidence::run_in_ci(review, ui),
@@ -111,6 +112,7 @@ fn act_on_view(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
         Action::Zoom => review.is_zoomed = !review.is_zoomed,
         Action::Tree => review.toggle_tree(),
         Action::Escape => review.escape(),
+        Action::Cancel => review.runs.cancel(),
         Action::Enter => reading::open_selected(review, ui),
         Action::Copy => reading::copy(review, ui),
         Action::Browse => reading::browse(review, ui),

@@ -4,6 +4,7 @@
 
 mod backlog;
 pub mod backlog_loading;
+pub mod backlog_verifying;
 mod conversation;
 pub mod dispatch;
 mod evidence;

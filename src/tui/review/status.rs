@@ -184,6 +184,7 @@ impl ReviewScreen {
         let is_in_diff = self.focus == Pane::Diff && self.diff.current_file().is_some();
         let is_single_pane = !self.layout.tabs.is_empty();
         let has_range = self.diff.range_start.is_some();
+        let has_runs = !index.finding_set.runs.is_empty();
         let row_opens = matches!(
             self.diff.current_row(),
             Some(DiffRow::Gap(_) | DiffRow::Placeholder | DiffRow::Comment { .. })
@@ -197,6 +198,10 @@ impl ReviewScreen {
             (Action::Drop, finding.is_some()),
             (Action::Escalate, finding.is_some()),
             (Action::Run, !self.runs.is_busy()),
+            (
+                Action::RunAgain,
+                self.focus == Pane::Runs && has_runs && !self.runs.is_busy(),
+            ),
             (Action::Post, true),
             (Action::NextPane, is_single_pane),
             (

@@ -82,7 +82,16 @@ impl RunsPane {
         theme: &Theme,
     ) {
         let room = area.width.into();
-        if self.is_busy() {
+        if let Some(stage) = self.stage()
+            && self.log.is_empty()
+        {
+            // The row above is often too narrow for all of it.
+            put_all(
+                buffer,
+                area,
+                &paragraph(&format!("{stage}…"), theme[StyleRole::Dim], room),
+            );
+        } else if self.is_busy() {
             let hidden = self.log.len().saturating_sub(area.height.into());
             for (row, line) in area.rows().zip(self.log.iter().skip(hidden)) {
                 put(buffer, row, &theme.line(StyleRole::Dim, line));

@@ -3,8 +3,8 @@
 use ratatui::text::Line;
 
 use crate::domain::change::Change;
-use crate::domain::run::{Outcome, Run, TestClass};
-use crate::domain::text::clip;
+use crate::domain::run::{Outcome, Run, TestClass, TestResult};
+use crate::domain::text::{clip, some_of};
 use crate::tui::text::paragraph;
 use crate::tui::theme::{StyleRole, Theme};
 
@@ -16,11 +16,15 @@ pub fn headline(run: &Run, change: &Change, theme: &Theme) -> Line<'static> {
     let is_stale = !run.is_for(change);
     let (role, mark) = if is_stale {
         (StyleRole::Dim, "·")
+    } else if is_only_untested(run) {
+        (StyleRole::Warning, "○")
     } else {
         outcome_mark(run.outcome)
     };
     let outcome = if is_stale {
         "stale".into()
+    } else if is_only_untested(run) {
+        "untested".into()
     } else if run.outcome == Outcome::Pass {
         format!(
             "{} pass",
@@ -34,6 +38,11 @@ pub fn headline(run: &Run, change: &Change, theme: &Theme) -> Line<'static> {
         format!(" {:9}", run.kind).into(),
         theme.span(role, outcome),
     ])
+}
+
+/// Whether the run's only doubt is that some changed code was never built or loaded.
+fn is_only_untested(run: &Run) -> bool {
+    run.outcome == Outcome::Inconclusive && run.untested_files().is_some()
 }
 
 fn outcome_mark(outcome: Outcome) -> (StyleRole, &'static str) {
@@ -58,6 +67,11 @@ pub fn summary(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Li
     }
     sections.push((StyleRole::Title, run.summary.clone()));
     sections.push((StyleRole::Code, run.excerpt.clone()));
+    let silenced = run.silenced_tests();
+    if !silenced.is_empty() {
+        let warning = format!("The change skips or removes {}.", some_of(&silenced));
+        sections.push((StyleRole::Warning, warning));
+    }
     sections.push((StyleRole::Text, run.notes.join("\n")));
     sections.push((StyleRole::Dim, how_it_ran(run)));
 
@@ -86,18 +100,80 @@ fn how_it_ran(run: &Run) -> String {
 
 /// The headline and the summary, followed by each test and the log.
 pub fn full_report(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Line<'static>> {
-    let mut tests = String::new();
-    for test in run.tests.iter().take(MAX_LISTED_TESTS) {
-        tests += &format!(
-            "{:13} {}  (base {}, head {})\n",
-            test.class, test.name, test.base, test.head
-        );
-    }
-    let sections = [
+    let tests: String = run
+        .tests
+        .iter()
+        .take(MAX_LISTED_TESTS)
+        .map(test_line)
+        .collect();
+    let mut sections = vec![
         vec![headline(run, change, theme)],
         summary(run, change, theme, room),
-        paragraph(&tests, theme[StyleRole::Text], room),
-        paragraph(&run.log, theme[StyleRole::Dim], room),
     ];
+    let texts = [
+        (StyleRole::Warning, untested_list(run)),
+        (StyleRole::Text, tests),
+        (StyleRole::Dim, run.log.clone()),
+    ];
+    for (role, text) in texts {
+        if !text.is_empty() {
+            sections.push(paragraph(&text, theme[role], room));
+        }
+    }
     sections.join(&Line::default())
+}
+
+fn test_line(test: &TestResult) -> String {
+    let TestResult {
+        class,
+        name,
+        base,
+        head,
+        ..
+    } = test;
+    match test.not_run {
+        Some(reason) => format!("{class:13} {name}  (base {base}; {reason})\n"),
+        None => format!("{class:13} {name}  (base {base}, head {head})\n"),
+    }
+}
+
+/// Every untested file. The run's summary names only the first few.
+fn untested_list(run: &Run) -> String {
+    let files = run.untested_files().unwrap_or_default();
+    files
+        .iter()
+        .map(|path| format!("{:13} {path}\n", "untested"))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::run::{NotRun, TestStatus};
+
+    #[test]
+    fn a_test_that_did_not_run_says_why() {
+        let cases = [
+            (None, "(base pass, head skip)"),
+            (
+                Some(NotRun::SkippedByChange),
+                "(base pass; skipped by the change)",
+            ),
+        ];
+        for (not_run, expected) in cases {
+            let test = TestResult {
+                name: "a::t".into(),
+                class: TestClass::NotRun,
+                base: TestStatus::Pass,
+                head: TestStatus::Skip,
+                detail: String::new(),
+                not_run,
+                file: None,
+            };
+            assert_eq!(
+                test_line(&test),
+                format!("not run       a::t  {expected}\n")
+            );
+        }
+    }
 }

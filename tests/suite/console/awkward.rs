@@ -179,6 +179,7 @@ fn controls_in_code_names_titles_and_logs_are_shown_and_never_sent_to_the_termin
         .idle();
     console
         .press("\t\t\r")
+        .see("y copy  Esc close")
         .see(&format!("{shown} in the log"))
         .press(ESC)
         .idle()

@@ -1,6 +1,7 @@
 //! The console, driven through a pseudo-terminal.
 
 mod awkward;
+mod backlog;
 mod evidence;
 mod job;
 mod landing;

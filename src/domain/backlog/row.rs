@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::claim::Severity;
-use super::conversation::CheckState;
-use super::diff::DiffSize;
-use super::finding::FindingState;
-use super::finding_set::FindingSet;
-use super::ids::{ChangeKey, CommitId};
-use super::target::Target;
+use super::result::RowStatus;
+use crate::domain::claim::Severity;
+use crate::domain::conversation::CheckState;
+use crate::domain::diff::DiffSize;
+use crate::domain::finding::FindingState;
+use crate::domain::finding_set::FindingSet;
+use crate::domain::ids::{ChangeKey, CommitId};
+use crate::domain::target::Target;
 
 /// How many characters of a description a row keeps.
 pub const PREVIEW_LENGTH: usize = 600;
@@ -123,17 +124,17 @@ impl BacklogRow {
     }
 
     /// Whether it matches every word of `query`: `is:WORD`, `author:NAME` or text, each negated by a leading `-`.
-    pub fn matches(&self, query: &str) -> bool {
+    pub fn matches(&self, query: &str, status: RowStatus) -> bool {
         let query = query.to_lowercase();
         query
             .split_whitespace()
             .all(|word| match word.strip_prefix('-') {
-                Some(negated) => !self.matches_word(negated),
-                None => self.matches_word(word),
+                Some(negated) => !self.matches_word(negated, status),
+                None => self.matches_word(word, status),
             })
     }
 
-    fn matches_word(&self, word: &str) -> bool {
+    fn matches_word(&self, word: &str, status: RowStatus) -> bool {
         match word.split_once(':') {
             Some(("author", name)) => self.author.to_lowercase().contains(name),
             Some(("is", "draft")) => self.is_draft,
@@ -143,6 +144,7 @@ impl BacklogRow {
                 self.need().to_string() == state
                     || self.checks.to_string() == state
                     || self.mergeable.to_string() == state
+                    || status.to_string().replace(' ', "-") == state
             }
             _ => {
                 let text = format!("{} {} {}", self.target, self.title, self.author);
@@ -218,9 +220,11 @@ mod tests {
             ("is:draft", false),
             ("-is:draft -lexer", true),
             ("-author:ann", false),
+            ("is:not-run -is:regression", true),
+            ("is:pass", false),
         ];
         for (query, expected) in cases {
-            assert_eq!(row().matches(query), expected, "{query}");
+            assert_eq!(row().matches(query, RowStatus::NotRun), expected, "{query}");
         }
     }
 }

@@ -1,17 +1,16 @@
-//! The backlog: the open pull requests or, where there is no forge, the local branches.
+//! Listing the backlog: the open pull requests or, where there is no forge, the local branches.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::application::App;
-use super::clock::{now, offline_notice};
-use super::default_branch::default_branch;
-use super::locate::default_repository;
-use super::slots::{REVIEWED, UNDECIDED};
-use super::{conversation, import, open};
-use crate::app::seen;
+use crate::app::application::App;
+use crate::app::clock::{now, offline_notice};
+use crate::app::default_branch::default_branch;
+use crate::app::locate::default_repository;
+use crate::app::slots::{REVIEWED, UNDECIDED};
+use crate::app::{conversation, import, open, seen};
 use crate::domain::backlog::{self, BacklogRow, Mergeable, PREVIEW_LENGTH};
 use crate::domain::change::Change;
 use crate::domain::conversation::CheckState;

@@ -1,0 +1,9 @@
+//! The backlog: the changes that wait for a review. It can be listed, and verified as a whole.
+
+mod listing;
+mod results;
+mod verifying;
+
+pub use self::listing::{Backlog, BacklogQuery, cached_backlog, prefetch, refresh_backlog};
+pub use self::results::{current_results, stored_results};
+pub use self::verifying::{BacklogEvent, VerifiedRow, verify_backlog};
