@@ -243,6 +243,7 @@ fn the_backlog_is_verified_in_its_order_and_its_rows_show_the_results() {
     );
     let second = world.run("verify --backlog --only tests --log");
     lacks(&second.err, "test session starts");
+    has(&second.out, "failing: test_calc.py::test_adds");
     has(&second.out, "no run built or loaded script.py");
     has(&second.out, "3 changes: 1 regression, 1 untested, 1 pass.");
     assert_eq!(second.code, 0);

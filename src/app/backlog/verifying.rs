@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::results::result_of;
 use crate::app::application::App;
-use crate::app::open;
 use crate::app::open_change::OpenChange;
 use crate::app::verify::{self, VerifyOptions, VerifyRequest, Watch};
+use crate::app::{conversation, open};
 use crate::domain::backlog::{BacklogRow, RowResult};
 use crate::domain::ids::CommitId;
 use crate::domain::run::Run;
@@ -57,6 +57,13 @@ fn verify_row(
     let resolved = open::resolve(app, &row.target)?;
     // The maintainer is not looking at this change, so its head must not be marked as seen.
     let mut open = OpenChange::connect(app, &resolved)?;
+    // Storing a run also counts the row's undecided findings, so the bots' findings should be on file by then.
+    if open.change.pull.is_some()
+        && !open.is_offline
+        && let Err(error) = conversation::refresh(&mut open)
+    {
+        tracing::debug!(target = %row.target, %error, "verifying without the conversation");
+    }
     let verified = verify::verify(&mut open, &VerifyRequest::Change, options, watch)?;
     Ok(VerifiedRow {
         result: result_of(&mut open)?,

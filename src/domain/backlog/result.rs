@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::change::Change;
 use crate::domain::finding_set::FindingSet;
-use crate::domain::gate::Gate;
+use crate::domain::gate::{Gate, Objection};
 use crate::domain::run::{Run, RunKind};
 use crate::domain::text::some_of;
 use crate::domain::verdict::gate_of;
@@ -52,10 +52,7 @@ impl RowResult {
 
     fn from_gate(gate: Gate<'_>, runs: &[&Run]) -> Self {
         let (status, reason) = match gate {
-            Gate::Blocked(objections) => {
-                let runs = objections.iter().map(|objection| objection.run);
-                (RowStatus::Regression, summaries(runs))
-            }
+            Gate::Blocked(objections) => (RowStatus::Regression, describe(&objections)),
             Gate::RedBase(_) => (RowStatus::Inconclusive, "tests fail on the base too".into()),
             Gate::TestsSilenced(_) => (RowStatus::Inconclusive, "it deletes or skips tests".into()),
             Gate::Incomplete(run) => (RowStatus::Inconclusive, run.summary.clone()),
@@ -96,6 +93,21 @@ impl RowResult {
 
 fn is_tests(run: &&Run) -> bool {
     run.kind == RunKind::Tests
+}
+
+/// The summaries of the runs that object, and the tests that fail in them.
+fn describe(objections: &[Objection<'_>]) -> String {
+    let summaries = summaries(objections.iter().map(|objection| objection.run));
+    let failing: Vec<&str> = objections
+        .iter()
+        .filter_map(|objection| objection.test)
+        .filter(|test| !test.is_whole_run())
+        .map(|test| test.name.as_str())
+        .collect();
+    if failing.is_empty() {
+        return summaries;
+    }
+    format!("{summaries}; failing: {}", some_of(&failing))
 }
 
 fn summaries<'a>(runs: impl Iterator<Item = &'a Run>) -> String {

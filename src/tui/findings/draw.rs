@@ -118,7 +118,7 @@ impl FindingsPane {
                 let comment = window.key(Action::Comment);
                 let review = window.key(Action::Review);
                 let text = format!(
-                    "No findings yet.\n{comment} comments on a line.\n{review} runs a review.\n`tribunal import` adds a tool's."
+                    "No findings yet.\n{comment} comments on a line.\n{review} runs a review.\nAdd a linter's findings with `tribunal import`."
                 );
                 (StyleRole::Dim, text)
             }

@@ -4,7 +4,7 @@ use ratatui::text::Line;
 
 use crate::domain::change::Change;
 use crate::domain::run::{Outcome, Run, TestClass, TestResult};
-use crate::domain::text::{clip, some_of};
+use crate::domain::text::clip;
 use crate::tui::text::paragraph;
 use crate::tui::theme::{StyleRole, Theme};
 
@@ -67,11 +67,6 @@ pub fn summary(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Li
     }
     sections.push((StyleRole::Title, run.summary.clone()));
     sections.push((StyleRole::Code, run.excerpt.clone()));
-    let silenced = run.silenced_tests();
-    if !silenced.is_empty() {
-        let warning = format!("The change skips or removes {}.", some_of(&silenced));
-        sections.push((StyleRole::Warning, warning));
-    }
     sections.push((StyleRole::Text, run.notes.join("\n")));
     sections.push((StyleRole::Dim, how_it_ran(run)));
 
