@@ -12,7 +12,7 @@ use super::review::FirstScreen;
 use super::terminal::Screen;
 use super::workers::Workers;
 use super::{desktop, input};
-use crate::app::backlog::{BacklogQuery, cached_backlog, stored_results};
+use crate::app::backlog::{BacklogQuery, cached_backlog_with_results};
 use crate::app::{App, open};
 use crate::domain::target::Target;
 use crate::error::{Error, Result};
@@ -95,8 +95,8 @@ fn first_state(app: &Arc<App>, start: &Start) -> Result<Console> {
 }
 
 fn show_backlog(console: &mut Console, app: &Arc<App>, query: &BacklogQuery) -> Result<()> {
-    let cached = cached_backlog(app, query)?;
-    backlog_loading::show(console, query.clone(), cached, stored_results(app)?);
+    let (cached, results) = cached_backlog_with_results(app, query)?;
+    backlog_loading::show(console, query.clone(), cached, results);
     Ok(())
 }
 

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
+use super::results::stored_results;
 use crate::app::application::App;
 use crate::app::clock::{now, offline_notice};
 use crate::app::default_branch::default_branch;
 use crate::app::locate::default_repository;
 use crate::app::slots::{REVIEWED, UNDECIDED};
 use crate::app::{conversation, import, open, seen};
-use crate::domain::backlog::{self, BacklogRow, Mergeable, PREVIEW_LENGTH};
+use crate::domain::backlog::{self, BacklogRow, Mergeable, PREVIEW_LENGTH, RowResults};
 use crate::domain::change::Change;
 use crate::domain::conversation::CheckState;
 use crate::domain::ids::{CommitId, digest};
@@ -132,6 +133,16 @@ fn repository_source(text: &str) -> Result<BacklogSource> {
 /// The backlog as it was last read, with no network.
 pub fn cached_backlog(app: &App, choice: &BacklogQuery) -> Result<Backlog> {
     assemble(&app.store()?, &sources(app, choice)?, &[])
+}
+
+/// The cached backlog and its stored results. They share one connection to the store, since a first frame waits for them.
+pub fn cached_backlog_with_results(
+    app: &App,
+    choice: &BacklogQuery,
+) -> Result<(Backlog, RowResults)> {
+    let store = app.store()?;
+    let backlog = assemble(&store, &sources(app, choice)?, &[])?;
+    Ok((backlog, stored_results(&store)?))
 }
 
 /// Reads the backlog again, and passes it to `show` after each page. If reading fails, the known rows stay.

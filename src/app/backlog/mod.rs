@@ -4,6 +4,8 @@ mod listing;
 mod results;
 mod verifying;
 
-pub use self::listing::{Backlog, BacklogQuery, cached_backlog, prefetch, refresh_backlog};
-pub use self::results::{current_results, stored_results};
+pub use self::listing::{
+    Backlog, BacklogQuery, cached_backlog, cached_backlog_with_results, prefetch, refresh_backlog,
+};
+pub use self::results::current_results;
 pub use self::verifying::{BacklogEvent, VerifiedRow, verify_backlog};

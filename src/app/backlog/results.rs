@@ -62,9 +62,8 @@ impl LastRecords {
 }
 
 /// The results as they were last worked out. This is quick enough for a first frame.
-pub fn stored_results(app: &App) -> Result<RowResults> {
-    let store = app.store()?;
-    results_from(&store, stored_answers(&store)?)
+pub(super) fn stored_results(store: &Store) -> Result<RowResults> {
+    results_from(store, stored_answers(store)?)
 }
 
 /// The results of `rows` as the store has them now. It never uses the network.
