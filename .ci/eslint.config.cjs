@@ -1,1 +1,2 @@
-module.exports = [require("@eslint/js").configs.recommended, { languageOptions: { globals: { process: "readonly" } } }];
+const globals = { process: "readonly", __dirname: "readonly", Buffer: "readonly", setImmediate: "readonly" };
+module.exports = [require("@eslint/js").configs.recommended, { languageOptions: { globals } }];

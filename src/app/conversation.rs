@@ -226,7 +226,7 @@ fn threads(open: &mut OpenChange, inline: &[Comment], links: &PullLinks) -> Resu
 /// Follows a comment's lines from the commit that it was made on to the current head.
 fn anchor_at_head(open: &mut OpenChange, comment: &Comment) -> Result<Anchor> {
     let anchor = comment.anchor();
-    let current_range = open.span();
+    let current_range = open.range();
     let mut commented_range = current_range.clone();
     if let Some(commit) = &comment.commit
         && anchor.side() == Side::New

@@ -10,7 +10,7 @@ use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::FindingId;
 use crate::error::{ErrorContext, Result};
 use crate::ingest::admit::Importer;
-use crate::ingest::{ImportBatch, Incoming};
+use crate::ingest::{ImportBatch, IncomingFinding};
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct ImportSummary {
@@ -71,7 +71,7 @@ pub fn import(open: &mut OpenChange, batches: Vec<ImportBatch>) -> Result<Import
 pub(super) fn admit(
     open: &mut OpenChange,
     finding_set: &FindingSet,
-    incoming: Vec<Incoming>,
+    incoming: Vec<IncomingFinding>,
 ) -> Result<Vec<Claim>> {
     let folder = current_folder(open)?;
     let importer = Importer {
@@ -79,8 +79,8 @@ pub(super) fn admit(
         locator: &mut open.locator,
         change: &open.change,
         finding_set,
-        taken: open
-            .read
+        used_ids: open
+            .records
             .claims
             .iter()
             .map(|claim| claim.id.clone())
@@ -109,7 +109,7 @@ pub(super) fn append_claims(open: &mut OpenChange, claims: Vec<Claim>) -> Result
     for same_commit in claims.chunk_by(|a, b| a.pin.commit == b.pin.commit) {
         open.repo.keep(&same_commit[0].pin.commit);
     }
-    open.read
+    open.records
         .append_claims(&open.store, &open.change.key, claims)
 }
 

@@ -108,7 +108,7 @@ pub fn join<'a>(kept: &'a Finding, others: impl IntoIterator<Item = &'a Finding>
 pub fn record(open: &mut OpenChange, entry: &LogEntry) -> Result<Recorded> {
     open.write(|open| {
         open.catch_up()?;
-        let Some(events) = open.read.log.effect_of(entry) else {
+        let Some(events) = open.records.log.effect_of(entry) else {
             return Err(nothing_to_do(entry));
         };
         let mut touched = Vec::new();
@@ -166,7 +166,7 @@ fn findings_to_run(entry: &LogEntry) -> Vec<FindingId> {
 /// Pins a place in the change. It is an error if the file or the lines do not exist.
 pub fn pin(open: &mut OpenChange, anchor: Anchor) -> Result<Pin> {
     check_exists(open, &anchor)?;
-    let range = open.span();
+    let range = open.range();
     open.locator.pin(&open.repo, &range, anchor)
 }
 
@@ -174,7 +174,7 @@ fn check_exists(open: &mut OpenChange, anchor: &Anchor) -> Result<()> {
     let Some(path) = anchor.path() else {
         return Ok(());
     };
-    let range = open.span();
+    let range = open.range();
     let Some(text) = open.locator.text(&open.repo, &range, anchor)? else {
         // A deleted file can be commented on as a whole.
         if anchor.lines().is_none() && open.repo.entry(&range.base, path)?.is_some() {

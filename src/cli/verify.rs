@@ -39,7 +39,9 @@ pub fn verify(context: &Context, arguments: &arguments::Verify) -> Result<Ending
         .iter()
         .find_map(|run| run.wants_fetch.as_ref())
     {
-        output.note(difference);
+        output.note(&format!(
+            "{difference}\n`--fetch` agrees to this in advance."
+        ));
         if output.confirm("The change alters its dependencies. Fetch them?")? == Some(true) {
             options.fetch = true;
             verified = run(options)?;

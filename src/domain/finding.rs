@@ -79,8 +79,6 @@ pub struct Finding {
     pub state: FindingState,
     /// Why a machine set it aside. It stays after a decision, for the record.
     pub floor_reason: Option<FloorReason>,
-    /// `floor_reason` as text.
-    pub below_floor: Option<String>,
     /// Whether its sources alone would put it below the floor, whatever a run showed since.
     pub was_set_aside: bool,
     pub evidence: Evidence,

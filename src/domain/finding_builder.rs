@@ -27,7 +27,7 @@ pub struct FindingInputs<'a> {
     /// Oldest first.
     pub runs: &'a [Arc<Run>],
     pub answers: &'a [Answer],
-    pub record: &'a SourceHistory,
+    pub history: &'a SourceHistory,
     pub floor: f64,
 }
 
@@ -128,7 +128,7 @@ fn build_finding(
         raw_findings(&claims),
         severity,
         sources,
-        inputs.record,
+        inputs.history,
         is_outside,
     );
 
@@ -162,7 +162,7 @@ fn build_finding(
         severity,
         confidence,
         state,
-        below_floor: floor_reason.as_ref().map(FloorReason::to_string),
+
         floor_reason,
         was_set_aside,
         answer: answer.cloned(),

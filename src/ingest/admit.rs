@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::batch::Incoming;
+use super::batch::IncomingFinding;
 use super::merging::assign_groups;
 use super::paths::PathResolver;
 use super::placing::Placer;
@@ -23,14 +23,14 @@ pub struct Importer<'a> {
     pub change: &'a Change,
     pub finding_set: &'a FindingSet,
     /// Every id in the store, including those of comments that were undone.
-    pub taken: HashSet<FindingId>,
+    pub used_ids: HashSet<FindingId>,
     /// The folder that the import was started in, from the repository's root.
     pub folder: &'a str,
 }
 
 impl Importer<'_> {
     /// The new claims among `incoming`.
-    pub fn admit(mut self, incoming: Vec<Incoming>) -> Result<Vec<Claim>> {
+    pub fn admit(mut self, incoming: Vec<IncomingFinding>) -> Result<Vec<Claim>> {
         let mut placer = Placer {
             repo: self.repo,
             locator: self.locator,
@@ -47,7 +47,7 @@ impl Importer<'_> {
         let new = without_repeats(placed, &stored, self.finding_set);
         let ids: Vec<FindingId> = new
             .iter()
-            .map(|placed| new_id(&placed.raw_finding, &mut self.taken))
+            .map(|placed| new_id(&placed.raw_finding, &mut self.used_ids))
             .collect();
         let groups = assign_groups(&new, &ids, &stored);
 
@@ -78,8 +78,8 @@ fn clean_up(raw_finding: &mut RawFinding) {
     }
 }
 
-/// An id made from the finding's content, so that it is the same on every machine. It is added to `taken`.
-fn new_id(raw_finding: &RawFinding, taken: &mut HashSet<FindingId>) -> FindingId {
+/// An id made from the finding's content, so that it is the same on every machine. It is added to `used_ids`.
+fn new_id(raw_finding: &RawFinding, used_ids: &mut HashSet<FindingId>) -> FindingId {
     let mut hash = digest([
         &raw_finding.source,
         &raw_finding.anchor.to_string(),
@@ -88,10 +88,10 @@ fn new_id(raw_finding: &RawFinding, taken: &mut HashSet<FindingId>) -> FindingId
     ]);
     loop {
         let id = FindingId::new(&hash[..ID_LENGTH]);
-        if taken.insert(id.clone()) {
+        if used_ids.insert(id.clone()) {
             return id;
         }
-        hash = digest([hash, taken.len().to_string()]);
+        hash = digest([hash, used_ids.len().to_string()]);
     }
 }
 
@@ -125,9 +125,9 @@ mod tests {
     #[test]
     fn an_id_is_repeatable_but_never_given_twice() {
         let raw_finding = RawFinding::default();
-        let mut taken = HashSet::new();
-        let first = new_id(&raw_finding, &mut taken);
+        let mut used_ids = HashSet::new();
+        let first = new_id(&raw_finding, &mut used_ids);
         assert_eq!(new_id(&raw_finding, &mut HashSet::new()), first);
-        assert_ne!(new_id(&raw_finding, &mut taken), first);
+        assert_ne!(new_id(&raw_finding, &mut used_ids), first);
     }
 }

@@ -5,7 +5,7 @@ use crate::domain::claim::RawFinding;
 
 /// A finding whose path and lines have not been checked yet.
 #[derive(Clone, Debug, Default)]
-pub struct Incoming {
+pub struct IncomingFinding {
     pub raw_finding: RawFinding,
     /// A fix given by columns. It becomes a suggestion once the file's text is known.
     pub replacements: Vec<Replacement>,
@@ -13,7 +13,7 @@ pub struct Incoming {
     pub is_outdated: bool,
 }
 
-impl From<RawFinding> for Incoming {
+impl From<RawFinding> for IncomingFinding {
     fn from(raw_finding: RawFinding) -> Self {
         Self {
             raw_finding,
@@ -27,7 +27,7 @@ impl From<RawFinding> for Incoming {
 pub struct ImportBatch {
     /// The name of the format, for the user.
     pub format: &'static str,
-    pub incoming: Vec<Incoming>,
+    pub incoming: Vec<IncomingFinding>,
     /// Each source that reported, and the reason if its review is incomplete.
     pub reviewers: Vec<(String, Option<String>)>,
 }

@@ -44,7 +44,7 @@ pub fn read(content: &[u8]) -> Result<ImportBatch> {
             ImportFormat::GitHubComments => comments.extend(document.list()?),
         }
     }
-    bots::read(&comments, &mut batch);
+    bots::read_rest_comments(&comments, &mut batch);
 
     if batch.incoming.len() > FINDING_LIMIT {
         let message = format!("this has more than {FINDING_LIMIT} findings");

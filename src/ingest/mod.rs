@@ -23,6 +23,6 @@ mod replacement;
 mod sarif;
 mod sarif_schema;
 
-pub use self::batch::{ImportBatch, Incoming};
+pub use self::batch::{ImportBatch, IncomingFinding};
 pub use self::file::{FILE_LIMIT, read};
 pub use self::message::title_and_body;

@@ -1,6 +1,6 @@
 //! Checks the place of each incoming finding against the repository, and pins the finding to its code.
 
-use super::batch::Incoming;
+use super::batch::IncomingFinding;
 use super::paths::PathResolver;
 use super::replacement::{Replacement, apply};
 use crate::domain::anchor::{Anchor, Lines, Pin, Side};
@@ -40,8 +40,8 @@ pub(super) struct Placer<'a> {
 
 impl Placer<'_> {
     /// A finding with a bad place is kept, but set aside.
-    pub fn place(&mut self, incoming: Incoming) -> Result<PlacedFinding> {
-        let Incoming {
+    pub fn place(&mut self, incoming: IncomingFinding) -> Result<PlacedFinding> {
+        let IncomingFinding {
             mut raw_finding,
             replacements,
             is_outdated,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::batch::{ImportBatch, Incoming};
+use super::batch::{ImportBatch, IncomingFinding};
 use super::document::JsonDocument;
 use super::fields::RequiredTitle;
 use super::message::title_and_body;
@@ -100,7 +100,7 @@ pub(super) fn read_line(document: &JsonDocument<'_>, batch: &mut ImportBatch) ->
     Ok(())
 }
 
-fn incoming(diagnostic: RdDiagnostic, report: &RdReport) -> Incoming {
+fn incoming(diagnostic: RdDiagnostic, report: &RdReport) -> IncomingFinding {
     let (title, body) = title_and_body(&diagnostic.message.0);
     let source = diagnostic.source.as_ref().or(report.source.as_ref());
     let source_name = source.and_then(|source| source.name.as_deref());
@@ -109,7 +109,7 @@ fn incoming(diagnostic: RdDiagnostic, report: &RdReport) -> Incoming {
     let rule = diagnostic.code.unwrap_or_default();
     let related = diagnostic.related_locations.unwrap_or_default();
     let suggestions = diagnostic.suggestions.unwrap_or_default();
-    Incoming {
+    IncomingFinding {
         raw_finding: RawFinding {
             source: source_name.unwrap_or("reviewdog").into(),
             anchor: anchor(diagnostic.location.unwrap_or_default()),

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use regex::Captures;
 use serde_json::Value;
 
-use super::batch::{ImportBatch, Incoming};
+use super::batch::{ImportBatch, IncomingFinding};
 use super::document::{CORRECT_IT_HINT, JsonDocument};
 use super::fields::non_blank;
 use super::message::title_and_body;
@@ -95,7 +95,7 @@ impl<'a> RunReader<'a> {
     }
 
     /// `None` if the result has no message.
-    fn incoming(&self, result: &SarifResult) -> Option<Incoming> {
+    fn incoming(&self, result: &SarifResult) -> Option<IncomingFinding> {
         let rule = self.rule_of(result);
         let (title, body) = title_and_body(&message_text(&result.message, rule)?);
         let anchor = match result.locations.first() {
@@ -119,7 +119,7 @@ impl<'a> RunReader<'a> {
             set_aside: suppression(result).map(Into::into),
             ..RawFinding::default()
         };
-        Some(Incoming {
+        Some(IncomingFinding {
             raw_finding,
             replacements,
             is_outdated: false,

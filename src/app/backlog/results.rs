@@ -11,6 +11,7 @@ use crate::app::application::App;
 use crate::app::open::{self, ResolvedChange};
 use crate::app::open_change::OpenChange;
 use crate::app::slots::{PULL, UNFINISHED};
+use crate::app::verify::{CHECKS_WORK, TESTS_WORK};
 use crate::domain::backlog::{BacklogRow, RowResult, RowResults};
 use crate::domain::claim::Claim;
 use crate::domain::ids::{ChangeKey, CommitId};
@@ -22,8 +23,6 @@ use crate::git::Repo;
 use crate::store::{Slot, Store};
 
 const GATE_ANSWERS: Slot<GateAnswer> = Slot::cache("gate-answer");
-/// The names under which `verify` records that a change's tests, or its checks, have not finished.
-const VERIFY_WORK: [&str; 2] = ["a run", "verification"];
 
 /// The gate's answer for one change, and what that answer was based on.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -170,7 +169,7 @@ fn with_unfinished_work(
     head: &CommitId,
     result: RowResult,
 ) -> Result<RowResult> {
-    for name in VERIFY_WORK {
+    for name in [TESTS_WORK, CHECKS_WORK] {
         if let Some((unfinished_head, reason)) = store.get(&UNFINISHED, key.as_str(), name)?
             && unfinished_head == *head
         {

@@ -28,7 +28,7 @@ pub(super) fn outgoing(finding: &Finding) -> CiFinding {
     CiFinding {
         id: finding.id.clone(),
         evidence: finding.evidence,
-        below_floor: finding.below_floor.clone(),
+        below_floor: finding.floor_reason.as_ref().map(ToString::to_string),
         is_security: must_withhold(finding),
         raw_finding: RawFinding {
             anchor: finding.anchor.clone(),

@@ -92,7 +92,7 @@ fn seals_of(pull: &Pull, finding_set: &FindingSet) -> HashSet<FindingId> {
 
 /// A conclusive run on this machine is better evidence than one from CI.
 fn has_same_or_better(open: &OpenChange, ci_run: &Run) -> bool {
-    open.read.runs.iter().any(|known| {
+    open.records.runs.iter().any(|known| {
         let is_better = known.subject == ci_run.subject
             && known.is_for(&open.change)
             && known.ci.is_none()

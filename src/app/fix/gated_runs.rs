@@ -37,7 +37,7 @@ pub fn derived_change(
         &open.app,
         &ResolvedChange {
             change,
-            ..open.opened()
+            ..open.resolved()
         },
     )
 }

@@ -26,7 +26,7 @@ pub struct OpenChange {
     pub(super) repo: Repo,
     pub(super) store: Rc<Store>,
     pub(super) locator: Locator,
-    pub(super) read: StoredRecords,
+    pub(super) records: StoredRecords,
     /// It is read only once, so that deciding one finding does not reorder the others.
     history: SourceHistory,
 }
@@ -47,7 +47,7 @@ impl OpenChange {
             repo: Repo::open(&resolved.git_dir)?,
             store,
             locator: Locator::default(),
-            read: StoredRecords::default(),
+            records: StoredRecords::default(),
             history,
         })
     }
@@ -58,7 +58,7 @@ impl OpenChange {
     }
 
     /// The change without its handles, which can be sent to another thread.
-    pub fn opened(&self) -> ResolvedChange {
+    pub fn resolved(&self) -> ResolvedChange {
         ResolvedChange {
             change: self.change.clone(),
             rules: self.rules.clone(),
@@ -69,21 +69,21 @@ impl OpenChange {
     }
 
     /// The change's base and head.
-    pub fn span(&self) -> CommitRange {
+    pub fn range(&self) -> CommitRange {
         CommitRange::of(&self.change)
     }
 
     /// The findings and runs as the store has them now.
     pub fn finding_set(&mut self) -> Result<FindingSet> {
         self.catch_up()?;
-        let range = self.span();
+        let range = self.range();
         let inputs = FindingInputs {
             change: &self.change,
-            claims: &self.read.claims,
-            log: &self.read.log,
-            runs: &self.read.runs,
-            answers: &self.read.answers,
-            record: &self.history,
+            claims: &self.records.claims,
+            log: &self.records.log,
+            runs: &self.records.runs,
+            answers: &self.records.answers,
+            history: &self.history,
             floor: self.rules.floor,
         };
         FindingSet::new(&inputs, |pin| self.locator.follow(&self.repo, pin, &range))
@@ -91,7 +91,7 @@ impl OpenChange {
 
     /// Reads what was added to the store since the last call. Returns whether there was anything.
     pub fn catch_up(&mut self) -> Result<bool> {
-        self.read.catch_up(&self.store, &self.change.key)
+        self.records.catch_up(&self.store, &self.change.key)
     }
 
     /// Runs `work` as the store's only writer. If it fails, nothing that it wrote is saved or remembered.
@@ -99,7 +99,7 @@ impl OpenChange {
         let store = self.store.clone();
         let result = store.transaction(|| work(self));
         if result.is_err() {
-            self.read = StoredRecords::default();
+            self.records = StoredRecords::default();
         }
         result
     }

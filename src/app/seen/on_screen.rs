@@ -42,7 +42,7 @@ pub fn refresh(
     if awaits_forge(shown) {
         let fresh = open::resolve(&open.app, &open.change.target())?;
         let is_offline = fresh.offline.is_some();
-        let has_moved = CommitRange::of(&fresh.change) != open.span();
+        let has_moved = CommitRange::of(&fresh.change) != open.range();
         if is_offline || !has_moved {
             open.change = fresh.change.clone();
             mark_seen(open)?;

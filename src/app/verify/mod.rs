@@ -13,6 +13,7 @@ pub use self::request::{Verified, VerifyRequest};
 pub(super) use self::risks::not_high_risk;
 pub use self::risks::{Risks, risks};
 pub use self::run::verify;
+pub(super) use self::run::{CHECKS_WORK, TESTS_WORK};
 pub(super) use self::run_findings::store_run;
 pub(super) use self::verifier::{host_of, with_verifier};
 pub use crate::runtime::Cancel;

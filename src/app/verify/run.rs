@@ -15,8 +15,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::verify::{self, Progress, Proof, ProofSubject, Verifier, VerifyOptions, Watch};
 
 /// The names under which unfinished work is on file. Each is cleared only when that same work finishes.
-const TESTS_WORK: &str = "a run";
-const CHECKS_WORK: &str = "verification";
+pub(in crate::app) const TESTS_WORK: &str = "a run";
+pub(in crate::app) const CHECKS_WORK: &str = "verification";
 
 /// What a request comes to.
 #[derive(Default)]

@@ -37,7 +37,7 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
     open.write(|open| {
         open.catch_up()?;
         let last = open
-            .read
+            .records
             .runs
             .iter()
             .rfind(|known| known.subject == run.subject);

@@ -25,7 +25,7 @@ pub fn pin_in(open: &mut OpenChange, range: &CommitRange, anchor: Anchor) -> Res
 }
 
 pub fn unsaved(open: &mut OpenChange) -> Result<Vec<Unsaved>> {
-    let range = open.span();
+    let range = open.range();
     let mut drafts = Vec::new();
     for stored in open.store.all(&TYPING, open.key())? {
         let mut draft = Unsaved {

@@ -9,5 +9,5 @@ pub(super) struct Bot {
     /// Reads the finding in an inline comment, if there is one.
     pub inline: fn(&str) -> Option<RawFinding>,
     /// Reads the findings in a review's body or a general comment, where most bots put them in collapsed sections.
-    pub folded: fn(&str) -> Vec<RawFinding>,
+    pub findings_in_body: fn(&str) -> Vec<RawFinding>,
 }

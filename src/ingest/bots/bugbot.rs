@@ -1,7 +1,7 @@
 //! Reads Cursor's Bugbot. A finding has a heading, a bold severity, and its places in a hidden comment.
 
 use super::bot::Bot;
-use super::markup::{anchor_from, details_in, permalinks, plain, plain_title};
+use super::markup::{anchor_from, details_in, permalinks, plain_finding, plain_title};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::pattern::pattern;
@@ -10,7 +10,7 @@ pub(super) const BOT: Bot = Bot {
     name: "Bugbot",
     logins: &["cursor"],
     inline,
-    folded,
+    findings_in_body,
 };
 
 const TITLE_PREFIX: &str = "Bug: ";
@@ -20,7 +20,7 @@ fn inline(text: &str) -> Option<RawFinding> {
     let severity = severity_label
         .captures(text)
         .and_then(|label| Severity::from_word(&label[1]));
-    let raw_finding = plain(&severity_label.replace(text, ""))?;
+    let raw_finding = plain_finding(&severity_label.replace(text, ""))?;
     let places = hidden_places(text);
     Some(RawFinding {
         title: raw_finding.title.trim_start_matches(TITLE_PREFIX).into(),
@@ -42,7 +42,7 @@ fn hidden_places(text: &str) -> Vec<Anchor> {
 }
 
 /// Each bug that Bugbot cannot comment on inline is a `<details>` in the review's body.
-fn folded(text: &str) -> Vec<RawFinding> {
+fn findings_in_body(text: &str) -> Vec<RawFinding> {
     let mut raw_findings = Vec::new();
     for bug in details_in(text) {
         if !bug.summary.contains(TITLE_PREFIX) {

@@ -1,7 +1,7 @@
 //! Reads Claude. An inline finding is labelled Important, Nit or Pre-existing. A general comment has a numbered list.
 
 use super::bot::Bot;
-use super::markup::{entries, permalinks, plain};
+use super::markup::{entries, permalinks, plain_finding};
 use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::pattern::pattern;
 
@@ -9,7 +9,7 @@ pub(super) const BOT: Bot = Bot {
     name: "Claude",
     logins: &["claude"],
     inline,
-    folded,
+    findings_in_body,
 };
 
 /// Recognises Claude's review when it is posted through a workflow's account.
@@ -34,11 +34,11 @@ fn inline(text: &str) -> Option<RawFinding> {
     };
     Some(RawFinding {
         severity: severity_of_word.unwrap_or(severity_of_colour),
-        ..plain(&text[label[0].len()..])?
+        ..plain_finding(&text[label[0].len()..])?
     })
 }
 
-fn folded(text: &str) -> Vec<RawFinding> {
+fn findings_in_body(text: &str) -> Vec<RawFinding> {
     let list = text
         .split_once("🤖 Generated with")
         .map_or(text, |(list, _footer)| list);

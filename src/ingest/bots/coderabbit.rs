@@ -12,7 +12,7 @@ pub(super) const BOT: Bot = Bot {
     name: "CodeRabbit",
     logins: &["coderabbit"],
     inline,
-    folded,
+    findings_in_body,
 };
 
 fn inline(text: &str) -> Option<RawFinding> {
@@ -60,7 +60,7 @@ fn is_not_a_letter(character: char) -> bool {
     !character.is_alphabetic()
 }
 
-fn folded(text: &str) -> Vec<RawFinding> {
+fn findings_in_body(text: &str) -> Vec<RawFinding> {
     let mut raw_findings = Vec::new();
     for section in details_in(text) {
         let section_name = section.summary.to_lowercase();

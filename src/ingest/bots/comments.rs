@@ -7,7 +7,7 @@ use crate::domain::claim::RawFinding;
 use crate::domain::conversation::Comment;
 use crate::domain::text::clip;
 use crate::forge::github::RestComment;
-use crate::ingest::batch::{ImportBatch, Incoming};
+use crate::ingest::batch::{ImportBatch, IncomingFinding};
 use crate::render::marker::contains_marker;
 
 const BOTS: [&Bot; 9] = [
@@ -26,15 +26,15 @@ const BOTS: [&Bot; 9] = [
 const UNKNOWN: Bot = Bot {
     name: "",
     logins: &[],
-    inline: markup::plain,
-    folded: |_| Vec::new(),
+    inline: markup::plain_finding,
+    findings_in_body: |_| Vec::new(),
 };
 
 /// A forge allows no comment this long, so the rest of a longer one is not read.
 const COMMENT_LIMIT: usize = 4 * 65_536;
 
 /// As [`read_comments`], for the comments in a file that was saved from GitHub's API.
-pub fn read(comments: &[RestComment], batch: &mut ImportBatch) {
+pub fn read_rest_comments(comments: &[RestComment], batch: &mut ImportBatch) {
     let comments: Vec<Comment> = comments.iter().cloned().map(Comment::from).collect();
     read_comments(&comments, batch);
 }
@@ -85,11 +85,11 @@ fn read_comment(bot: &Bot, comment: &Comment, batch: &mut ImportBatch) {
     let findings = if is_inline {
         Vec::from_iter((bot.inline)(&text))
     } else {
-        (bot.folded)(&text)
+        (bot.findings_in_body)(&text)
     };
 
     let why_not_reviewed = if is_known_bot && !is_inline && findings.is_empty() {
-        markup::excuse(&text).map(String::from)
+        markup::reason_for_no_review(&text).map(String::from)
     } else {
         None
     };
@@ -109,7 +109,7 @@ fn read_comment(bot: &Bot, comment: &Comment, batch: &mut ImportBatch) {
             finding.raw = Some(text.clone());
         }
         link_to_comment(&mut finding, comment);
-        batch.incoming.push(Incoming {
+        batch.incoming.push(IncomingFinding {
             is_outdated,
             ..finding.into()
         });

@@ -1,7 +1,7 @@
 //! Reads Copilot. Its inline comments are plain text, and its review's body lists those that it suppressed.
 
 use super::bot::Bot;
-use super::markup::{anchor_from, details_in, entries, plain};
+use super::markup::{anchor_from, details_in, entries, plain_finding};
 use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::pattern::pattern;
 
@@ -9,20 +9,20 @@ pub(super) const BOT: Bot = Bot {
     name: "Copilot",
     logins: &["copilot"],
     inline,
-    folded,
+    findings_in_body,
 };
 
 fn inline(text: &str) -> Option<RawFinding> {
     match text.trim_start().strip_prefix("[nitpick]") {
         Some(nitpick) => Some(RawFinding {
             severity: Severity::Note,
-            ..plain(nitpick)?
+            ..plain_finding(nitpick)?
         }),
-        None => plain(text),
+        None => plain_finding(text),
     }
 }
 
-fn folded(text: &str) -> Vec<RawFinding> {
+fn findings_in_body(text: &str) -> Vec<RawFinding> {
     let mut raw_findings = Vec::new();
     for section in details_in(text) {
         if section.summary.to_lowercase().contains("suppressed") {

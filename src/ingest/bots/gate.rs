@@ -3,7 +3,7 @@
 use regex::Captures;
 
 use super::bot::Bot;
-use super::markup::{entries, plain};
+use super::markup::{entries, plain_finding};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::pattern::pattern;
@@ -12,15 +12,15 @@ use crate::domain::pattern::pattern;
 pub(super) const BOT: Bot = Bot {
     name: "Gate",
     logins: &[],
-    inline: plain,
-    folded,
+    inline: plain_finding,
+    findings_in_body,
 };
 
 pub(super) fn wrote(text: &str) -> bool {
     pattern!(r"\A(<!--.*-->\s*)*#+ Gate Review").is_match(text)
 }
 
-fn folded(text: &str) -> Vec<RawFinding> {
+fn findings_in_body(text: &str) -> Vec<RawFinding> {
     let heading_or_rule = pattern!(r"(?m)^(?:#+ +(?<word>\w+).*|---\s*)$");
     let bullet_start = pattern!(r"(?m)^- \*\*(?<place>.+?)\*\*(?: \((?<evidence>.+?)\))? +[—–-] +");
     let mut raw_findings = Vec::new();
@@ -51,7 +51,7 @@ fn bullet_finding(start: &Captures<'_>, entry: &str, severity: Severity) -> Opti
             .name("evidence")
             .map(|evidence| evidence.as_str().into()),
         raw: Some(format!("{}{}", &start[0], entry.trim_end())),
-        ..plain(&entry.replace("\n  > ", "\n\n"))?
+        ..plain_finding(&entry.replace("\n  > ", "\n\n"))?
     })
 }
 

@@ -3,7 +3,7 @@
 use regex::Captures;
 
 use super::bot::Bot;
-use super::markup::{anchor_from, details_in, entries, plain, plain_title};
+use super::markup::{anchor_from, details_in, entries, plain_finding, plain_title};
 use crate::domain::claim::RawFinding;
 use crate::domain::pattern::pattern;
 use crate::domain::risk::Risk;
@@ -12,11 +12,11 @@ pub(super) const BOT: Bot = Bot {
     name: "Gemini",
     logins: &["gemini-code-assist"],
     inline,
-    folded,
+    findings_in_body,
 };
 
 fn inline(text: &str) -> Option<RawFinding> {
-    let mut raw_finding = plain(text)?;
+    let mut raw_finding = plain_finding(text)?;
     if text.trim_start().starts_with("![security") {
         raw_finding.risk = Some(Risk::Security);
     }
@@ -24,7 +24,7 @@ fn inline(text: &str) -> Option<RawFinding> {
 }
 
 /// The comments that Gemini could not place inline follow its summary, under a heading or in a `<details>`.
-fn folded(text: &str) -> Vec<RawFinding> {
+fn findings_in_body(text: &str) -> Vec<RawFinding> {
     let place_heading = pattern!(
         r"(?m)^\*{0,2}`?(?<path>[\w./-]+\.\w+)`? \((?<start>\d+)(?:-(?<end>\d+))?\)\*{0,2}\s*$"
     );

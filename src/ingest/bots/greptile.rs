@@ -3,7 +3,7 @@
 use regex::Captures;
 
 use super::bot::Bot;
-use super::markup::{anchor_from, badge_severity, details_in, entries, plain};
+use super::markup::{anchor_from, badge_severity, details_in, entries, plain_finding};
 use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::pattern::pattern;
 
@@ -11,13 +11,13 @@ pub(super) const BOT: Bot = Bot {
     name: "Greptile",
     logins: &["greptile"],
     inline,
-    folded,
+    findings_in_body,
 };
 
 fn inline(text: &str) -> Option<RawFinding> {
     let text = text.trim_start();
     let Some(prefix) = pattern!(r"(?i)\A\**(logic|syntax|style)\**:\** *").captures(text) else {
-        return plain(text);
+        return plain_finding(text);
     };
     let kind = prefix[1].to_lowercase();
     let severity_of_kind = match kind.as_str() {
@@ -28,11 +28,11 @@ fn inline(text: &str) -> Option<RawFinding> {
     Some(RawFinding {
         severity: badge_severity(text).unwrap_or(severity_of_kind),
         rule: Some(kind),
-        ..plain(&text[prefix[0].len()..])?
+        ..plain_finding(&text[prefix[0].len()..])?
     })
 }
 
-fn folded(text: &str) -> Vec<RawFinding> {
+fn findings_in_body(text: &str) -> Vec<RawFinding> {
     let section_name = pattern!(r"(?i)additional comments|comments outside diff");
     let entry_heading = pattern!(
         r"(?xm) ^ (?:

@@ -13,5 +13,5 @@ mod greptile;
 mod markup;
 mod qodo;
 
-pub use self::comments::{read, read_comments};
+pub use self::comments::{read_comments, read_rest_comments};
 pub use self::markup::{readable, without_suggestion};

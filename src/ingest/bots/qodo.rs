@@ -2,7 +2,7 @@
 
 use super::bot::Bot;
 use super::markup::{
-    Details, anchor_from, badge_severity, details_in, plain, plain_title, titled, unquoted,
+    Details, anchor_from, badge_severity, details_in, plain_finding, plain_title, titled, unquoted,
 };
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity};
@@ -13,11 +13,12 @@ pub(super) const BOT: Bot = Bot {
     name: "Qodo",
     logins: &["qodo", "codiumai"],
     inline,
-    folded,
+    findings_in_body,
 };
 
 fn inline(text: &str) -> Option<RawFinding> {
-    let mut raw_finding = plain(&pattern!(r"\A\s*\*\*Suggestion:\*\* *").replace(text, ""))?;
+    let mut raw_finding =
+        plain_finding(&pattern!(r"\A\s*\*\*Suggestion:\*\* *").replace(text, ""))?;
     let number_or_tags = pattern!(r"\A\d+\\?\. +|( +`[^`\w][^`]*`)+\z");
     raw_finding.title = number_or_tags
         .replace_all(&raw_finding.title, "")
@@ -29,7 +30,7 @@ fn inline(text: &str) -> Option<RawFinding> {
     Some(raw_finding)
 }
 
-fn folded(text: &str) -> Vec<RawFinding> {
+fn findings_in_body(text: &str) -> Vec<RawFinding> {
     let heading = text.trim_start().lines().next().unwrap_or_default();
     if !pattern!(r"Code Review by|Code Suggestions|Reviewer Guide|Compliance Guide")
         .is_match(heading)

@@ -104,8 +104,8 @@ pub fn measure_files(review: &ReviewScreen, ui: &mut Ui) {
 pub fn show_part(ui: &mut Ui, part: ChangePart) {
     ui.holding_keys().store_job(move |open, outbox| {
         let ChangePart { label, range } = part;
-        let files = FileReader::new(&open.opened())?.list_quickly(&range)?;
-        let is_whole = range == open.span();
+        let files = FileReader::new(&open.resolved())?.list_quickly(&range)?;
+        let is_whole = range == open.range();
         let (label, viewed, index) = if is_whole {
             (
                 None,

@@ -94,7 +94,7 @@ impl FindingDetail<'_> {
                 ),
             ));
         }
-        if let Some(reason) = &finding.below_floor {
+        if let Some(reason) = &finding.floor_reason {
             facts.push((StyleRole::Warning, format!("○ {reason}")));
         }
         if finding.code_changed {

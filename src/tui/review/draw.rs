@@ -185,7 +185,7 @@ fn draw_finding_summary(buffer: &mut Buffer, area: Rect, finding: &Finding, them
     put_apart(buffer, area, &left, &right);
 
     let mut lines = vec![theme.line(StyleRole::Title, one_line(finding.title()))];
-    if let Some(reason) = &finding.below_floor {
+    if let Some(reason) = &finding.floor_reason {
         lines.push(theme.line(StyleRole::Warning, format!("○ {reason}")));
     }
     lines.extend(markdown::render(

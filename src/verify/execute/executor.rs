@@ -481,7 +481,7 @@ impl<'a> Executor<'a> {
         {
             return Ok(Ok(prepared));
         }
-        let reason = "the change alters its dependencies, and they were not fetched; read the difference, then verify with --fetch";
+        let reason = "the change alters its dependencies, and they were not fetched; read the difference, and then agree to it";
         let wants_fetch = Some(manifest_diff(project, trusted, own)?);
         Ok(Err(Box::new(Report {
             wants_fetch,

@@ -205,7 +205,11 @@ impl Results<'_, '_> {
             });
         }
         let has_nothing_to_say = run.tests.is_empty() && head.not_ready.is_none();
-        if !has_nothing_to_say {
+        if has_nothing_to_say {
+            for note in &run.notes {
+                self.note(note.clone());
+            }
+        } else {
             self.runs.push(run.clone());
             self.publish_changes()?;
         }
@@ -279,7 +283,9 @@ impl Results<'_, '_> {
     }
 
     fn note(&mut self, note: String) {
-        if let Some(run) = self.runs.last_mut() {
+        if let Some(run) = self.runs.last_mut()
+            && !run.notes.contains(&note)
+        {
             run.notes.push(note);
         }
     }

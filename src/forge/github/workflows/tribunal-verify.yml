@@ -76,7 +76,7 @@ jobs:
           sudo apt-get update -qq
           sudo apt-get install -y -qq bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      # Install what the tests need here, such as a virtual environment in .venv. This is the default branch's code.
+      # Install any toolchain or system package that the tests need here. This is the default branch's code.
       - name: Verify
         env:
           GH_TOKEN: ${{ github.token }}

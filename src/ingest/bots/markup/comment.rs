@@ -7,7 +7,7 @@ use crate::domain::pattern::pattern;
 use crate::ingest::message::title_and_body;
 
 /// The finding in a comment that has no markup of a particular bot. `None` if the comment says nothing.
-pub fn plain(text: &str) -> Option<RawFinding> {
+pub fn plain_finding(text: &str) -> Option<RawFinding> {
     let raw_finding = titled("", text, badge_severity(text).unwrap_or_default());
     if raw_finding.suggestion.is_none() && readable(text).is_empty() {
         return None;
@@ -63,7 +63,7 @@ pub fn badge_severity(text: &str) -> Option<Severity> {
 }
 
 /// The reason that a bot gives for not reviewing, if its comment gives one.
-pub fn excuse(text: &str) -> Option<&'static str> {
+pub fn reason_for_no_review(text: &str) -> Option<&'static str> {
     let skipped =
         pattern!(r"(?i)skip review by|## review skipped|wasn't able to review|unable to review");
     let rate_limited = pattern!(
@@ -95,7 +95,7 @@ mod tests {
             ("<!-- nothing -->", None),
         ];
         for (text, expected) in cases {
-            let found = plain(text);
+            let found = plain_finding(text);
             let found = found
                 .as_ref()
                 .map(|finding| (finding.title.as_str(), finding.body.as_str()));

@@ -6,6 +6,6 @@ mod places;
 mod structure;
 
 pub use self::cleaning::{plain_title, readable, without_suggestion};
-pub use self::comment::{badge_severity, excuse, plain, titled};
+pub use self::comment::{badge_severity, plain_finding, reason_for_no_review, titled};
 pub use self::places::{anchor_from, permalinks};
 pub use self::structure::{Details, details_in, entries, unquoted};

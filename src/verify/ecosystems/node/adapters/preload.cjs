@@ -11,6 +11,8 @@ const { REPORTS, describe, emit, recordLoaded } = require("./events.cjs");
 
 /** Marks the processes below a runner. A runner that a test starts is part of that test, and must not report. */
 const BELOW_RUNNER = "TRIBUNAL_BELOW_RUNNER";
+/** A side with no tests is then empty, and not broken. Tribunal never takes an empty run for a pass. */
+const NO_TESTS_IS_OK = "--passWithNoTests";
 
 /**
  * The only test files to run. None means all of them.
@@ -105,17 +107,17 @@ function addArguments(replaced, added) {
 
 function reportFromJest() {
   const original = process.argv;
-  const files = only.length > 0 ? ["--passWithNoTests", "--runTestsByPath", ...only] : [];
+  const files = only.length > 0 ? ["--runTestsByPath", ...only] : [];
   const report = ["--json", `--outputFile=${REPORTS}/results-${process.pid}.json`];
-  addArguments(["--bail", "-b", "--watch", "--watchAll"], ["--bail=0", ...report, "--ci", ...files]);
+  addArguments(["--bail", "-b", "--watch", "--watchAll", NO_TESTS_IS_OK], ["--bail=0", NO_TESTS_IS_OK, ...report, "--ci", ...files]);
   // jest may run tests in its own process, where those that read the arguments must not find these.
   setImmediate(() => (process.argv = original));
 }
 
 function reportFromVitest() {
-  const files = only.length > 0 ? ["--passWithNoTests", ...only] : [];
   const report = ["--reporter=default", "--reporter=json", `--outputFile.json=${REPORTS}/results-${process.pid}.json`];
-  addArguments(["--bail", "--retry", "--watch", "--run"], ["--run", "--bail=0", "--retry=0", ...report, ...files]);
+  const options = ["--run", "--bail=0", "--retry=0", NO_TESTS_IS_OK];
+  addArguments(["--bail", "--retry", "--watch", "--run", NO_TESTS_IS_OK], [...options, ...report, ...only]);
 }
 
 /** Node has read its own options already, so it is started again with a reporter added. */
@@ -142,6 +144,8 @@ function entryPoint() {
 
 const entry = isMainThread ? entryPoint() : "";
 const mayReport = isMainThread && !process.env[BELOW_RUNNER];
+// The process that `node --test` starts its files from has no inspector, and aborts when asked for one.
+const isTestLauncher = process.execArgv.includes("--test");
 const isPackageManager = /\/(npm-cli|npx-cli|pnpm|yarn[\w.-]*)\.[cm]?js$/.test(entry);
 
 if (!isPackageManager) {
@@ -149,11 +153,11 @@ if (!isPackageManager) {
   watchCommonJs((filename, exports) => {
     if (mayReport && /\/mocha\/lib\/runner\.c?js$/.test(filename)) reportFromMocha(exports.Runner ?? exports);
   });
-  if (isMainThread) process.on("exit", () => recordParsedScripts().disconnect());
-  else recordParsedScripts();
+  if (!isMainThread) recordParsedScripts();
+  else if (!isTestLauncher) process.on("exit", () => recordParsedScripts().disconnect());
 }
 if (mayReport) {
-  if (process.execArgv.includes("--test")) reportFromNodeTest();
+  if (isTestLauncher) reportFromNodeTest();
   else if (/\/jest(-cli)?\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(entry)) reportFromJest();
   else if (/\/vitest\/vitest\.mjs$/.test(entry) && !["bench", "list"].includes(process.argv[2])) reportFromVitest();
   else if (/\/ava\/(entrypoints\/)?cli\.m?js$/.test(entry)) addArguments(["--verbose", "--fail-fast"], ["--tap"]);

@@ -7,8 +7,10 @@ import importlib.machinery
 import io
 import os
 import sys
+
+# Bound now, since tests can replace the functions of `os`.
 from os import close, getpid, write
-from os import open as open_file  # Bound now, since tests can replace the functions of `os`.
+from os import open as open_file
 from os.path import abspath
 
 TYPE_CHECKING = False
@@ -58,6 +60,6 @@ def record_modules() -> None:
 
 
 SCRIPT = abspath(sys.argv[0]) if getattr(sys, "argv", None) and sys.argv[0].endswith(".py") else None
-importlib.machinery.SourceFileLoader.get_code = recording_get_code  # type: ignore[method-assign]
+importlib.machinery.SourceFileLoader.get_code = recording_get_code  # type: ignore[assignment, method-assign]
 io.open_code = recording_open_code
 atexit.register(record_modules)
