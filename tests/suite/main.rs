@@ -17,6 +17,7 @@ mod manual;
 mod posting;
 mod properties;
 mod review;
+mod runners;
 mod sandbox;
 mod store;
 mod verify;

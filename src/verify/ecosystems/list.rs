@@ -1,6 +1,12 @@
 //! Every ecosystem that Tribunal detects by itself.
 
-use super::{go, node, python, rust};
+use super::{cmake, go, node, python, rust};
 use crate::verify::project::Ecosystem;
 
-pub static ALL: &[&dyn Ecosystem] = &[&rust::Rust, &python::Python, &go::Go, &node::Node];
+pub static ALL: &[&dyn Ecosystem] = &[
+    &rust::Rust,
+    &python::Python,
+    &go::Go,
+    &node::Node,
+    &cmake::CMake,
+];

@@ -1,10 +1,14 @@
 //! The ecosystems. Each is one folder, and owns its detection, its install step, its runners and their reports.
 
+mod build_times;
+mod cmake;
 pub mod command;
+mod first_error;
 mod go;
 mod list;
 mod node;
 mod optional_code;
+mod ownership;
 mod python;
 mod rust;
 

@@ -1,0 +1,146 @@
+//! CMake, Ruby and JVM projects, each with its real runner.
+
+use serde_json::Value;
+
+use crate::support::{World, has, list, text};
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+/// A small project whose function `add` subtracts.
+struct Sample<'a> {
+    /// Its build files, and a test that passes in spite of the bug.
+    files: Files<'a>,
+    source_path: &'a str,
+    /// The source with the bug. It contains `a - b`.
+    source: &'a str,
+    /// The files that add a test of the fix.
+    new_test: Files<'a>,
+    new_test_name: &'a str,
+    /// A file of code that the project neither builds nor loads.
+    unused_file: (&'a str, &'a str),
+}
+
+impl Sample<'_> {
+    fn fixed_source(&self) -> String {
+        self.source.replace("a - b", "a + b")
+    }
+
+    /// `main` has the bug, and `topic` has the fix and its test.
+    fn world(&self) -> World {
+        let fixed = self.fixed_source();
+        World::new(
+            &[self.files, &[(self.source_path, self.source)]].concat(),
+            &[self.new_test, &[(self.source_path, &fixed)]].concat(),
+        )
+    }
+
+    fn assert_every_verdict(&self, world: &World) {
+        let fix = world.json("verify topic");
+        assert_eq!(outcomes(&fix), ["pass", "caught"], "{fix:#}");
+        assert_eq!(class_of(&fix, self.new_test_name), "pass", "{fix:#}");
+
+        world.git("branch -f main topic");
+        let undone = verify_tests(world, "undone", &[(self.source_path, self.source)]);
+        assert_eq!(
+            class_of(&undone, self.new_test_name),
+            "regression",
+            "{undone:#}"
+        );
+
+        let unfinished = self.source.replace("a - b", "a + (");
+        let broken = verify_tests(world, "broken", &[(self.source_path, &unfinished)]);
+        assert_eq!(outcomes(&broken), ["regression"], "{broken:#}");
+        has(text(&broken["runs"][0]["excerpt"]), self.source_path);
+
+        let unused = verify_tests(world, "unused", &[self.unused_file]);
+        assert_eq!(outcomes(&unused), ["inconclusive"], "{unused:#}");
+        let expected = format!("no run built or loaded {}", self.unused_file.0);
+        has(text(&unused["runs"][0]["summary"]), &expected);
+    }
+}
+
+fn verify_tests(world: &World, branch: &str, change: Files<'_>) -> Value {
+    world.commit_on(branch, "Change it", change);
+    world.json(&format!("verify {branch} --only tests"))
+}
+
+fn outcomes(verified: &Value) -> Vec<&str> {
+    let runs = list(&verified["runs"]).iter();
+    runs.map(|run| text(&run["outcome"])).collect()
+}
+
+fn class_of<'a>(verified: &'a Value, name: &str) -> &'a str {
+    let mut tests = list(&verified["runs"][0]["tests"]).iter();
+    let test = tests.find(|test| test["name"] == name);
+    test.map_or("absent", |test| text(&test["class"]))
+}
+
+const CMAKE_LISTS: &str = "cmake_minimum_required(VERSION 3.16)
+project(calc C)
+option(CALC_BUILD_TESTS \"Build the tests\" OFF)
+add_library(calc calc.c)
+add_library(extra EXCLUDE_FROM_ALL extra.c)
+if(CALC_BUILD_TESTS)
+  enable_testing()
+  file(GLOB sources tests/*.c)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} calc)
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()
+";
+
+#[test]
+fn cmake_with_a_fix_in_a_header_and_tests_that_are_off_by_default() {
+    let sample = Sample {
+        files: &[
+            ("CMakeLists.txt", CMAKE_LISTS),
+            (
+                "calc.c",
+                "#include \"sum.h\"\nint add(int a, int b) { return sum(a, b); }\n",
+            ),
+            ("extra.c", "int extra = 1;\n"),
+            (
+                "tests/zero.c",
+                "int add(int, int);\nint main(void) { return add(2, 0) != 2; }\n",
+            ),
+        ],
+        source_path: "sum.h",
+        source: "static int sum(int a, int b) { return a - b; }\n",
+        new_test: &[(
+            "tests/adds.c",
+            "int add(int, int);\nint main(void) { return add(2, 1) != 3; }\n",
+        )],
+        new_test_name: "adds",
+        unused_file: ("extra.c", "int extra = 2;\n"),
+    };
+    sample.assert_every_verdict(&sample.world());
+}
+
+#[test]
+fn build_files_without_tests_make_no_project() {
+    let world = World::new(
+        &[
+            (
+                "CMakeLists.txt",
+                "project(native C)\nfind_package(Missing REQUIRED)\n",
+            ),
+            ("native.c", "int native;\n"),
+            ("Gemfile", "gem 'jekyll'\n"),
+            ("_plugins/site.rb", "SITE = 1\n"),
+            ("pom.xml", "<project/>\n"),
+            ("build.gradle", "plugins { id 'java' }\n"),
+            ("src/main/java/Binding.java", "class Binding {}\n"),
+            ("calc.py", "ONE = 1\n"),
+            (
+                "test_calc.py",
+                "import calc\n\ndef test_one():\n    assert calc.ONE == 1\n",
+            ),
+        ],
+        &[("calc.py", "ONE = 2 - 1\n"), ("data.txt", "1\n")],
+    );
+    let verified = world.json("verify topic");
+    assert_eq!(outcomes(&verified), ["pass"], "{verified:#}");
+}
