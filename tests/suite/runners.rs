@@ -144,3 +144,55 @@ fn build_files_without_tests_make_no_project() {
     let verified = world.json("verify topic");
     assert_eq!(outcomes(&verified), ["pass"], "{verified:#}");
 }
+
+const RUBY_SOURCE: &str = "module Calc\n  def self.add(a, b)\n    a - b\n  end\nend\n";
+const RUBY_UNUSED: (&str, &str) = ("lib/extra.rb", "EXTRA = 1\n");
+
+#[test]
+fn rspec_under_bundler() {
+    let spec = |name: &str, check: &str| {
+        format!("require 'calc'\nRSpec.describe Calc do\n  it('{name}') {{ {check} }}\nend\n")
+    };
+    let sample = Sample {
+        files: &[
+            ("Gemfile", "gem 'rspec'\n"),
+            (
+                "spec/zero_spec.rb",
+                &spec("keeps", "expect(Calc.add(2, 0)).to eq 2"),
+            ),
+        ],
+        source_path: "lib/calc.rb",
+        source: RUBY_SOURCE,
+        new_test: &[(
+            "spec/calc_spec.rb",
+            &spec("adds", "expect(Calc.add(2, 1)).to eq 3"),
+        )],
+        new_test_name: "spec/calc_spec.rb::Calc adds",
+        unused_file: RUBY_UNUSED,
+    };
+    sample.assert_every_verdict(&sample.world());
+}
+
+#[test]
+fn minitest_without_a_gemfile() {
+    let start = "require 'minitest/autorun'\nrequire 'calc'\n";
+    let zero =
+        format!("{start}describe(Calc) {{ it('keeps') {{ assert_equal 2, Calc.add(2, 0) }} }}\n");
+    let adds = format!(
+        "{start}class CalcTest < Minitest::Test\n  def test_adds\n    assert_equal 3, Calc.add(2, 1)\n  end\nend\n"
+    );
+    let sample = Sample {
+        files: &[("test/test_zero.rb", &zero)],
+        source_path: "lib/calc.rb",
+        source: RUBY_SOURCE,
+        new_test: &[("test/calc_test.rb", &adds)],
+        new_test_name: "test/calc_test.rb::CalcTest#test_adds",
+        unused_file: RUBY_UNUSED,
+    };
+    let world = sample.world();
+    sample.assert_every_verdict(&world);
+
+    let exits = RUBY_SOURCE.replace("a - b", "exit!(0)");
+    let verified = verify_tests(&world, "exits", &[("lib/calc.rb", &exits)]);
+    assert_eq!(outcomes(&verified), ["regression"], "{verified:#}");
+}

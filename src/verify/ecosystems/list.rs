@@ -1,6 +1,6 @@
 //! Every ecosystem that Tribunal detects by itself.
 
-use super::{cmake, go, node, python, rust};
+use super::{cmake, go, node, python, ruby, rust};
 use crate::verify::project::Ecosystem;
 
 pub static ALL: &[&dyn Ecosystem] = &[
@@ -9,4 +9,5 @@ pub static ALL: &[&dyn Ecosystem] = &[
     &go::Go,
     &node::Node,
     &cmake::CMake,
+    &ruby::Ruby,
 ];

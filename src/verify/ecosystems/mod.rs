@@ -10,6 +10,7 @@ mod node;
 mod optional_code;
 mod ownership;
 mod python;
+mod ruby;
 mod rust;
 
 pub use self::list::ALL;
