@@ -196,3 +196,76 @@ fn minitest_without_a_gemfile() {
     let verified = verify_tests(&world, "exits", &[("lib/calc.rb", &exits)]);
     assert_eq!(outcomes(&verified), ["regression"], "{verified:#}");
 }
+
+/// Debian's Java packages fill this folder, so the tests need no registry.
+const DEBIAN_REPOSITORY: &str = "/usr/share/maven-repo";
+const POM: &str = "<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>example</groupId><artifactId>calc</artifactId><version>1</version>
+  <properties>
+    <maven.compiler.source>11</maven.compiler.source>
+    <maven.compiler.target>11</maven.compiler.target>
+  </properties>
+  <dependencies><dependency>
+    <groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version><scope>test</scope>
+  </dependency></dependencies>
+</project>
+";
+
+fn junit_class(name: &str, check: &str) -> String {
+    format!(
+        "package example;\npublic class {name} {{\n  @org.junit.Test public void works() {{ org.junit.Assert.assertTrue({check}); }}\n}}\n"
+    )
+}
+
+fn assert_java_verdicts(build_file: (&str, &str)) {
+    let sample = Sample {
+        files: &[
+            build_file,
+            (
+                "src/test/java/example/ZeroTest.java",
+                &junit_class("ZeroTest", "Calc.add(2, 0) == 2"),
+            ),
+        ],
+        source_path: "src/main/java/example/Calc.java",
+        source: "package example;\nclass Calc {\n  static int add(int a, int b) { return a - b; }\n}\n",
+        new_test: &[(
+            "src/test/java/example/AddTest.java",
+            &junit_class("AddTest", "Calc.add(2, 1) == 3"),
+        )],
+        new_test_name: "example.AddTest::works",
+        unused_file: (
+            "src/extra/java/example/Extra.java",
+            "package example;\nclass Extra {}\n",
+        ),
+    };
+    let world = sample.world();
+    let mirror =
+        format!("<id>debian</id><mirrorOf>*</mirrorOf><url>file://{DEBIAN_REPOSITORY}</url>");
+    let settings = format!("<settings><mirrors><mirror>{mirror}</mirror></mirrors></settings>");
+    world.write("../home/.m2/settings.xml", settings);
+    sample.assert_every_verdict(&world);
+
+    let exits = sample
+        .source
+        .replace("return a - b", "System.exit(3); return 0");
+    let verified = verify_tests(&world, "exits", &[(sample.source_path, &exits)]);
+    assert_eq!(outcomes(&verified), ["regression"], "{verified:#}");
+}
+
+#[test]
+fn maven_with_the_users_mirror() {
+    assert_java_verdicts(("pom.xml", POM));
+}
+
+#[test]
+#[ignore = "needs Gradle on PATH, which is too large for .ci/test to download"]
+fn gradle_with_junit() {
+    let script = format!(
+        "plugins {{ id 'java' }}
+repositories {{ maven {{ url = 'file://{DEBIAN_REPOSITORY}' }} }}
+dependencies {{ testImplementation 'junit:junit:4.x' }}
+"
+    );
+    assert_java_verdicts(("build.gradle", &script));
+}

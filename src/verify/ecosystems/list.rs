@@ -1,6 +1,6 @@
 //! Every ecosystem that Tribunal detects by itself.
 
-use super::{cmake, go, node, python, ruby, rust};
+use super::{cmake, go, jvm, node, python, ruby, rust};
 use crate::verify::project::Ecosystem;
 
 pub static ALL: &[&dyn Ecosystem] = &[
@@ -10,4 +10,6 @@ pub static ALL: &[&dyn Ecosystem] = &[
     &node::Node,
     &cmake::CMake,
     &ruby::Ruby,
+    &jvm::BuildTool::Maven,
+    &jvm::BuildTool::Gradle,
 ];

@@ -5,6 +5,7 @@ mod cmake;
 pub mod command;
 mod first_error;
 mod go;
+mod jvm;
 mod list;
 mod node;
 mod optional_code;
