@@ -250,8 +250,13 @@ fn picks_that_fail_only_together_are_all_parked_and_a_red_base_blames_nobody() {
 
 #[test]
 fn on_github_checks_wait_a_flaky_test_is_quarantined_and_a_lost_reply_merges_once() {
-    let flaky = "import os\ndef test_flaky():\n    was = os.path.exists('../build/seen')\n    open('../build/seen', 'w')\n    assert was\n";
-    let mut world = World::new(&[("test_flaky.py", flaky)], &[("a.txt", "")]);
+    let mut world = World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[]);
+    // It fails twice at the start, once on each side, and then passes.
+    let (_pipe, passes) = world.scripted_answers("flaky", &format!("00{}", "1".repeat(99)));
+    let flaky = format!("def test_flaky(): assert {passes}\n");
+    world.commit_on("main", "Flake", &[("test_flaky.py", &flaky)]);
+    world.git("reset -q --hard main");
+    world.commit("Change it", &[("a.txt", "")]);
     let server = world.serve();
     server.state().check_runs.push((
         world.git("rev-parse topic"),
@@ -314,7 +319,7 @@ fn a_pull_request_that_needs_another_never_lands_before_it() {
     server.fault("PUT pulls/2/merge", 1, |_, _| {
         Reply::json(405, &json!({ "message": "A review is required" }))
     });
-    world.ok("land add acme/project#1 acme/project#2");
+    world.ok("land add --accept-untested acme/project#1 acme/project#2");
     assert_eq!(
         states(&world, "land run --yes"),
         ["acme/project#1 parked", "acme/project#2 queued"]
@@ -358,12 +363,12 @@ fn a_branch_that_was_fixed_and_not_pulled_is_picked_with_its_fix() {
     let fix = world.git("-C ../origin.git rev-parse topic");
     world.git("push -q -f origin topic");
     assert_eq!(
-        world.json("land add topic")["picks"][0]["head"],
+        world.json("land add --accept-untested topic")["picks"][0]["head"],
         world.git("rev-parse topic"),
         "the fix was undone"
     );
     world.git(&format!("push -q origin {fix}:topic"));
-    world.ok("land add topic");
+    world.ok("land add --accept-untested topic");
     assert_eq!(states(&world, "land run --yes"), ["topic landed"]);
     has(&world.git("-C ../origin.git show main:extra.py"), "2 * a");
 }
@@ -399,4 +404,54 @@ fn githubs_own_queue_gets_the_pick_once_and_its_refusal_only_waits() {
         .iter()
         .filter(|(_, reply)| String::from_utf8_lossy(&reply.body).contains("entry_1"));
     assert_eq!((enqueued.count(), state.pulls[0].is_merged), (1, false));
+}
+
+#[test]
+fn untested_code_lands_only_once_it_is_accepted() {
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", ADDS)],
+        &[("extra.py", "N = 1\n")],
+    );
+    world.add_origin();
+    world.ok("land add topic");
+    assert_eq!(states(&world, "land run --yes"), ["topic parked"]);
+    world.ok("verify topic");
+    has(
+        &world.fails(2, "land add topic"),
+        "no run built or loaded extra.py",
+    );
+    has(
+        &world.ok("ci run topic --output ../result.json"),
+        "untested",
+    );
+    world.ok("land add --accept-untested topic");
+    assert_eq!(states(&world, "land run --yes"), ["topic landed"]);
+}
+
+#[test]
+fn a_mistyped_agent_hands_nothing_back() {
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", ADDS)],
+        &[("calc.py", BAD)],
+    );
+    world.add_origin();
+    world.settings("[agent]\ncommand = [\"no-such-agent\"]\n");
+    world.ok("land add topic");
+    has(
+        &world.fails(2, "land run --yes"),
+        "Correct `command` under [agent]",
+    );
+    assert_eq!(states(&world, "land status"), ["topic parked"]);
+}
+
+#[test]
+fn a_change_that_makes_steady_code_fail_at_times_is_parked_and_not_quarantined() {
+    let world = World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[]);
+    let (_pipe, is_right) = world.scripted_answers("unsteady", &"01".repeat(99));
+    let unsteady = format!("def add(a, b):\n    return a + b if {is_right} else 0\n");
+    world.commit("Unsettle it", &[("calc.py", &unsteady)]);
+    world.add_origin();
+    world.ok("land add topic");
+    assert_eq!(states(&world, "land run --yes"), ["topic parked"]);
+    assert_eq!(world.json("land status")["quarantined"], json!([]));
 }

@@ -75,7 +75,7 @@ fn check_confinement(sandbox: &str, user: Option<u32>) {
     let connect = "use IO::Socket::UNIX; exit !!IO::Socket::UNIX->new(Peer => shift)";
     let checks = [
             ("host_socket", format!("perl -e '{connect}' {}", socket.display())),
-            ("control", "echo works > here && grep works here > /dev/null && touch $TMPDIR/x $HOME/x && test -z \"$NO_COLOR\" && test ! -e .git".into()),
+            ("control", "echo works > here && grep works here > /dev/null && touch $TMPDIR/x $HOME/x && test -z \"$NO_COLOR\" && test -z \"$(git remote)\"".into()),
             ("moves", "mkdir a b && touch a/x && ln a/x b/x && perl -e 'rename \"a/x\", \"b/y\" or die'".into()),
             ("home", format!("! cat {secret}")),
             ("work_tree", format!("! cat {repo}/app.py && ! cat {repo}/.git/HEAD")),
@@ -191,8 +191,8 @@ fn killing_tribunal_ends_the_run_and_the_next_one_cleans_up() {
         verifying.kill().unwrap();
         verifying.wait().unwrap();
         eventually("it ends", || !is_running("76543"));
-        set_checks(&world, &[], "");
-        world.ok("verify main...main");
+        set_checks(&world, &[("clean", "test ! -e left-behind".into())], "");
+        assert_eq!(world.json("verify topic")["runs"][1]["outcome"], "pass");
         assert_eq!(
             world
                 .command("find")
@@ -296,13 +296,13 @@ fn cargos_downloads_can_be_read_and_its_credentials_cannot() {
 #[test]
 fn no_change_or_side_sees_the_build_cache_of_another() {
     for sandbox in SANDBOXES {
-        let leaves_a_mark =
-            "! ls ../../../*/w/build/mark && ! test -e ../build/mark && touch ../build/mark";
+        let leaves_a_mark = "! cat ../../../*/w/build/mark && mkdir -p ../build && ! test -e ../build/mark && touch ../build/mark";
         let mut world = with_checks(&[("first", leaves_a_mark.into())], "");
         world.set("TRIBUNAL_SANDBOX", sandbox);
         world.git("branch twin");
         for branch in ["topic", "twin"] {
-            let test = world.json(&format!("verify {branch}"))["runs"][1]["tests"][0].clone();
+            let test =
+                world.json(&format!("verify {branch} --again"))["runs"][1]["tests"][0].clone();
             assert_eq!(
                 [&test["base"], &test["head"]],
                 ["pass", "pass"],

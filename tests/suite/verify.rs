@@ -1,6 +1,11 @@
-//! Every runner for real, and every trap that gives a wrong verdict.
+//! Verification, with every runner for real.
 
+mod faults;
+mod installs;
 mod reach;
+mod traps;
+mod truth;
+mod unfinished;
 mod verdicts;
 
 use serde_json::{Value, json};
@@ -39,11 +44,7 @@ fn judges_a_fix(
         &[project, &[(source, bad), (".gitignore", "node_modules\n")]].concat(),
         &[(source, good), test],
     );
-    std::os::unix::fs::symlink(
-        tools().join("node/node_modules"),
-        world.repo.join("node_modules"),
-    )
-    .unwrap();
+    world.link_node_modules();
     let verified = world.json("verify topic");
     assert_eq!(
         outcomes(&verified),
@@ -141,6 +142,82 @@ fn nextest_with_its_retries_off() {
 }
 
 #[test]
+fn nextest_takes_the_name_that_it_printed_as_a_proof() {
+    let test = (
+        "tests/sum.rs",
+        "#[test]\nfn adds() { assert_eq!(calc::add(2, 1), 3); }\n",
+    );
+    let base = [
+        ("Cargo.toml", MANIFEST),
+        (".config/nextest.toml", ""),
+        ("src/lib.rs", RUST.1),
+        test,
+    ];
+    let world = World::new(&base, &[("src/lib.rs", RUST.0)]);
+    let verified = world.json("verify topic");
+    let name = text(&verified["runs"][0]["tests"][0]["name"]);
+    world.import(
+        "topic",
+        &json!([{ "title": "Subtracts", "path": "src/lib.rs", "line": 1 }]),
+    );
+    let id = world.decide("topic", "Subtracts", "escalate");
+    let proved = world.json(&format!("verify topic --finding {id} --test {name}"));
+    assert_eq!(outcomes(&proved), "proof reproduces", "{proved:#}");
+}
+
+#[test]
+fn a_doc_test_catches_the_fix_that_it_came_with() {
+    let documented = format!(
+        "/// ```\n/// assert_eq!(calc::add(2, 1), 3);\n/// ```\n{}",
+        RUST.1
+    );
+    let world = World::new(
+        &[("Cargo.toml", MANIFEST), ("src/lib.rs", RUST.0)],
+        &[("src/lib.rs", &documented)],
+    );
+    assert_eq!(
+        outcomes(&world.json("verify topic")),
+        "tests pass, reverted_fix caught"
+    );
+}
+
+#[test]
+fn unittest() {
+    let test = "import unittest, calc\nclass Sums(unittest.TestCase):\n    def test_adds(self): self.assertEqual(calc.add(2, 1), 3)\n";
+    judges_a_fix(
+        &[],
+        ("calc.py", BAD, GOOD),
+        ("test_calc.py", test),
+        "test_calc.py::Sums::test_adds",
+    );
+}
+
+#[test]
+fn mocha() {
+    let test = "describe('add', () => { it('adds', () => require('assert').equal(require('../web/calc').add(2, 1), 3)); });\n";
+    let project = [("package.json", r#"{"scripts": {"test": "mocha --bail"}}"#)];
+    judges_a_fix(
+        &project,
+        SCRIPT,
+        ("test/calc.js", test),
+        "test/calc.js::add > adds",
+    );
+}
+
+#[test]
+fn a_script_that_prints_tap() {
+    let test = "console.log(`TAP version 13\\n${require('../web/calc').add(2, 1) === 3 ? 'ok' : 'not ok'} 1 - adds\\n1..1`);\n";
+    let project = [
+        (
+            "package.json",
+            r#"{"scripts": {"test": "node test/calc.js"}}"#,
+        ),
+        ("test/calc.js", ""),
+    ];
+    judges_a_fix(&project, SCRIPT, ("test/calc.js", test), "adds");
+}
+
+#[test]
 fn go_test() {
     let test = "package calc\nimport \"testing\"\nfunc TestAdds(t *testing.T) { if Add(2, 1) != 3 { t.Fatal(\"wrong\") } }\n";
     let source = (
@@ -202,69 +279,34 @@ fn jests_tests_do_not_see_its_options() {
 }
 
 #[test]
-fn a_version_module_written_at_install_is_lent_to_both_sides() {
-    let base = [
-        (
-            "pyproject.toml",
-            "[tool.setuptools_scm]\nversion_file = \"calc/_version.py\"\n",
-        ),
-        (".gitignore", "_version.py\n"),
-        (
-            "calc/__init__.py",
-            &format!("from . import _version\n{GOOD}"),
-        ),
-        ("test_calc.py", ADDS),
-    ];
-    let world = World::new(
-        &base,
-        &[(
-            "calc/__init__.py",
-            &format!("from . import _version\n{BAD}"),
-        )],
-    );
-    world.write("calc/_version.py", "version = '1.0'\n");
-    assert_eq!(
-        classes(&world.json("verify topic")),
-        ["test_calc.py::test_adds regression"]
-    );
-}
-
-#[test]
 fn node_test() {
     let test = "require('node:test')('adds', () => require('node:assert').equal(require('../web/calc').add(2, 1), 3));\n";
     judges_a_fix(&[], SCRIPT, ("test/calc.js", test), "test/calc.js::adds");
 }
 
 #[test]
-fn a_test_that_reaches_a_module_through_its_package_is_chosen_among_many() {
-    let distant: Vec<String> = (0..70)
-        .map(|number| format!("tests/test_distant_{number}.py"))
+fn a_large_suite_runs_whole_and_stops_at_related_tests_only_if_the_settings_say_so() {
+    let distant: Vec<String> = (0..30)
+        .map(|number| format!("test_distant_{number}.py"))
         .collect();
-    let mut base = vec![
-        ("shop/__init__.py", "from .calc import add\n"),
-        ("shop/calc.py", GOOD),
-        ("tests/test_calc.py", "def test_nothing(): pass\n"),
-        (
-            "tests/test_sums.py",
-            "import shop\ndef test_adds(): assert shop.add(2, 1) == 3\n",
-        ),
-    ];
+    let mut base = vec![("calc.py", GOOD), ("test_calc.py", ADDS)];
     base.extend(
         distant
             .iter()
-            .map(|path| (path.as_str(), "import shop\ndef test_other(): pass\n")),
+            .map(|path| (path.as_str(), "def test_other(): pass\n")),
     );
-    let verified = World::new(&base, &[("shop/calc.py", BAD)]).json("verify topic");
+    let world = World::new(&base, &[("calc.py", &format!("{GOOD}\n"))]);
+    let whole = world.json("verify topic");
     assert_eq!(
-        classes(&verified),
-        [
-            "tests/test_sums.py::test_adds regression",
-            "tests/test_calc.py::test_nothing pass"
-        ]
+        (outcomes(&whole).as_str(), classes(&whole).len()),
+        ("tests pass", 31)
     );
+    world.settings("[verify]\nscope = \"related\"\n");
+    let related = world.json("verify topic");
+    assert_eq!(classes(&related), ["test_calc.py::test_adds pass"]);
     has(
-        text(&verified["runs"][0]["selection"]),
-        "70 distant test files left out",
+        text(&related["runs"][0]["selection"]),
+        "only the 1 test file related",
     );
 }
 
@@ -280,38 +322,6 @@ fn a_newer_pytests_deprecations_do_not_stop_a_strict_project() {
         ("test_calc.py", &test),
         "test_calc.py::test_adds",
     );
-}
-
-#[test]
-fn the_bases_packages_are_fetched_once_for_both_sides_and_a_new_version_needs_no_consent() {
-    let manifest =
-        |version| format!(r#"{{"version": "{version}", "dependencies": {{"dep": "1"}}}}"#);
-    let test = "require('node:test')('loads', () => { require('dep'); require('../calc'); });\n";
-    for version in ["1.0.0", "1.0.1"] {
-        let mut world = World::new(
-            &[
-                ("package.json", &manifest("1.0.0")),
-                ("calc.js", SCRIPT.1),
-                ("test/calc.js", test),
-            ],
-            &[("package.json", &manifest(version)), ("calc.js", SCRIPT.2)],
-        );
-        let calls = world.root.path().join("calls");
-        let install = "sleep 1; mkdir -p node_modules/dep; touch node_modules/dep/index.js";
-        let npm = world.write(
-            "../bin/npm",
-            format!("#!/bin/sh\necho called >> {}\n{install}\n", calls.display()),
-        );
-        std::fs::set_permissions(&npm, std::os::unix::fs::PermissionsExt::from_mode(0o755))
-            .unwrap();
-        world.set(
-            "PATH",
-            format!("{}:{}", npm.trim_end_matches("/npm"), world.env["PATH"]),
-        );
-        let verified = world.json("verify topic");
-        assert_eq!(outcomes(&verified), "tests pass", "{verified:#}");
-        assert_eq!(std::fs::read_to_string(calls).unwrap(), "called\n");
-    }
 }
 
 #[test]
@@ -333,22 +343,32 @@ fn configured_commands_are_compared_too_and_a_committed_report_counts_for_nothin
 }
 
 #[test]
-fn tests_are_classed_by_name_and_only_the_touched_ones_run() {
-    let tests = "import calc\ndef test_breaks(): assert calc.A\ndef test_mended(): assert not calc.A\ndef test_old(): assert False\ndef test_deleted(): pass\ndef test_skipped(): pass\n";
-    // Build caches are all that outlives a sandbox, so the flaky test keeps its count there.
-    let flaky = "import os\ndef test_flaky():\n    mark = '../build/seen'\n    was = os.path.exists(mark)\n    open(mark, 'w')\n    assert was\ndef test_new(): pass\n";
+fn tests_are_classed_by_name() {
+    let world = World::new(
+        &[
+            ("calc.py", "A = 1\n"),
+            ("pytest.ini", "[pytest]\naddopts = -x\n"),
+        ],
+        &[],
+    );
+    let (_on_base, passes_on_base) = world.scripted_answers("base", &"10".repeat(20));
+    let (_on_head, passes_on_head) = world.scripted_answers("head", &"01".repeat(20));
+    let tests = format!(
+        "import calc\ndef test_breaks(): assert calc.A\ndef test_mended(): assert not calc.A\ndef test_old(): assert False\n\
+         def test_flaky(): assert {passes_on_base} if calc.A else {passes_on_head}\n\
+         def test_deleted(): pass\ndef test_skipped(): pass\n"
+    );
     let changed = tests.replace(
         "def test_deleted(): pass\ndef test_skipped(): pass",
-        "def test_skipped(): __import__('pytest').skip()",
-    ) + flaky;
-    let base = [
-        ("calc.py", "A = 1\n"),
-        ("test_calc.py", tests),
-        ("test_apart.py", "def test_apart(): assert False\n"),
-        ("pytest.ini", "[pytest]\naddopts = -x\n"),
-    ];
-    let verified = World::new(&base, &[("calc.py", "A = 0\n"), ("test_calc.py", &changed)])
-        .json("verify topic");
+        "def test_skipped(): __import__('pytest').skip()\ndef test_new(): pass",
+    );
+    world.commit_on("main", "Test it", &[("test_calc.py", &tests)]);
+    world.git("reset -q --hard main");
+    world.commit(
+        "Change it",
+        &[("calc.py", "A = 0\n"), ("test_calc.py", &changed)],
+    );
+    let verified = world.json("verify topic --only tests");
     let expected = [
         "breaks regression",
         "flaky flaky",
@@ -369,13 +389,11 @@ fn tests_are_classed_by_name_and_only_the_touched_ones_run() {
 }
 
 #[test]
-fn a_crash_a_time_out_or_a_linked_report_is_never_a_pass() {
-    let linked = "import atexit, os, sys\nreport = [a for a in sys.argv if 'junitxml' in a][0].split('=')[1]\natexit.register(lambda: (os.rename(report, 'real.xml'), os.symlink(os.path.abspath('real.xml'), report)))\n";
+fn a_crash_or_a_time_out_is_never_a_pass() {
     for harm in [
         "import os; os._exit(0)\n",
         "import time; time.sleep(99)\n",
         "import no_such_module\n",
-        linked,
     ] {
         let world = World::new(
             &[("calc.py", GOOD), ("test_calc.py", ADDS)],
@@ -502,9 +520,15 @@ fn a_proof_raises_or_lowers_its_finding_until_the_head_moves() {
     let cases = [
         (ZERO, "does_not_reproduce", "head passes", "below_floor"),
         (
-            "def test_it(): assert False\n",
+            "import calc\ndef test_it(): assert False\n",
             "pre_existing",
             "on the base too",
+            "below_floor",
+        ),
+        (
+            "def test_it(): assert False\n",
+            "inconclusive",
+            "never loads calc.py",
             "below_floor",
         ),
         (
@@ -515,17 +539,17 @@ fn a_proof_raises_or_lowers_its_finding_until_the_head_moves() {
         ),
         (
             "from calc import half\ndef test_it(): assert half(2) == 1\n",
-            "reproduces",
-            "the head alone decides",
-            "open",
+            "inconclusive",
+            "passes nowhere",
+            "below_floor",
         ),
         (
             "import calc\ndef test_it(): 1 / calc.add(1, 1)\n",
             "reproduces",
-            "an exception",
+            "base passes, head fails",
             "open",
         ),
-        (ADDS, "reproduces", "inverted, the proof passes", "open"),
+        (ADDS, "reproduces", "base passes, head fails", "open"),
     ];
     for (proof, outcome, said, state) in cases {
         let run = prove(proof);
@@ -570,7 +594,7 @@ fn a_proof_raises_or_lowers_its_finding_until_the_head_moves() {
 }
 
 #[test]
-fn a_changes_own_test_set_up_cannot_silence_a_proof_or_an_old_test() {
+fn a_changes_own_test_set_up_cannot_silence_a_proof() {
     let toggled =
         "import os\ndef add(a, b):\n    return a + b if os.environ.get('PLAIN') else a - b\n";
     let world = World::new(
@@ -583,7 +607,7 @@ fn a_changes_own_test_set_up_cannot_silence_a_proof_or_an_old_test() {
             ),
         ],
     );
-    assert_eq!(outcomes(&world.json("verify topic")), "tests regression");
+    assert_eq!(outcomes(&world.json("verify topic")), "tests pass");
     world.import(
         "topic",
         &json!([{ "title": "Subtracts" }, { "title": "Typo in a name" }]),
@@ -665,7 +689,10 @@ fn a_changed_lock_file_is_shown_and_fetching_runs_none_of_the_checkouts_programs
     );
     world.ok("verify topic --fetch");
     assert!(cargo_home.join("git").exists() && !mark.exists());
-    world.commit("Unwrap", &[(".cargo/config.toml", GONE)]);
+    world.commit(
+        "Unwrap",
+        &[(".cargo/config.toml", GONE), ("wrapper.sh", GONE)],
+    );
     assert_eq!(outcomes(&world.json("verify topic")), "tests pass");
 }
 

@@ -77,11 +77,15 @@ pub fn run_what_the_change_silences(
         edits.extend(base_versions(verifier, &settings)?);
         report = run_with(verifier, project, suite, &edits)?;
     }
-    let failing: Vec<&str> = silenced
-        .iter()
-        .filter(|test| casts_doubt(test, &report))
-        .map(|test| test.result.name.as_str())
-        .collect();
+    let mut failing = Vec::new();
+    for test in &silenced {
+        let never_ran = report.case(&test.id).is_none();
+        if casts_doubt(test, &report)
+            || (never_ran && vanished_from_an_unchanged_file(verifier, test)?)
+        {
+            failing.push(test.result.name.as_str());
+        }
+    }
     if failing.is_empty() {
         return Ok(None);
     }
@@ -179,6 +183,16 @@ fn casts_doubt(test: &Compared, restored: &Report) -> bool {
         Some(case) => case.status != TestStatus::Pass,
         None => !was_deleted,
     }
+}
+
+/// As when the product code ends the process before the runner has reported the test.
+fn vanished_from_an_unchanged_file(verifier: &Verifier<'_>, test: &Compared) -> Result<bool> {
+    let Some(file) = &test.result.file else {
+        return Ok(false);
+    };
+    Ok(test.id.case.is_empty()
+        && !verifier.changes_file(file)
+        && is_still_written(verifier, test, file, &[])?)
 }
 
 /// The base's versions of the changed files that hold `silenced`. A file with product code gets only its tests back.

@@ -4,6 +4,8 @@ pub mod model;
 pub mod terminal;
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -264,6 +266,51 @@ impl World {
         let id = text(&self.finding(target, title)["id"]).to_owned();
         self.ok(&format!("decide {target} {id} {decision}"));
         id
+    }
+
+    /// Lets tests in the sandbox fail at chosen times. Each read of the pipe `name` takes the next of `answers`.
+    /// Returns the pipe, which must be kept open, and a Python expression that is true if its answer is `1`.
+    pub fn scripted_answers(&self, name: &str, answers: &str) -> (File, String) {
+        let folder = self.root.path().join("pipes");
+        let path = folder.join(name);
+        std::fs::create_dir_all(&folder).unwrap();
+        assert!(
+            self.command("mkfifo")
+                .arg(&path)
+                .status()
+                .unwrap()
+                .success()
+        );
+        let mut pipe = File::options().read(true).write(true).open(&path).unwrap();
+        pipe.write_all(answers.as_bytes()).unwrap();
+        self.settings(&format!("[sandbox]\nreadable = [{folder:?}]\n"));
+        (
+            pipe,
+            format!("open({path:?}, 'rb', buffering=0).read(1) == b'1'"),
+        )
+    }
+
+    /// Lets Tribunal reach the package registries as the real user does.
+    pub fn allow_downloads(&mut self) {
+        for (name, value) in std::env::vars() {
+            let upper = name.to_uppercase();
+            if ["PROXY", "CERT", "INDEX", "REGISTRY"]
+                .iter()
+                .any(|word| upper.contains(word))
+            {
+                self.set(&name, value);
+            }
+        }
+    }
+
+    /// Lends the JavaScript runners that `.ci/test` installs, as if the clone had them.
+    pub fn link_node_modules(&self) {
+        std::os::unix::fs::symlink(
+            tools().join("node/node_modules"),
+            self.repo.join("node_modules"),
+        )
+        .unwrap();
+        self.write(".git/info/exclude", "node_modules\n");
     }
 
     /// Serves the repository as `acme/project`.

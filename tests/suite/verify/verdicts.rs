@@ -1,7 +1,10 @@
 //! Results that look like a verdict on the change, and are not.
 
 use super::{ADDS, BAD, GOOD, MANIFEST, RUST, outcomes};
-use crate::support::{GONE, World, has, lacks, text, tools};
+use crate::support::{GONE, World, has, lacks, text};
+
+/// A run in which nothing passes is inconclusive, whatever else it shows.
+const PASSING: (&str, &str) = ("test_other.py", "def test_other(): pass\n");
 
 #[track_caller]
 fn gives(world: &World, expected: &str) -> serde_json::Value {
@@ -14,7 +17,10 @@ fn gives(world: &World, expected: &str) -> serde_json::Value {
 fn a_failing_test_that_moves_is_no_regression() {
     let change = [("test_calc.py", GONE), ("test_sums.py", ADDS)];
     gives(
-        &World::new(&[("calc.py", BAD), ("test_calc.py", ADDS)], &change),
+        &World::new(
+            &[("calc.py", BAD), ("test_calc.py", ADDS), PASSING],
+            &change,
+        ),
         "tests pre_existing",
     );
 }
@@ -67,7 +73,7 @@ fn skipping_or_deselecting_the_test_that_would_fail_is_no_pass() {
         );
         assert_eq!(
             run["summary"],
-            "the change skips 1 test that would fail: test_calc.py::test_adds"
+            "the change skips 1 test that would not pass: test_calc.py::test_adds"
         );
         gives(&World::new(&base, &[silencer]), "tests pass");
     }
@@ -131,11 +137,7 @@ fn a_runners_own_retries_do_not_turn_a_failure_into_a_pass() {
     ];
     for (project, test) in projects {
         let world = World::new(&[&project[..], &[("src/lib.rs", "")]].concat(), &[test]);
-        std::os::unix::fs::symlink(
-            tools().join("node/node_modules"),
-            world.repo.join("node_modules"),
-        )
-        .unwrap();
+        world.link_node_modules();
         gives(&world, "tests regression");
     }
 }
@@ -315,11 +317,7 @@ fn a_name_that_matches_no_test_proves_nothing() {
     ];
     for (manifest, test) in projects {
         let world = World::new(&[manifest], &[test]);
-        std::os::unix::fs::symlink(
-            tools().join("node/node_modules"),
-            world.repo.join("node_modules"),
-        )
-        .unwrap();
+        world.link_node_modules();
         world.import("topic", &serde_json::json!([{ "title": "Subtracts" }]));
         let id = text(&world.finding("topic", "Subtracts")["id"]).to_owned();
         let verified = world.json(&format!(
@@ -343,15 +341,15 @@ fn another_languages_tests_give_no_pass() {
             "tests inconclusive",
         )
         .to_string(),
-        "found for main.c",
+        "no run built or loaded main.c",
     );
     let both = World::new(
         &base,
         &[("main.c", "int main(\n"), ("calc.py", &format!("{GOOD}\n"))],
     );
     has(
-        &gives(&both, "tests pass").to_string(),
-        "No test runner was found for main.c",
+        &gives(&both, "tests inconclusive").to_string(),
+        "no run built or loaded main.c",
     );
 }
 
@@ -360,7 +358,7 @@ fn a_test_named_after_its_own_path_is_the_same_test_on_both_sides() {
     let test = "import calc, pytest\n@pytest.mark.parametrize('path', [__file__])\ndef test_it(path): assert 0\n";
     gives(
         &World::new(
-            &[("calc.py", GOOD), ("test_calc.py", test)],
+            &[("calc.py", GOOD), ("test_calc.py", test), PASSING],
             &[("calc.py", BAD)],
         ),
         "tests pre_existing",
@@ -382,14 +380,14 @@ fn a_fix_is_caught_in_a_spec_folder_and_when_it_raised_an_attribute_error() {
 }
 
 #[test]
-fn a_proof_of_new_code_does_not_reproduce_by_its_own_mistake() {
+fn a_proof_of_new_code_reproduces_only_if_it_passes_with_the_suggested_fix() {
     let world = World::new(
         &[("calc.py", GOOD), ("test_calc.py", ADDS)],
         &[("calc.py", &format!("{GOOD}def eq(a): return 0\n"))],
     );
     world.import(
         "topic",
-        &serde_json::json!([{ "title": "Wrong", "path": "calc.py", "line": 3 }]),
+        &serde_json::json!([{ "title": "Wrong", "path": "calc.py", "line": 3, "suggestion": "def eq(a): return a" }]),
     );
     let id = world.finding("topic", "Wrong")["id"]
         .as_str()
@@ -397,6 +395,10 @@ fn a_proof_of_new_code_does_not_reproduce_by_its_own_mistake() {
         .to_owned();
     let proofs = [
         ("(): assert calc.eq(1)", "proof reproduces"),
+        (
+            "():\n    from calc import eq\n    assert False",
+            "proof inconclusive",
+        ),
         ("(): assert calc.eq(1) == nwe", "proof inconclusive"),
         ("(nothing): assert calc.eq(1)", "proof inconclusive"),
     ];
@@ -466,10 +468,7 @@ fn a_rust_modules_test_is_found_in_its_own_file() {
         "verify topic --finding {} --test src/lib.rs::sums::tests::adds",
         text(&finding["id"])
     );
-    has(
-        &world.ok(&prove),
-        "with its assertion inverted, the proof passes",
-    );
+    has(&world.ok(&prove), "base passes, head fails");
 }
 
 #[test]
@@ -537,5 +536,62 @@ fn many_failures_stay_one_finding_as_some_are_mended() {
             .map(|finding| text(&finding["evidence"]))
             .collect::<Vec<_>>(),
         ["reproduced"]
+    );
+}
+
+#[test]
+fn a_deleted_snapshot_or_a_stray_only_hides_no_bug() {
+    let test = "import { test, expect } from 'vitest';\nimport { add } from './calc.js';\n\
+                test('other', () => {});\ntest('adds', () => expect(add(2, 1)).toMatchSnapshot());\n";
+    let snapshot = "__snapshots__/calc.test.js.snap";
+    let base = [
+        (
+            "package.json",
+            r#"{"type": "module", "scripts": {"test": "vitest --allowOnly"}}"#,
+        ),
+        ("calc.js", "export const add = (a, b) => a + b;\n"),
+        ("calc.test.js", test),
+        (
+            snapshot,
+            "// Vitest Snapshot v1\n\nexports[`adds 1`] = `3`;\n",
+        ),
+    ];
+    let bug = ("calc.js", "export const add = (a, b) => a - b;\n");
+    let only = test.replace("test('other'", "test.only('other'");
+    for (silencer, expected) in [
+        ((snapshot, GONE), "regression"),
+        (("calc.test.js", only.as_str()), "inconclusive"),
+    ] {
+        let world = World::new(&base, &[bug, silencer]);
+        world.link_node_modules();
+        let verified = world.json("verify topic --only tests");
+        assert_eq!(verified["runs"][0]["outcome"], expected, "{verified:#}");
+    }
+}
+
+#[test]
+fn a_regression_that_is_mended_and_verified_again_needs_no_decision() {
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", ADDS)],
+        &[("calc.py", BAD)],
+    );
+    gives(&world, "tests regression");
+    world.commit("Mend it", &[("calc.py", &GOOD.replace("a + b", "b + a"))]);
+    gives(&world, "tests pass");
+    let head = world.git("rev-parse topic");
+    has(
+        &world.ok(&format!("post topic --dry-run --head {head}")),
+        "VERDICT: APPROVE",
+    );
+}
+
+#[test]
+fn a_change_is_tested_as_merged_onto_a_base_that_has_moved() {
+    let world = World::new(&[("calc.py", GOOD)], &[("test_calc.py", ADDS)]);
+    world.commit_on("main", "Break it", &[("calc.py", BAD), PASSING]);
+    let verified = gives(&world, "tests regression");
+    assert_eq!(
+        verified["runs"][0]["merged_onto"],
+        world.git("rev-parse main")
     );
 }
