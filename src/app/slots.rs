@@ -36,13 +36,13 @@ pub struct LastReview {
 
 pub const SEEN: Slot<Seen> = Slot::new("seen");
 pub const REVIEWED: Slot<LastReview> = Slot::new("reviewed");
-/// By path: the version of the file that was viewed.
+/// Keyed by path: the version of the file that was viewed.
 pub const VIEWED: Slot<String> = Slot::new("viewed");
-/// By what is being written.
+/// Drafts, keyed by their names.
 pub const TYPING: Slot<Typing> = Slot::new("typing");
-/// By finding.
+/// Keyed by finding.
 pub const PROOFS: Slot<Proof> = Slot::new("proof");
-/// By reviewer: the head at which its review did not finish, and why.
+/// Keyed by the name of a review or a run: the head at which it did not finish, and why.
 pub const UNFINISHED: Slot<(CommitId, String)> = Slot::new("unfinished");
 
 /// A pull request as last read, and the repository that has its commits.

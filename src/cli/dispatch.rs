@@ -10,7 +10,7 @@ use serde_json::json;
 use super::arguments::{BacklogSelection, Cli, Command, List, likely_command};
 use super::context::Context;
 use super::output::{Ending, Output};
-use super::{changes, ci, fix, land, list, post, reports, review, verify};
+use super::{ci, findings, fix, land, list, post, reports, review, verify};
 use crate::app::backlog::BacklogQuery;
 use crate::app::review::ReviewDepth;
 use crate::app::{App, demo};
@@ -53,15 +53,15 @@ fn run_command(context: &Context, command: Command) -> Result<Ending> {
         Command::List(arguments) => list_or_open(context, &arguments),
         Command::Demo { into: Some(folder) } => build_demo(context, &folder),
         Command::Demo { into: None } => open_demo(context),
-        Command::Import { target, files } => changes::import(context, &target, &files),
-        Command::Findings(arguments) => changes::findings(context, arguments),
-        Command::Decide(arguments) => changes::decide(context, arguments),
+        Command::Import { target, files } => findings::import(context, &target, &files),
+        Command::Findings(arguments) => findings::findings(context, arguments),
+        Command::Decide(arguments) => findings::decide(context, arguments),
         Command::Undo { target, redo } => {
             let entry = if redo { LogEntry::Redo } else { LogEntry::Undo };
-            changes::record(context, &target, |_| Ok(entry))
+            findings::record(context, &target, |_| Ok(entry))
         }
-        Command::Split { target, id } => changes::split(context, &target, &id),
-        Command::Join { target, ids } => changes::join(context, &target, &ids),
+        Command::Split { target, id } => findings::split(context, &target, &id),
+        Command::Join { target, ids } => findings::join(context, &target, &ids),
         Command::Review {
             target,
             deep,

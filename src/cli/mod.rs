@@ -1,10 +1,10 @@
 //! The command line. Each command calls one use case, and prints its result as text or JSON.
 
 mod arguments;
-mod changes;
 mod ci;
 mod context;
 mod dispatch;
+mod findings;
 mod fix;
 mod input;
 mod json;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::context::Context;
 use super::output::Ending;
 use super::run_text::describe;
-use super::{changes, json};
+use super::{findings, json};
 use crate::app::review::{self, ReviewDepth};
 use crate::domain::anchor::Anchor;
 use crate::domain::ids::FindingId;
@@ -31,7 +31,7 @@ pub fn review(context: &Context, target: &Target, depth: ReviewDepth) -> Result<
     let runs: Vec<Value> = report.runs.iter().map(json::run).collect();
     let finding_set = open.finding_set()?;
     let findings: Vec<_> = finding_set.findings.iter().collect();
-    changes::print(
+    findings::print(
         context,
         &open,
         &findings,

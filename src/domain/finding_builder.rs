@@ -214,7 +214,7 @@ fn best_run<'a>(
     inputs: &FindingInputs<'a>,
 ) -> Option<(&'a Arc<Run>, Option<Evidence>)> {
     let relevant = inputs.runs.iter().filter_map(|run| {
-        let evidence = claims.iter().find_map(|claim| run.bearing_on(claim))?;
+        let evidence = claims.iter().find_map(|claim| run.evidence_for(claim))?;
         Some((run, evidence))
     });
     relevant.max_by_key(|(run, evidence)| (run.is_for(inputs.change), evidence.is_some()))

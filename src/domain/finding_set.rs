@@ -22,10 +22,11 @@ pub struct FindingSet {
     pub findings: Vec<Finding>,
     /// The newest run on each subject, current ones first.
     pub runs: Vec<Arc<Run>>,
+    /// A finding with less confidence than this is set aside until the maintainer decides it.
     pub floor: f64,
     pub can_undo: bool,
     pub can_redo: bool,
-    /// For each claim, the position of its finding.
+    /// A finding merges the claims of several sources. This maps each claim's id to its finding's position.
     index: HashMap<FindingId, usize>,
 }
 

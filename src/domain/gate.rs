@@ -119,7 +119,7 @@ impl GateRules<'_> {
     fn is_being_fixed(&self, run: &Run, test: &TestResult) -> bool {
         self.fixed_origins
             .iter()
-            .any(|origin| match run.part_behind(origin) {
+            .any(|origin| match run.part_that_raised(origin) {
                 Some(RunPart::Failures { .. }) => true,
                 Some(RunPart::Test(name)) => name == test.name,
                 Some(RunPart::Whole) | None => false,

@@ -38,6 +38,7 @@ pub enum Outcome {
     Flaky,
     #[default]
     Inconclusive,
+    /// A test of the change fails when its fix is reverted.
     Caught,
     #[strum(to_string = "not caught")]
     NotCaught,
@@ -124,7 +125,7 @@ impl TestResult {
 pub struct Run {
     pub kind: RunKind,
     pub outcome: Outcome,
-    /// What was asked. A newer run on the same subject replaces an older one.
+    /// Names what was run, as in `tests: pytest`. A newer run on the same subject replaces an older one.
     pub subject: String,
     pub finding: Option<FindingId>,
     pub runner: String,
@@ -151,7 +152,7 @@ pub struct Run {
     pub excerpt: String,
     /// The change's edits to its dependencies, where they must be fetched first and nobody has agreed to that.
     pub wants_fetch: Option<String>,
-    /// The run of Actions that made it, if it was not made here.
+    /// The CI job that made it, if it was not made here.
     pub ci: Option<String>,
     /// The end of the log.
     pub log: String,
@@ -200,7 +201,7 @@ impl Run {
     }
 
     /// `None` if this run is not about the claim; `Some(None)` if it is, but settles nothing.
-    pub fn bearing_on(&self, claim: &Claim) -> Option<Option<Evidence>> {
+    pub fn evidence_for(&self, claim: &Claim) -> Option<Option<Evidence>> {
         if self.finding.as_ref() == Some(&claim.id) {
             return Some(match self.outcome {
                 Outcome::Reproduces => Some(Evidence::Reproduced),
@@ -208,7 +209,7 @@ impl Run {
                 _ => None,
             });
         }
-        let (failed, passed) = match self.part_behind(&claim.raw_finding.origin)? {
+        let (failed, passed) = match self.part_that_raised(&claim.raw_finding.origin)? {
             RunPart::Test(name) => match self.tests.iter().find(|test| test.name == name) {
                 Some(test) if test.class != TestClass::NotRun => (
                     test.class == TestClass::Regression,
@@ -235,7 +236,7 @@ impl Run {
         let part = match test {
             Some(name) => RunPart::Test(name.into()),
             None if self.outcome == Outcome::Regression => RunPart::Failures {
-                digest: self.failure_mark(),
+                digest: self.failure_digest(),
             },
             None => RunPart::Whole,
         };
@@ -243,13 +244,13 @@ impl Run {
     }
 
     /// Tells one regression from another, so that dropping the first does not drop the second.
-    fn failure_mark(&self) -> String {
+    fn failure_digest(&self) -> String {
         let names = self
             .tests
             .iter()
             .filter(|test| test.class == TestClass::Regression)
             .map(|test| test.name.as_str());
-        // A crash or a failed build names no test, so only its words can tell, less times, lines and addresses.
+        // A crash or a failed build names no test, so its excerpt is used. Words with digits vary between runs.
         let is_unnamed = names.clone().any(|name| !name.contains("::"));
         let words = self
             .excerpt
@@ -259,15 +260,15 @@ impl Run {
     }
 
     /// The part of this run that a finding is about. `None` if the finding did not come from this run.
-    pub fn part_behind(&self, origin: &Origin) -> Option<RunPart> {
+    pub fn part_that_raised(&self, origin: &Origin) -> Option<RunPart> {
         match origin {
             Origin::Run(origin) => origin.part_of(&self.subject),
             _ => None,
         }
     }
 
-    pub fn is_behind(&self, origin: &Origin) -> bool {
-        self.part_behind(origin).is_some()
+    pub fn raised(&self, origin: &Origin) -> bool {
+        self.part_that_raised(origin).is_some()
     }
 
     /// Commits, sandbox and duration.

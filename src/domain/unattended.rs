@@ -158,7 +158,7 @@ impl CiResult {
     fn has_findings_from(&self, run: &Run) -> bool {
         self.findings.iter().any(|finding| {
             finding.raw_finding.severity == Severity::Error
-                && run.is_behind(&finding.raw_finding.origin)
+                && run.raised(&finding.raw_finding.origin)
         })
     }
 
@@ -170,7 +170,7 @@ impl CiResult {
         other.findings.retain(|finding| {
             let origin = &finding.raw_finding.origin;
             let is_known = self.findings.iter().any(|own| own.id == finding.id);
-            let was_run_again = self.runs.iter().any(|own| own.is_behind(origin));
+            let was_run_again = self.runs.iter().any(|own| own.raised(origin));
             !is_known && !was_run_again
         });
         other

@@ -100,7 +100,7 @@ pub fn gate_of<'a>(change: &'a Change, finding_set: &'a FindingSet) -> Gate<'a> 
     };
     let is_excused = |run: &&Run| {
         let is_from_run =
-            |finding: &&Finding| finding.raw_findings().any(|raw| run.is_behind(&raw.origin));
+            |finding: &&Finding| finding.raw_findings().any(|raw| run.raised(&raw.origin));
         let raised: Vec<&Finding> = finding_set
             .findings
             .iter()

@@ -219,9 +219,10 @@ pub fn explanation(result: &CiResult, finding: &CiFinding) -> String {
     for detail in details {
         paragraphs.push(defuse::foreign(&clip(&detail, EXPLANATION_PART_LIMIT)));
     }
-    let its_runs = result.runs.iter().filter(|run| {
-        run.finding.as_ref() == Some(&finding.id) || run.is_behind(&raw_finding.origin)
-    });
+    let its_runs = result
+        .runs
+        .iter()
+        .filter(|run| run.finding.as_ref() == Some(&finding.id) || run.raised(&raw_finding.origin));
     for run in its_runs.take(RUNS_EXPLAINED) {
         // Clipping can cut a code fence, which `own` closes again.
         paragraphs.push(defuse::own(&clip(

@@ -63,8 +63,8 @@ fn add_mounts_and_command(bwrap: &mut Command, job: &Job) {
     for path in &job.also_writable {
         bwrap.arg("--bind").args([path, path]);
     }
-    let shown_at = job.shown_at.as_ref().unwrap_or(&job.writable);
-    bwrap.arg("--bind").args([&job.writable, shown_at]);
+    let sandbox_root = job.sandbox_root.as_ref().unwrap_or(&job.writable);
+    bwrap.arg("--bind").args([&job.writable, sandbox_root]);
     bwrap.args(["--remount-ro", "/"]);
     bwrap.arg("--chdir").arg(&job.folder);
     bwrap.arg("--").args(&job.command);

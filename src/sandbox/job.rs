@@ -23,7 +23,7 @@ pub struct Job {
     pub also_writable: Vec<PathBuf>,
     /// The absolute path at which the job sees `writable`, in place of its real path. `folder` and `env` then use
     /// this path. It covers any `readable` path below it. Only a sandbox that `can_remap` accepts it.
-    pub shown_at: Option<PathBuf>,
+    pub sandbox_root: Option<PathBuf>,
     /// Whether it may use the network. Only installs and the fixer may.
     pub network: bool,
     /// A file to read standard input from, by its real path.

@@ -76,7 +76,7 @@ impl Sandbox {
         cancel: &Cancel,
         mut each_line: impl FnMut(&str),
     ) -> Result<Finished> {
-        if job.shown_at.is_some() && !self.can_remap() {
+        if job.sandbox_root.is_some() && !self.can_remap() {
             let message = format!("{} cannot show a folder at another path", self.kind);
             return Err(Error::unfinished(message));
         }

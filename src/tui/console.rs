@@ -145,7 +145,7 @@ impl Ui {
     }
 
     /// Makes later keys wait until the result of the next `store_job`, `task` or `app_job` is on screen.
-    pub fn holding_keys(&mut self) -> &mut Self {
+    pub fn with_keys_queued(&mut self) -> &mut Self {
         self.hold_for_next_job = Some(self.typed_ahead.hold());
         self
     }

@@ -49,7 +49,7 @@ pub struct Step {
     env: BTreeMap<String, String>,
     kind: StepKind,
     /// What the maintainer would type to do the same. A step without it is not part of the reported command.
-    shown_as: Option<String>,
+    reported_as: Option<String>,
 }
 
 impl Step {
@@ -103,9 +103,9 @@ impl Step {
     }
 
     /// Reports the step as `command` followed by `arguments`.
-    pub fn shown_as(self, command: &str, arguments: &[String]) -> Self {
+    pub fn reported_as(self, command: &str, arguments: &[String]) -> Self {
         Self {
-            shown_as: Some(as_typed(&self.folder, command, arguments)),
+            reported_as: Some(as_typed(&self.folder, command, arguments)),
             ..self
         }
     }
@@ -181,7 +181,7 @@ impl<'a> RunContext<'a> {
     pub fn download_cache(&self, manager: &str) -> PathBuf {
         match self.side.access {
             InstallAccess::Trusted => self.side.downloads.join(manager),
-            _ => self.workspace().shown("run/downloads").join(manager),
+            _ => self.workspace().sandbox_path("run/downloads").join(manager),
         }
     }
 
@@ -222,7 +222,7 @@ impl<'a> RunContext<'a> {
         mut step: Step,
         mut read: impl FnMut(&str) -> Option<String>,
     ) -> Result<JobEnd> {
-        self.commands.extend(step.shown_as.take());
+        self.commands.extend(step.reported_as.take());
         let job = self.job(step);
         tracing::debug!(side = self.side.label, command = %redact(&job.command.join(" ")), network = job.network);
         self.last_output = LogTail::default();
@@ -250,7 +250,7 @@ impl<'a> RunContext<'a> {
     pub fn job(&self, step: Step) -> Job {
         let workspace = self.workspace();
         let mut job = Job {
-            folder: workspace.shown_in_tree(&step.folder),
+            folder: workspace.sandbox_tree_path(&step.folder),
             env: self.environment(),
             readable: [
                 &self.toolchain.readable[..],
@@ -258,7 +258,8 @@ impl<'a> RunContext<'a> {
             ]
             .concat(),
             writable: workspace.on_disk.clone(),
-            shown_at: (workspace.shown_at != workspace.on_disk).then(|| workspace.shown_at.clone()),
+            sandbox_root: (workspace.sandbox_root != workspace.on_disk)
+                .then(|| workspace.sandbox_root.clone()),
             timeout_seconds: self.side.timeout_seconds,
             command: step.words,
             ..Job::default()
@@ -292,8 +293,14 @@ impl<'a> RunContext<'a> {
         path.push(SYSTEM_PATH.into());
         let mut env = self.toolchain.env.clone();
         env.insert("PATH".into(), path.join(":"));
-        env.insert("HOME".into(), text(&self.workspace().shown("run/home")));
-        env.insert("TMPDIR".into(), text(&self.workspace().shown("run/tmp")));
+        env.insert(
+            "HOME".into(),
+            text(&self.workspace().sandbox_path("run/home")),
+        );
+        env.insert(
+            "TMPDIR".into(),
+            text(&self.workspace().sandbox_path("run/tmp")),
+        );
         env.insert("LANG".into(), "C.UTF-8".into());
         env.insert("CI".into(), "true".into());
         env
@@ -335,8 +342,8 @@ impl<'a> RunContext<'a> {
     fn without_host_paths(&self, text: &str) -> String {
         let (workspace, host) = (self.workspace(), self.side.host);
         let replacements = [
-            (Some(workspace.shown_in_tree("")), ""),
-            (Some(workspace.shown_at.clone()), "$SCRATCH/"),
+            (Some(workspace.sandbox_tree_path("")), ""),
+            (Some(workspace.sandbox_root.clone()), "$SCRATCH/"),
             (Some(workspace.on_disk.clone()), "$SCRATCH/"),
             (host.work_tree.clone(), "$CLONE/"),
             (Some(host.home.clone()), "~/"),

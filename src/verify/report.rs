@@ -221,14 +221,14 @@ impl Report {
             // The shell's own codes for a program that it cannot start or find.
             JobEnd::Exit(126 | 127) => TestCase::new(TestStatus::Broken, output),
             JobEnd::Exit(..128) => TestCase::new(TestStatus::Fail, output),
-            _ => return self.account_for(end, &[], output),
+            _ => return self.record_unexplained_end(end, &[], output),
         };
         self.add(TestId::of_unit(name), case);
     }
 
     /// Makes sure that a runner which ended badly is never taken as having passed.
     /// `harmless` are its exit codes that mean no failure, besides 0.
-    pub fn account_for(&mut self, end: &JobEnd, harmless: &[i32], output: &str) {
+    pub fn record_unexplained_end(&mut self, end: &JobEnd, harmless: &[i32], output: &str) {
         match end {
             JobEnd::NotStarted(_) => self.not_ready = Some(format!("the runner {end}")),
             JobEnd::Exit(0) => {}
@@ -372,7 +372,7 @@ mod tests {
         ];
         for (words, end, is_a_crash) in cases {
             let mut report = Report::of(words);
-            report.account_for(&end, &[5], "");
+            report.record_unexplained_end(&end, &[5], "");
             assert_eq!(
                 report.cases.contains_key(&TestId::whole_run()),
                 is_a_crash,

@@ -28,23 +28,26 @@ pub struct Workspace {
     /// Where it is on disk.
     pub on_disk: PathBuf,
     /// Where commands see it. This is the same for every side, since build caches hold absolute paths.
-    pub shown_at: PathBuf,
+    pub sandbox_root: PathBuf,
 }
 
 impl Workspace {
     /// A path as commands see it.
-    pub fn shown(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.shown_at.join(path).components().collect()
+    pub fn sandbox_path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.sandbox_root.join(path).components().collect()
     }
 
     /// A repository path as commands see it.
-    pub fn shown_in_tree(&self, path: &str) -> PathBuf {
-        self.shown(Path::new(TREE).join(path))
+    pub fn sandbox_tree_path(&self, path: &str) -> PathBuf {
+        self.sandbox_path(Path::new(TREE).join(path))
     }
 
     /// The repository path of a file that a command named, if that is in the checkout.
     pub fn repo_path(&self, shown: impl AsRef<Path>) -> Option<RepoPath> {
-        let inside = shown.as_ref().strip_prefix(self.shown_at.join(TREE)).ok()?;
+        let inside = shown
+            .as_ref()
+            .strip_prefix(self.sandbox_root.join(TREE))
+            .ok()?;
         Some(crate::domain::path::join("", inside.to_str()?).into())
     }
 
@@ -56,7 +59,7 @@ impl Workspace {
         for part in path.components() {
             resolved.push(part);
             while let Ok(target) = std::fs::read_link(&resolved)
-                && let Ok(inside) = target.strip_prefix(&self.shown_at)
+                && let Ok(inside) = target.strip_prefix(&self.sandbox_root)
                 && links < 40
             {
                 resolved = self.on_disk.join(inside);
@@ -141,7 +144,7 @@ impl Workspace {
     /// Writes a file, and returns its path as commands see it.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<PathBuf> {
         fs::File::create_new(self.vacant(&path)?)?.write_all(content.as_ref())?;
-        Ok(self.shown(path))
+        Ok(self.sandbox_path(path))
     }
 
     pub fn remove(&self, path: impl AsRef<Path>) -> Result<()> {

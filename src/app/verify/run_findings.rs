@@ -47,7 +47,7 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
         // A finding about all of a run's failures goes on standing for them as they change, unless it was dropped.
         let is_about_all = |finding: &RawFinding| {
             matches!(
-                run.part_behind(&finding.origin),
+                run.part_that_raised(&finding.origin),
                 Some(RunPart::Failures { .. })
             )
         };

@@ -45,7 +45,7 @@ pub fn unsaved(open: &mut OpenChange) -> Result<Vec<Unsaved>> {
 }
 
 /// Stores `typing` as the draft `name`, or with `None` deletes that draft.
-pub fn keep_typing(open: &OpenChange, name: &str, typing: Option<Typing>) -> Result<()> {
+pub fn store_draft(open: &OpenChange, name: &str, typing: Option<Typing>) -> Result<()> {
     let Some(mut typing) = typing else {
         return open.store.remove(&TYPING, open.key(), name);
     };

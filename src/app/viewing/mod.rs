@@ -6,7 +6,7 @@ mod parts;
 pub(super) mod typing;
 mod viewed;
 
-pub use self::drafts::{Unsaved, keep_typing, pin_in, unsaved};
+pub use self::drafts::{Unsaved, pin_in, store_draft, unsaved};
 pub use self::files::{FileReader, ListedFile};
 pub(super) use self::parts::COMMIT_LIMIT;
 pub use self::parts::{ChangePart, anchors_in, commits, parts};

@@ -279,7 +279,7 @@ fn send(ui: &mut Ui, write: ForgeWrite, draft_name: Option<String>) {
     ui.task(move |open, outbox| {
         post::send(open, &[write])?;
         if let Some(name) = &draft_name {
-            viewing::keep_typing(open, name, None)?;
+            viewing::store_draft(open, name, None)?;
         }
         let conversation = conversation::refresh(open)?;
         outbox.reply_to_review(|review, ui| {

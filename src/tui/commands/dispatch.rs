@@ -27,7 +27,7 @@ pub fn act(console: &mut Console, action: Action) {
             console.ui.show(palette);
         }
         Action::Stats => show_stats(&mut console.ui),
-        Action::Queue => landing::show_queue(console.ui.holding_keys()),
+        Action::Queue => landing::show_queue(console.ui.with_keys_queued()),
         Action::Escape | Action::Back if console.fetching.is_some() => console.fetching = None,
         Action::Back if is_reviewing => opening::close_change(console),
         Action::Back => console.ui.effect(Effect::Quit),
@@ -40,7 +40,7 @@ pub fn act(console: &mut Console, action: Action) {
 }
 
 fn show_stats(ui: &mut Ui) {
-    ui.holding_keys().app_job(|app, outbox| {
+    ui.with_keys_queued().app_job(|app, outbox| {
         let chart = stats::collect(app)?.chart();
         outbox.reply(move |console| console.ui.show(Pager::plain("Your record", chart)));
         Ok(())

@@ -42,7 +42,7 @@ pub fn list_affected(review: &ReviewScreen, ui: &mut Ui) {
     }
     let anchor = review.diff.selection();
     ui.say("searching…");
-    ui.holding_keys().task(move |open, outbox| {
+    ui.with_keys_queued().task(move |open, outbox| {
         let excerpts = review::affected(open, &anchor)?;
         outbox.reply_to_review(move |_, ui| {
             show_excerpts(ui, &format!("Unchanged code tied to {anchor}"), excerpts)
@@ -104,7 +104,7 @@ fn run_proof(review: &mut ReviewScreen, ui: &mut Ui, id: FindingId, proof: Proof
 }
 
 fn write_proof(_review: &ReviewScreen, ui: &mut Ui, id: FindingId) {
-    ui.holding_keys().task(move |open, outbox| {
+    ui.with_keys_queued().task(move |open, outbox| {
         let (file, runner) = verify::proof_to_edit(open, &id)?;
         outbox.reply_to_review(move |review, ui| show_proof_editor(review, ui, id, file, &runner));
         Ok(())

@@ -165,14 +165,19 @@ fn apply(
 ) {
     let write = move |open: &mut OpenChange| {
         let recorded = triage::edit(open, &id, edit)?;
-        viewing::keep_typing(open, &field.draft_name(&id), None)?;
+        viewing::store_draft(open, &field.draft_name(&id), None)?;
         Ok(recorded)
     };
-    save(review, ui.holding_keys(), write, |review, _, touched| {
-        if let Some(first) = touched.first() {
-            review.select(first.clone());
-        }
-    });
+    save(
+        review,
+        ui.with_keys_queued(),
+        write,
+        |review, _, touched| {
+            if let Some(first) = touched.first() {
+                review.select(first.clone());
+            }
+        },
+    );
 }
 
 #[cfg(test)]

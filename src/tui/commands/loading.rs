@@ -102,7 +102,7 @@ pub fn measure_files(review: &ReviewScreen, ui: &mut Ui) {
 
 /// Shows one part of the change, such as a commit, or the whole change again.
 pub fn show_part(ui: &mut Ui, part: ChangePart) {
-    ui.holding_keys().store_job(move |open, outbox| {
+    ui.with_keys_queued().store_job(move |open, outbox| {
         let ChangePart { label, range } = part;
         let files = FileReader::new(&open.resolved())?.list_quickly(&range)?;
         let is_whole = range == open.range();

@@ -73,7 +73,7 @@ fn edit_text(console: &mut Console, which: ComposerText, text: &str) {
         let Some(draft) = updated else { return };
         console.ui.store_job(move |open, _| {
             post::keep_draft(open, &draft)?;
-            viewing::keep_typing(open, draft_name, None)
+            viewing::store_draft(open, draft_name, None)
         });
     }));
 }

@@ -216,7 +216,7 @@ pub fn open_in_editor(review: &ReviewScreen, ui: &mut Ui) {
 
 /// Offers the whole change, what is new since the last review, and each commit.
 pub fn choose_part(ui: &mut Ui) {
-    ui.holding_keys().store_job(|open, outbox| {
+    ui.with_keys_queued().store_job(|open, outbox| {
         let parts = viewing::parts(open)?;
         outbox.reply_to_review(|review, ui| show_parts(review, ui, parts));
         Ok(())

@@ -129,7 +129,7 @@ fn run(
         } => {
             let request = VerifyRequest::Finding(id, Some(proof));
             let verified = verify_and_show(open, request, VerifyOptions::default(), watch, outbox);
-            let result = verified.and_then(|()| viewing::keep_typing(open, &draft_name, None));
+            let result = verified.and_then(|()| viewing::store_draft(open, &draft_name, None));
             outbox.reply_to_review(|_, ui| Editor::reload_drafts(ui));
             result
         }

@@ -117,7 +117,7 @@ pub fn decide_all(review: &ReviewScreen, ui: &mut Ui) {
         let (_, decision) = BULK_DECISIONS[choice.index];
         let findings = ids.iter().filter_map(|id| review.findings.get(id));
         let entry = triage::step(findings, decision, &FindingEdit::default());
-        save_entry(review, ui.holding_keys(), entry, |_, ui, touched| {
+        save_entry(review, ui.with_keys_queued(), entry, |_, ui, touched| {
             let undo = ui.window.key(Action::Undo);
             ui.say(format!(
                 "decided {}; {undo} undoes it",
@@ -138,7 +138,7 @@ pub fn redo(review: &ReviewScreen, ui: &mut Ui) {
 fn move_in_history(review: &ReviewScreen, ui: &mut Ui, entry: LogEntry, verb: &'static str) {
     save_entry(
         review,
-        ui.holding_keys(),
+        ui.with_keys_queued(),
         entry,
         move |review, ui, touched| {
             if let Some(first) = touched.first()
@@ -167,7 +167,7 @@ pub fn move_floor(review: &mut ReviewScreen, ui: &mut Ui, step: f64) {
         fraction(floor)
     ));
     let part = review.shown_part();
-    ui.holding_keys().store_job(move |open, outbox| {
+    ui.with_keys_queued().store_job(move |open, outbox| {
         open.rules.floor = floor;
         let index = FindingIndex::read(open, part.as_ref())?;
         outbox.reply_to_review(|review, _| review.set_findings(index));
@@ -205,7 +205,7 @@ pub fn split(review: &ReviewScreen, ui: &mut Ui) {
         return;
     };
     match triage::split(finding) {
-        Ok(entry) => save_entry(review, ui.holding_keys(), entry, |_, ui, touched| {
+        Ok(entry) => save_entry(review, ui.with_keys_queued(), entry, |_, ui, touched| {
             ui.say(format!("split into {}", count(touched.len(), "finding")));
         }),
         Err(error) => ui.fail(&error),
@@ -228,7 +228,7 @@ pub fn join(review: &ReviewScreen, ui: &mut Ui) {
     ui.show(picker.on_review_choice(move |review, ui, choice| {
         if let Some(kept) = review.findings.get(&kept_id) {
             let entry = triage::join(kept, review.findings.get(&ids[choice.index]));
-            save_entry(review, ui.holding_keys(), entry, |_, ui, _| {
+            save_entry(review, ui.with_keys_queued(), entry, |_, ui, _| {
                 ui.say("joined")
             });
         }

@@ -41,19 +41,19 @@ fn start_comment(review: &mut ReviewScreen, ui: &mut Ui, text: &str) {
         resume_comment(review, ui, draft);
         return;
     }
-    let place = digest([review.diff.range.head.as_str(), &format!("{anchor:?}")]);
+    let draft_key = digest([review.diff.range.head.as_str(), &format!("{anchor:?}")]);
     let editor = Editor::text(&format!("Comment on {anchor}"), text);
     show_comment_editor(
         review,
         ui,
         editor,
-        format!("{COMMENT_DRAFT_PREFIX}{place}"),
+        format!("{COMMENT_DRAFT_PREFIX}{draft_key}"),
         anchor,
     );
 }
 
 fn draft_at<'a>(review: &'a ReviewScreen, anchor: &Anchor) -> Option<&'a Unsaved> {
-    // Drafts have the line numbers of the whole change, which differ from those of a part.
+    // Drafts have the line numbers of the whole change, which differ from those in a diff of only some commits.
     if review.diff.part_label.is_some() {
         return None;
     }
@@ -110,13 +110,18 @@ fn show_comment_editor(
                     severity: saved.severity,
                 },
             )?;
-            viewing::keep_typing(open, &draft_name, None)?;
+            viewing::store_draft(open, &draft_name, None)?;
             Ok(recorded)
         };
-        save(review, ui.holding_keys(), write, |review, _, touched| {
-            review.findings.selected = touched.first().cloned();
-            review.findings.arrange();
-        });
+        save(
+            review,
+            ui.with_keys_queued(),
+            write,
+            |review, _, touched| {
+                review.findings.selected = touched.first().cloned();
+                review.findings.arrange();
+            },
+        );
     }));
 }
 

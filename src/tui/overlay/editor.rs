@@ -187,7 +187,7 @@ impl Editor {
 
     /// Reads the review screen's list of drafts from the store again.
     pub fn reload_drafts(ui: &mut Ui) {
-        ui.holding_keys().store_job(|open, outbox| {
+        ui.with_keys_queued().store_job(|open, outbox| {
             let drafts = viewing::unsaved(open)?;
             outbox.reply_to_review(|review, _| review.findings.drafts = drafts);
             Ok(())
@@ -230,7 +230,7 @@ impl Editor {
                 Some(place) => Some(viewing::pin_in(open, &place.range, place.anchor)?),
                 None => None,
             };
-            viewing::keep_typing(
+            viewing::store_draft(
                 open,
                 &name,
                 text.map(|text| Typing {

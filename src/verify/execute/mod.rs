@@ -1,7 +1,7 @@
-//! Making reports: installing a project once, and running its suites on each side in the sandbox.
+//! Making reports: installing a project once, and running its suites on the base and the head, in the sandbox.
 //!
 //! Each project has a *seed*: a workspace as it stood after the trusted commit was installed and built. Every run
-//! starts by making its workspace an exact copy of the seed, so all changes share the base's work, and none sees what
+//! starts by making its workspace an exact copy of the seed, so all changes share that work, and none sees what
 //! another wrote.
 
 mod executor;

@@ -62,7 +62,7 @@ impl ProjectFolder {
         let folder = self.locked.path.join(number.to_string());
         let workspace = Workspace {
             on_disk: folder.join("w"),
-            shown_at: self.locked.path.join("0/w"),
+            sandbox_root: self.locked.path.join("0/w"),
         };
         let private_git_dir = folder.join("git");
         fs::create_dir_all(&workspace.on_disk)?;

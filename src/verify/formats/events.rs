@@ -64,7 +64,8 @@ impl RaisedError {
     /// Whether it is how the sandbox refuses the network, or a file outside the workspace.
     pub fn is_sandbox_refusal(&self, workspace: &Workspace) -> bool {
         let is_outside = |path: &String| {
-            path.starts_with('/') && !std::path::Path::new(path).starts_with(&workspace.shown_at)
+            path.starts_with('/')
+                && !std::path::Path::new(path).starts_with(&workspace.sandbox_root)
         };
         match self.code.as_deref() {
             Some("ENETUNREACH" | "EAI_AGAIN" | "EROFS") => true,
@@ -122,7 +123,11 @@ pub fn read_events(
 ) -> Result<AdapterReport> {
     let mut report = Report::default();
     let (mut started, mut finished) = (0, 0);
-    let tree_prefix = workspace.shown_in_tree("").join("").display().to_string();
+    let tree_prefix = workspace
+        .sandbox_tree_path("")
+        .join("")
+        .display()
+        .to_string();
     for path in report_files(workspace, "events-")? {
         for line in workspace.read_text(path)?.lines() {
             match serde_json::from_str(line) {

@@ -17,7 +17,11 @@ pub fn merge_attempts(first: &Report, second: &Report) -> Report {
     let (first_functions, second_functions) = (by_function(first), by_function(second));
     for (key, cases) in &first_functions {
         match second_functions.get(key) {
-            Some(repeated) if !cases.has_same_ids_as(repeated) => {
+            // The ids of the cases differ between the runs, so only their counts of failures can be compared.
+            // Fewer cases mean that the second run stopped partway, which shows nothing about the rest.
+            Some(repeated)
+                if !cases.has_same_ids_as(repeated) && repeated.0.len() >= cases.0.len() =>
+            {
                 let failures = cases
                     .0
                     .iter()
@@ -59,7 +63,7 @@ fn failure_if_flipped<'a>(
     second_report: &Report,
 ) -> Option<&'a TestCase> {
     match (first.status, second.map(|case| case.status)) {
-        (TestStatus::Fail, Some(TestStatus::Pass)) => Some(first),
+        (TestStatus::Fail | TestStatus::Broken, Some(TestStatus::Pass)) => Some(first),
         (TestStatus::Pass, Some(TestStatus::Fail)) => second,
         (TestStatus::Broken, None) if second_report.ran() => Some(first),
         _ => None,

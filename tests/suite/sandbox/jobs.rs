@@ -128,7 +128,7 @@ fn only_bubblewrap_shows_the_scratch_folder_at_another_path() {
     let real = bubblewrap.path("scratch");
     let mut job = bubblewrap.shell(&format!("test ! -e {}; pwd > where", real.display()));
     job.folder = "/tmp/shown/here".into();
-    job.shown_at = Some(job.folder.clone());
+    job.sandbox_root = Some(job.folder.clone());
     bubblewrap.passes(&job, &[]);
     assert_eq!(fs::read(real.join("where")).unwrap(), b"/tmp/shown/here\n");
     assert!(landlock.sandbox.run(&job, &Cancel::new(), |_| {}).is_err());

@@ -57,7 +57,7 @@ fn object_file(workspace: &Workspace, command: &CompileCommand) -> Option<PathBu
     let words = shlex::split(&command.command)?;
     let option = words.iter().rposition(|word| word == "-o")?;
     let shown = command.directory.join(words.get(option + 1)?);
-    let inside = shown.strip_prefix(&workspace.shown_at).ok()?;
+    let inside = shown.strip_prefix(&workspace.sandbox_root).ok()?;
     Some(inside.into())
 }
 

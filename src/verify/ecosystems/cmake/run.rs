@@ -31,22 +31,22 @@ pub fn configure_step(context: &RunContext<'_>, root: &str) -> Result<Step> {
     // Ninja deletes the depfiles, which say what was built.
     Ok(
         Step::new(root, ["cmake", "-G", "Unix Makefiles", "-S", ".", "-B"])
-            .arg(context.workspace().shown(build_folder(root)))
+            .arg(context.workspace().sandbox_path(build_folder(root)))
             .arg("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
             .arg("-DFETCHCONTENT_UPDATES_DISCONNECTED=ON")
             // Without this, CMake 4 refuses a project that was written for a version before 3.5.
             .env("CMAKE_POLICY_VERSION_MINIMUM", "3.5")
             .args(&options)
-            .shown_as("cmake -B build", &options),
+            .reported_as("cmake -B build", &options),
     )
 }
 
 pub fn build_step(context: &RunContext<'_>, root: &str) -> Step {
     let jobs = std::thread::available_parallelism().map_or(1, usize::from);
     Step::new(root, ["cmake", "--build"])
-        .arg(context.workspace().shown(build_folder(root)))
+        .arg(context.workspace().sandbox_path(build_folder(root)))
         .args(["--parallel", &jobs.to_string()])
-        .shown_as("cmake --build build", &[])
+        .reported_as("cmake --build build", &[])
 }
 
 /// Configures and builds. If the side does not build, returns the report that says so.
@@ -75,7 +75,7 @@ pub fn build(context: &mut RunContext<'_>, root: &str) -> Result<Option<Report>>
                 TestCase::new(TestStatus::Broken, &detail),
             );
         }
-        report.account_for(&end, &[], &detail);
+        report.record_unexplained_end(&end, &[], &detail);
         return Ok(Some(report));
     }
     Ok(None)
@@ -88,10 +88,10 @@ pub fn run(context: &mut RunContext<'_>, root: &str) -> Result<Report> {
     let workspace = context.workspace();
     let exercised = built_files(workspace, &build_folder(root))?;
     let step = Step::new(root, ["ctest", "--output-on-failure", "--test-dir"])
-        .arg(workspace.shown(build_folder(root)))
+        .arg(workspace.sandbox_path(build_folder(root)))
         .arg("--output-junit")
-        .arg(workspace.shown(REPORT_FILE))
-        .shown_as("ctest --test-dir build", &[]);
+        .arg(workspace.sandbox_path(REPORT_FILE))
+        .reported_as("ctest --test-dir build", &[]);
     let mut not_started = BTreeSet::new();
     let end = context.run_reading(step, |line| {
         not_started.extend(test_that_did_not_start(line));
@@ -104,7 +104,7 @@ pub fn run(context: &mut RunContext<'_>, root: &str) -> Result<Report> {
             Err(error) => report.add_crash(&format!("ctest {end}, and {}", error.message)),
         }
     }
-    report.account_for(&end, &[], &context.tail());
+    report.record_unexplained_end(&end, &[], &context.tail());
     report.exercised = exercised;
     Ok(report)
 }

@@ -189,7 +189,7 @@ impl Project for CommandProject {
         }
         let mut tap = TapReader::default();
         let end = context.run_reading(
-            Step::shell("", &command.text).shown_as(&command.text, &[]),
+            Step::shell("", &command.text).reported_as(&command.text, &[]),
             |line| {
                 tap.read(line);
                 Some(line.into())
@@ -206,13 +206,13 @@ impl Project for CommandProject {
                 )),
                 Err(_) => {}
             }
-            report.account_for(&end, &[], &output);
+            report.record_unexplained_end(&end, &[], &output);
         } else if let Some(tests) = tap
             .finish("", false)
             .filter(|_| suite.kind == crate::domain::run::RunKind::Tests)
         {
             report = tests;
-            report.account_for(&end, &[], &output);
+            report.record_unexplained_end(&end, &[], &output);
         } else {
             report.add_command(&suite.runner, &end, &output);
         }

@@ -23,14 +23,14 @@ const SYSTEMS: [&str; 14] = [
     "wasip1",
 ];
 /// Tags that Go sets by itself, and those that by convention keep a file out of every build.
-const NOT_OPTIONAL: [&str; 27] = [
+const BUILT_IN_TAGS: [&str; 27] = [
     "ignore", "tools", "generate", "cgo", "gc", "gccgo", "race", "msan", "asan", "unix", "js",
     "wasm", "zos", "hurd", "amd64", "arm", "arm64", "loong64", "mips", "mipsle", "mips64",
     "mips64le", "ppc64", "ppc64le", "riscv64", "s390x", "sparc64",
 ];
 
-/// The names that a file's `//go:build` line asks to be set.
-fn required_names(source: &str) -> Vec<String> {
+/// The names that a file's `//go:build` line mentions without `!`.
+fn names_not_negated(source: &str) -> Vec<String> {
     let Some(line) = pattern!(r"(?m)^//go:build (.*)").captures(source) else {
         return Vec::new();
     };
@@ -41,10 +41,24 @@ fn required_names(source: &str) -> Vec<String> {
 
 /// The project's own tags that a file needs.
 pub fn optional_tags(source: &str) -> BTreeSet<String> {
-    required_names(source)
+    names_not_negated(source)
         .into_iter()
-        .filter(|name| !SYSTEMS.contains(&name.as_str()) && !NOT_OPTIONAL.contains(&name.as_str()))
+        .filter(|name| !SYSTEMS.contains(&name.as_str()) && !BUILT_IN_TAGS.contains(&name.as_str()))
         .collect()
+}
+
+/// Go reads a system from the end of a name, as in `a_linux.go`, `a_linux_arm64.go` and `a_linux_test.go`.
+fn system_in_file_name(path: &str) -> Option<&str> {
+    let (_, suffixes) = stem(path).trim_end_matches("_test").split_once('_')?;
+    let mut from_the_end = suffixes.rsplit('_');
+    let last = from_the_end.next()?;
+    let is_architecture = last == "386" || BUILT_IN_TAGS.contains(&last);
+    let name = if is_architecture {
+        from_the_end.next()?
+    } else {
+        last
+    };
+    SYSTEMS.contains(&name).then_some(name)
 }
 
 /// Another system than this one, if the file is only built there.
@@ -54,8 +68,8 @@ pub fn other_system(path: &str, source: &str) -> Option<&'static str> {
     } else {
         "linux"
     };
-    let mut names = required_names(source);
-    names.extend(stem(path).split('_').skip(1).map(String::from));
+    let mut names = names_not_negated(source);
+    names.extend(system_in_file_name(path).map(String::from));
     if names.iter().any(|name| name == here || name == "unix") {
         return None;
     }
@@ -78,6 +92,9 @@ mod tests {
     #[test]
     fn a_file_names_its_system_in_its_name_or_its_constraint() {
         assert_eq!(other_system("a/file_windows_test.go", ""), Some("windows"));
+        assert_eq!(other_system("a_plan9_amd64.go", ""), Some("plan9"));
+        assert_eq!(other_system("a_unix.go", "//go:build plan9"), Some("plan9"));
+        assert_eq!(other_system("parse_windows_path.go", ""), None);
         assert_eq!(other_system("windows.go", ""), None);
         assert_eq!(
             other_system("a.go", "//go:build plan9 && !windows"),

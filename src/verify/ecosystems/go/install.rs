@@ -54,7 +54,7 @@ pub fn add_go(folder: &Path, may_download: bool, toolchain: &mut Toolchain) -> R
 }
 
 pub fn prepare_workspace(context: &mut RunContext<'_>) {
-    let cache = context.workspace().shown(BUILD).join("go");
+    let cache = context.workspace().sandbox_path(BUILD).join("go");
     context.toolchain.set("GOCACHE", cache);
     context.toolchain.set("GOPROXY", "off");
     context.toolchain.set("GOTOOLCHAIN", "local");

@@ -126,7 +126,7 @@ pub fn run(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> Result<Re
         options = tag_arguments(&tags);
     }
     if suite.is_build_only() {
-        let step = for_system(build_step(root, &[]), suite).shown_as(
+        let step = for_system(build_step(root, &[]), suite).reported_as(
             &format!(
                 "GOOS={} go test -exec=true ./...",
                 suite.variant_arguments()[0]
@@ -180,7 +180,7 @@ fn go_test(
     let mut results: BTreeMap<(String, String), GoResult> = BTreeMap::new();
     let step = Step::new(root, ["go", "test", "-json", "-count=1"])
         .args(arguments)
-        .shown_as("go test", arguments);
+        .reported_as("go test", arguments);
     let end = context.run_reading(step, |line| {
         let event = serde_json::from_str(line).unwrap_or_else(|_| GoEvent {
             output: Some(format!("{line}\n")),
@@ -257,7 +257,7 @@ fn go_test(
             TestCase::new(TestStatus::Broken, &build_errors),
         );
     }
-    report.account_for(&end, &[], &context.tail());
+    report.record_unexplained_end(&end, &[], &context.tail());
     Ok(report)
 }
 

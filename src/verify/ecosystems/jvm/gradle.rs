@@ -34,7 +34,7 @@ pub fn add_gradle(toolchain: &mut Toolchain) -> Result<PathBuf> {
 }
 
 pub fn prepare_workspace(context: &mut RunContext<'_>) {
-    let home = context.workspace().shown(BUILD).join("gradle");
+    let home = context.workspace().sandbox_path(BUILD).join("gradle");
     context.toolchain.set("GRADLE_USER_HOME", home);
 }
 
@@ -108,5 +108,5 @@ pub fn test_step(context: &RunContext<'_>, root: &str, classes: &[String]) -> Re
     Ok(gradle_step(context, root, RUN_TESTS)?
         .args(&filter)
         .arg("--offline")
-        .shown_as(typed, &filter))
+        .reported_as(typed, &filter))
 }

@@ -59,8 +59,8 @@ pub fn prepare_workspace(context: &mut RunContext<'_>) {
     let workspace = context.workspace();
     let options = format!(
         "-Duser.home=\"{}\" -Djava.io.tmpdir=\"{}\" -XX:-UsePerfData",
-        workspace.shown("run/home").display(),
-        workspace.shown("run/tmp").display()
+        workspace.sandbox_path("run/home").display(),
+        workspace.sandbox_path("run/tmp").display()
     );
     context.toolchain.set("JAVA_TOOL_OPTIONS", options);
 }

@@ -39,7 +39,7 @@ pub fn user_settings_file(host: &Host) -> PathBuf {
 }
 
 pub fn prepare_workspace(context: &mut RunContext<'_>) {
-    let repository = context.workspace().shown(BUILD).join("maven");
+    let repository = context.workspace().sandbox_path(BUILD).join("maven");
     context.toolchain.set(
         "MAVEN_OPTS",
         format!("-Dmaven.repo.local={}", repository.display()),
@@ -49,9 +49,9 @@ pub fn prepare_workspace(context: &mut RunContext<'_>) {
 fn maven_step(context: &RunContext<'_>, root: &str) -> Step {
     let workspace = context.workspace();
     Step::new(root, ["mvn", "--batch-mode", "--fail-at-end", "--settings"])
-        .arg(workspace.shown(SETTINGS_FILE))
+        .arg(workspace.sandbox_path(SETTINGS_FILE))
         .arg("--global-settings")
-        .arg(workspace.shown(GLOBAL_SETTINGS_FILE))
+        .arg(workspace.sandbox_path(GLOBAL_SETTINGS_FILE))
         .args(TEST_OPTIONS)
 }
 
@@ -112,5 +112,5 @@ pub fn test_step(context: &RunContext<'_>, root: &str, classes: &[String]) -> St
     maven_step(context, root)
         .args(["--offline", "test"])
         .args(&filter)
-        .shown_as("mvn test", &filter)
+        .reported_as("mvn test", &filter)
 }

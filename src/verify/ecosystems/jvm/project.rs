@@ -214,7 +214,7 @@ fn run_build(context: &mut RunContext<'_>, step: Step) -> Result<Report> {
             TestCase::new(TestStatus::Broken, &detail),
         );
     }
-    report.account_for(&end, &[], &detail);
+    report.record_unexplained_end(&end, &[], &detail);
     Ok(report)
 }
 

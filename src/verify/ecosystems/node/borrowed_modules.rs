@@ -34,7 +34,7 @@ pub fn link(context: &mut RunContext<'_>, package: &Package, work_tree: &Path) -
         if theirs.is_dir() && !files.has(&path) && files.paths_in(&path).next().is_none() {
             // It becomes a real folder of links, since some tools write into the folder itself.
             let ours = workspace.make_folder(Path::new(TREE).join(&path))?;
-            link_entries(&theirs, &ours, work_tree, &workspace.shown(TREE))?;
+            link_entries(&theirs, &ours, work_tree, &workspace.sandbox_path(TREE))?;
             context.toolchain.readable.push(theirs);
         }
     }

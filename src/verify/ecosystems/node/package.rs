@@ -47,7 +47,7 @@ pub enum NodeRunner {
     NodeTest,
 }
 
-pub fn is_script(path: &str) -> bool {
+pub fn is_js_source(path: &str) -> bool {
     matches!(
         extension(path),
         "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "vue" | "svelte"
@@ -57,19 +57,35 @@ pub fn is_script(path: &str) -> bool {
 /// Named as a test, as vitest and jest want.
 pub fn is_marked_as_test(path: &str) -> bool {
     let name = file_name(path);
-    is_script(path)
+    is_js_source(path)
         && (name.contains(".test.")
             || name.contains(".spec.")
             || stem(path) == "test"
             || path.contains("__tests__/"))
 }
 
-/// The other runners also take whatever is in a folder of tests.
+/// mocha, ava, tape and `node --test` also take whatever is in a folder of tests.
 pub fn is_among_tests(path: &str) -> bool {
-    is_script(path)
+    is_js_source(path)
         && FileRole::of(path) == FileRole::Test
         && !is_sample(path)
         && !path.ends_with(".d.ts")
+}
+
+/// Whether a workspace's `patterns` name `folder`. One that starts with `!` leaves folders out.
+fn is_listed(patterns: &[&str], folder: &str) -> bool {
+    let matches = |pattern: &str| {
+        let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+        let glob = globset::GlobBuilder::new(pattern)
+            .literal_separator(true)
+            .build();
+        glob.is_ok_and(|glob| glob.compile_matcher().is_match(folder))
+    };
+    let is_left_out = patterns
+        .iter()
+        .filter_map(|pattern| pattern.strip_prefix('!'))
+        .any(matches);
+    !is_left_out && patterns.iter().copied().any(matches)
 }
 
 pub struct Package {
@@ -96,7 +112,8 @@ impl Package {
     pub fn all_in(files: &FileTree, root: &str) -> Result<Vec<Self>> {
         let is_real = |folder: &&str| {
             crate::domain::path::below(root, folder).is_some_and(|inside| {
-                !is_outside_product(inside) && !FileRole::of(&join(inside, "x")).is_test()
+                let is_test_data = FileRole::of(&join(inside, "index.js")).is_test();
+                !is_outside_product(inside) && !is_test_data
             })
         };
         files
@@ -136,7 +153,7 @@ impl Package {
 
     /// The dependencies that an install must bring.
     pub fn required_names(&self) -> impl Iterator<Item = &str> {
-        DEPENDENCY_LISTS[..2]
+        ["dependencies", "devDependencies"]
             .iter()
             .filter_map(|list| self.manifest[list].as_object())
             .flatten()
@@ -159,6 +176,30 @@ impl Package {
             || files.has(&join(&self.folder, "pnpm-workspace.yaml"))
     }
 
+    /// Whether this is a workspace whose patterns take in the package at `folder`.
+    fn has_member(&self, files: &FileTree, folder: &str) -> Result<bool> {
+        let workspaces = &self.manifest["workspaces"];
+        let listed = workspaces.as_array().or(workspaces["packages"].as_array());
+        let mut patterns: Vec<&str> = listed
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+            .collect();
+        let pnpm_file = files.text(&join(&self.folder, "pnpm-workspace.yaml"))?;
+        if let Some(list) = pattern!(r"(?m)^packages:(.*(?:\n[ #-].*|\n\r?$)*)")
+            .captures(&pnpm_file)
+            .and_then(|found| found.get(1))
+        {
+            patterns.extend(
+                pattern!(r"[!\w@.*][^\s,'\x22\]]*")
+                    .find_iter(list.as_str())
+                    .map(|found| found.as_str()),
+            );
+        }
+        let inside = crate::domain::path::below(&self.folder, folder).unwrap_or(folder);
+        Ok(is_listed(&patterns, inside))
+    }
+
     /// The folder in which its dependencies are installed: its workspace's, unless it has a lock file of its own.
     pub fn install_root(&self, files: &FileTree) -> Result<String> {
         if !self.folder.is_empty()
@@ -167,7 +208,7 @@ impl Package {
                 .any(|name| files.has(&join(&self.folder, name)))
         {
             for folder in folders_above(&self.folder) {
-                if Self::read(files, folder)?.is_workspace_root(files) {
+                if Self::read(files, folder)?.has_member(files, &self.folder)? {
                     return Ok(folder.into());
                 }
             }
@@ -255,5 +296,20 @@ mod tests {
             commands.contains("mocha") && commands.contains("xo") && !commands.contains("jest"),
             "{commands}"
         );
+    }
+
+    #[test]
+    fn a_workspace_holds_only_the_folders_that_it_lists() {
+        let patterns = ["./packages/*", "tools/**", "!packages/old"];
+        let cases = [
+            ("packages/a", true),
+            ("tools/a/b", true),
+            ("packages/a/b", false),
+            ("packages/old", false),
+            ("site", false),
+        ];
+        for (folder, expected) in cases {
+            assert_eq!(is_listed(&patterns, folder), expected, "{folder}");
+        }
     }
 }

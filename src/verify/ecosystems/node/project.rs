@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::manager::{Manager, add_node};
-use super::package::{MANIFEST, NodeRunner, Package, is_among_tests, is_marked_as_test, is_script};
+use super::package::{
+    MANIFEST, NodeRunner, Package, is_among_tests, is_js_source, is_marked_as_test,
+};
 use super::run::{PackageTests, build, run_lifecycle_scripts};
 use super::{install, types};
 use crate::domain::path::{RepoPath, below, extension, folder_and_above, folder_of, join, stem};
@@ -165,7 +167,7 @@ impl Project for NodeProject {
     }
 
     fn is_source(&self, path: &str) -> bool {
-        is_script(path)
+        is_js_source(path)
     }
 
     fn is_test_file(&self, path: &str) -> bool {
@@ -219,7 +221,7 @@ impl Project for NodeProject {
     fn activate(&self, context: &mut RunContext<'_>) -> Result<Option<Report>> {
         let programs = context
             .workspace()
-            .shown_in_tree(&join(&self.root, "node_modules/.bin"));
+            .sandbox_tree_path(&join(&self.root, "node_modules/.bin"));
         context.toolchain.prepend_path(programs);
         Ok(None)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::install::MANAGER_FACT;
-use super::package::{NodeRunner, Package, is_among_tests, is_script};
+use super::package::{NodeRunner, Package, is_among_tests, is_js_source};
 use super::results::read_results;
 use crate::domain::path::{RepoPath, below, folder_and_above, join};
 use crate::domain::run::TestStatus;
@@ -49,7 +49,8 @@ pub fn run_lifecycle_scripts(context: &mut RunContext<'_>, package: &Package) ->
 /// Runs the `build` script. Returns the report of its failure, or `None` if it worked.
 pub fn build(context: &mut RunContext<'_>, package: &Package) -> Result<Option<Report>> {
     let name = format!("{} run build", manager(context));
-    if context.run(script_step(context, package, "build").shown_as(&name, &[]))? == JobEnd::Exit(0)
+    if context.run(script_step(context, package, "build").reported_as(&name, &[]))?
+        == JobEnd::Exit(0)
     {
         return Ok(None);
     }
@@ -79,7 +80,8 @@ impl PackageTests<'_> {
         }
         let command = format!("{} test", manager(context));
         let name = join(&self.package.folder, &command);
-        let step = script_step(context, self.package, "test").shown_as(&command, &self.own_paths());
+        let step =
+            script_step(context, self.package, "test").reported_as(&command, &self.own_paths());
         let (mut report, end) = self.run_reporting(context, step)?;
         let output = context.tail();
         if report.cases.is_empty()
@@ -105,7 +107,7 @@ impl PackageTests<'_> {
                 report.add_command(&name, &end, &output)
             }
             JobEnd::Exit(..128) => {}
-            _ => report.account_for(&end, &[], &output),
+            _ => report.record_unexplained_end(&end, &[], &output),
         }
         Ok(report)
     }
@@ -144,7 +146,7 @@ impl PackageTests<'_> {
         }
         let command = self.runner.unwrap_or(NodeRunner::NodeTest).to_string();
         let mut step = Step::new(&self.package.folder, command.split(' '))
-            .shown_as(&command, &self.own_paths());
+            .reported_as(&command, &self.own_paths());
         // The adapter gives these runners their files.
         if !matches!(self.runner, Some(NodeRunner::Vitest | NodeRunner::Jest)) {
             step = step.args(paths);
@@ -157,7 +159,7 @@ impl PackageTests<'_> {
             context.toolchain.prepend_path(
                 context
                     .workspace()
-                    .shown_in_tree(&join(folder, "node_modules/.bin")),
+                    .sandbox_tree_path(&join(folder, "node_modules/.bin")),
             );
         }
         let (mut report, end) = self.run_reporting(context, step)?;
@@ -168,7 +170,7 @@ impl PackageTests<'_> {
                 TestCase::new(TestStatus::Broken, &context.tail()),
             );
         }
-        report.account_for(&end, &[], &context.tail());
+        report.record_unexplained_end(&end, &[], &context.tail());
         Ok(report)
     }
 
@@ -179,13 +181,13 @@ impl PackageTests<'_> {
         let only: Vec<_> = self
             .only
             .iter()
-            .map(|path| workspace.shown_in_tree(path))
+            .map(|path| workspace.sandbox_tree_path(path))
             .collect();
         workspace.write(
             format!("{ADAPTERS_FOLDER}/only.json"),
             serde_json::json!(only).to_string(),
         )?;
-        let preload = workspace.shown(ADAPTERS_FOLDER).join("preload.cjs");
+        let preload = workspace.sandbox_path(ADAPTERS_FOLDER).join("preload.cjs");
         let mut tap = TapReader::default();
         let end = context.run_reading(
             step.env(
@@ -227,7 +229,7 @@ impl PackageTests<'_> {
             exercised.extend(
                 files
                     .paths_in(package)
-                    .filter(|path| is_script(path))
+                    .filter(|path| is_js_source(path))
                     .cloned(),
             );
         }

@@ -69,7 +69,7 @@ pub fn build_changed_types(context: &mut RunContext<'_>, root: &str) -> Result<V
             continue;
         };
         let step = Step::new("", ["node"])
-            .arg(workspace.shown_in_tree(&join(compiler_folder, COMPILER)))
+            .arg(workspace.sandbox_tree_path(&join(compiler_folder, COMPILER)))
             .args(["--noEmit", "--listFiles", "--pretty", "false"]);
         let step = match folders_above(&path)
             .map(|folder| join(folder, "tsconfig.json"))
@@ -78,7 +78,7 @@ pub fn build_changed_types(context: &mut RunContext<'_>, root: &str) -> Result<V
             Some(settings) => step.args(["--project", &settings]),
             None => step
                 .args(["--target", "esnext", "--module", "nodenext"])
-                .arg(workspace.shown_in_tree(&path)),
+                .arg(workspace.sandbox_tree_path(&path)),
         };
         let (mut listed, mut with_errors) = (Vec::new(), Vec::new());
         context.run_reading(step, |line| {

@@ -146,7 +146,7 @@ fn use_own_environment(
 }
 
 fn create_venv(context: &mut RunContext<'_>, uv: &Path, interpreter: &Interpreter) -> Result<()> {
-    let venv = context.workspace().shown(VENV);
+    let venv = context.workspace().sandbox_path(VENV);
     context.toolchain.add_program(uv);
     context
         .toolchain
@@ -174,7 +174,10 @@ fn uv_step(context: &RunContext<'_>, root: &str, uv: &Path, arguments: &[&str]) 
     }
     // A hard link would let tests write into the cache.
     step.env("UV_LINK_MODE", "copy")
-        .env("UV_CACHE_DIR", context.workspace().shown(BUILD).join("uv"))
+        .env(
+            "UV_CACHE_DIR",
+            context.workspace().sandbox_path(BUILD).join("uv"),
+        )
         .envs(uv::index_variables(context.side.host, false))
 }
 
@@ -342,9 +345,9 @@ pub fn activate(context: &mut RunContext<'_>, root: &str) -> Result<Option<Repor
     {
         let source = join(folder, "src");
         if files.paths_in(&source).next().is_some() && !files.has(&join(&source, "__init__.py")) {
-            import_path.push(workspace.shown_in_tree(&source));
+            import_path.push(workspace.sandbox_tree_path(&source));
         }
-        import_path.push(workspace.shown_in_tree(folder));
+        import_path.push(workspace.sandbox_tree_path(folder));
     }
     context.toolchain.set(
         "PYTHONPATH",

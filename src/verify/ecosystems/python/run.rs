@@ -50,7 +50,7 @@ const PYTEST_NO_TESTS: i32 = 5;
 const EXTENSION_SOURCES: [&str; 8] = ["c", "h", "cc", "cpp", "hpp", "pyx", "pxd", "rs"];
 
 fn python_step(context: &RunContext<'_>, root: &str) -> Step {
-    let adapters = context.workspace().shown(ADAPTERS_FOLDER);
+    let adapters = context.workspace().sandbox_path(ADAPTERS_FOLDER);
     let import_path = context
         .toolchain
         .env
@@ -111,14 +111,14 @@ pub fn run(
             .arg("pytest")
             .args(PYTEST_OPTIONS)
             .args(&targets)
-            .shown_as("pytest", &targets),
+            .reported_as("pytest", &targets),
         PythonRunner::Unittest => {
             let folders = discovery_folders(files, root, &suite.only);
             step.arg("tribunal_unittest")
                 .args(folders)
                 .arg("--")
                 .args(&targets)
-                .shown_as("python -m unittest", &targets)
+                .reported_as("python -m unittest", &targets)
         }
     };
     let end = context.run(step)?;
@@ -142,7 +142,7 @@ pub fn run(
         {
             report.add_crash(&format!("the runner {end} before its tests did\n{output}"));
         }
-        _ => report.account_for(&end, &[PYTEST_NO_TESTS], &output),
+        _ => report.record_unexplained_end(&end, &[PYTEST_NO_TESTS], &output),
     }
     report.exercised = exercised_files(context, root)?;
     if suite.only.is_empty() {
@@ -252,7 +252,7 @@ fn check_changed_stubs(
     }
     let paths = stubs
         .iter()
-        .map(|path| context.workspace().shown_in_tree(path));
+        .map(|path| context.workspace().sandbox_tree_path(path));
     let step = python_step(context, root)
         .args([
             "-m",

@@ -60,6 +60,7 @@ pub fn find_projects(files: &FileTree) -> Result<BTreeMap<String, TestFolders>> 
 
 fn runner_of(files: &FileTree, folder: &str) -> Result<Option<RubyRunner>> {
     let mut has_specs = false;
+    let mut uses_rspec = false;
     let mut uses_minitest = false;
     for path in files.paths_in(folder) {
         if extension(path) != "rb" || !is_own_code(path) {
@@ -67,12 +68,12 @@ fn runner_of(files: &FileTree, folder: &str) -> Result<Option<RubyRunner>> {
         }
         has_specs |= path.ends_with("_spec.rb");
         match runner_named_in(&files.text(path)?) {
-            Some(RubyRunner::Rspec) if has_specs => return Ok(Some(RubyRunner::Rspec)),
+            Some(RubyRunner::Rspec) => uses_rspec = true,
             Some(RubyRunner::Minitest) => uses_minitest = true,
-            _ => {}
+            None => {}
         }
     }
-    if uses_minitest {
+    if uses_minitest && !(uses_rspec && has_specs) {
         Ok(Some(RubyRunner::Minitest))
     } else if has_specs {
         // An RSpec file can be a bare `describe` block.

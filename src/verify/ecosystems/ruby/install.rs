@@ -41,7 +41,7 @@ pub fn add_ruby(toolchain: &mut Toolchain) -> Result<PathBuf> {
 
 /// New gems go into the workspace, so the user's own are never written to.
 pub fn prepare_workspace(context: &mut RunContext<'_>) {
-    let gems = context.workspace().shown(BUILD).join("gems");
+    let gems = context.workspace().sandbox_path(BUILD).join("gems");
     context.toolchain.set("GEM_HOME", gems);
 }
 
@@ -49,7 +49,7 @@ pub fn install(context: &mut RunContext<'_>, root: &str, runners: &[RubyRunner])
     add_ruby(&mut context.toolchain)?;
     prepare_workspace(context);
     if let Some(gemfile) = gemfile(context.files(), root) {
-        let gemfile = context.workspace().shown_in_tree(&gemfile);
+        let gemfile = context.workspace().sandbox_tree_path(&gemfile);
         context.toolchain.set("BUNDLE_GEMFILE", gemfile);
         return install_bundle(context, root);
     }

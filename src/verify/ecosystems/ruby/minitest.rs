@@ -16,11 +16,15 @@ pub fn run(context: &mut RunContext<'_>, root: &str, tests: &[String]) -> Result
     let by_hand = format!("ruby {LOAD_PATH} -e 'ARGV.each {{ |file| require file }}'");
     let step = ruby_step(context, root)?
         .arg(LOAD_PATH)
-        .arg(workspace.shown(ADAPTERS_FOLDER).join(MINITEST_ADAPTER))
+        .arg(
+            workspace
+                .sandbox_path(ADAPTERS_FOLDER)
+                .join(MINITEST_ADAPTER),
+        )
         .args(tests)
         // Both sides then shuffle their tests in the same way.
         .env("SEED", "1")
-        .shown_as(&typed_command(context, root, &by_hand), tests);
+        .reported_as(&typed_command(context, root, &by_hand), tests);
     let end = context.run(step)?;
     let events = read_events(workspace, |errors, message| {
         classify(workspace, errors, message)
@@ -32,7 +36,7 @@ pub fn run(context: &mut RunContext<'_>, root: &str, tests: &[String]) -> Result
             context.tail()
         ));
     }
-    report.account_for(&end, &[], &context.tail());
+    report.record_unexplained_end(&end, &[], &context.tail());
     report.exercised = loaded_files(workspace)?;
     Ok(report)
 }

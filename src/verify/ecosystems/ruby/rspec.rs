@@ -61,9 +61,9 @@ pub fn run(context: &mut RunContext<'_>, root: &str, targets: &[String]) -> Resu
             "json",
             "--out",
         ])
-        .arg(workspace.shown(REPORT_FILE))
+        .arg(workspace.sandbox_path(REPORT_FILE))
         .args(targets)
-        .shown_as(&typed_command(context, root, "rspec"), targets);
+        .reported_as(&typed_command(context, root, "rspec"), targets);
     let end = context.run(step)?;
     let mut report = Report::default();
     if !workspace.has(REPORT_FILE) {
@@ -80,7 +80,7 @@ pub fn run(context: &mut RunContext<'_>, root: &str, targets: &[String]) -> Resu
             )),
         }
     }
-    report.account_for(&end, &[], &context.tail());
+    report.record_unexplained_end(&end, &[], &context.tail());
     report.exercised.extend(loaded_files(workspace)?);
     Ok(report)
 }
@@ -96,7 +96,7 @@ fn to_report(mut written: RspecReport, workspace: &Workspace, root: &str) -> Rep
         let name = pattern!(r"0x[0-9a-f]{8,}").replace_all(&example.full_description, "0x");
         let case = to_case(example, workspace).in_file(Some(file.clone()));
         report.add(TestId::new(file.as_str(), name.trim()), case);
-        // Ruby does not list a file that RSpec loads.
+        // RSpec reads its files with `load`, which keeps them out of `$LOADED_FEATURES`.
         report.exercised.insert(file);
     }
     if written.summary.errors_outside_of_examples_count > 0 {
@@ -145,7 +145,7 @@ mod tests {
     fn statuses(examples: &Value, errors: usize) -> Vec<String> {
         let workspace = Workspace {
             on_disk: "/w".into(),
-            shown_at: "/w".into(),
+            sandbox_root: "/w".into(),
         };
         let written =
             json!({"examples": examples, "summary": {"errors_outside_of_examples_count": errors}});

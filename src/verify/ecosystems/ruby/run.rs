@@ -20,7 +20,7 @@ pub fn ruby_step(context: &RunContext<'_>, root: &str) -> Result<Step> {
         options += " -rbundler/setup";
     }
     Ok(Step::new(root, ["ruby"])
-        .env("RUBYLIB", workspace.shown(ADAPTERS_FOLDER))
+        .env("RUBYLIB", workspace.sandbox_path(ADAPTERS_FOLDER))
         .env("RUBYOPT", options))
 }
 

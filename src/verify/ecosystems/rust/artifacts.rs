@@ -95,11 +95,11 @@ impl BuildLog {
 /// Where an artifact's `.d` file can be, from the workspace's root. Only those that exist are returned.
 fn dependency_lists(artifact: &Artifact, workspace: &Workspace) -> Result<Vec<PathBuf>> {
     let mut lists = Vec::new();
-    for output in artifact
-        .filenames
-        .iter()
-        .filter_map(|path| path.as_std_path().strip_prefix(&workspace.shown_at).ok())
-    {
+    for output in artifact.filenames.iter().filter_map(|path| {
+        path.as_std_path()
+            .strip_prefix(&workspace.sandbox_root)
+            .ok()
+    }) {
         let folder = output.parent().unwrap_or(Path::new(""));
         let name = output.file_stem().unwrap_or_default().to_string_lossy();
         lists.push(output.with_extension("d"));

@@ -99,8 +99,11 @@ pub fn prepare_workspace(context: &mut RunContext<'_>) -> Result<()> {
         settings.to_string(),
     )?;
     let toolchain = &mut context.toolchain;
-    toolchain.set("CARGO_HOME", workspace.shown(OWN_CARGO_HOME));
-    toolchain.set("CARGO_TARGET_DIR", workspace.shown(BUILD).join("cargo"));
+    toolchain.set("CARGO_HOME", workspace.sandbox_path(OWN_CARGO_HOME));
+    toolchain.set(
+        "CARGO_TARGET_DIR",
+        workspace.sandbox_path(BUILD).join("cargo"),
+    );
     toolchain.set("CARGO_NET_OFFLINE", "true");
     // A project's own settings could change the output that is read.
     toolchain.set("CARGO_TERM_QUIET", "false");

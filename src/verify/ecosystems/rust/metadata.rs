@@ -72,7 +72,7 @@ impl CargoWorkspace {
         if end != JobEnd::Exit(0) {
             return Ok(None);
         }
-        Self::parse(&json, &context.workspace().shown_in_tree("")).map(Some)
+        Self::parse(&json, &context.workspace().sandbox_tree_path("")).map(Some)
     }
 
     fn parse(json: &str, top: &Path) -> Result<Self> {

@@ -252,7 +252,7 @@ impl<'a> CargoRun<'a> {
                     TestCase::new(TestStatus::Broken, &errors),
                 );
             }
-            report.account_for(&end, &[], &context.tail());
+            report.record_unexplained_end(&end, &[], &context.tail());
             return Ok(report);
         }
         report
@@ -295,20 +295,20 @@ impl<'a> CargoRun<'a> {
         let mut transcript = Transcript::new(self.root, log.program_sources(context.workspace()));
         let step = Step::new(self.root, ["cargo", "test", "--no-fail-fast"])
             .args(&arguments.passed)
-            .shown_as("cargo test", &arguments.shown);
+            .reported_as("cargo test", &arguments.shown);
         let end = context.run_reading(step, |line| {
             transcript.read(line);
             Some(line.into())
         })?;
         let mut report = transcript.finish(matches!(end, JobEnd::Exit(_)));
-        report.account_for(&end, &[], &context.tail());
+        report.record_unexplained_end(&end, &[], &context.tail());
         Ok(report)
     }
 
     fn nextest(&self, context: &mut RunContext<'_>, arguments: &CargoArguments) -> Result<Report> {
         const REPORT: &str = "run/nextest.xml";
         let workspace = context.workspace();
-        let report_path = toml::Value::from(workspace.shown(REPORT).display().to_string());
+        let report_path = toml::Value::from(workspace.sandbox_path(REPORT).display().to_string());
         let settings = workspace.write(
             "run/nextest.toml",
             format!("[profile.tribunal.junit]\npath = {report_path}\n"),
@@ -329,7 +329,7 @@ impl<'a> CargoRun<'a> {
             settings.display()
         ))
         .args(&arguments.passed);
-        let end = context.run(step.shown_as("cargo nextest run", &arguments.shown))?;
+        let end = context.run(step.reported_as("cargo nextest run", &arguments.shown))?;
         let mut report = Report::default();
         if workspace.has(REPORT) {
             match junit::parse(&workspace.read(REPORT)?) {
@@ -337,7 +337,7 @@ impl<'a> CargoRun<'a> {
                 Err(error) => report.add_crash(&error.message),
             }
         }
-        report.account_for(&end, &[NEXTEST_NO_TESTS], &context.tail());
+        report.record_unexplained_end(&end, &[NEXTEST_NO_TESTS], &context.tail());
         Ok(report)
     }
 }

@@ -9,18 +9,22 @@ module TribunalEvents
   FILE = File.open("#{__dir__}/../reports/events-#{Process.pid}.jsonl", 'a')
   FILE.sync = true
 
+  #: (String, **untyped) -> void
   def self.emit(event, **fields)
     FILE.write("#{JSON.generate({ event: event, **fields })}\n")
   end
 
+  #: (Object) -> String
   def self.text(value)
     value.to_s.dup.force_encoding('UTF-8').scrub
   end
 
+  #: (Exception) -> Hash[Symbol, untyped]
   def self.describe(error)
     { types: error.class.ancestors.map(&:to_s), raised_in: error.backtrace_locations&.first&.absolute_path }
   end
 
+  #: (Minitest::Result) -> void
   def self.emit_result(result)
     status = result.passed? ? 'pass' : 'fail'
     # The number in the name of an `it` block changes when a block is added above it.
@@ -30,11 +34,13 @@ module TribunalEvents
                  errors: result.failures.map { |failure| describe(failure.error) })
   end
 
+  #: (Minitest::Result) -> void
   def record(result)
     TribunalEvents.emit_result(result)
     super
   end
 
+  #: () -> void
   def report
     TribunalEvents.emit('finished')
     super
