@@ -19,17 +19,16 @@ pub fn describe(runs: &[Run]) -> String {
 
 fn details(run: &Run) -> Vec<String> {
     let mut lines = Vec::new();
-    if run.kind != RunKind::Proof {
-        let notable: Vec<&TestResult> = run.tests.iter().filter(|test| is_notable(test)).collect();
-        lines.extend(
-            notable
-                .iter()
-                .take(TESTS_NAMED)
-                .map(|test| format!("{:13}{}", test.class, test.name)),
-        );
-        if notable.len() > TESTS_NAMED {
-            lines.push(format!("and {} more", notable.len() - TESTS_NAMED));
-        }
+    let notable: Vec<&TestResult> = run
+        .tests
+        .iter()
+        .filter(|test| is_notable(run.kind, test))
+        .collect();
+    for test in notable.iter().take(TESTS_NAMED) {
+        lines.push(format!("{:13}{}", test.class, test.name));
+    }
+    if notable.len() > TESTS_NAMED {
+        lines.push(format!("and {} more", notable.len() - TESTS_NAMED));
     }
     lines.extend(run.notes.iter().cloned());
     if !run.selection.is_empty() {
@@ -43,7 +42,13 @@ fn details(run: &Run) -> Vec<String> {
     lines
 }
 
-/// The summary counts the tests that pass, and those that are skipped on both sides.
-fn is_notable(test: &TestResult) -> bool {
-    test.class != TestClass::Pass && test.not_run != Some(NotRun::Skipped)
+/// Whether a test is named on a line of its own. The run's summary speaks for the others.
+fn is_notable(kind: RunKind, test: &TestResult) -> bool {
+    match kind {
+        RunKind::Proof => false,
+        RunKind::RevertedFix => test.class == TestClass::Fixed,
+        RunKind::Tests | RunKind::Check => {
+            test.class != TestClass::Pass && test.not_run != Some(NotRun::Skipped)
+        }
+    }
 }
