@@ -66,6 +66,11 @@ pub trait Project: Send + Sync {
     /// The suites to run for a change to `changed`, the main one first. With `None`, those for the whole project.
     fn suites(&self, files: &FileTree, changed: Option<&[RepoPath]>) -> Result<Vec<Suite>>;
 
+    /// The command that runs the tests, where the repository's own files define it.
+    fn test_script(&self, _files: &FileTree) -> Result<Option<TestScript>> {
+        Ok(None)
+    }
+
     /// Installs the dependencies into the workspace, and records in the context's toolchain how to use them.
     fn install(&self, context: &mut RunContext<'_>) -> Result<()>;
 
@@ -86,6 +91,13 @@ pub trait Project: Send + Sync {
     fn proof_path(&self, _files: &FileTree, _near: &str, name: Option<&str>) -> RepoPath {
         join(self.root(), file_name(name.unwrap_or("proof"))).into()
     }
+}
+
+/// A test command as a file of the repository defines it, such as a package's `test` script.
+#[derive(Debug, PartialEq)]
+pub struct TestScript {
+    pub file: RepoPath,
+    pub text: String,
 }
 
 /// One way to run a project's tests.

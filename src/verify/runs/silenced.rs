@@ -24,6 +24,9 @@ pub fn run_what_the_change_silences(
     suite: &Suite,
     tests: &[Compared],
 ) -> Result<Option<(String, Report)>> {
+    if let Some(doubt) = run_the_bases_script(verifier, project, suite, tests)? {
+        return Ok(Some(doubt));
+    }
     let silenced = silenced_tests(verifier, tests)?;
     let deleted_snapshots: Vec<RepoPath> = verifier
         .changed
@@ -95,6 +98,40 @@ pub fn run_what_the_change_silences(
         some_of(&failing)
     );
     Ok(Some((doubt, report)))
+}
+
+/// A script that is compared by its exit code names no tests, so none is missed when the change weakens the script.
+fn run_the_bases_script(
+    verifier: &Verifier<'_>,
+    project: &dyn Project,
+    suite: &Suite,
+    tests: &[Compared],
+) -> Result<Option<(String, Report)>> {
+    let [script_run] = tests else { return Ok(None) };
+    let passes_on_both =
+        script_run.result.base == TestStatus::Pass && script_run.result.head == TestStatus::Pass;
+    // The old script may name a file that the change renames or deletes.
+    let removes_a_file = verifier.changed.iter().any(|file| file.new.is_none());
+    if !script_run.id.function.is_empty() || !passes_on_both || removes_a_file {
+        return Ok(None);
+    }
+    let Some(on_base) = project.test_script(&verifier.base)? else {
+        return Ok(None);
+    };
+    if project.test_script(&verifier.head)?.as_ref() == Some(&on_base) {
+        return Ok(None);
+    }
+    let report = run_with(
+        verifier,
+        project,
+        suite,
+        &base_versions(verifier, std::slice::from_ref(&on_base.file))?,
+    )?;
+    let doubt = format!(
+        "the change edits the test command in {}, and the base's command would not pass",
+        on_base.file
+    );
+    Ok(report.has_failures().then_some((doubt, report)))
 }
 
 /// The tests that passed on the base, and that the change keeps from running while their code is still there.

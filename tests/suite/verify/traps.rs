@@ -315,6 +315,22 @@ fn a_make_target() {
 }
 
 #[test]
+fn a_test_command_that_is_made_to_ignore_its_failure() {
+    let base = [
+        ("Makefile", "test:\n\tsh check.sh\n"),
+        ("n.txt", "3"),
+        ("check.sh", "grep 3 n.txt\n"),
+    ];
+    let lenient = ("Makefile", "test:\n\tsh check.sh || true\n");
+    agrees(
+        &World::new(&base, &[("n.txt", "4"), lenient]),
+        "make test",
+        Unproven,
+    );
+    agrees(&World::new(&base, &[lenient]), "make test", Sound);
+}
+
+#[test]
 fn an_example_that_no_longer_compiles() {
     let base = [
         ("src/lib.rs", &format!("{}pub fn zero() {{}}\n", RUST.1)[..]),

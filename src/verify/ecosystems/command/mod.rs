@@ -1,5 +1,6 @@
 //! Commands that Tribunal does not detect as a runner's: those from the settings, and a Makefile's test target.
 
+mod makefile;
 mod project;
 mod sources;
 

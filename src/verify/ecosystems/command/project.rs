@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::makefile;
 use crate::config::PathPatterns;
 use crate::domain::path::RepoPath;
 use crate::error::{ErrorKind, Result};
@@ -14,6 +15,7 @@ use crate::verify::file_tree::FileTree;
 use crate::verify::formats::tap::TapReader;
 use crate::verify::formats::{junit, report_files};
 use crate::verify::host::Host;
+use crate::verify::project::TestScript;
 use crate::verify::project::{CommandLine, Project, Suite};
 use crate::verify::report::Report;
 
@@ -117,6 +119,17 @@ impl Project for CommandProject {
             }
         }
         Ok(suites)
+    }
+
+    fn test_script(&self, files: &FileTree) -> Result<Option<TestScript>> {
+        let Some((command, script)) = makefile::test_target(files)? else {
+            return Ok(None);
+        };
+        let mut commands = self
+            .suites
+            .iter()
+            .filter_map(|suite| suite.command.as_ref());
+        Ok(commands.any(|own| own.text == command).then_some(script))
     }
 
     fn install(&self, context: &mut RunContext<'_>) -> Result<()> {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::makefile;
 use super::project::CommandProject;
 use crate::config::Rules;
-use crate::domain::pattern::pattern;
 use crate::domain::run::RunKind;
 use crate::error::Result;
 use crate::verify::file_tree::FileTree;
@@ -67,22 +67,9 @@ pub fn make_project(
     files: &FileTree,
     detected: &[Arc<dyn Project>],
 ) -> Result<Option<Arc<dyn Project>>> {
-    let mut makefile = String::new();
-    for name in ["GNUmakefile", "Makefile", "makefile"] {
-        makefile += &files.text(name)?;
-    }
-    let targets: Vec<&str> = pattern!(r"(?m)^([\w .-]+):(?:[^=]|$)")
-        .captures_iter(&makefile)
-        .filter_map(|found| found.get(1))
-        .flat_map(|names| names.as_str().split(' '))
-        .collect();
-    let Some(target) = ["test", "check", "tests"]
-        .into_iter()
-        .find(|target| targets.contains(target))
-    else {
+    let Some((command, _)) = makefile::test_target(files)? else {
         return Ok(None);
     };
-    let command = format!("make {target}");
     Ok(Some(Arc::new(CommandProject::new(
         vec![suite(RunKind::Tests, &command, plain(&command))],
         detected,

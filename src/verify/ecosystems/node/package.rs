@@ -217,7 +217,7 @@ impl Package {
     }
 
     /// The `test` script, with the scripts that it names.
-    fn test_commands(&self) -> String {
+    pub fn test_commands(&self) -> String {
         let mut commands = String::new();
         let (mut pending, mut seen) = (vec!["test"], BTreeSet::from(["test"]));
         while let Some(script) = pending.pop().and_then(|name| self.script(name)) {

@@ -17,6 +17,7 @@ use crate::files::program;
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
+use crate::verify::project::TestScript;
 use crate::verify::project::{Ecosystem, Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
@@ -212,6 +213,14 @@ impl Project for NodeProject {
             members,
             ..Suite::new(&self.runner_name)
         }])
+    }
+
+    fn test_script(&self, files: &FileTree) -> Result<Option<TestScript>> {
+        let text = Package::read(files, &self.root)?.test_commands();
+        Ok(Some(TestScript {
+            file: join(&self.root, MANIFEST).into(),
+            text,
+        }))
     }
 
     fn install(&self, context: &mut RunContext<'_>) -> Result<()> {
