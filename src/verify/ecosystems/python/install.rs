@@ -240,7 +240,7 @@ fn resolution_date(context: &RunContext<'_>, interpreter: &Interpreter) -> Resul
     Ok(context.commit_date()?.max(python_is_supported))
 }
 
-/// Tries wheels alone first, which runs no package's code, and then looser and looser ways.
+/// Tries looser and looser ways. Only a trusted commit may build from source, and only wheels may use credentials.
 fn install_packages(
     context: &mut RunContext<'_>,
     uv: &Path,
@@ -260,10 +260,13 @@ fn install_packages(
             .downloading()
     };
     let is_trusted = context.side.access == InstallAccess::Trusted;
-    if context.run(wheels_only(context, &[versions]))? == JobEnd::Exit(0)
-        || (is_trusted
-            && context.run(step(context, &[versions], packages).installing())? == JobEnd::Exit(0))
+    // Wheels alone can resolve to older versions than the project's own install gets, so they come second.
+    if is_trusted
+        && context.run(step(context, &[versions], packages).installing())? == JobEnd::Exit(0)
     {
+        return Ok(());
+    }
+    if context.run(wheels_only(context, &[versions]))? == JobEnd::Exit(0) {
         return Ok(());
     }
     if !is_trusted {
