@@ -13,6 +13,7 @@ use crate::domain::run::{Outcome, Run, RunKind, TestStatus};
 use crate::domain::text::{count, some_of};
 use crate::error::Result;
 use crate::verify::ecosystems::command;
+use crate::verify::file_tree::FileTree;
 use crate::verify::plan::{projects_to_test, related_tests};
 use crate::verify::project::{Project, Suite};
 use crate::verify::verifier::Verifier;
@@ -53,13 +54,11 @@ pub fn verify_change(
         for suite in project.suites(&verifier.head, reach)? {
             let feeds_reverted_run =
                 suite.kind == RunKind::Tests && options.kinds.contains(RunKind::RevertedFix);
-            if options.kinds.contains(suite.kind) || feeds_reverted_run {
-                let comparisons = results.run_suite(project.as_ref(), suite)?;
-                tested.extend(
-                    comparisons
-                        .into_iter()
-                        .map(|(suite, comparison)| (project.as_ref(), suite, comparison)),
-                );
+            if !options.kinds.contains(suite.kind) && !feeds_reverted_run {
+                continue;
+            }
+            if let Some((suite, comparison)) = results.run_suite(project.as_ref(), suite)? {
+                tested.push((project.as_ref(), suite, comparison));
             }
         }
     }
@@ -132,6 +131,13 @@ fn best_reverted_run(
         }
     }
     Ok(best)
+}
+
+fn count_test_files(project: &dyn Project, files: &FileTree) -> usize {
+    files
+        .paths_in(project.root())
+        .filter(|path| project.is_test_file(path))
+        .count()
 }
 
 /// The added and edited files of code, each of which some run must build or load.
@@ -223,20 +229,18 @@ impl Results<'_, '_> {
             [] => "the whole suite".to_owned(),
             members => format!("the packages that it can reach ({})", some_of(members)),
         };
+        if suite.kind != RunKind::Tests {
+            return Ok(whole);
+        }
         let stops_at_related =
             verifier.rules.test_scope == TestScope::Related && !verifier.options.every_project;
         let wants_early_result = suite.variant.is_none()
             && !verifier.options.is_before_push
             && self.will_be_slow(project, suite)?;
-        if suite.kind != RunKind::Tests || !(stops_at_related || wants_early_result) {
+        if !stops_at_related && !wants_early_result {
             return Ok(whole);
         }
         let related = related_tests(project, &verifier.head, &verifier.changed_paths())?;
-        let test_files = verifier
-            .head
-            .paths_in(project.root())
-            .filter(|path| project.is_test_file(path))
-            .count();
         let subset = format!(
             "only the {} related to the change",
             count(related.len(), "test file")
@@ -248,7 +252,7 @@ impl Results<'_, '_> {
             suite.only = related;
             return Ok(format!("{subset}, as the settings choose"));
         }
-        if related.len() * 2 <= test_files {
+        if related.len() * 2 <= count_test_files(project, &verifier.head) {
             let mut early = compare_suite(verifier, project, &suite.restricted_to(related))?.run;
             early.summary = format!(
                 "{} in the related tests; the whole suite has not run yet",
@@ -269,12 +273,7 @@ impl Results<'_, '_> {
         let Verifier { executor, head, .. } = self.verifier;
         let is_slow = match executor.last_duration_ms(project, suite) {
             Some(duration_ms) => duration_ms > SLOW_SUITE_MS,
-            None => {
-                head.paths_in(project.root())
-                    .filter(|path| project.is_test_file(path))
-                    .count()
-                    >= MANY_TEST_FILES
-            }
+            None => count_test_files(project, head) >= MANY_TEST_FILES,
         };
         Ok(is_slow
             && executor
