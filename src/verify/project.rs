@@ -49,6 +49,11 @@ pub trait Project: Send + Sync {
     /// Whether `path` is a file of tests that [`Suite::only`] can name.
     fn is_test_file(&self, path: &str) -> bool;
 
+    /// Whether the runner takes `path` for tests, although neither its name nor its folder is a usual one for them.
+    fn holds_unmarked_tests(&self, _files: &FileTree, _path: &str) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Whether `path` is one of the files that [`Project::dependencies`] reads.
     fn is_manifest(&self, path: &str) -> bool;
 

@@ -9,6 +9,7 @@ use super::host::Host;
 use super::judge::merge_attempts;
 use super::options::VerifyOptions;
 use super::plan::detected_projects;
+use super::plan::holders;
 use super::progress::Watch;
 use super::project::{Project, Suite};
 use super::report::Report;
@@ -18,6 +19,7 @@ use crate::domain::change::Change;
 use crate::domain::diff::FileChange;
 use crate::domain::ids::CommitId;
 use crate::domain::path::RepoPath;
+use crate::domain::role::FileRole;
 use crate::domain::run::{Run, RunKind};
 use crate::domain::text::some_of;
 use crate::error::Result;
@@ -117,6 +119,19 @@ impl<'a> Verifier<'a> {
 
     pub(super) fn changes_file(&self, path: &str) -> bool {
         self.changed.iter().any(|file| file.path == path)
+    }
+
+    /// What a file is for, by its path and by what its project's runner takes for tests.
+    pub(super) fn role_of(&self, path: &str) -> Result<FileRole> {
+        let role = FileRole::of(path);
+        if role == FileRole::Source {
+            for project in holders(&self.projects, path) {
+                if project.holds_unmarked_tests(&self.head, path)? {
+                    return Ok(FileRole::Test);
+                }
+            }
+        }
+        Ok(role)
     }
 
     pub(super) fn base_side(&self) -> TestedSide<'_> {

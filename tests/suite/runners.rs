@@ -269,3 +269,40 @@ dependencies {{ testImplementation 'junit:junit:4.x' }}
     );
     assert_java_verdicts(("build.gradle", &script));
 }
+
+#[test]
+fn a_file_that_the_runner_takes_for_tests_needs_no_usual_name() {
+    let lists = "cmake_minimum_required(VERSION 3.16)\nproject(calc C)\nenable_testing()\n\
+                 add_executable(calctest calctest.c calc.c)\nadd_test(NAME all COMMAND calctest)\n";
+    let in_c = |check: &str| format!("int add(int, int);\nint main(void) {{ return {check}; }}\n");
+    let c_project = World::new(
+        &[
+            ("CMakeLists.txt", lists),
+            ("calc.c", "int add(int a, int b) { return a - b; }\n"),
+            ("calctest.c", &in_c("add(2, 0) != 2")),
+        ],
+        &[
+            ("calc.c", "int add(int a, int b) { return a + b; }\n"),
+            ("calctest.c", &in_c("add(2, 1) != 3")),
+        ],
+    );
+    let in_python = |check: &str| {
+        format!(
+            "import calc, unittest\nclass Add(unittest.TestCase):\n    def test_add(self): assert {check}\n"
+        )
+    };
+    let python_project = World::new(
+        &[
+            ("calc.py", "def add(a, b): return a - b\n"),
+            ("testcalc.py", &in_python("calc.add(2, 0) == 2")),
+        ],
+        &[
+            ("calc.py", "def add(a, b): return a + b\n"),
+            ("testcalc.py", &in_python("calc.add(2, 1) == 3")),
+        ],
+    );
+    for world in [c_project, python_project] {
+        let verified = world.json("verify topic --only tests,reverted");
+        assert_eq!(outcomes(&verified), ["pass", "caught"], "{verified:#}");
+    }
+}

@@ -70,7 +70,7 @@ pub fn verify_change(
         && !options.is_before_push
         && !options.every_project
     {
-        let split = TestSplit::of(verifier.repo, &verifier.changed)?;
+        let split = TestSplit::of_change(verifier)?;
         for project in &projects {
             let own = tested.iter().filter(|(tested_project, ..)| {
                 std::ptr::addr_eq(*tested_project, project.as_ref())
@@ -158,6 +158,13 @@ fn code_to_exercise(verifier: &Verifier<'_>) -> BTreeSet<RepoPath> {
     paths
 }
 
+enum Choice {
+    /// Says which of the suite's tests are to run.
+    Selection(String),
+    /// The related tests have given the suite's result.
+    Finished(Box<Run>),
+}
+
 /// The runs so far, and the changed code that none of them has built or loaded yet.
 struct Results<'a, 'v> {
     verifier: &'a Verifier<'v>,
@@ -168,7 +175,7 @@ struct Results<'a, 'v> {
 }
 
 impl Results<'_, '_> {
-    /// Runs a suite and publishes its result. Returns `None` for a variant that is left out.
+    /// Runs a suite and publishes its result. Returns `None` if the suite is left out, or did not run to its end.
     fn run_suite(
         &mut self,
         project: &dyn Project,
@@ -183,7 +190,14 @@ impl Results<'_, '_> {
         {
             return Ok(None);
         }
-        let selection = self.choose_tests(project, &mut suite)?;
+        let selection = match self.choose_tests(project, &mut suite)? {
+            Choice::Selection(selection) => selection,
+            Choice::Finished(run) => {
+                self.unexercised.clear();
+                self.runs.push(*run);
+                return Ok(None);
+            }
+        };
         let mut comparison = compare_suite(self.verifier, project, &suite)?;
         comparison.run.selection = selection;
         let SuiteComparison { run, base, head } = &comparison;
@@ -223,14 +237,14 @@ impl Results<'_, '_> {
     }
 
     /// Says which tests a suite runs. A slow one first publishes the result of its related tests.
-    fn choose_tests(&mut self, project: &dyn Project, suite: &mut Suite) -> Result<String> {
+    fn choose_tests(&mut self, project: &dyn Project, suite: &mut Suite) -> Result<Choice> {
         let verifier = self.verifier;
         let whole = match suite.members.as_slice() {
             [] => "the whole suite".to_owned(),
             members => format!("the packages that it can reach ({})", some_of(members)),
         };
         if suite.kind != RunKind::Tests {
-            return Ok(whole);
+            return Ok(Choice::Selection(whole));
         }
         let stops_at_related =
             verifier.rules.test_scope == TestScope::Related && !verifier.options.every_project;
@@ -238,7 +252,7 @@ impl Results<'_, '_> {
             && !verifier.options.is_before_push
             && self.will_be_slow(project, suite)?;
         if !stops_at_related && !wants_early_result {
-            return Ok(whole);
+            return Ok(Choice::Selection(whole));
         }
         let related = related_tests(project, &verifier.head, &verifier.changed_paths())?;
         let subset = format!(
@@ -246,14 +260,28 @@ impl Results<'_, '_> {
             count(related.len(), "test file")
         );
         if related.is_empty() {
-            return Ok(whole);
+            return Ok(Choice::Selection(whole));
         }
         if stops_at_related {
             suite.only = related;
-            return Ok(format!("{subset}, as the settings choose"));
+            return Ok(Choice::Selection(format!(
+                "{subset}, as the settings choose"
+            )));
         }
         if related.len() * 2 <= count_test_files(project, &verifier.head) {
-            let mut early = compare_suite(verifier, project, &suite.restricted_to(related))?.run;
+            let related_suite = suite.restricted_to(related);
+            let SuiteComparison {
+                run: mut early,
+                head,
+                ..
+            } = compare_suite(verifier, project, &related_suite)?;
+            if early.outcome == Outcome::Regression && head.hit_limit {
+                // The whole suite would only wait for the same limit again.
+                return Ok(Choice::Finished(Box::new(Run {
+                    selection: subset,
+                    ..early
+                })));
+            }
             early.summary = format!(
                 "{} in the related tests; the whole suite has not run yet",
                 early.summary
@@ -266,7 +294,7 @@ impl Results<'_, '_> {
                 (self.publish)(&early)?;
             }
         }
-        Ok(whole)
+        Ok(Choice::Selection(whole))
     }
 
     fn will_be_slow(&self, project: &dyn Project, suite: &Suite) -> Result<bool> {

@@ -202,8 +202,8 @@ fn plan_existing<'a>(
         Error::input(format!("the head has no test `{name}`"))
             .hint("Give a name as `tribunal verify --format json` prints it.")
     })?;
-    let reverting = TestSplit::of(verifier.repo, &verifier.changed)?
-        .reverting_edits(verifier.repo, &verifier.changed)?;
+    let reverting =
+        TestSplit::of_change(verifier)?.reverting_edits(verifier.repo, &verifier.changed)?;
     let base = verifier.edited(&verifier.head, &reverting)?;
     Ok(ProofPlan {
         project,

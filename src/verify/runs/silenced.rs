@@ -193,7 +193,7 @@ fn is_still_written(
 }
 
 fn adds_product_code(verifier: &Verifier<'_>) -> Result<bool> {
-    let split = TestSplit::of(verifier.repo, &verifier.changed)?;
+    let split = TestSplit::of_change(verifier)?;
     for file in verifier
         .changed
         .iter()

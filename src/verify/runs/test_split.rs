@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::git::{FileEdits, Repo};
 use crate::syntax::doc_examples::{examples, with_examples_of};
 use crate::syntax::rust_tests::split;
+use crate::verify::verifier::Verifier;
 
 /// A change's files, by whether their tests or their product code changed. One file can be in both lists.
 #[derive(Default)]
@@ -17,10 +18,25 @@ pub struct TestSplit {
 
 impl TestSplit {
     pub fn of(repo: &Repo, files: &[FileChange]) -> Result<Self> {
+        Self::by_role(repo, files, |path| Ok(FileRole::of(path)))
+    }
+
+    /// Also asks the change's projects which files hold tests.
+    pub(in crate::verify) fn of_change(verifier: &Verifier<'_>) -> Result<Self> {
+        Self::by_role(verifier.repo, &verifier.changed, |path| {
+            verifier.role_of(path)
+        })
+    }
+
+    fn by_role(
+        repo: &Repo,
+        files: &[FileChange],
+        role_of: impl Fn(&str) -> Result<FileRole>,
+    ) -> Result<Self> {
         let mut found = Self::default();
         for file in files {
             let path = &file.path;
-            let (has_changed_tests, has_changed_product) = match FileRole::of(path) {
+            let (has_changed_tests, has_changed_product) = match role_of(path)? {
                 FileRole::Test => (file.new.is_some(), false),
                 FileRole::Source if matches!(extension(path), "rs" | "py") => {
                     let (old, new) = (text_of(repo, file.old)?, text_of(repo, file.new)?);

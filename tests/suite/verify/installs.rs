@@ -48,7 +48,13 @@ fn a_python_project_gets_its_dependencies_and_is_itself_installed() {
 #[test]
 fn each_package_manager_installs_and_a_new_version_of_the_project_needs_no_consent() {
     let test = "require('node:test')('adds', () => require('node:assert').equal(require('../web/calc').add(2, require('ms')('1')), 3));\n";
-    for manager in ["npm@10.0.0", "pnpm@9.15.0", "yarn@1.22.22"] {
+    for manager in [
+        "npm@10.0.0",
+        "pnpm@9.15.0",
+        "yarn@1.22.22",
+        "yarn@4.5.0",
+        "bun@1.2.0",
+    ] {
         let manifest = |version: &str| {
             format!(
                 r#"{{"version": "{version}", "packageManager": "{manager}", "scripts": {{"test": "node --test"}}, "dependencies": {{"ms": "2.1.3"}}}}"#

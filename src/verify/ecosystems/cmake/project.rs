@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::install::add_cmake;
 use super::run;
+use super::scripts::is_source_of_test_program;
 use super::scripts::{downloads, is_script, own_scripts, project_roots};
 use crate::domain::path::{RepoPath, extension};
 use crate::error::Result;
@@ -67,6 +68,13 @@ impl Project for CMakeProject {
     /// ctest knows tests by name, and not by file.
     fn is_test_file(&self, _path: &str) -> bool {
         false
+    }
+
+    fn holds_unmarked_tests(&self, files: &FileTree, path: &str) -> Result<bool> {
+        Ok(is_source_of_test_program(
+            &own_scripts(files, &self.root)?,
+            path,
+        ))
     }
 
     fn is_manifest(&self, path: &str) -> bool {

@@ -55,6 +55,20 @@ fn declares_tests(scripts: &str) -> bool {
     pattern!(r"(?im)^\s*(?:\w*add_tests?|\w+_discover_tests)\s*\(").is_match(scripts)
 }
 
+/// Whether `path` goes into a program that a test runs. The product's own program can be run by a test too, so the
+/// file must also have `test` in its name.
+pub fn is_source_of_test_program(scripts: &str, path: &str) -> bool {
+    let name = file_name(path);
+    let is_run_by_a_test = |program: &str| {
+        let mut tests = pattern!(r"(?i)add_test\s*\([^)]*").find_iter(scripts);
+        tests.any(|test| test.as_str().contains(program))
+    };
+    let mut programs =
+        pattern!(r"(?i)add_executable\s*\(\s*([^\s)]+)([^)]*)").captures_iter(scripts);
+    name.to_lowercase().contains("test")
+        && programs.any(|found| found[2].contains(name) && is_run_by_a_test(&found[1]))
+}
+
 /// The options that make the project build its tests. Many projects have them off by default.
 pub fn test_options(scripts: &str) -> BTreeSet<String> {
     let declaration = pattern!(r"(?i)option\s*\(\s*(\w+)");

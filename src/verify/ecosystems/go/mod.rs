@@ -4,5 +4,6 @@ mod constraints;
 mod install;
 mod project;
 mod run;
+mod standard_library;
 
 pub use self::project::Go;

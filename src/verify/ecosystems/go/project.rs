@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::constraints::other_system;
 use super::install::{self, MANIFEST, add_go};
 use super::run::{self, module_path, module_tags};
+use super::standard_library;
 use crate::domain::path::{RepoPath, below, extension, folder_and_above, folder_of, join, stem};
 use crate::domain::role::is_sample;
 use crate::error::Result;
@@ -119,7 +120,11 @@ impl Project for GoModule {
     }
 
     fn install(&self, context: &mut RunContext<'_>) -> Result<()> {
-        install::install(context, &self.root)
+        install::install(context, &self.root)?;
+        if let Err(error) = standard_library::copy_compiled_packages(context, &self.root) {
+            tracing::debug!(%error, "the sandbox compiles the standard library itself");
+        }
+        Ok(())
     }
 
     fn build_ahead(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<()> {

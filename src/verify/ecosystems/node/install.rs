@@ -1,5 +1,7 @@
 //! Installing a project's packages: first a download that runs no package's code, and then their install scripts.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::borrowed_modules;
@@ -16,6 +18,8 @@ use crate::verify::workspace::TREE;
 /// The program that runs the package's scripts.
 pub const MANAGER_FACT: &str = "node manager";
 const USER_SETTINGS: &str = "run/home/.npmrc";
+const GIT_STAND_IN: &str = "run/git";
+const GIT_WAS_ASKED_FOR: &str = "run/git-was-asked-for";
 const SETTINGS_FILES: [&str; 5] = [
     ".npmrc",
     ".yarnrc",
@@ -149,10 +153,8 @@ fn download(context: &mut RunContext<'_>, root: &str, manager: &Manager) -> Resu
         }
     };
     let without_scripts: &[&str] = match manager.kind {
-        // A dependency from git is built by its own scripts whatever the flags say, so npm is given no git.
         ManagerKind::Npm => &[
             "--ignore-scripts",
-            "--git=false",
             "--no-audit",
             "--no-fund",
             "--engine-strict=false",
@@ -174,21 +176,57 @@ fn download(context: &mut RunContext<'_>, root: &str, manager: &Manager) -> Resu
     if manager.kind == ManagerKind::YarnClassic {
         point_lock_file_at_npm_registry(context, root)?;
     }
+    let mut git_option = match manager.kind {
+        ManagerKind::Npm => Some(withhold_git(context)?),
+        _ => None,
+    };
+    let purpose = format!("install its packages with {}", manager.program());
     let mut result = Ok(());
     for arguments in attempts {
         let step = manager_step(context, root, manager)?
             .args(arguments)
             .args(without_scripts)
             .downloading();
-        result = context.run_required(
-            &format!("install its packages with {}", manager.program()),
-            step,
-        );
+        result = context.run_required(&purpose, step.clone().args(&git_option));
+        if result.is_err() && git_option.is_some() && context.workspace().has(GIT_WAS_ASKED_FOR) {
+            allow_git(context)?;
+            git_option = None;
+            result = context.run_required(&purpose, step);
+        }
         if result.is_ok() || context.side.watch.cancel.is_cancelled() {
             break;
         }
     }
     result
+}
+
+/// npm builds a dependency from git with that dependency's own scripts, whatever its flags say. So it first gets a
+/// stand-in for git, which only notes that it was called. Returns npm's option for that.
+fn withhold_git(context: &RunContext<'_>) -> Result<String> {
+    let workspace = context.workspace();
+    let stand_in = workspace.write(
+        GIT_STAND_IN,
+        "#!/bin/sh\n: > \"$0-was-asked-for\"\nexit 1\n",
+    )?;
+    fs_err::set_permissions(
+        workspace.resolve(GIT_STAND_IN)?,
+        Permissions::from_mode(0o755),
+    )?;
+    Ok(format!("--git={}", stand_in.display()))
+}
+
+/// A trusted commit's install may run its dependencies' code, but never with the registry's credentials.
+fn allow_git(context: &RunContext<'_>) -> Result<()> {
+    if context.side.access != InstallAccess::Trusted {
+        return Err(Error::unfinished(
+            "a dependency comes from git, and downloading it would run its code",
+        )
+        .hint("Check the change out and run `npm install`; that `node_modules` is then used."));
+    }
+    context
+        .workspace()
+        .write(USER_SETTINGS, user_settings(context.side.host, false))?;
+    Ok(())
 }
 
 /// Yarn's first version writes whole addresses into its lock file, and would pass the user's registry by.

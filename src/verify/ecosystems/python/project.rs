@@ -87,6 +87,10 @@ impl Project for PythonProject {
         is_named_as_tests(path) && (is_named_for_pytest || self.runner == PythonRunner::Unittest)
     }
 
+    fn holds_unmarked_tests(&self, files: &FileTree, path: &str) -> Result<bool> {
+        Ok(self.is_test_file(path) && files.text(path)?.contains("def test"))
+    }
+
     fn is_manifest(&self, path: &str) -> bool {
         let name = file_name(path);
         PROJECT_FILES.contains(&name)
