@@ -314,9 +314,16 @@ pub struct Verify {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum KindArgument {
     Tests,
+    #[value(alias = "check")]
     Checks,
+    #[value(alias = "reverted_fix")]
     Reverted,
+    #[value(alias = "proof")]
     Proofs,
+    Coverage,
+    Mutants,
+    #[value(alias = "behavior")]
+    Behaviour,
 }
 
 impl From<KindArgument> for RunKind {
@@ -326,6 +333,9 @@ impl From<KindArgument> for RunKind {
             KindArgument::Checks => Self::Check,
             KindArgument::Reverted => Self::RevertedFix,
             KindArgument::Proofs => Self::Proof,
+            KindArgument::Coverage => Self::Coverage,
+            KindArgument::Mutants => Self::Mutants,
+            KindArgument::Behaviour => Self::Behaviour,
         }
     }
 }

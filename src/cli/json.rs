@@ -9,6 +9,7 @@ use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::finding::{Evidence, Finding, FindingState};
 use crate::domain::floor::FloorReason;
 use crate::domain::ids::FindingId;
+use crate::domain::observations::{Cause, Difference};
 use crate::domain::risk::Risk;
 use crate::domain::run::Run;
 
@@ -129,6 +130,28 @@ pub fn change(change: &Change) -> Value {
     })
 }
 
+fn cause(cause: &Cause) -> Value {
+    let PlaceJson {
+        path,
+        line,
+        end_line,
+    } = PlaceJson::from(&cause.hunk);
+    json!({ "path": path, "line": line, "end_line": end_line, "tests": cause.tests })
+}
+
+fn difference(difference: &Difference) -> Value {
+    json!({
+        "call": difference.call,
+        "base": difference.base,
+        "head": difference.head,
+        "path": difference.path,
+        "line": difference.line,
+        "class": difference.class,
+        "expected": difference.expected,
+        "test": difference.test,
+    })
+}
+
 pub fn run(run: &Run) -> Value {
     json!({
         "kind": run.kind,
@@ -149,5 +172,10 @@ pub fn run(run: &Run) -> Value {
         "dependency_changes": run.wants_fetch,
         "ci": run.ci,
         "tests": run.tests,
+        "causes": run.causes.iter().map(cause).collect::<Vec<_>>(),
+        "coverage": run.coverage,
+        "mutants": run.mutants,
+        "differences": run.differences.iter().map(difference).collect::<Vec<_>>(),
+        "has_more_to_do": run.has_more_to_do,
     })
 }

@@ -41,6 +41,7 @@ pub struct VerifySettings {
     /// Build, lint and type-check commands, by name.
     pub checks: BTreeMap<String, String>,
     pub scope: Option<TestScope>,
+    pub evidence_seconds: Option<u64>,
 }
 
 /// Which tests must have run before the gate for fixes and for landing opens.
@@ -60,6 +61,8 @@ pub struct TestCommand {
     /// The file, folder or glob where the command writes its reports, from the repository's root.
     /// Without it, the command is compared by its exit code.
     pub junit: Option<String>,
+    /// The file where the command writes its coverage, as LCOV or Cobertura.
+    pub coverage: Option<String>,
     pub name: Option<String>,
     /// It runs only if the change touches one of these; with none, always.
     #[serde(default)]

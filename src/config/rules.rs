@@ -8,6 +8,8 @@ use crate::domain::confidence::DEFAULT_FLOOR;
 pub const REPOSITORY_FILE: &str = ".tribunal.toml";
 
 const DEFAULT_FIX_ROUNDS: u32 = 3;
+const DEFAULT_EVIDENCE_SECONDS: u64 = 60;
+const MOST_EVIDENCE_SECONDS: u64 = 86_400;
 
 /// `docs/config.toml` describes each field.
 #[derive(Clone, Debug)]
@@ -16,6 +18,7 @@ pub struct Rules {
     pub generated: Vec<String>,
     pub tests: Vec<TestCommand>,
     pub test_scope: TestScope,
+    pub evidence_seconds: u64,
     pub checks: BTreeMap<String, String>,
     pub risk: BTreeMap<String, Vec<String>>,
     pub rubric: Option<String>,
@@ -34,6 +37,7 @@ impl Default for Rules {
             generated: Vec::new(),
             tests: Vec::new(),
             test_scope: TestScope::All,
+            evidence_seconds: DEFAULT_EVIDENCE_SECONDS,
             checks: BTreeMap::new(),
             risk: BTreeMap::new(),
             rubric: None,
@@ -61,6 +65,11 @@ impl Rules {
         // Any other value replaces the earlier one.
         self.floor = file.floor.unwrap_or(self.floor);
         self.test_scope = file.verify.scope.unwrap_or(self.test_scope);
+        self.evidence_seconds = file
+            .verify
+            .evidence_seconds
+            .unwrap_or(self.evidence_seconds)
+            .min(MOST_EVIDENCE_SECONDS);
         self.fix_rounds = file.fix.rounds.unwrap_or(self.fix_rounds).max(1);
         self.always_comment = file.post.always_comment.unwrap_or(self.always_comment);
         if file.review.rubric.is_some() {

@@ -38,6 +38,10 @@ impl Anchor {
         Self::Lines(path.into(), Side::New, lines)
     }
 
+    pub fn on_line(path: &RepoPath, line: u32) -> Self {
+        Self::Lines(path.clone(), Side::New, Lines::new(line, line))
+    }
+
     /// Reads `path`, `path:12` or `path:12-14`.
     pub fn parse(text: &str) -> Self {
         let text = text.trim();

@@ -214,8 +214,8 @@ fn best_run<'a>(
     inputs: &FindingInputs<'a>,
 ) -> Option<(&'a Arc<Run>, Option<Evidence>)> {
     let relevant = inputs.runs.iter().filter_map(|run| {
-        let evidence = claims.iter().find_map(|claim| run.evidence_for(claim))?;
-        Some((run, evidence))
+        let claim = claims.iter().find(|claim| run.is_about(claim))?;
+        Some((run, run.evidence_for(claim)))
     });
     relevant.max_by_key(|(run, evidence)| (run.is_for(inputs.change), evidence.is_some()))
 }

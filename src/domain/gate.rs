@@ -57,7 +57,7 @@ pub fn decide<'a>(runs: impl IntoIterator<Item = &'a Run>, rules: &GateRules<'_>
         .collect();
     let (mut blocking, mut old_failures) = (Vec::new(), Vec::new());
     for run in judged.iter().copied() {
-        let is_excused = rules.excused_runs.contains(&run.subject.as_str());
+        let is_excused = rules.excused_runs.contains(&run.subject.as_str()) && !run.awaits_blame;
         // A result that came from CI may have lost its list of tests to a limit on size.
         if run.outcome == Outcome::Regression
             && run.count(TestClass::Regression) == 0
@@ -122,7 +122,8 @@ impl GateRules<'_> {
             .any(|origin| match run.part_that_raised(origin) {
                 Some(RunPart::Failures { .. }) => true,
                 Some(RunPart::Test(name)) => name == test.name,
-                Some(RunPart::Whole) | None => false,
+                Some(RunPart::Tests(names)) => names.contains(&test.name),
+                Some(RunPart::Whole | RunPart::Observation(_)) | None => false,
             })
     }
 

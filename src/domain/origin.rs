@@ -25,11 +25,19 @@ pub enum RunPart {
     },
     /// One test, by its name.
     Test(String),
+    /// Several tests that fail for one cause.
+    Tests(Vec<String>),
+    /// A file with missed lines, a mutant or a difference, by its key.
+    Observation(String),
 }
+
+const BEFORE_EACH_TEST: &str = "\n\u{1e}";
+const BEFORE_OBSERVATION: &str = "\n\u{1f}";
 
 /// The run that a finding came from, and the part of that run.
 ///
-/// It is stored as one string: `SUBJECT`, `SUBJECT\n\nDIGEST` or `SUBJECT\nTEST`. Only this file knows that form.
+/// It is stored as one string: the subject, and then nothing, `\n\nDIGEST`, `\nTEST`, or text after one of the marks
+/// above. Only this file knows that form.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct RunOrigin {
@@ -44,6 +52,11 @@ impl RunOrigin {
             RunPart::Whole => subject.to_owned(),
             RunPart::Failures { digest } => format!("{subject}\n\n{digest}"),
             RunPart::Test(name) => format!("{subject}\n{name}"),
+            RunPart::Tests(names) => format!(
+                "{subject}{BEFORE_EACH_TEST}{}",
+                names.join(BEFORE_EACH_TEST)
+            ),
+            RunPart::Observation(key) => format!("{subject}{BEFORE_OBSERVATION}{key}"),
         };
         Self {
             subject: subject.into(),
@@ -75,6 +88,14 @@ fn parse_part(text: &str) -> Option<RunPart> {
     if let Some(digest) = text.strip_prefix("\n\n") {
         let digest = digest.into();
         return Some(RunPart::Failures { digest });
+    }
+    if let Some(names) = text.strip_prefix(BEFORE_EACH_TEST) {
+        return Some(RunPart::Tests(
+            names.split(BEFORE_EACH_TEST).map(String::from).collect(),
+        ));
+    }
+    if let Some(key) = text.strip_prefix(BEFORE_OBSERVATION) {
+        return Some(RunPart::Observation(key.into()));
     }
     let name = text.strip_prefix('\n')?;
     Some(RunPart::Test(name.into()))

@@ -6,6 +6,7 @@ use super::change::Change;
 use super::claim::Claim;
 use super::evidence::Evidence;
 use super::ids::{CommitId, FindingId, digest};
+use super::observations::{Cause, Difference, FileCoverage, Mutant};
 pub use super::origin::RunPart;
 use super::origin::{Origin, RunOrigin};
 use super::path::RepoPath;
@@ -25,6 +26,12 @@ pub enum RunKind {
     Proof,
     /// A configured build, lint or type check.
     Check,
+    /// Which changed lines the tests run.
+    Coverage,
+    /// Which small edits of the changed lines the tests notice.
+    Mutants,
+    /// Which calls give another result than on the base.
+    Behaviour,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -38,13 +45,18 @@ pub enum Outcome {
     Flaky,
     #[default]
     Inconclusive,
-    /// A test of the change fails when its fix is reverted.
+    /// A test fails when the fix is reverted, or with each mutant.
     Caught,
     #[strum(to_string = "not caught")]
     NotCaught,
     Reproduces,
     #[strum(to_string = "does not reproduce")]
     DoesNotReproduce,
+    Covered,
+    #[strum(to_string = "not covered")]
+    NotCovered,
+    Same,
+    Differs,
 }
 
 #[derive(
@@ -154,6 +166,23 @@ pub struct Run {
     pub wants_fetch: Option<String>,
     /// The CI job that made it, if it was not made here.
     pub ci: Option<String>,
+    /// The hunks that explain its regressions, as far as any one does.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
+    /// Those are still being looked for, so its regressions have no findings yet.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_blame: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub coverage: Vec<FileCoverage>,
+    /// Those that survive come first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mutants: Vec<Mutant>,
+    /// The most telling first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<Difference>,
+    /// Its time ran out, and asking again goes on from there.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_more_to_do: bool,
     /// The end of the log.
     pub log: String,
 }
@@ -200,35 +229,74 @@ impl Run {
         }
     }
 
-    /// `None` if this run is not about the claim; `Some(None)` if it is, but settles nothing.
-    pub fn evidence_for(&self, claim: &Claim) -> Option<Option<Evidence>> {
-        if self.finding.as_ref() == Some(&claim.id) {
-            return Some(match self.outcome {
-                Outcome::Reproduces => Some(Evidence::Reproduced),
-                Outcome::DoesNotReproduce => Some(Evidence::NotReproduced),
-                _ => None,
-            });
-        }
-        let (failed, passed) = match self.part_that_raised(&claim.raw_finding.origin)? {
-            RunPart::Test(name) => match self.tests.iter().find(|test| test.name == name) {
-                Some(test) if test.class != TestClass::NotRun => (
-                    test.class == TestClass::Regression,
-                    matches!(test.class, TestClass::Pass | TestClass::Fixed),
-                ),
-                // A test that the change silences has a finding of its own.
-                _ if self.found_no_regression() => (false, true),
-                _ => return None,
-            },
-            RunPart::Whole | RunPart::Failures { .. } => (
+    pub fn is_about(&self, claim: &Claim) -> bool {
+        self.finding.as_ref() == Some(&claim.id) || self.raised(&claim.raw_finding.origin)
+    }
+
+    /// What this run shows of a claim that it [is about](Self::is_about). `None` if it settles nothing.
+    pub fn evidence_for(&self, claim: &Claim) -> Option<Evidence> {
+        let (is_there, is_gone) = match self.part_that_raised(&claim.raw_finding.origin) {
+            _ if self.finding.as_ref() == Some(&claim.id) => (
+                self.outcome == Outcome::Reproduces,
+                self.outcome == Outcome::DoesNotReproduce,
+            ),
+            Some(RunPart::Test(name)) => self.state_of_tests(&[name]),
+            Some(RunPart::Tests(names)) => self.state_of_tests(&names),
+            // An observation is a question for the maintainer, and so is never marked as reproduced.
+            Some(RunPart::Observation(key)) => {
+                (false, self.is_conclusive() && !self.observes(&key))
+            }
+            Some(RunPart::Whole | RunPart::Failures { .. }) => (
                 matches!(self.outcome, Outcome::Regression | Outcome::NotCaught),
                 self.outcome == Outcome::Caught || self.found_no_regression(),
             ),
+            None => (false, false),
         };
-        Some(
-            failed
-                .then_some(Evidence::Reproduced)
-                .or(passed.then_some(Evidence::NotReproduced)),
+        is_there
+            .then_some(Evidence::Reproduced)
+            .or(is_gone.then_some(Evidence::NotReproduced))
+    }
+
+    /// Whether any of these tests regresses, and whether all are mended.
+    fn state_of_tests(&self, names: &[String]) -> (bool, bool) {
+        let class_of = |name: &String| {
+            self.tests
+                .iter()
+                .find(|test| test.name == *name)
+                .map(|test| test.class)
+        };
+        let is_mended = |name: &String| match class_of(name) {
+            // A test that the change silences has a finding of its own.
+            None | Some(TestClass::NotRun) => self.found_no_regression(),
+            Some(class) => matches!(class, TestClass::Pass | TestClass::Fixed),
+        };
+        (
+            names
+                .iter()
+                .any(|name| class_of(name) == Some(TestClass::Regression)),
+            names.iter().all(is_mended),
         )
+    }
+
+    fn is_conclusive(&self) -> bool {
+        self.outcome != Outcome::Inconclusive && !self.has_more_to_do
+    }
+
+    /// Whether it has missed lines, a surviving mutant or a difference that goes by `key`.
+    fn observes(&self, key: &str) -> bool {
+        self.coverage.iter().any(|file| file.key() == key)
+            || self
+                .mutants
+                .iter()
+                .any(|mutant| mutant.survives() && mutant.key() == key)
+            || self
+                .differences
+                .iter()
+                .any(|difference| difference.key == key)
+    }
+
+    pub fn origin_of(&self, part: RunPart) -> Origin {
+        Origin::Run(RunOrigin::new(&self.subject, part))
     }
 
     /// The origin of a finding about this run as a whole, or about one of its tests.
@@ -240,7 +308,7 @@ impl Run {
             },
             None => RunPart::Whole,
         };
-        Origin::Run(RunOrigin::new(&self.subject, part))
+        self.origin_of(part)
     }
 
     /// Tells one regression from another, so that dropping the first does not drop the second.

@@ -1,6 +1,7 @@
 //! Parses source code with tree-sitter.
 
 pub mod doc_examples;
+pub mod probes;
 pub mod rust_tests;
 pub mod symbols;
 pub mod test_names;

@@ -13,6 +13,7 @@ use super::execute::TestedSide;
 use super::file_tree::FileTree;
 use super::host::network_settings;
 use super::progress::Progress;
+use super::project::Suite;
 use super::verifier::Verifier;
 use super::workspace::TREE;
 use crate::config::file::AgentSettings;
@@ -62,7 +63,7 @@ pub fn run_agent(
     };
     verifier
         .executor
-        .with_workspace(project.as_ref(), side, |context| {
+        .with_workspace(project.as_ref(), &Suite::default(), side, |context| {
             let before = snapshot(context, verifier.repo)?;
             run_in(context, agent, &program, task)?;
             let mut after = snapshot(context, verifier.repo)?;

@@ -12,13 +12,16 @@ use super::toolchain::Toolchain;
 use super::workspace::Workspace;
 use crate::config::redact;
 use crate::domain::diff::FileChange;
+use crate::domain::pattern::pattern;
 use crate::domain::text::{clip, one_line};
 use crate::error::{Error, Result};
 use crate::sandbox::{Job, JobEnd, LogTail, Refusal, Sandbox};
+use std::time::{Duration, Instant};
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// How many of its last lines stand for a command that failed with no better explanation.
 const TAIL_LINES: usize = 18;
+const COMPLAINT_LENGTH: usize = 600;
 const SHOWN_LINE_LENGTH: usize = 400;
 
 /// How far an install step may use the network.
@@ -144,6 +147,8 @@ pub struct RunSetting<'a> {
     /// The git objects that the checkout borrows.
     pub history: PathBuf,
     pub timeout_seconds: Option<u64>,
+    /// No command runs past this.
+    pub deadline: Option<Instant>,
 }
 
 pub struct RunContext<'a> {
@@ -208,7 +213,7 @@ impl<'a> RunContext<'a> {
             JobEnd::Exit(0) => Ok(()),
             JobEnd::Exit(_) => Err(Error::unfinished(format!(
                 "could not {purpose}: {}",
-                clip(&one_line(&self.tail()), 600)
+                self.last_words()
             ))),
             end => Err(Error::unfinished(format!(
                 "could not {purpose}: the command {end}"
@@ -260,7 +265,7 @@ impl<'a> RunContext<'a> {
             writable: workspace.on_disk.clone(),
             sandbox_root: (workspace.sandbox_root != workspace.on_disk)
                 .then(|| workspace.sandbox_root.clone()),
-            timeout_seconds: self.side.timeout_seconds,
+            timeout_seconds: self.time_limit_seconds(),
             command: step.words,
             ..Job::default()
         };
@@ -279,6 +284,24 @@ impl<'a> RunContext<'a> {
         }
         job.env.extend(step.env);
         job
+    }
+
+    fn time_limit_seconds(&self) -> Option<u64> {
+        let left = self
+            .side
+            .deadline
+            .map(|deadline| deadline.saturating_duration_since(Instant::now()).as_secs() + 1);
+        left.into_iter().chain(self.side.timeout_seconds).min()
+    }
+
+    pub fn has_time_for(&self, milliseconds: u64) -> bool {
+        self.side
+            .deadline
+            .is_none_or(|deadline| Instant::now() + Duration::from_millis(milliseconds) < deadline)
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        !self.has_time_for(0)
     }
 
     /// All the variables that confined code gets. `NO_COLOR` is not among them, since real suites test for its absence.
@@ -310,6 +333,18 @@ impl<'a> RunContext<'a> {
     pub fn tail(&self) -> String {
         let lines: Vec<&str> = self.last_output.lines().collect();
         lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+    }
+
+    /// The end of the last step's output, on one line. A package manager names the cause after all its progress.
+    fn last_words(&self) -> String {
+        let tail = self.tail();
+        let first_error = pattern!(r"(?im)^\W*(?:npm )?(?:err|error|fatal|×)")
+            .find(&tail)
+            .map(|found| found.start());
+        let start = first_error.unwrap_or_else(|| {
+            tail.floor_char_boundary(tail.len().saturating_sub(COMPLAINT_LENGTH))
+        });
+        clip(&one_line(&tail[start..]), COMPLAINT_LENGTH).into()
     }
 
     /// Adds to `report` how it was made.

@@ -6,12 +6,13 @@
 //! - A *report* is what one run of a suite on one side showed.
 //!
 //! `plan` chooses the projects that a change can reach, `execute` makes reports, `judge` compares them with no I/O,
-//! and `runs` puts those together for each kind of run.
+//! and `runs` puts those together for each kind of run. `evidence` then looks at the changed lines themselves.
 
 mod agent;
 mod checkout;
 mod context;
 pub mod ecosystems;
+mod evidence;
 mod execute;
 mod file_tree;
 mod formats;
@@ -20,6 +21,7 @@ pub mod imports;
 mod judge;
 mod options;
 pub mod plan;
+mod probing;
 mod progress;
 mod project;
 mod report;

@@ -30,6 +30,23 @@ impl KindSet {
         }
     }
 
+    /// The kinds that only raise findings about the changed lines.
+    pub const EVIDENCE: [RunKind; 3] = [RunKind::Coverage, RunKind::Mutants, RunKind::Behaviour];
+
+    /// If no kind was chosen, every kind but those of [`Self::EVIDENCE`].
+    pub fn or_without_evidence(self) -> Self {
+        if self.bits == 0 {
+            Self::only(&[
+                RunKind::Tests,
+                RunKind::RevertedFix,
+                RunKind::Proof,
+                RunKind::Check,
+            ])
+        } else {
+            self
+        }
+    }
+
     pub fn contains(self, kind: RunKind) -> bool {
         self.bits == 0 || self.bits & 1 << kind as u8 != 0
     }

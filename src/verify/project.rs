@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::context::RunContext;
 use super::file_tree::FileTree;
 use super::host::Host;
+use super::probing::{Probing, Replaying};
 use super::report::Report;
 use super::toolchain::Toolchain;
 use crate::domain::path::{RepoPath, file_name, join};
@@ -92,6 +93,16 @@ pub trait Project: Send + Sync {
 
     fn run(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report>;
 
+    /// `None` if its language takes no probes.
+    fn probing(&self) -> Option<&dyn Probing> {
+        None
+    }
+
+    /// `None` if its tests' calls cannot be recorded.
+    fn replaying(&self) -> Option<&dyn Replaying> {
+        None
+    }
+
     /// Where a new test file about `near` would be found by the runner. `name` is the file's own name, if it has one.
     fn proof_path(&self, _files: &FileTree, _near: &str, name: Option<&str>) -> RepoPath {
         join(self.root(), file_name(name.unwrap_or("proof"))).into()
@@ -127,6 +138,8 @@ pub struct CommandLine {
     pub text: String,
     /// Where it writes JUnit reports. Without them it is compared by its exit code.
     pub junit: Option<String>,
+    /// Where it writes LCOV or Cobertura.
+    pub coverage: Option<String>,
     /// Patterns for the files that it covers. None means all of them.
     pub paths: Vec<String>,
 }

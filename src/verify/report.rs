@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::formats::line_coverage::LineHits;
 use crate::domain::path::RepoPath;
 use crate::domain::run::{TestStatus, WHOLE_RUN};
 use crate::domain::text::clip;
@@ -145,6 +146,9 @@ pub struct Report {
     pub cases: BTreeMap<TestId, TestCase>,
     /// The files that were built or loaded.
     pub exercised: BTreeSet<RepoPath>,
+    /// The coverage that a command from the settings wrote, for the files that differ from the base.
+    #[serde(default)]
+    pub line_hits: LineHits<RepoPath>,
     /// Units that one failing test ended early, so that their missing tests were not deleted.
     pub cut_short: BTreeSet<String>,
     /// Why nothing could be run, through no fault of the code.

@@ -18,6 +18,7 @@ use crate::config::file::SandboxSettings;
 use crate::domain::change::Change;
 use crate::domain::diff::FileChange;
 use crate::domain::ids::CommitId;
+use crate::domain::ids::digest;
 use crate::domain::path::RepoPath;
 use crate::domain::role::FileRole;
 use crate::domain::run::{Run, RunKind};
@@ -25,6 +26,7 @@ use crate::domain::text::some_of;
 use crate::error::Result;
 use crate::git::trust::trusted_commit;
 use crate::git::{FileEdits, Repo};
+use std::time::Instant;
 
 /// A later run of the same tests gets this many times as long as the first took, and these seconds more.
 const RERUN_TIME_FACTOR: u64 = 3;
@@ -203,6 +205,21 @@ impl<'a> Verifier<'a> {
         }
     }
 
+    /// Names unfinished `work` on a suite, for as long as both sides and the tools stay the same.
+    pub(super) fn progress_key(
+        &self,
+        project: &dyn Project,
+        suite: &Suite,
+        work: &str,
+    ) -> Result<String> {
+        let key_of = |side| self.executor.report_key(project, suite, side);
+        Ok(digest([
+            key_of(self.base_side())?,
+            key_of(self.head_side())?,
+            work.into(),
+        ]))
+    }
+
     /// A run with no result yet.
     pub(super) fn new_run(&self, kind: RunKind, subject: String, runner: String) -> Run {
         let mut run = Run {
@@ -245,6 +262,12 @@ fn commits_to_compare(repo: &Repo, change: &Change) -> Result<(CommitId, CommitI
 /// The time limit for running the same tests again, on this side or on one that may hang.
 pub(super) fn rerun_time_limit(first: &Report) -> u64 {
     first.duration_ms.div_ceil(1_000) * RERUN_TIME_FACTOR + RERUN_EXTRA_SECONDS
+}
+
+/// The moment at which `share` of the time from now until `deadline` has passed.
+pub(super) fn share_of_time(deadline: Instant, share: f64) -> Instant {
+    let now = Instant::now();
+    now + deadline.saturating_duration_since(now).mul_f64(share)
 }
 
 /// Fills in how a run was made. The last report supplies the command.

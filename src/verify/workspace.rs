@@ -147,6 +147,13 @@ impl Workspace {
         Ok(self.sandbox_path(path))
     }
 
+    /// Replaces a file's content, and keeps its permissions.
+    pub fn overwrite(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
+        let permissions = fs::metadata(self.resolve(&path)?)?.permissions();
+        self.write(&path, content)?;
+        Ok(fs::set_permissions(self.resolve(path)?, permissions)?)
+    }
+
     pub fn remove(&self, path: impl AsRef<Path>) -> Result<()> {
         if path
             .as_ref()

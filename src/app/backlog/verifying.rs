@@ -33,6 +33,11 @@ pub fn verify_backlog(
     watch: Watch<'_>,
     on_event: &mut dyn FnMut(BacklogEvent<'_>) -> Result<()>,
 ) -> Result<()> {
+    // Gathering evidence would keep each later row waiting, and no row shows it.
+    let options = VerifyOptions {
+        kinds: options.kinds.or_without_evidence(),
+        ..options
+    };
     for row in rows {
         if watch.cancel.is_cancelled() {
             return Err(Error::cancelled());

@@ -1,5 +1,6 @@
 //! Verifying a change or its findings, and keeping what the runs show.
 
+mod observation_findings;
 mod proofs;
 mod request;
 mod risks;
@@ -7,6 +8,7 @@ mod run;
 mod run_findings;
 mod verifier;
 
+pub use self::observation_findings::difference_of;
 pub use self::proofs::{proof_from, proof_to_edit};
 pub(super) use self::proofs::{proof_of, proof_place};
 pub use self::request::{Verified, VerifyRequest};

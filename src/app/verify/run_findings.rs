@@ -1,22 +1,27 @@
 //! Storing a run, with the findings that it raises.
 
+use super::observation_findings::observation_findings;
 use crate::app::import::import;
 use crate::app::open_change::OpenChange;
 use crate::config::variable;
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity, VERIFY_SOURCE};
+use crate::domain::finding::Finding;
 use crate::domain::finding::FindingState;
 use crate::domain::origin::RunPart;
 use crate::domain::risk::Risk;
 use crate::domain::run::{Outcome, Run, RunKind, TestClass, TestResult};
 use crate::domain::text::count;
+use crate::domain::text::some_of;
 use crate::error::Result;
 use crate::ingest::ImportBatch;
 use crate::render::defuse::fenced;
 use crate::verify::deciding_lines;
+use std::collections::{BTreeMap, HashMap};
 
-/// With more regressions than this, a run raises one finding and not one for each test.
+/// With more causes or more regressed tests than these, a run raises one finding for all of them.
 const FINDINGS_FOR_A_RUN: usize = 5;
+const TESTS_NAMED_IN_FINDINGS: usize = 200;
 
 /// A run's text gets posted, and the name of a home folder is private.
 pub fn without_home_folder(mut run: Run) -> Run {
@@ -44,21 +49,10 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
         if last.is_none_or(|last| **last != run) {
             open.store.append(&open.change.key, [&run])?;
         }
-        // A finding about all of a run's failures goes on standing for them as they change, unless it was dropped.
-        let is_about_all = |finding: &RawFinding| {
-            matches!(
-                run.part_that_raised(&finding.origin),
-                Some(RunPart::Failures { .. })
-            )
-        };
         let mut raised = findings_of(&run);
-        if raised.iter().any(is_about_all) {
+        if run.outcome == Outcome::Regression {
             let known = open.finding_set()?.findings;
-            if known.iter().any(|finding| {
-                finding.state != FindingState::Dropped && is_about_all(finding.lead())
-            }) {
-                raised.clear();
-            }
+            raised.retain(|finding| !is_spoken_for(&run, finding, &known));
         }
         let incoming = raised.into_iter().map(Into::into).collect();
         import(
@@ -72,72 +66,170 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
     })
 }
 
-fn findings_of(run: &Run) -> Vec<RawFinding> {
-    let finding = |test: Option<&TestResult>, title: String, detail: &str| RawFinding {
-        source: VERIFY_SOURCE.into(),
-        origin: run.origin(test.map(|test| test.name.as_str())),
-        anchor: test.map_or(Anchor::Change, place_of),
-        confidence: Some(1.0),
-        body: fenced("text", detail),
-        severity: Severity::Error,
-        title,
-        ..RawFinding::default()
+/// A finding about several failures goes on standing for them as they change. Once dropped, it covers only its own.
+fn is_spoken_for(run: &Run, new: &RawFinding, known: &[Finding]) -> bool {
+    let tests_of = |part: RunPart| match part {
+        RunPart::Test(name) => vec![name],
+        RunPart::Tests(names) => names,
+        _ => Vec::new(),
     };
-    if run.outcome == Outcome::NotCaught {
-        return vec![RawFinding {
+    let Some(new_part) = run.part_that_raised(&new.origin) else {
+        return false;
+    };
+    let new_tests = tests_of(new_part.clone());
+    known.iter().any(|finding| {
+        let is_dropped = finding.state == FindingState::Dropped;
+        match run.part_that_raised(&finding.lead().origin) {
+            Some(RunPart::Failures { .. }) => !is_dropped && new_tests.is_empty(),
+            Some(part) if !new_tests.is_empty() => {
+                let own = tests_of(part);
+                // An undecided finding already asks about this cause. A decision covers no test that it did not see.
+                if finding.state.is_decided() {
+                    new_tests.iter().all(|name| own.contains(name))
+                } else {
+                    new_tests.iter().any(|name| own.contains(name))
+                }
+            }
+            _ => false,
+        }
+    })
+}
+
+fn findings_of(run: &Run) -> Vec<RawFinding> {
+    match (run.kind, run.outcome) {
+        (RunKind::RevertedFix, Outcome::NotCaught) => vec![RawFinding {
             body: format!(
                 "With {}, they still pass, so they prove nothing about it.",
                 run.selection
             ),
             severity: Severity::Warning,
             risk: Some(Risk::UntestedBehaviour),
-            ..finding(
-                None,
+            ..whole_run_finding(
+                run,
                 format!(
                     "The change's tests pass without the change ({})",
                     run.runner
                 ),
-                "",
             )
-        }];
+        }],
+        (_, Outcome::Regression) if !run.awaits_blame => regression_findings(run),
+        _ => observation_findings(run),
     }
-    if run.outcome != Outcome::Regression {
-        return Vec::new();
+}
+
+fn whole_run_finding(run: &Run, title: String) -> RawFinding {
+    RawFinding {
+        source: VERIFY_SOURCE.into(),
+        origin: run.origin(None),
+        confidence: Some(1.0),
+        body: fenced("text", &run.excerpt),
+        severity: Severity::Error,
+        title,
+        ..RawFinding::default()
     }
-    let regressions: Vec<&TestResult> = run
+}
+
+/// Regressed tests that fail for one cause.
+struct FailureGroup<'a> {
+    /// `None` if no one hunk was found to explain them. They are then the cases of one test function.
+    hunk: Option<&'a Anchor>,
+    tests: Vec<&'a TestResult>,
+}
+
+fn failure_groups(run: &Run) -> Vec<FailureGroup<'_>> {
+    let hunk_of: HashMap<&String, &Anchor> = run
+        .causes
+        .iter()
+        .flat_map(|cause| cause.tests.iter().map(|name| (name, &cause.hunk)))
+        .collect();
+    let mut groups: BTreeMap<_, Vec<&TestResult>> = BTreeMap::new();
+    for test in run
         .tests
         .iter()
         .filter(|test| test.class == TestClass::Regression)
-        .collect();
-    if regressions.len() > FINDINGS_FOR_A_RUN {
-        return vec![finding(
-            None,
+    {
+        let hunk = hunk_of.get(&test.name).copied();
+        let function = if hunk.is_some() {
+            None
+        } else {
+            test.name.split('[').next()
+        };
+        groups.entry((hunk, function)).or_default().push(test);
+    }
+    groups
+        .into_iter()
+        .map(|((hunk, _), tests)| FailureGroup { hunk, tests })
+        .collect()
+}
+
+fn regression_findings(run: &Run) -> Vec<RawFinding> {
+    let groups = failure_groups(run);
+    let regressions = run.count(TestClass::Regression);
+    let names_no_test = run.kind != RunKind::Tests
+        || groups.is_empty()
+        || groups.iter().any(|group| group.tests[0].is_whole_run());
+    if names_no_test || groups.len() > FINDINGS_FOR_A_RUN || regressions > TESTS_NAMED_IN_FINDINGS {
+        let title = if regressions > 1 {
             format!(
                 "Regression: {} fail in {}",
-                count(regressions.len(), "test"),
+                count(regressions, "test"),
                 run.runner
-            ),
-            &run.excerpt,
-        )];
+            )
+        } else {
+            format!("Regression: {} fails on the head alone", run.runner)
+        };
+        let mut hunks = run.causes.iter().map(|cause| cause.hunk.clone());
+        return vec![RawFinding {
+            anchor: hunks.next().unwrap_or_default(),
+            related: hunks.collect(),
+            ..whole_run_finding(run, title)
+        }];
     }
-    if run.kind != RunKind::Tests
-        || regressions.is_empty()
-        || regressions.iter().any(|test| test.is_whole_run())
-    {
-        return vec![finding(
-            None,
-            format!("Regression: {} fails on the head alone", run.runner),
-            &run.excerpt,
-        )];
+    groups
+        .iter()
+        .map(|group| group_finding(run, group))
+        .collect()
+}
+
+fn group_finding(run: &Run, FailureGroup { hunk, tests }: &FailureGroup<'_>) -> RawFinding {
+    let first = tests[0];
+    let names: Vec<String> = tests.iter().map(|test| test.name.clone()).collect();
+    let mut body = fenced("text", &deciding_lines(&first.detail));
+    if hunk.is_some() {
+        let they_pass = if tests.len() == 1 {
+            "It passes"
+        } else {
+            "They pass"
+        };
+        body = format!("{they_pass} again with this hunk reverted.\n\n{body}");
     }
-    let one_test = |test: &TestResult| {
-        finding(
-            Some(test),
-            format!("Regression: {} fails", test.name),
-            &deciding_lines(&test.detail),
-        )
+    let (title, part) = match &names[..] {
+        [name] => (
+            format!("Regression: {name} fails"),
+            RunPart::Test(name.clone()),
+        ),
+        _ => {
+            body += &format!("\n\nThe tests: {}.", some_of(&names));
+            (
+                format!(
+                    "Regression: {} and {} more fail",
+                    first.name,
+                    names.len() - 1
+                ),
+                RunPart::Tests(names),
+            )
+        }
     };
-    regressions.into_iter().map(one_test).collect()
+    let place_of_test = place_of(first);
+    RawFinding {
+        origin: run.origin_of(part),
+        related: Vec::from_iter(
+            (hunk.is_some() && place_of_test != Anchor::Change).then(|| place_of_test.clone()),
+        ),
+        anchor: hunk.cloned().unwrap_or(place_of_test),
+        body,
+        ..whole_run_finding(run, title)
+    }
 }
 
 /// The test's file, at the last of its lines that the failure names.

@@ -47,11 +47,17 @@ fn is_only_untested(run: &Run) -> bool {
 
 fn outcome_mark(outcome: Outcome) -> (StyleRole, &'static str) {
     match outcome {
-        Outcome::Pass | Outcome::Caught => (StyleRole::Good, "✓"),
+        Outcome::Pass | Outcome::Caught | Outcome::Covered | Outcome::Same => {
+            (StyleRole::Good, "✓")
+        }
         Outcome::Regression | Outcome::Reproduces => (StyleRole::Error, "✗"),
         Outcome::DoesNotReproduce => (StyleRole::Note, "○"),
         Outcome::Inconclusive => (StyleRole::Warning, "?"),
-        Outcome::PreExisting | Outcome::Flaky | Outcome::NotCaught => (StyleRole::Warning, "!"),
+        Outcome::PreExisting
+        | Outcome::Flaky
+        | Outcome::NotCaught
+        | Outcome::NotCovered
+        | Outcome::Differs => (StyleRole::Warning, "!"),
     }
 }
 

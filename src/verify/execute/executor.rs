@@ -1,5 +1,7 @@
 //! Running one project's suite on one side: from the cache of reports if it can, and otherwise from a seed.
 
+mod seeding;
+
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -9,10 +11,9 @@ use super::scratch::Scratch;
 use super::seed::{ProjectFolder, Seed, SeedKind, WorkspaceSlot};
 use crate::config::file::SandboxSettings;
 use crate::domain::ids::{ChangeKey, CommitId, digest};
-use crate::domain::text::clip;
 use crate::error::{Error, ErrorKind, Result};
 use crate::sandbox::Sandbox;
-use crate::verify::checkout::{Checkout, History, new_submodule_urls};
+use crate::verify::checkout::{Checkout, History};
 use crate::verify::context::{InstallAccess, RunContext, RunSetting};
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
@@ -21,13 +22,13 @@ use crate::verify::progress::Watch;
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
-use crate::verify::workspace::{ENV, TREE};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// Changes whenever the layout of a seed or the meaning of a report does.
-const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "-1");
+const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "-2");
 /// A side's first run and the run that confirms its failures are kept. Later ones only look for flaky tests.
 const CACHED_ATTEMPTS: u32 = 2;
-const DIFF_LIMIT: usize = 200_000;
 
 /// A commit to run a suite on.
 #[derive(Clone, Copy)]
@@ -105,6 +106,10 @@ impl<'a> Executor<'a> {
         &self.inputs.host
     }
 
+    pub fn watch(&self) -> Watch<'a> {
+        self.inputs.watch
+    }
+
     /// The first sandbox that passes its probe.
     pub fn sandbox(&self) -> Result<&Sandbox> {
         let found = self
@@ -174,11 +179,7 @@ impl<'a> Executor<'a> {
             // The change adds the project, so its base has no tests.
             return Ok(Some(Report::default()));
         }
-        let key = self.report_key(project, suite, side)?;
-        if self.inputs.options.again && !locked(&self.fresh_reports).contains(&key) {
-            return Ok(None);
-        }
-        Ok(self.cache.get(&key))
+        Ok(self.saved(&self.report_key(project, suite, side)?))
     }
 
     /// Drops a side's reports, once they have turned out not to be repeatable.
@@ -196,6 +197,18 @@ impl<'a> Executor<'a> {
     /// How long the suite took when it last ran, on any commit.
     pub fn last_duration_ms(&self, project: &dyn Project, suite: &Suite) -> Option<u64> {
         self.cache.get(&self.suite_key(project, suite))
+    }
+
+    /// Work that an earlier verification left under `key`. With `--again`, only this one's counts.
+    pub fn saved<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        let is_usable = !self.inputs.options.again
+            || locked(&self.fresh_reports).iter().any(|fresh| fresh == key);
+        is_usable.then(|| self.cache.get(key)).flatten()
+    }
+
+    pub fn save(&self, key: &str, value: &impl Serialize) -> Result<()> {
+        locked(&self.fresh_reports).push(key.into());
+        self.cache.put(key, value)
     }
 
     fn project_key(&self, project: &dyn Project) -> String {
@@ -224,7 +237,7 @@ impl<'a> Executor<'a> {
         )])
     }
 
-    fn report_key(
+    pub fn report_key(
         &self,
         project: &dyn Project,
         suite: &Suite,
@@ -252,6 +265,40 @@ impl<'a> Executor<'a> {
         if sides.iter().any(|side| side.attempt == 0 && !side.is_base) {
             self.count_run()?;
         }
+        self.in_workspaces(project, suite, sides, |side, context| {
+            let mut context = match context {
+                Ok(context) => context,
+                Err(report) => return Ok(*report),
+            };
+            let again = if side.attempt > 0 { ", again" } else { "" };
+            let scope = if suite.only.is_empty() {
+                ""
+            } else {
+                ", related tests"
+            };
+            self.inputs.watch.stage(format!(
+                "{}{scope} on {}{again}",
+                suite.title(project.root()),
+                side.label
+            ));
+            let report = match project.activate(&mut context)? {
+                Some(does_not_build) => does_not_build,
+                None => project.run(&mut context, suite)?,
+            };
+            let report = context.finish(report);
+            self.remember(project, suite, side, &report)?;
+            Ok(report)
+        })
+    }
+
+    /// Calls `work` for each side, at the same time if the sandbox and the settings allow.
+    fn in_workspaces<T: Send>(
+        &self,
+        project: &dyn Project,
+        suite: &Suite,
+        sides: &[TestedSide<'_>],
+        work: impl Fn(TestedSide<'_>, Result<RunContext<'_>, Box<Report>>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let folder = self.lock_folder(project)?;
         let mut seeds = Vec::new();
         for side in sides {
@@ -259,20 +306,15 @@ impl<'a> Executor<'a> {
         }
         let is_parallel =
             self.sandbox()?.can_remap() && self.inputs.limits.jobs > 1 && sides.len() > 1;
-        let run_one = |index: &usize| {
-            let side = sides[*index];
-            let (kind, seed) = match &seeds[*index] {
-                Ok(prepared) => prepared,
-                Err(report) => return Ok(Report::clone(report)),
-            };
+        let work_on = |index: &usize| {
             let slot = folder.slot(if is_parallel { *index } else { 0 })?;
-            let report = self.run_side(&folder, &slot, (*kind, seed), project, suite, side)?;
-            self.remember(project, suite, side, &report)?;
-            Ok(report)
+            work(
+                sides[*index],
+                self.enter_from_seed(&folder, &slot, sides[*index], &seeds[*index])?,
+            )
         };
-        let indexes: Vec<usize> = (0..sides.len()).collect();
         let threads = if is_parallel { sides.len() } else { 1 };
-        crate::runtime::concurrently(threads, &indexes, run_one)
+        crate::runtime::concurrently(threads, &Vec::from_iter(0..sides.len()), work_on)
             .into_iter()
             .collect()
     }
@@ -309,9 +351,7 @@ impl<'a> Executor<'a> {
         if report.not_ready.is_some() || report.hit_limit || side.attempt >= CACHED_ATTEMPTS {
             return Ok(());
         }
-        let key = self.report_key(project, suite, side)?;
-        self.cache.put(&key, report)?;
-        locked(&self.fresh_reports).push(key);
+        self.save(&self.report_key(project, suite, side)?, report)?;
         if report.ran() {
             self.cache
                 .put(&self.suite_key(project, suite), &report.duration_ms)?;
@@ -319,56 +359,54 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    fn run_side(
-        &self,
-        folder: &ProjectFolder,
-        slot: &WorkspaceSlot,
-        (kind, seed): (SeedKind, &Seed),
-        project: &dyn Project,
-        suite: &Suite,
-        side: TestedSide<'_>,
-    ) -> Result<Report> {
-        let again = if side.attempt > 0 { ", again" } else { "" };
-        let scope = if suite.only.is_empty() {
-            ""
-        } else {
-            ", related tests"
-        };
-        self.inputs.watch.stage(format!(
-            "{}{scope} on {}{again}",
-            suite.title(project.root()),
-            side.label
-        ));
-        folder.restore(kind, slot)?;
-        let mut context = match self.enter(folder, slot, side, Some(seed), InstallAccess::Offline) {
-            Ok(context) => context,
-            Err(error) => return not_ready(error),
-        };
-        let report = match project.activate(&mut context)? {
-            Some(does_not_build) => does_not_build,
-            None => project.run(&mut context, suite)?,
-        };
-        Ok(context.finish(report))
-    }
-
     /// Calls `work` in a workspace that is ready for `side`'s commands.
     pub fn with_workspace<T>(
         &self,
         project: &dyn Project,
+        suite: &Suite,
         side: TestedSide<'_>,
         work: impl FnOnce(&mut RunContext<'_>) -> Result<T>,
     ) -> Result<T> {
         let folder = self.lock_folder(project)?;
-        let (kind, seed) = match self.prepare(&folder, project, &Suite::default(), side)? {
-            Ok(prepared) => prepared,
-            Err(report) => return Err(Error::unfinished(report.not_ready.unwrap_or_default())),
-        };
+        let seed = self.prepare(&folder, project, suite, side)?;
         let slot = folder.slot(0)?;
-        folder.restore(kind, &slot)?;
-        let mut context = self.enter(&folder, &slot, side, Some(&seed), InstallAccess::Offline)?;
-        // A side that does not build is still worth working on.
-        project.activate(&mut context)?;
-        work(&mut context)
+        work(&mut activated(
+            project,
+            self.enter_from_seed(&folder, &slot, side, &seed)?,
+        )?)
+    }
+
+    /// As [`Self::with_workspace`], for two sides at once.
+    pub fn with_workspaces<T: Send>(
+        &self,
+        project: &dyn Project,
+        suite: &Suite,
+        sides: [TestedSide<'_>; 2],
+        work: impl Fn(TestedSide<'_>, &mut RunContext<'_>) -> Result<T> + Sync,
+    ) -> Result<[T; 2]> {
+        let mut results = self.in_workspaces(project, suite, &sides, |side, context| {
+            work(side, &mut activated(project, context)?)
+        })?;
+        Ok([results.remove(0), results.remove(0)])
+    }
+
+    /// The error is the report that says why the side cannot run.
+    fn enter_from_seed<'c>(
+        &'c self,
+        folder: &ProjectFolder,
+        slot: &'c WorkspaceSlot,
+        side: TestedSide<'c>,
+        seed: &Prepared,
+    ) -> Result<Result<RunContext<'c>, Box<Report>>> {
+        let (kind, seed) = match seed {
+            Ok(prepared) => prepared,
+            Err(report) => return Ok(Err(report.clone())),
+        };
+        folder.restore(*kind, slot)?;
+        match self.enter(folder, slot, side, Some(seed), InstallAccess::Offline) {
+            Ok(context) => Ok(Ok(context)),
+            Err(error) => Ok(Err(Box::new(not_ready(error)?))),
+        }
     }
 
     /// Checks `side` out in a slot, which holds `seed` or else no checkout at all.
@@ -407,182 +445,12 @@ impl<'a> Executor<'a> {
             downloads: folder.downloads()?,
             history: self.history()?.objects.clone(),
             timeout_seconds: side.timeout_seconds,
+            deadline: None,
         };
         Ok(RunContext::new(
             setting,
             seed.map_or_else(Toolchain::default, |seed| seed.toolchain.clone()),
         ))
-    }
-
-    /// Finds or makes the seed that `side` starts from.
-    fn prepare(
-        &self,
-        folder: &ProjectFolder,
-        project: &dyn Project,
-        suite: &Suite,
-        side: TestedSide<'_>,
-    ) -> Result<Prepared> {
-        let (trusted, own) = (&self.inputs.trusted, side.dependencies_of);
-        let dependencies = project.dependencies(own)?;
-        let new_urls = new_submodule_urls(own, trusted)?;
-        let trusted_has_project = trusted.paths_in(project.root()).next().is_some();
-        let has_trusted_dependencies = own.commit == trusted.commit
-            || (trusted_has_project && dependencies == project.dependencies(trusted)?);
-        let machine = self.machine_key(project);
-        if has_trusted_dependencies && new_urls.is_empty() {
-            let key = digest([&dependencies, &machine]);
-            let plan = SeedPlan {
-                kind: SeedKind::Trusted,
-                key,
-                files: trusted,
-                access: InstallAccess::Trusted,
-            };
-            return self.update_seed(folder, project, suite, &plan);
-        }
-
-        let consent_key = digest([
-            "consent",
-            &self.repository,
-            &dependencies,
-            &new_urls.join("\n"),
-        ]);
-        if self.inputs.options.fetch {
-            self.cache.put(&consent_key, &true)?;
-        }
-        let access = if self.inputs.also_trusted.contains(&own.commit) {
-            InstallAccess::Trusted
-        } else if self.cache.get(&consent_key) == Some(true) {
-            InstallAccess::DownloadOnly
-        } else {
-            InstallAccess::Offline
-        };
-        let kind = if side.is_base {
-            SeedKind::OwnBase
-        } else {
-            SeedKind::OwnHead
-        };
-        let key = digest([
-            &dependencies,
-            &machine,
-            self.inputs.change_key.as_str(),
-            &format!("{access:?}"),
-        ]);
-        let plan = SeedPlan {
-            kind,
-            key,
-            files: own,
-            access,
-        };
-        if access != InstallAccess::Offline {
-            return self.update_seed(folder, project, suite, &plan);
-        }
-        if new_urls.is_empty()
-            && let Ok(prepared) = self.update_seed(folder, project, suite, &plan)?
-        {
-            return Ok(Ok(prepared));
-        }
-        let reason = "the change alters its dependencies, and they were not fetched; read the difference, and then agree to it";
-        let wants_fetch = Some(manifest_diff(project, trusted, own)?);
-        Ok(Err(Box::new(Report {
-            wants_fetch,
-            ..Report::not_ready(reason)
-        })))
-    }
-
-    fn update_seed(
-        &self,
-        folder: &ProjectFolder,
-        project: &dyn Project,
-        suite: &Suite,
-        plan: &SeedPlan<'_>,
-    ) -> Result<Prepared> {
-        let build = self.suite_key(project, &suite.restricted_to([]));
-        let installed = folder.seed(plan.kind).filter(|seed| seed.key == plan.key);
-        // A seed's commit can be collected once its branch is gone.
-        let installed = installed.filter(|seed| plan.files.repo().has_commit(&seed.commit));
-        if let Some(seed) = &installed
-            && seed.commit == plan.files.commit
-            && seed.built.contains(&build)
-        {
-            return Ok(Ok((plan.kind, seed.clone())));
-        }
-        if let Some((_, report)) = locked(&self.failed_installs)
-            .iter()
-            .find(|(key, _)| *key == plan.key)
-        {
-            return Ok(Err(Box::new(report.clone())));
-        }
-        match self.make_seed(folder, project, suite, plan, installed.as_ref())? {
-            Ok(mut seed) => {
-                if let Some(earlier) = installed.filter(|earlier| earlier.commit == seed.commit) {
-                    seed.built = earlier.built;
-                }
-                seed.built.push(build);
-                folder.save(plan.kind, &folder.slot(0)?, &seed)?;
-                Ok(Ok((plan.kind, seed)))
-            }
-            Err(report) => {
-                locked(&self.failed_installs).push((plan.key.clone(), Report::clone(&report)));
-                Ok(Err(report))
-            }
-        }
-    }
-
-    /// Installs and builds in the first slot. `installed` is an earlier seed with the same dependencies.
-    fn make_seed(
-        &self,
-        folder: &ProjectFolder,
-        project: &dyn Project,
-        suite: &Suite,
-        plan: &SeedPlan<'_>,
-        installed: Option<&Seed>,
-    ) -> Result<Result<Seed, Box<Report>>> {
-        let slot = folder.slot(0)?;
-        if installed.is_some() {
-            folder.restore(plan.kind, &slot)?;
-        } else if folder.seed(SeedKind::Trusted).is_some() {
-            // Most of a build cache outlasts a change of dependencies.
-            folder.restore(SeedKind::Trusted, &slot)?;
-            slot.workspace.remove(TREE)?;
-            slot.workspace.remove(ENV)?;
-        } else {
-            slot.clear()?;
-        }
-        let side = TestedSide {
-            label: "install",
-            files: plan.files,
-            dependencies_of: plan.files,
-            is_base: true,
-            attempt: 0,
-            timeout_seconds: None,
-        };
-        let mut context = match self.enter(folder, &slot, side, installed, plan.access) {
-            Ok(context) => context,
-            Err(error) => return Ok(Err(Box::new(not_ready(error)?))),
-        };
-        let title = suite.title(project.root());
-        if installed.is_none() {
-            self.inputs
-                .watch
-                .stage(format!("installing what {title} needs"));
-            if let Err(error) = project.install(&mut context) {
-                return Ok(Err(Box::new(context.finish(not_ready(error)?))));
-            }
-        }
-        let toolchain = context.toolchain.clone();
-        // A change's own seed is used for that one commit, so building ahead would save nothing.
-        if project.activate(&mut context)?.is_none() && plan.kind == SeedKind::Trusted {
-            self.inputs
-                .watch
-                .stage(format!("building the base for {title}"));
-            project.build_ahead(&mut context, &suite.restricted_to([]))?;
-        }
-        Ok(Ok(Seed {
-            key: plan.key.clone(),
-            commit: plan.files.commit.clone(),
-            toolchain,
-            built: Vec::new(),
-        }))
     }
 }
 
@@ -595,12 +463,15 @@ impl Drop for Executor<'_> {
     }
 }
 
-/// The seed that a side needs.
-struct SeedPlan<'a> {
-    kind: SeedKind,
-    key: String,
-    files: &'a FileTree,
-    access: InstallAccess,
+fn activated<'c>(
+    project: &dyn Project,
+    context: Result<RunContext<'c>, Box<Report>>,
+) -> Result<RunContext<'c>> {
+    let mut context =
+        context.map_err(|report| Error::unfinished(report.not_ready.unwrap_or_default()))?;
+    // A side that does not build is still worth working on.
+    project.activate(&mut context)?;
+    Ok(context)
 }
 
 /// A failure to check out or to install is a result of its own, and not a failure of the whole verification.
@@ -610,25 +481,4 @@ fn not_ready(error: Error) -> Result<Report> {
     }
     tracing::debug!(?error, "a side is not ready to run");
     Ok(Report::not_ready(error.to_string()))
-}
-
-/// How the manifests of `side` differ from the trusted ones, for the maintainer to read before agreeing.
-fn manifest_diff(project: &dyn Project, trusted: &FileTree, side: &FileTree) -> Result<String> {
-    let mut diff = String::new();
-    let changed = side.repo().files(&trusted.commit, &side.commit)?;
-    for file in changed {
-        if project.is_manifest(&file.path) || file.path == ".gitmodules" {
-            diff += &file_diff(&file.path, trusted, side)?;
-        }
-    }
-    Ok(clip(&diff, DIFF_LIMIT).into())
-}
-
-fn file_diff(path: &str, trusted: &FileTree, side: &FileTree) -> Result<String> {
-    let (old, new) = (trusted.text(path)?, side.text(path)?);
-    Ok(similar::TextDiff::from_lines(&old, &new)
-        .unified_diff()
-        .context_radius(2)
-        .header(path, path)
-        .to_string())
 }

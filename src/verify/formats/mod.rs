@@ -2,5 +2,6 @@
 
 pub mod events;
 pub mod junit;
+pub mod line_coverage;
 pub mod report_files;
 pub mod tap;

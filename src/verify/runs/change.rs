@@ -11,17 +11,25 @@ use crate::domain::path::RepoPath;
 use crate::domain::role::{is_code, is_sample};
 use crate::domain::run::{Outcome, Run, RunKind, TestStatus};
 use crate::domain::text::{count, some_of};
+use crate::error::ErrorKind;
 use crate::error::Result;
 use crate::verify::ecosystems::command;
+use crate::verify::evidence::{ChangedCode, TestedSuite, blame_regressions, gather_evidence};
 use crate::verify::file_tree::FileTree;
+use crate::verify::options::KindSet;
 use crate::verify::plan::{projects_to_test, related_tests};
 use crate::verify::project::{Project, Suite};
 use crate::verify::verifier::Verifier;
+use crate::verify::verifier::share_of_time;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// A suite that takes longer than this runs its related tests first.
 const SLOW_SUITE_MS: u64 = 15_000;
 /// Until a suite has been timed, it counts as slow with this many test files.
 const MANY_TEST_FILES: usize = 20;
+/// Blame may take this much of the time for evidence.
+const BLAME_SHARE: f64 = 0.4;
 
 /// Runs all that the change calls for, and returns the runs, those of tests first.
 ///
@@ -48,13 +56,20 @@ pub fn verify_change(
         runs: Vec::new(),
         unexercised: code_to_exercise(verifier),
         published: Vec::new(),
+        evidence_time: Duration::from_secs(verifier.rules.evidence_seconds),
     };
+    let is_about_the_change = !options.is_before_push && !options.every_project;
+    let wants_evidence = is_about_the_change
+        && !results.evidence_time.is_zero()
+        && KindSet::EVIDENCE
+            .iter()
+            .any(|kind| options.kinds.contains(*kind));
     let mut tested = Vec::new();
     for project in &projects {
         for suite in project.suites(&verifier.head, reach)? {
-            let feeds_reverted_run =
-                suite.kind == RunKind::Tests && options.kinds.contains(RunKind::RevertedFix);
-            if !options.kinds.contains(suite.kind) && !feeds_reverted_run {
+            let feeds_later_run = suite.kind == RunKind::Tests
+                && (options.kinds.contains(RunKind::RevertedFix) || wants_evidence);
+            if !options.kinds.contains(suite.kind) && !feeds_later_run {
                 continue;
             }
             if let Some((suite, comparison)) = results.run_suite(project.as_ref(), suite)? {
@@ -66,10 +81,7 @@ pub fn verify_change(
         results.add_no_tests_run();
     }
     let mut runs = results.publish_changes()?;
-    if options.kinds.contains(RunKind::RevertedFix)
-        && !options.is_before_push
-        && !options.every_project
-    {
+    if options.kinds.contains(RunKind::RevertedFix) && is_about_the_change {
         let split = TestSplit::of_change(verifier)?;
         for project in &projects {
             let own = tested.iter().filter(|(tested_project, ..)| {
@@ -83,6 +95,53 @@ pub fn verify_change(
                 runs.push(run);
             }
         }
+    }
+    if wants_evidence {
+        let deadline = Instant::now() + results.evidence_time;
+        runs.extend(evidence_runs(
+            verifier,
+            &projects,
+            &tested,
+            deadline,
+            results.publish,
+        )?);
+    }
+    Ok(runs)
+}
+
+/// The projects share the time until `deadline`.
+fn evidence_runs(
+    verifier: &Verifier<'_>,
+    projects: &[Arc<dyn Project>],
+    tested: &[(&dyn Project, Suite, SuiteComparison)],
+    deadline: Instant,
+    publish: &mut dyn FnMut(&Run) -> Result<()>,
+) -> Result<Vec<Run>> {
+    let code = ChangedCode::of(verifier)?;
+    let mut runs: Vec<Run> = Vec::new();
+    for (index, project) in projects.iter().enumerate() {
+        let mut suites = Vec::new();
+        for (own, suite, SuiteComparison { head, .. }) in tested {
+            let has_passing_tests = suite.kind == RunKind::Tests
+                && head.has_status(TestStatus::Pass)
+                && !head.hit_limit;
+            if std::ptr::addr_eq(*own, project.as_ref()) && has_passing_tests {
+                suites.push(TestedSuite {
+                    project: *own,
+                    suite,
+                    head,
+                });
+            }
+        }
+        let until = share_of_time(deadline, 1.0 / (projects.len() - index) as f64);
+        gather_evidence(verifier, &code, &suites, until, &mut |run| {
+            if !runs.contains(&run) {
+                publish(&run)?;
+                runs.retain(|earlier| earlier.subject != run.subject);
+                runs.push(run);
+            }
+            Ok(())
+        })?;
     }
     Ok(runs)
 }
@@ -172,6 +231,8 @@ struct Results<'a, 'v> {
     runs: Vec<Run>,
     unexercised: BTreeSet<RepoPath>,
     published: Vec<Run>,
+    /// What is left of the time for blame and the other evidence.
+    evidence_time: Duration,
 }
 
 impl Results<'_, '_> {
@@ -200,6 +261,7 @@ impl Results<'_, '_> {
         };
         let mut comparison = compare_suite(self.verifier, project, &suite)?;
         comparison.run.selection = selection;
+        self.blame(project, &suite, &mut comparison)?;
         let SuiteComparison { run, base, head } = &comparison;
         if let Some(variant) = &suite.variant
             && run.outcome != Outcome::Regression
@@ -270,23 +332,23 @@ impl Results<'_, '_> {
         }
         if related.len() * 2 <= count_test_files(project, &verifier.head) {
             let related_suite = suite.restricted_to(related);
+            let mut comparison = compare_suite(verifier, project, &related_suite)?;
+            comparison.run.selection.clone_from(&subset);
+            self.blame(project, &related_suite, &mut comparison)?;
             let SuiteComparison {
                 run: mut early,
                 head,
                 ..
-            } = compare_suite(verifier, project, &related_suite)?;
+            } = comparison;
             if early.outcome == Outcome::Regression && head.hit_limit {
                 // The whole suite would only wait for the same limit again.
-                return Ok(Choice::Finished(Box::new(Run {
-                    selection: subset,
-                    ..early
-                })));
+                return Ok(Choice::Finished(Box::new(early)));
             }
             early.summary = format!(
                 "{} in the related tests; the whole suite has not run yet",
                 early.summary
             );
-            early.selection = subset;
+
             if early.outcome != Outcome::Regression {
                 early.outcome = Outcome::Inconclusive;
             }
@@ -295,6 +357,50 @@ impl Results<'_, '_> {
             }
         }
         Ok(Choice::Selection(whole))
+    }
+
+    /// Finds the hunks that cause a suite's regressions. The regressions are published first, since that takes a while.
+    fn blame(
+        &mut self,
+        project: &dyn Project,
+        suite: &Suite,
+        comparison: &mut SuiteComparison,
+    ) -> Result<()> {
+        let options = self.verifier.options;
+        let is_shown = suite.kind == RunKind::Tests
+            && options.kinds.contains(RunKind::Tests)
+            && !options.is_before_push;
+        if comparison.run.outcome != Outcome::Regression || !is_shown {
+            return Ok(());
+        }
+        let started = Instant::now();
+        let deadline = started + self.evidence_time.mul_f64(BLAME_SHARE);
+        let announce = &mut || {
+            (self.publish)(&Run {
+                awaits_blame: true,
+                ..comparison.run.clone()
+            })
+        };
+        let causes = blame_regressions(
+            self.verifier,
+            project,
+            suite,
+            comparison,
+            deadline,
+            announce,
+        );
+        self.evidence_time = self.evidence_time.saturating_sub(started.elapsed());
+        match causes {
+            Ok(causes) => comparison.run.causes = causes,
+            Err(error) if error.kind == ErrorKind::Cancelled => {
+                return (self.publish)(&comparison.run).and(Err(error));
+            }
+            Err(error) => comparison
+                .run
+                .notes
+                .push(format!("No hunk was blamed: {error}.")),
+        }
+        Ok(())
     }
 
     fn will_be_slow(&self, project: &dyn Project, suite: &Suite) -> Result<bool> {

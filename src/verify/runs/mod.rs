@@ -10,4 +10,5 @@ mod test_split;
 
 pub use self::change::verify_change;
 pub use self::proof::{Proof, ProofSubject, proof_place, prove};
+pub use self::suite::SuiteComparison;
 pub use self::test_split::TestSplit;

@@ -6,18 +6,21 @@ use std::sync::Arc;
 use super::makefile;
 use crate::config::PathPatterns;
 use crate::domain::path::RepoPath;
+use crate::domain::path::join;
 use crate::error::{ErrorKind, Result};
 use crate::files::program;
 use crate::sandbox::JobEnd;
 use crate::verify::context::{InstallAccess, RunContext, Step};
 use crate::verify::ecosystems::list::ALL;
 use crate::verify::file_tree::FileTree;
+use crate::verify::formats::line_coverage::{self, LineHits};
 use crate::verify::formats::tap::TapReader;
 use crate::verify::formats::{junit, report_files};
 use crate::verify::host::Host;
 use crate::verify::project::TestScript;
 use crate::verify::project::{CommandLine, Project, Suite};
 use crate::verify::report::Report;
+use crate::verify::workspace::TREE;
 
 pub struct CommandProject {
     suites: Vec<Suite>,
@@ -54,6 +57,32 @@ fn covered<'a>(
         .filter(|path| command.paths.is_empty() || patterns.is_match(path))
         .cloned()
         .collect())
+}
+
+/// A report names files from the root, from some source folder, or in full.
+fn read_coverage(context: &RunContext<'_>, path: &str) -> Result<LineHits<RepoPath>> {
+    let (workspace, files) = (context.workspace(), context.files());
+    let changed = &context.side.changed_since_build;
+    let mut line_hits = LineHits::new();
+    for (named, lines) in line_coverage::parse(&workspace.read(format!("{TREE}/{path}"))?)? {
+        let named = workspace
+            .repo_path(&named)
+            .unwrap_or_else(|| join("", &named).into());
+        let ending = format!("/{named}");
+        let is_meant = |path: &&RepoPath| {
+            if files.has(&named) {
+                **path == named
+            } else {
+                path.ends_with(&ending)
+            }
+        };
+        if changed.iter().any(|file| is_meant(&&file.path))
+            && let [path] = files.paths_in("").filter(is_meant).collect::<Vec<_>>()[..]
+        {
+            line_hits.insert(path.clone(), lines);
+        }
+    }
+    Ok(line_hits)
 }
 
 fn installed_fact(project: &dyn Project) -> String {
@@ -200,6 +229,9 @@ impl Project for CommandProject {
         if let Some(pattern) = &command.junit {
             report_files::remove_matching(workspace, pattern)?;
         }
+        if let Some(path) = &command.coverage {
+            workspace.remove(format!("{TREE}/{path}"))?;
+        }
         let mut tap = TapReader::default();
         let end = context.run_reading(
             Step::shell("", &command.text).reported_as(&command.text, &[]),
@@ -228,6 +260,15 @@ impl Project for CommandProject {
             report.record_unexplained_end(&end, &[], &output);
         } else {
             report.add_command(&suite.runner, &end, &output);
+        }
+        if let Some(path) = &command.coverage {
+            match read_coverage(context, path) {
+                Ok(line_hits) => report.line_hits = line_hits,
+                Err(error) => report.notes.push(format!(
+                    "Its coverage in {path} was not read: {}.",
+                    error.message
+                )),
+            }
         }
         // What a command builds or loads cannot be measured, so it vouches for its paths.
         report.exercised = covered(command, context.files().paths_in(""))?

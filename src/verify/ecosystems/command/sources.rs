@@ -32,6 +32,7 @@ pub fn configured_project(rules: &Rules, detected: &[Arc<dyn Project>]) -> Arc<d
         let command = CommandLine {
             text: test.command.clone(),
             junit: test.junit.clone(),
+            coverage: test.coverage.clone(),
             paths: test.paths.clone(),
         };
         suites.push(suite(

@@ -2,6 +2,7 @@
 
 mod constraints;
 mod install;
+mod probing;
 mod project;
 mod run;
 mod standard_library;

@@ -15,6 +15,7 @@ use crate::files::program;
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
+use crate::verify::probing::Probing;
 use crate::verify::project::{Ecosystem, Project, Suite, Variant, manifest_texts};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
@@ -45,7 +46,7 @@ impl Ecosystem for Go {
     }
 }
 
-struct GoModule {
+pub(super) struct GoModule {
     root: String,
 }
 
@@ -133,6 +134,10 @@ impl Project for GoModule {
 
     fn run(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report> {
         run::run(context, &self.root, suite)
+    }
+
+    fn probing(&self) -> Option<&dyn Probing> {
+        Some(self)
     }
 
     fn proof_path(&self, _files: &FileTree, near: &str, name: Option<&str>) -> RepoPath {

@@ -77,7 +77,7 @@ fn tag_arguments(tags: &[String]) -> Vec<String> {
 }
 
 /// Builds every package and test program, and runs none.
-fn build_step(root: &str, arguments: &[String]) -> Step {
+pub fn build_step(root: &str, arguments: &[String]) -> Step {
     Step::new(root, ["go", "test", "-exec=true"])
         .args(arguments)
         .arg("./...")
@@ -107,23 +107,32 @@ fn for_system(step: Step, suite: &Suite) -> Step {
     }
 }
 
+/// The options that turn a suite's tags on, and the tags that are left out because the base does not build with them.
+pub fn tag_options(
+    context: &RunContext<'_>,
+    root: &str,
+    suite: &Suite,
+) -> Result<(Vec<String>, Vec<String>)> {
+    if !turns_tags_on(suite) {
+        return Ok(Default::default());
+    }
+    let on_base = OptionsOnBase::recall(context, suite)?;
+    let (tags, left_out): (Vec<String>, Vec<String>) = module_tags(context.files(), root)?
+        .into_iter()
+        .partition(|tag| !on_base.left_out.contains(tag));
+    Ok((tag_arguments(&tags), left_out))
+}
+
 pub fn run(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> Result<Report> {
     let files = context.files();
     let mut report = Report::default();
     let Some(module) = module_path(files, root)? else {
         return Ok(report);
     };
-    let mut options = Vec::new();
-    if turns_tags_on(suite) {
-        let on_base = OptionsOnBase::recall(context, suite)?;
-        let (tags, left_out): (Vec<String>, Vec<String>) = module_tags(files, root)?
-            .into_iter()
-            .partition(|tag| !on_base.left_out.contains(tag));
-        report.notes.extend(left_out_note(&left_out));
-        if tags.is_empty() {
-            return Ok(report);
-        }
-        options = tag_arguments(&tags);
+    let (options, left_out) = tag_options(context, root, suite)?;
+    report.notes.extend(left_out_note(&left_out));
+    if turns_tags_on(suite) && options.is_empty() {
+        return Ok(report);
     }
     if suite.is_build_only() {
         let step = for_system(build_step(root, &[]), suite).reported_as(

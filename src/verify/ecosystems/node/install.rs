@@ -155,6 +155,7 @@ fn download(context: &mut RunContext<'_>, root: &str, manager: &Manager) -> Resu
     let without_scripts: &[&str] = match manager.kind {
         ManagerKind::Npm => &[
             "--ignore-scripts",
+            "--loglevel=error",
             "--no-audit",
             "--no-fund",
             "--engine-strict=false",

@@ -4,9 +4,12 @@ mod borrowed_modules;
 mod install;
 mod manager;
 mod package;
+mod probing;
 mod project;
 mod results;
 mod run;
+mod test_source;
+mod tracking;
 mod types;
 
 pub use self::project::Node;

@@ -17,6 +17,7 @@ use crate::files::program;
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
+use crate::verify::probing::{Probing, Replaying};
 use crate::verify::project::TestScript;
 use crate::verify::project::{Ecosystem, Project, Suite};
 use crate::verify::report::Report;
@@ -61,10 +62,10 @@ impl Ecosystem for Node {
     }
 }
 
-struct NodeProject {
+pub(super) struct NodeProject {
     root: String,
     has_manifest: bool,
-    runner: Option<NodeRunner>,
+    pub runner: Option<NodeRunner>,
     runner_name: String,
 }
 
@@ -86,7 +87,7 @@ impl NodeProject {
         Ok(members)
     }
 
-    fn run_packages(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report> {
+    pub fn run_packages(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report> {
         let files = context.files();
         let mut packages = self.members(files)?;
         let is_single = packages.is_empty();
@@ -254,6 +255,14 @@ impl Project for NodeProject {
                 .extend(types::build_changed_types(context, &self.root)?);
         }
         Ok(report)
+    }
+
+    fn probing(&self) -> Option<&dyn Probing> {
+        Some(self)
+    }
+
+    fn replaying(&self) -> Option<&dyn Replaying> {
+        Some(self)
     }
 
     fn proof_path(&self, files: &FileTree, near: &str, name: Option<&str>) -> RepoPath {

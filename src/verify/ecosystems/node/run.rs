@@ -62,6 +62,19 @@ pub fn build(context: &mut RunContext<'_>, package: &Package) -> Result<Option<R
     Ok(Some(report))
 }
 
+/// Runs one file with Node itself, and the adapters loaded.
+pub fn run_script_file(context: &mut RunContext<'_>, package: &Package, file: &str) -> Result<()> {
+    let step =
+        Step::new(&package.folder, ["node"]).arg(context.workspace().sandbox_tree_path(file));
+    PackageTests {
+        package,
+        runner: None,
+        only: &[],
+    }
+    .run_reporting(context, step)?;
+    Ok(())
+}
+
 pub struct PackageTests<'a> {
     pub package: &'a Package,
     pub runner: Option<NodeRunner>,

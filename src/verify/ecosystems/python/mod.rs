@@ -3,6 +3,7 @@
 mod detect;
 mod install;
 mod interpreter;
+mod probing;
 mod project;
 mod requirements;
 mod run;

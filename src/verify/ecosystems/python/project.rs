@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
+use crate::verify::probing::{Probing, Replaying};
 use crate::verify::project::{Ecosystem, Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
@@ -51,9 +52,9 @@ impl Ecosystem for Python {
     }
 }
 
-struct PythonProject {
+pub(super) struct PythonProject {
     root: String,
-    runner: PythonRunner,
+    pub runner: PythonRunner,
     has_manifest: bool,
 }
 
@@ -150,6 +151,14 @@ impl Project for PythonProject {
 
     fn run(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report> {
         run::run(context, &self.root, self.runner, suite)
+    }
+
+    fn probing(&self) -> Option<&dyn Probing> {
+        Some(self)
+    }
+
+    fn replaying(&self) -> Option<&dyn Replaying> {
+        Some(self)
     }
 
     fn proof_path(&self, files: &FileTree, _near: &str, name: Option<&str>) -> RepoPath {

@@ -12,6 +12,7 @@ use crate::sandbox::JobEnd;
 use crate::verify::context::{RunContext, Step};
 use crate::verify::file_tree::FileTree;
 use crate::verify::formats::events::{self, ADAPTERS_FOLDER, AdapterReport, RaisedError};
+use crate::verify::probing::PROBES_FOLDER;
 use crate::verify::project::Suite;
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 use crate::verify::workspace::Workspace;
@@ -49,7 +50,7 @@ const PYTEST_NO_TESTS: i32 = 5;
 /// The languages that an extension module can be built from.
 const EXTENSION_SOURCES: [&str; 8] = ["c", "h", "cc", "cpp", "hpp", "pyx", "pxd", "rs"];
 
-fn python_step(context: &RunContext<'_>, root: &str) -> Step {
+pub fn python_step(context: &RunContext<'_>, root: &str) -> Step {
     let adapters = context.workspace().sandbox_path(ADAPTERS_FOLDER);
     let import_path = context
         .toolchain
@@ -110,6 +111,11 @@ pub fn run(
         PythonRunner::Pytest => step
             .arg("pytest")
             .args(PYTEST_OPTIONS)
+            .args(
+                workspace
+                    .has(PROBES_FOLDER)
+                    .then_some("-ptribunal_pytest_probes"),
+            )
             .args(&targets)
             .reported_as("pytest", &targets),
         PythonRunner::Unittest => {

@@ -4,6 +4,7 @@ mod artifacts;
 mod install;
 mod libtest;
 mod metadata;
+mod probing;
 mod project;
 mod run;
 

@@ -16,6 +16,7 @@ use crate::files::program;
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
+use crate::verify::probing::Probing;
 use crate::verify::project::{Ecosystem, Project, Suite, Variant};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
@@ -83,7 +84,7 @@ fn workspace_root<'a>(files: &FileTree, package: &'a str) -> Result<&'a str> {
     Ok(package)
 }
 
-struct RustProject {
+pub(super) struct RustProject {
     root: String,
     uses_nextest: bool,
 }
@@ -228,6 +229,10 @@ impl Project for RustProject {
             Ok(run) => run.run(context, self.uses_nextest),
             Err(report) => Ok(*report),
         }
+    }
+
+    fn probing(&self) -> Option<&dyn Probing> {
+        Some(self)
     }
 
     fn proof_path(&self, files: &FileTree, near: &str, name: Option<&str>) -> RepoPath {

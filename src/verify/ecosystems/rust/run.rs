@@ -201,6 +201,20 @@ impl<'a> CargoRun<'a> {
         Ok(features)
     }
 
+    /// The packages and features of a suite that runs tests.
+    pub fn package_arguments(&self, context: &mut RunContext<'_>) -> Result<Vec<String>> {
+        let mut arguments = self.packages();
+        if self.turns_features_on() {
+            arguments = arguments.with_features(&self.features(context, &mut Report::default())?);
+        }
+        Ok(arguments.passed)
+    }
+
+    pub fn build_tests(&self, context: &mut RunContext<'_>) -> Result<BuildLog> {
+        let arguments = CargoArguments::default().with(self.package_arguments(context)?);
+        Ok(self.build(context, self.build_command(), &arguments)?.0)
+    }
+
     pub fn run(&self, context: &mut RunContext<'_>, uses_nextest: bool) -> Result<Report> {
         let (files, workspace) = (context.files(), context.workspace());
         let mut report = Report::default();

@@ -20,6 +20,12 @@ const NO_TESTS_IS_OK = "--passWithNoTests";
  */
 const only = JSON.parse(fs.readFileSync(path.join(__dirname, "only.json"), "utf8"));
 
+/** These only read the code, and would refuse it once it has probes. */
+const LINTERS = /\/node_modules\/(eslint|xo|standard|semistandard|prettier|tsd|oxlint|jshint|eclint|@biomejs\/biome)\//;
+
+/** @type {{ state: { mochaTest: unknown } } | undefined} */
+const probes = fs.existsSync(path.join(__dirname, "probes.cjs")) ? require("./probes.cjs") : undefined;
+
 /** jest and vitest load each module through `vm`. Their workers can be killed, so each is recorded at once. */
 function recordVmScripts() {
   /** @type {any} */
@@ -85,6 +91,10 @@ function reportFromMocha(Runner) {
       prepare(this.suite);
       this.on("pass", report("pass")).on("fail", report("fail")).on("pending", report("skip"));
       this.on("end", () => emit("finished"));
+      if (probes) {
+        this.on("test", (/** @type {unknown} */ test) => (probes.state.mochaTest = test));
+        this.on("test end", () => (probes.state.mochaTest = undefined));
+      }
     }
     return run.apply(this, parameters);
   };
@@ -109,6 +119,7 @@ function reportFromJest() {
   const original = process.argv;
   const files = only.length > 0 ? ["--runTestsByPath", ...only] : [];
   const report = ["--json", `--outputFile=${REPORTS}/results-${process.pid}.json`];
+  if (probes) addArguments(["--coverage"], ["--coverage=false"]);
   addArguments(["--bail", "-b", "--watch", "--watchAll", NO_TESTS_IS_OK], ["--bail=0", NO_TESTS_IS_OK, ...report, "--ci", ...files]);
   // jest may run tests in its own process, where those that read the arguments must not find these.
   setImmediate(() => (process.argv = original));
@@ -117,6 +128,7 @@ function reportFromJest() {
 function reportFromVitest() {
   const report = ["--reporter=default", "--reporter=json", `--outputFile.json=${REPORTS}/results-${process.pid}.json`];
   const options = ["--run", "--bail=0", "--retry=0", NO_TESTS_IS_OK];
+  if (probes) addArguments(["--coverage", "--coverage.enabled", "--typecheck"], ["--coverage.enabled=false"]);
   addArguments(["--bail", "--retry", "--watch", "--run", NO_TESTS_IS_OK], [...options, ...report, ...only]);
 }
 
@@ -148,6 +160,7 @@ const mayReport = isMainThread && !process.env[BELOW_RUNNER];
 const isTestLauncher = process.execArgv.includes("--test");
 const isPackageManager = /\/(npm-cli|npx-cli|pnpm|yarn[\w.-]*)\.[cm]?js$/.test(entry);
 
+if (probes && (LINTERS.test(entry) || (entry.endsWith("/tsc") && process.argv.includes("--noEmit")))) process.exit(0);
 if (!isPackageManager) {
   recordVmScripts();
   watchCommonJs((filename, exports) => {

@@ -9,15 +9,17 @@ import os
 import sys
 import traceback
 import unittest
+from collections.abc import Iterator
 from typing import Any
 
-from tribunal_events import describe, emit
+from tribunal_events import RUN_FOLDER, describe, emit
 
 arguments = sys.argv[1:]
 del sys.argv[1:]
 separator = arguments.index("--")
 FOLDERS = [os.path.abspath(folder) for folder in arguments[:separator]]
 ONLY = {os.path.abspath(path) for path in arguments[separator + 1 :]}
+HAS_PROBES = os.path.isdir(f"{RUN_FOLDER}/probes")
 
 
 class Loader(unittest.TestLoader):
@@ -31,15 +33,38 @@ def file_of(module: str) -> str:
     return str(loaded or next((path for path in candidates if os.path.exists(path)), ""))
 
 
+def name_of(test: unittest.TestCase) -> str:
+    prefix = type(test).__module__ + "."
+    return test.id()[len(prefix) :].replace(".", "::", 1) if test.id().startswith(prefix) else test.id()
+
+
+def tell_probes(file: str, name: str) -> None:
+    if HAS_PROBES:
+        import tribunal_probes
+
+        tribunal_probes.start_test(file, name)
+
+
+def tests_in(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
+    for test in suite:
+        yield from tests_in(test) if isinstance(test, unittest.TestSuite) else [test]
+
+
+def passes(test: unittest.TestCase, _following: unittest.TestCase | None) -> bool:
+    return unittest.TestSuite([test]).run(unittest.TestResult()).wasSuccessful()
+
+
 class Result(unittest.TextTestResult):
     def startTest(self, test: unittest.TestCase) -> None:
         super().startTest(test)
+        tell_probes(file_of(type(test).__module__), name_of(test))
         self.running: unittest.TestCase | None = test
         self.status = "pass"
         self.error: Any = None
 
     def stopTest(self, test: unittest.TestCase) -> None:
         super().stopTest(test)
+        tell_probes("", "")
         self.running = None
         self.report(test, self.status, self.error)
 
@@ -57,11 +82,8 @@ class Result(unittest.TextTestResult):
             if status == "fail":
                 emit("broken", file=file_of(test._testMethodName), message=message)
             return
-        name = test.id()
-        if name.startswith(module + "."):
-            name = name[len(module) + 1 :].replace(".", "::", 1)
         errors = describe(error[1]) if error else []
-        emit("test", file=file_of(module), name=name, status=status, message=message, errors=errors)
+        emit("test", file=file_of(module), name=name_of(test), status=status, message=message, errors=errors)
 
     def addError(self, test: unittest.TestCase, err: Any) -> None:
         super().addError(test, err)
@@ -93,6 +115,12 @@ class Result(unittest.TextTestResult):
 def main() -> int:
     emit("started")
     suite = unittest.TestSuite(Loader().discover(folder, top_level_dir=folder) for folder in FOLDERS)
+    if HAS_PROBES:
+        from tribunal_tasks import read_task, run_task
+
+        if task := read_task():
+            run_task(task, {(file_of(type(test).__module__), name_of(test)): test for test in tests_in(suite)}, passes)
+            return 0
     result = unittest.TextTestRunner(resultclass=Result).run(suite)  # type: ignore[arg-type, unused-ignore]
     emit("finished")
     return 0 if result.wasSuccessful() else 1

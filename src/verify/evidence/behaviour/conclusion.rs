@@ -1,0 +1,303 @@
+//! One comparison of behaviour from its start to its run.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::causes::{Row, rank};
+use super::replay::Replayer;
+use super::search::{ROUNDS, Search, SearchState};
+use super::seeds::record_seeds;
+use super::vocabulary::Vocabulary;
+use crate::domain::observations::Difference;
+use crate::domain::run::{Outcome, Run, TestStatus};
+use crate::domain::text::{clip, count};
+use crate::error::Result;
+use crate::syntax::Language;
+use crate::syntax::probes::Dialect;
+use crate::verify::evidence::changed_code::Hunk;
+use crate::verify::evidence::gather::TestedSuite;
+use crate::verify::evidence::hits::Hits;
+use crate::verify::evidence::probed_code::ProbedCode;
+use crate::verify::verifier::{Verifier, share_of_time};
+
+/// Each stage gets this much of the time that is left when it starts.
+const RECORDING_SHARE: f64 = 0.35;
+const SEARCH_SHARE: f64 = 0.45;
+const SHRINKING_SHARE: f64 = 0.3;
+const BLAME_SHARE: f64 = 0.5;
+const LONGEST_BATCH_MS: u64 = 3_000;
+const SHAPES_PER_CAUSE: usize = 3;
+const ROWS_TRIED: usize = 24;
+const ROWS_SHOWN: usize = 12;
+const TEXT_LIMIT: usize = 2_000;
+
+#[derive(Default, Serialize, Deserialize)]
+struct SavedSearch {
+    state: SearchState,
+    /// What the search so far comes to. `None` until that has been confirmed.
+    differences: Option<Vec<Difference>>,
+    duration_ms: u64,
+}
+
+/// Fills in a behaviour run.
+pub fn find_differences(
+    run: &mut Run,
+    verifier: &Verifier<'_>,
+    probed: &ProbedCode<'_>,
+    tested: &TestedSuite<'_>,
+    hits: &Hits,
+    deadline: Instant,
+) -> Result<()> {
+    let project = tested.project;
+    let passing = tested
+        .head
+        .cases
+        .values()
+        .filter(|case| case.status == TestStatus::Pass);
+    let files = passing
+        .filter_map(|case| case.file.as_ref())
+        .filter(|file| project.is_test_file(file));
+    let reaching: BTreeSet<_> = (0..probed.probes.len())
+        .flat_map(|id| hits.tests_of(id))
+        .filter_map(|test| test.file.as_ref())
+        .collect();
+    // Some runners do not say which file a test is in.
+    let test_file = files
+        .chain(reaching.iter().copied())
+        .max_by_key(|file| (verifier.base.has(file), reaching.contains(file)));
+    let test_file = test_file.or_else(|| {
+        verifier
+            .head
+            .paths_in(project.root())
+            .find(|file| project.is_test_file(file))
+    });
+    let dialect = probed
+        .changed_files()
+        .find_map(|(_, file)| Dialect::of(Language::of(file.path())?));
+    let (Some(probing), Some(replaying), Some(test_file), Some(dialect)) =
+        (project.probing(), project.replaying(), test_file, dialect)
+    else {
+        run.summary = "no passing file of tests was found to take calls from".into();
+        return Ok(());
+    };
+    let replayer = Replayer {
+        verifier,
+        probed,
+        tested,
+        probing,
+        replaying,
+        test_file: test_file.clone(),
+        deadline,
+    };
+    let key = verifier.progress_key(project, tested.suite, "behaviour")?;
+    let mut saved: SavedSearch = verifier.executor.saved(&key).unwrap_or_default();
+    if !saved.is_finished() && Instant::now() < deadline {
+        let started = Instant::now();
+        saved.go_on(&replayer, hits, dialect)?;
+        saved.duration_ms += started.elapsed().as_millis() as u64;
+        verifier.executor.save(&key, &saved)?;
+    }
+    saved.conclude(run);
+    Ok(())
+}
+
+impl SavedSearch {
+    fn is_finished(&self) -> bool {
+        self.state.rounds >= ROUNDS && self.differences.is_some()
+    }
+
+    fn go_on(&mut self, replayer: &Replayer<'_>, hits: &Hits, dialect: Dialect) -> Result<()> {
+        let (watch, deadline) = (replayer.verifier.executor.watch(), replayer.deadline);
+        let state = &mut self.state;
+        let seeds = match state.seeds.clone() {
+            Some(seeds) => seeds,
+            None => {
+                watch.stage("recording the tests' calls");
+                let until = share_of_time(deadline, RECORDING_SHARE);
+                let seeds = record_seeds(replayer, hits, dialect, until)?;
+                if seeds.is_empty() && Instant::now() >= until {
+                    return Ok(());
+                }
+                state.seeds.insert(seeds).clone()
+            }
+        };
+        let vocabulary = Vocabulary::new(seeds.iter().map(|seed| &seed.script), replayer.probed);
+        let search = Search {
+            replayer,
+            dialect,
+            seeds: &seeds,
+            vocabulary: &vocabulary,
+        };
+        if seeds.is_empty() {
+            state.rounds = ROUNDS;
+        }
+        let until = share_of_time(deadline, SEARCH_SHARE);
+        while state.rounds < ROUNDS {
+            // With nothing to shrink or confirm, the search may use their time too.
+            let until = if state.examples.is_empty() {
+                share_of_time(deadline, SEARCH_SHARE)
+            } else {
+                until
+            };
+            let time_left_ms = until.saturating_duration_since(Instant::now()).as_millis() as u64;
+            if time_left_ms < LONGEST_BATCH_MS / 3 {
+                break;
+            }
+            watch.stage(format!(
+                "comparing calls on both sides, round {} of {ROUNDS}",
+                state.rounds + 1
+            ));
+            search.run_round(state, LONGEST_BATCH_MS.min(time_left_ms / 2))?;
+        }
+
+        let mut rows = rank(
+            state.examples.values(),
+            |example| search.cause_of(state, example),
+            SHAPES_PER_CAUSE,
+        );
+        rows.truncate(ROWS_TRIED);
+        if !rows.is_empty() {
+            watch.stage("shrinking and confirming the differences");
+        }
+        search.shrink(state, &mut rows, share_of_time(deadline, SHRINKING_SHARE))?;
+        let mut seen = HashSet::new();
+        rows.retain(|row| seen.insert(row.example.script.to_call(dialect)));
+        let Some(mut rows) = search.confirm(rows)? else {
+            return Ok(());
+        };
+        rows.truncate(ROWS_SHOWN);
+        let hunks = search.blame(&rows, share_of_time(deadline, BLAME_SHARE))?;
+        let mut differences: Vec<Difference> = Vec::new();
+        let mut causes = HashSet::new();
+        for (index, row) in rows.iter().enumerate() {
+            let difference = describe(&search, state, row, hunks.get(&index).copied())?;
+            if causes.insert((difference.key.clone(), row.example.shape())) {
+                differences.push(difference);
+            }
+        }
+        self.differences = Some(differences);
+        Ok(())
+    }
+
+    fn conclude(self, run: &mut Run) {
+        let SearchState {
+            compared,
+            reaching,
+            seeds,
+            ..
+        } = &self.state;
+        let calls = count(*compared, "call");
+        run.duration_ms = self.duration_ms;
+        run.has_more_to_do = !self.is_finished();
+        if let Some(seeds) = seeds.as_ref().filter(|_| *compared > 0) {
+            run.selection = format!(
+                "{calls}, varied from {} in the tests; {reaching} reached the changed code",
+                seeds.len()
+            );
+        }
+        let is_confirmed = self.differences.is_some();
+        run.differences = self.differences.unwrap_or_default();
+        let expected = run
+            .differences
+            .iter()
+            .filter(|difference| difference.expected)
+            .count();
+        (run.outcome, run.summary) = if !run.differences.is_empty() {
+            let found = count(run.differences.len(), "difference");
+            let summary = match expected {
+                0 => format!("{found} in {calls}"),
+                _ => format!("{found} in {calls}; the change's tests expect {expected}"),
+            };
+            (Outcome::Differs, summary)
+        } else if !is_confirmed || (run.has_more_to_do && *reaching == 0) {
+            (
+                Outcome::Inconclusive,
+                "the time ran out before any difference was confirmed".into(),
+            )
+        } else if *compared == 0 {
+            (
+                Outcome::Inconclusive,
+                "the tests make no call that could be made on both sides".into(),
+            )
+        } else if *reaching == 0 {
+            (
+                Outcome::Inconclusive,
+                format!("no difference in {calls}, but none is known to reach the changed code"),
+            )
+        } else {
+            (Outcome::Same, format!("no difference in {calls}"))
+        };
+    }
+}
+
+/// `hunk` is the one whose reverting cures the difference, if any does.
+fn describe(
+    search: &Search<'_>,
+    state: &SearchState,
+    row: &Row,
+    hunk: Option<Hunk>,
+) -> Result<Difference> {
+    let Replayer {
+        verifier,
+        probed,
+        replaying,
+        ..
+    } = *search.replayer;
+    let example = &row.example;
+    let in_hunk = example
+        .probes
+        .iter()
+        .copied()
+        .filter(|id| hunk.is_none_or(|hunk| probed.probes[*id].hunk == hunk));
+    let probe = state
+        .agreement
+        .suspect(in_hunk, |id| !probed.probes[id].lines.is_empty())
+        .map(|id| &probed.probes[id]);
+    let first_hunk = probed
+        .changed_files()
+        .map(|(file, _)| Hunk { file, edit: 0 })
+        .next();
+    let hunk = hunk
+        .or(probe.map(|probe| probe.hunk))
+        .or(first_hunk)
+        .expect("a search needs a changed file");
+    let file = &probed.code.files[hunk.file];
+    let line = probe
+        .and_then(|probe| probe.lines.first().copied())
+        .unwrap_or(probed.code.lines_of(hunk).start);
+    let mut passes_through = Vec::new();
+    for probe in example.probes.iter().map(|id| &probed.probes[*id]) {
+        let file = &probed.code.files[probe.hunk.file];
+        passes_through.extend(
+            probe
+                .lines
+                .iter()
+                .map(|line| (file.path().clone(), file.shown_line(*line))),
+        );
+    }
+    let call = example.script.to_call(search.dialect);
+    Ok(Difference {
+        call: clip(&call.to_string(), TEXT_LIMIT).into(),
+        base: clip(&example.base.text, TEXT_LIMIT).into(),
+        head: clip(&example.head.text, TEXT_LIMIT).into(),
+        path: file.path().clone(),
+        line: file.shown_line(line),
+        class: example.class,
+        expected: row.is_expected,
+        passes_through,
+        test: replaying.write_test(
+            &verifier.head,
+            &search.seeds[example.seed].test_file,
+            &call,
+            &example.base,
+        )?,
+        key: format!(
+            "{}\n{}\n{}",
+            file.path(),
+            file.diff.new.line(line).trim(),
+            row.cause.kinds()
+        ),
+    })
+}

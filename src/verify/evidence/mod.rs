@@ -1,0 +1,15 @@
+//! Evidence that a green suite does not give: which changed lines ran, which of them the tests do not pin, which calls
+//! behave differently, and which hunk is to blame. None of it opens or closes a gate.
+
+mod behaviour;
+mod blame;
+mod changed_code;
+mod coverage;
+mod gather;
+mod hits;
+mod mutants;
+mod probed_code;
+
+pub use self::blame::blame_regressions;
+pub use self::changed_code::ChangedCode;
+pub use self::gather::{TestedSuite, gather_evidence};
