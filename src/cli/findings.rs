@@ -15,6 +15,7 @@ use crate::app::{OpenChange, import, seen, unfinished, verify};
 use crate::domain::filter::arrange;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::finding_set::FindingSet;
+use crate::domain::line_evidence::UNTESTED;
 use crate::domain::log::LogEntry;
 use crate::domain::target::Target;
 use crate::domain::text::{clip, count, one_line, visible_line};
@@ -96,6 +97,8 @@ fn notes_on(finding: &Finding) -> Vec<String> {
     if let Some(evidence) = evidence_line(finding) {
         notes.push(evidence);
     }
+    notes.extend(finding.is_untested.then(|| UNTESTED.into()));
+    notes.extend(finding.line_facts.iter().cloned());
     notes
 }
 

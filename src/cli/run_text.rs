@@ -18,20 +18,20 @@ pub fn describe(runs: &[Run]) -> String {
         }
     }
     let pointers = LineEvidence(runs.iter()).where_to_look();
-    if pointers
-        .iter()
-        .any(|pointer| pointer.anchor != Anchor::Change)
-    {
+    if !pointers.is_empty() {
         text += "\nWhere to look:\n";
-        for Pointer {
-            anchor,
-            text: sentence,
-        } in pointers
-            .iter()
-            .filter(|pointer| pointer.anchor != Anchor::Change)
-        {
-            text += &format!("  {anchor}  {sentence}\n");
-        }
+    }
+    for Pointer {
+        anchor,
+        text: sentence,
+    } in pointers
+    {
+        let place = if anchor == Anchor::Change {
+            String::new()
+        } else {
+            format!("{anchor}  ")
+        };
+        text += &format!("  {place}{sentence}\n");
     }
     text
 }

@@ -13,6 +13,7 @@ pub use super::evidence::Evidence;
 use super::floor::FloorReason;
 use super::ids::{CodeMark, FindingId};
 use super::log::{Amendment, Decision};
+use super::origin::RunPart;
 use super::risk_class::Risk;
 use super::run::Run;
 
@@ -86,6 +87,10 @@ pub struct Finding {
     pub run: Option<Arc<Run>>,
     /// `run` was made for other commits than the current ones.
     pub run_is_stale: bool,
+    /// The change's tests have run, and yet no run is about this finding.
+    pub is_untested: bool,
+    /// What the runs observed of its lines, as sentences.
+    pub line_facts: Vec<String>,
     /// Its lines lie outside the diff.
     pub is_outside: bool,
     /// What a model found when it looked again at this head.
@@ -206,6 +211,14 @@ impl Finding {
             return None;
         }
         self.run.as_deref()
+    }
+
+    /// Whether it is a difference, a mutant or missed lines that no later run has withdrawn.
+    pub fn is_standing_observation(&self) -> bool {
+        let part = self
+            .current_run()
+            .and_then(|run| run.part_that_raised(&self.lead().origin));
+        matches!(part, Some(RunPart::Observation(_))) && self.evidence != Evidence::NotReproduced
     }
 
     /// The *rank order*: by severity, then confidence, then place.

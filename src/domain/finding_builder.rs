@@ -169,6 +169,8 @@ fn build_finding(
         evidence,
         run: run.cloned(),
         run_is_stale,
+        is_untested: false,
+        line_facts: Vec::new(),
         claims,
     })
 }

@@ -9,7 +9,9 @@ use super::finding::{Finding, FindingState};
 pub use super::finding_builder::FindingInputs;
 use super::finding_builder::build_findings;
 use super::ids::FindingId;
+use super::line_evidence::LineEvidence;
 use super::log::LogEntry;
+use super::origin::Origin;
 use super::run::Run;
 use crate::error::{Error, Result};
 
@@ -38,6 +40,21 @@ impl FindingSet {
     ) -> Result<Self> {
         let mut findings = build_findings(inputs, &mut follow)?;
         findings.sort_unstable_by(Finding::by_rank);
+        let runs = newest_runs(inputs);
+        let current = runs
+            .iter()
+            .map(Arc::as_ref)
+            .filter(|run| run.is_for(inputs.change));
+        if current.clone().next().is_some() {
+            let evidence = LineEvidence(current);
+            for finding in findings
+                .iter_mut()
+                .filter(|finding| !matches!(finding.lead().origin, Origin::Run(_)))
+            {
+                finding.is_untested = finding.current_run().is_none() && !finding.is_own();
+                finding.line_facts = evidence.facts_at(&finding.anchor);
+            }
+        }
         let mut index = HashMap::with_capacity(inputs.claims.len());
         for (position, finding) in findings.iter().enumerate() {
             for claim in &finding.claims {
@@ -47,7 +64,7 @@ impl FindingSet {
         Ok(Self {
             index,
             findings,
-            runs: newest_runs(inputs),
+            runs,
             floor: inputs.floor,
             can_undo: inputs.log.effect_of(&LogEntry::Undo).is_some(),
             can_redo: inputs.log.effect_of(&LogEntry::Redo).is_some(),

@@ -9,6 +9,8 @@ use super::text::{clip, count, one_line};
 /// The most characters of a call or a result in a sentence.
 const SNIPPET_LENGTH: usize = 70;
 
+pub const UNTESTED: &str = "Untested: it has no proof, so no run confirms or refutes it.";
+
 /// A sentence about one place.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pointer {
@@ -25,6 +27,19 @@ fn snippet(text: &str) -> String {
 }
 
 impl Difference {
+    /// Whether the call runs any of the lines at `anchor`.
+    pub fn passes(&self, anchor: &Anchor) -> bool {
+        let Anchor::Lines(path, Side::New, lines) = anchor else {
+            return false;
+        };
+        let mut places = self
+            .passes_through
+            .iter()
+            .map(|(path, line)| (path, *line))
+            .chain([(&self.path, self.line)]);
+        places.any(|(own_path, line)| own_path == path && lines.contains(line))
+    }
+
     pub fn sentence(&self) -> String {
         let call = self.call.lines().next_back().unwrap_or("");
         format!(
@@ -70,6 +85,12 @@ impl<'a, Runs: Iterator<Item = &'a Run> + Clone> LineEvidence<Runs> {
         self.0.clone().flat_map(|run| &run.differences)
     }
 
+    pub fn has_observations(&self) -> bool {
+        self.differences().next().is_some()
+            || self.survivors().next().is_some()
+            || self.coverage().any(|file| !file.missed.is_empty())
+    }
+
     pub fn coverage_of(&self, path: &str) -> Option<&'a FileCoverage> {
         self.coverage().find(|file| file.path == path)
     }
@@ -106,18 +127,12 @@ impl<'a, Runs: Iterator<Item = &'a Run> + Clone> LineEvidence<Runs> {
             .survivors()
             .find(|mutant| mutant.path == *path && lines.contains(mutant.line));
         facts.extend(survivor.map(|mutant| mutant.sentence() + "."));
-        let passes_through = |difference: &&Difference| {
-            let mut places = difference
-                .passes_through
-                .iter()
-                .map(|(path, line)| (path, *line))
-                .chain([(&difference.path, difference.line)]);
-            places.any(|(own_path, line)| own_path == path && lines.contains(line))
-        };
         facts.extend(
-            self.differences().find(passes_through).map(|difference| {
-                format!("A difference passes through: {}.", difference.sentence())
-            }),
+            self.differences()
+                .find(|difference| difference.passes(anchor))
+                .map(|difference| {
+                    format!("A difference passes through: {}.", difference.sentence())
+                }),
         );
         facts
     }

@@ -31,6 +31,10 @@ pub(super) fn plain_suggestion(code: &str) -> String {
 /// What a run at this head showed about a finding.
 pub fn evidence_line(finding: &Finding) -> Option<String> {
     let run = finding.current_run()?;
+    if finding.is_standing_observation() {
+        // The finding's own text is the evidence.
+        return None;
+    }
     let summary = one_line(&run.summary);
     Some(match (finding.evidence, run.kind) {
         (Evidence::Reproduced, RunKind::Proof) => format!("reproduced: {summary}"),

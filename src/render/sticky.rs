@@ -88,6 +88,15 @@ fn shrink(result: &mut CiResult, most: usize, decided: &Decided) {
     result.findings.truncate(most.max(FEWEST_FINDINGS_KEPT));
     for run in &mut result.runs {
         run.log.clear();
+        for file in &mut run.coverage {
+            file.tests.clear();
+        }
+        run.coverage.truncate(most);
+        run.mutants.truncate(most);
+        run.differences.truncate(most);
+        for cause in &mut run.causes {
+            cause.tests.truncate(most);
+        }
         if run.tests.len() > most {
             run.tests.sort_by_key(|test| test.class == TestClass::Pass);
             run.tests.truncate(most);

@@ -13,6 +13,9 @@ use crate::config::file::parse_toml;
 use crate::config::variable;
 use crate::error::{Error, Result};
 
+/// Marks a changed line that no test ran.
+pub const MISSED_MARK: &str = "░";
+
 const BUILT_IN: [(&str, &str); 5] = [
     ("terminal", include_str!("../../themes/terminal.toml")),
     ("dark", include_str!("../../themes/dark.toml")),

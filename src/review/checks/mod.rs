@@ -6,7 +6,6 @@ mod rule;
 mod run;
 mod test_code;
 mod toggles;
-mod untested;
 mod weakened_tests;
 
 pub use self::rule::SOURCE;

@@ -4,7 +4,6 @@ use super::leftovers::{conflict_marker, hidden_text};
 use super::removed::still_used;
 use super::rule::FINDINGS_PER_CHECK;
 use super::toggles::pinned_off;
-use super::untested::logic_without_tests;
 use super::weakened_tests::weakened;
 use crate::domain::claim::RawFinding;
 use crate::domain::role::FileRole;
@@ -22,7 +21,6 @@ pub fn run(code: &CodeUnderReview) -> Result<Vec<RawFinding>> {
         pinned_off(code, &test_files)?,
         still_used(code)?,
         weakened(subject),
-        Vec::from_iter(logic_without_tests(subject, !test_files.is_empty())),
     ];
     let mut raw_findings = Vec::new();
     for found in by_check {

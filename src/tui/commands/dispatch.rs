@@ -1,5 +1,6 @@
 //! Maps each action to its command.
 
+use super::observations;
 use super::{
     backlog, conversation, evidence, landing, opening, posting, reading, running, triage, writing,
 };
@@ -96,6 +97,11 @@ fn act_on_evidence(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
         Action::DeepReview => running::start(review, ui, RunJob::Review { deep: true }),
         Action::Fix => running::start(review, ui, RunJob::Fix),
         Action::Prove => evidence::choose_proof(review, ui),
+        Action::Observations => observations::list_observations(review, ui),
+        Action::NextMissed => observations::step_missed_lines(review, ui, true),
+        Action::PreviousMissed => observations::step_missed_lines(review, ui, false),
+        Action::LineTests => observations::list_tests_of_line(review, ui),
+        Action::MakeTest => observations::offer_test(review, ui),
         Action::LookUp => evidence::look_up(review, ui),
         Action::RunInCi => evidence::run_in_ci(review, ui),
         Action::Affected => evidence::list_affected(review, ui),

@@ -95,7 +95,7 @@ pub fn choose_proof(review: &ReviewScreen, ui: &mut Ui) {
     }));
 }
 
-fn run_proof(review: &mut ReviewScreen, ui: &mut Ui, id: FindingId, proof: Proof) {
+pub fn run_proof(review: &mut ReviewScreen, ui: &mut Ui, id: FindingId, proof: Proof) {
     running::start(
         review,
         ui,

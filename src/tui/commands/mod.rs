@@ -13,6 +13,7 @@ mod fields;
 mod fixing;
 mod landing;
 pub mod loading;
+mod observations;
 pub mod opening;
 mod posting;
 mod reading;

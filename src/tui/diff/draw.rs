@@ -16,6 +16,7 @@ use crate::tui::findings::FindingsPane;
 use crate::tui::marks::size_spans;
 use crate::tui::paint::{placeholder, put, put_apart};
 use crate::tui::text::{line_width, shorten_start, width};
+use crate::tui::theme::MISSED_MARK;
 use crate::tui::theme::StyleRole;
 use crate::tui::window::Window;
 
@@ -265,6 +266,13 @@ impl DiffPainter<'_> {
     fn header_facts(&self, file: &DiffFile) -> Line<'static> {
         let theme = &self.window.theme;
         let mut spans = vec![self.findings.open_count_mark(&file.change.path, theme)];
+        let missed = self.findings.index.missed_lines(&file.change.path).len();
+        if missed > 0 {
+            spans.push(theme.span(
+                StyleRole::Warning,
+                format!("{MISSED_MARK} {missed} not run  "),
+            ));
+        }
         if file.is_viewed {
             spans.push(theme.span(StyleRole::Good, "✓ viewed "));
         }

@@ -16,6 +16,7 @@ use crate::domain::anchor::Side;
 use crate::tui::findings::FindingsPane;
 use crate::tui::paint::{put, put_glyph};
 use crate::tui::text::{Glyph, glyphs};
+use crate::tui::theme::MISSED_MARK;
 use crate::tui::theme::{StyleRole, Theme};
 
 /// One side of one row.
@@ -141,8 +142,16 @@ impl CodeLine<'_> {
         };
         // An unchanged line is the same on both sides, so it shows the findings of both.
         let only_side = self.is_changed().then_some(self.side);
+        let missed_lines = findings.index.missed_lines(&self.file.change.path);
+        let is_missed =
+            only_side == Some(Side::New) && missed_lines.binary_search(&self.number).is_ok();
         Line::from(vec![
-            theme.span(number_role, format!(" {:>digits$} ", self.number)),
+            theme.span(number_role, format!(" {:>digits$}", self.number)),
+            if is_missed {
+                theme.span(StyleRole::Warning, MISSED_MARK)
+            } else {
+                theme.span(number_role, " ")
+            },
             theme.span(look.sign_role, look.sign),
             findings.gutter_mark(&self.file.change.path, self.row.numbers(), only_side, theme),
         ])

@@ -191,7 +191,7 @@ impl DiffView {
         self.files[position.file].rows[position.row]
     }
 
-    pub(super) fn index_of(&self, anchor: &Anchor) -> Option<usize> {
+    pub fn index_of(&self, anchor: &Anchor) -> Option<usize> {
         self.index_by_path.get(anchor.path()?).copied()
     }
 

@@ -3,6 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use crate::domain::finding::{Evidence, Finding};
+use crate::domain::line_evidence::UNTESTED;
 use crate::domain::risk::Risk;
 use crate::domain::text::{clip, count};
 use crate::tui::markdown;
@@ -106,6 +107,15 @@ impl FindingDetail<'_> {
         if let Some(fact) = evidence(finding) {
             facts.push(fact);
         }
+        if finding.is_untested {
+            facts.push((StyleRole::Warning, format!("? {UNTESTED}")));
+        }
+        facts.extend(
+            finding
+                .line_facts
+                .iter()
+                .map(|fact| (StyleRole::Text, fact.clone())),
+        );
         for raw in finding.raw_findings() {
             if let Some(assertion) = &raw.asserts {
                 facts.push((
@@ -174,6 +184,8 @@ fn evidence(finding: &Finding) -> Option<(StyleRole, String)> {
         )
     } else if finding.evidence == Evidence::Reproduced {
         (StyleRole::Error, format!("✗ reproduced: {}", run.summary))
+    } else if finding.is_standing_observation() {
+        return None;
     } else {
         (StyleRole::Dim, format!("{}: {}", run.outcome, run.summary))
     })

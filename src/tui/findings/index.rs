@@ -9,8 +9,11 @@ use crate::domain::claim::Severity;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::FindingId;
+use crate::domain::line_evidence::LineEvidence;
 use crate::domain::path::RepoPath;
+use crate::domain::run::Run;
 use crate::error::Result;
+use std::sync::Arc;
 
 /// The line numbers that one row of a diff has on each side.
 #[derive(Clone, Copy, Default)]
@@ -51,6 +54,10 @@ pub struct FindingIndex {
     covered: HashMap<RepoPath, Vec<CoveredLines>>,
     open_counts: HashMap<RepoPath, OpenCount>,
     state_counts: [usize; FindingState::ALL.len()],
+    /// The runs at the current head.
+    current_runs: Vec<Arc<Run>>,
+    /// The changed lines that no test ran. Empty if only a part of the change is shown.
+    missed_lines: HashMap<RepoPath, Vec<u32>>,
     /// How many findings were decided on code that has changed since.
     pub changed_since_decided: usize,
 }
@@ -73,6 +80,18 @@ impl FindingIndex {
         }
         for (position, finding) in finding_set.findings.iter().enumerate() {
             index.add(position, finding);
+        }
+        index.current_runs = finding_set
+            .runs
+            .iter()
+            .filter(|run| run.is_for(&open.change))
+            .cloned()
+            .collect();
+        if part.is_none() {
+            let coverage = index.current_runs.iter().flat_map(|run| &run.coverage);
+            index.missed_lines = coverage
+                .map(|file| (file.path.clone(), file.missed.clone()))
+                .collect();
         }
         index.finding_set = finding_set;
         Ok(index)
@@ -103,6 +122,14 @@ impl FindingIndex {
             };
             self.open_counts.entry(path.into()).or_insert(first).count += 1;
         }
+    }
+
+    pub fn evidence(&self) -> LineEvidence<impl Iterator<Item = &Run> + Clone> {
+        LineEvidence(self.current_runs.iter().map(Arc::as_ref))
+    }
+
+    pub fn missed_lines(&self, path: &str) -> &[u32] {
+        self.missed_lines.get(path).map_or(&[], Vec::as_slice)
     }
 
     pub fn count(&self, state: FindingState) -> usize {

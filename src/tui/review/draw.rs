@@ -79,7 +79,7 @@ impl ReviewScreen {
                 buffer,
                 inner,
                 window,
-                self.findings.runs(),
+                &self.findings,
                 &self.resolved.change,
                 is_focused,
             ),

@@ -252,7 +252,13 @@ impl ReviewScreen {
 
     fn needs_current_line(&self, action: Action) -> bool {
         match action {
-            Action::Comment | Action::Suggest | Action::Range | Action::Affected => true,
+            Action::Comment
+            | Action::Suggest
+            | Action::Range
+            | Action::Affected
+            | Action::LineTests
+            | Action::NextMissed
+            | Action::PreviousMissed => true,
             Action::Up
             | Action::Down
             | Action::NextHunk

@@ -5,6 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::layout::Pane;
 use super::screen::ReviewScreen;
+use crate::app::verify::difference_of;
 use crate::domain::conversation::overall;
 use crate::domain::filter::SortOrder;
 use crate::domain::finding::FindingState;
@@ -204,6 +205,20 @@ impl ReviewScreen {
             ),
             (Action::Post, true),
             (Action::NextPane, is_single_pane),
+            (
+                Action::MakeTest,
+                finding
+                    .and_then(difference_of)
+                    .is_some_and(|difference| difference.test.is_some()),
+            ),
+            (Action::Observations, index.evidence().has_observations()),
+            (
+                Action::NextMissed,
+                index
+                    .evidence()
+                    .coverage()
+                    .any(|file| !file.missed.is_empty()),
+            ),
             (
                 Action::BelowFloor,
                 index.count(FindingState::BelowFloor) > 0,

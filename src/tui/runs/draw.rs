@@ -5,18 +5,22 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use super::observations::where_to_look;
 use super::pane::RunsPane;
 use super::report::{headline, summary};
 use crate::domain::change::Change;
+use crate::domain::claim::{Origin, Severity};
 use crate::domain::run::Run;
 use crate::domain::text::seconds;
 use crate::tui::action::Action;
+use crate::tui::findings::FindingsPane;
 use crate::tui::marks::selection_mark;
 use crate::tui::paint::{divider, padded, placeholder, put, put_all, put_apart};
 use crate::tui::scroll::first_visible;
 use crate::tui::text::paragraph;
 use crate::tui::theme::{StyleRole, Theme};
 use crate::tui::window::Window;
+use ratatui::text::Line;
 
 impl RunsPane {
     pub fn draw(
@@ -24,11 +28,11 @@ impl RunsPane {
         buffer: &mut Buffer,
         area: Rect,
         window: &Window,
-        runs: &[Arc<Run>],
+        findings: &FindingsPane,
         change: &Change,
         is_focused: bool,
     ) {
-        let theme = &window.theme;
+        let (theme, runs) = (&window.theme, findings.runs());
         if runs.is_empty() && !self.is_busy() && self.failure.is_none() {
             let text = format!(
                 "Nothing has been run.\n{} runs the tests, sandboxed.",
@@ -61,7 +65,12 @@ impl RunsPane {
             height: area.bottom().saturating_sub(row.y),
             ..row
         });
-        self.draw_details(buffer, below, runs.get(self.selected), change, theme);
+        let lead = if is_focused {
+            Vec::new()
+        } else {
+            lead_lines(findings, window, below.width.into())
+        };
+        self.draw_details(buffer, below, runs.get(self.selected), lead, change, theme);
     }
 
     fn draw_stage(&self, buffer: &mut Buffer, row: Rect, stage: &str, theme: &Theme) {
@@ -78,6 +87,7 @@ impl RunsPane {
         buffer: &mut Buffer,
         area: Rect,
         selected: Option<&Arc<Run>>,
+        mut lead: Vec<Line<'static>>,
         change: &Change,
         theme: &Theme,
     ) {
@@ -103,9 +113,35 @@ impl RunsPane {
                 &paragraph(&format!("✗ {error}"), theme[StyleRole::Error], room),
             );
         } else if let Some(run) = selected {
-            put_all(buffer, area, &summary(run, change, theme, room));
+            lead.extend(summary(run, change, theme, room));
+            put_all(buffer, area, &lead);
         }
     }
+}
+
+/// What comes before the selected run's details: that green runs do not refute the selected finding, or where to look.
+fn lead_lines(findings: &FindingsPane, window: &Window, room: usize) -> Vec<Line<'static>> {
+    let theme = &window.theme;
+    let pointers = findings.index.evidence().where_to_look();
+    let has_only_observations = findings.all().iter().all(|finding| {
+        finding.severity != Severity::Error && matches!(finding.lead().origin, Origin::Run(_))
+    });
+    let mut lines = if findings
+        .current()
+        .is_some_and(|finding| finding.is_untested)
+    {
+        let text = format!(
+            "These runs do not test the selected finding. {} gives it a proof.",
+            window.key(Action::Prove)
+        );
+        paragraph(&text, theme[StyleRole::Warning], room)
+    } else if has_only_observations && !pointers.is_empty() {
+        where_to_look(&pointers, theme, room)
+    } else {
+        return Vec::new();
+    };
+    lines.push(Line::default());
+    lines
 }
 
 fn draw_run(

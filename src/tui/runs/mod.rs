@@ -2,9 +2,11 @@
 
 mod draw;
 mod job;
+mod observations;
 mod pane;
 mod report;
 
 pub use self::job::RunJob;
+pub use self::observations::{difference_lines, mutant_lines};
 pub use self::pane::{ProgressBatch, RunsPane};
 pub use self::report::full_report;

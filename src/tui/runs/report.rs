@@ -2,6 +2,7 @@
 
 use ratatui::text::Line;
 
+use super::observations;
 use crate::domain::change::Change;
 use crate::domain::run::{Outcome, Run, TestClass, TestResult};
 use crate::domain::text::clip;
@@ -35,7 +36,7 @@ pub fn headline(run: &Run, change: &Change, theme: &Theme) -> Line<'static> {
     };
     Line::from(vec![
         theme.span(role, mark),
-        format!(" {:9}", run.kind).into(),
+        format!(" {:10}", run.kind).into(),
         theme.span(role, outcome),
     ])
 }
@@ -72,16 +73,18 @@ pub fn summary(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Li
         sections.push((StyleRole::Warning, warning));
     }
     sections.push((StyleRole::Title, run.summary.clone()));
-    sections.push((StyleRole::Code, run.excerpt.clone()));
-    sections.push((StyleRole::Text, run.notes.join("\n")));
-    sections.push((StyleRole::Dim, how_it_ran(run)));
+    let later_sections = [
+        (StyleRole::Code, run.excerpt.clone()),
+        (StyleRole::Text, run.notes.join("\n")),
+        (StyleRole::Dim, how_it_ran(run)),
+    ];
 
-    let mut paragraphs = Vec::new();
-    for (role, text) in sections {
-        if !text.is_empty() {
-            paragraphs.push(paragraph(&text, theme[role], room));
-        }
-    }
+    let paragraph_of = |(role, text): &(StyleRole, String)| {
+        (!text.is_empty()).then(|| paragraph(text, theme[*role], room))
+    };
+    let mut paragraphs: Vec<_> = sections.iter().filter_map(paragraph_of).collect();
+    paragraphs.extend(observations::paragraphs(run, theme, room));
+    paragraphs.extend(later_sections.iter().filter_map(paragraph_of));
     paragraphs.join(&Line::default())
 }
 

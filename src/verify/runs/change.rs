@@ -28,6 +28,10 @@ use std::time::{Duration, Instant};
 const SLOW_SUITE_MS: u64 = 15_000;
 /// Until a suite has been timed, it counts as slow with this many test files.
 const MANY_TEST_FILES: usize = 20;
+/// Optional code can be for debugging, or wait for a server. Its suite gets this many times as long as the main one
+/// took, and these seconds more.
+const VARIANT_TIME_FACTOR: u64 = 5;
+const VARIANT_EXTRA_SECONDS: u64 = 60;
 /// Blame may take this much of the time for evidence.
 const BLAME_SHARE: f64 = 0.4;
 
@@ -180,7 +184,7 @@ fn best_reverted_run(
                 project,
                 &related,
                 split,
-                &compare_suite(verifier, project, &related)?,
+                &compare_suite(verifier, project, &related, None)?,
             )?
         } else {
             reverted_fix(verifier, project, suite, split, whole)?
@@ -259,10 +263,28 @@ impl Results<'_, '_> {
                 return Ok(None);
             }
         };
-        let mut comparison = compare_suite(self.verifier, project, &suite)?;
+        let main_suite = self
+            .runs
+            .iter()
+            .rfind(|run| run.kind == RunKind::Tests)
+            .filter(|_| suite.variant.is_some());
+        let first_limit = main_suite.map(|run| {
+            run.duration_ms.div_ceil(1_000) * VARIANT_TIME_FACTOR + VARIANT_EXTRA_SECONDS
+        });
+        let mut comparison = compare_suite(self.verifier, project, &suite, first_limit)?;
         comparison.run.selection = selection;
         self.blame(project, &suite, &mut comparison)?;
         let SuiteComparison { run, base, head } = &comparison;
+        if let Some(variant) = &suite.variant
+            && base.hit_limit
+            && head.hit_limit
+        {
+            self.note(format!(
+                "The tests {} do not finish on either side, so that was not tested.",
+                variant.label
+            ));
+            return Ok(None);
+        }
         if let Some(variant) = &suite.variant
             && run.outcome != Outcome::Regression
             && !head.ran()
@@ -332,7 +354,7 @@ impl Results<'_, '_> {
         }
         if related.len() * 2 <= count_test_files(project, &verifier.head) {
             let related_suite = suite.restricted_to(related);
-            let mut comparison = compare_suite(verifier, project, &related_suite)?;
+            let mut comparison = compare_suite(verifier, project, &related_suite, None)?;
             comparison.run.selection.clone_from(&subset);
             self.blame(project, &related_suite, &mut comparison)?;
             let SuiteComparison {

@@ -4,6 +4,7 @@ use super::{flaky, silenced};
 use crate::domain::run::{Run, RunKind, TestClass};
 use crate::domain::text::some_of;
 use crate::error::Result;
+use crate::verify::execute::TestedSide;
 use crate::verify::judge::{compare, conclude, has_new_failure};
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
@@ -15,15 +16,24 @@ pub struct SuiteComparison {
     pub head: Report,
 }
 
+/// `first_limit_seconds` stops a suite that hangs on both sides. A head that alone needs longer gets the usual limit.
 pub fn compare_suite(
     verifier: &Verifier<'_>,
     project: &dyn Project,
     suite: &Suite,
+    first_limit_seconds: Option<u64>,
 ) -> Result<SuiteComparison> {
     let (base_side, head_side) = (verifier.base_side(), verifier.head_side());
-    let [mut base, mut head] = verifier
-        .executor
-        .reports(project, suite, [base_side, head_side])?;
+    let limited = [base_side, head_side].map(|side| TestedSide {
+        timeout_seconds: first_limit_seconds,
+        ..side
+    });
+    let [mut base, mut head] = verifier.executor.reports(project, suite, limited)?;
+    if first_limit_seconds.is_some() && base.hit_limit != head.hit_limit {
+        [base, head] = verifier
+            .executor
+            .reports(project, suite, [base_side, head_side])?;
+    }
     let confirms_all = verifier.options.is_before_push;
     if confirms_all && base.deserves_rerun() {
         base = verifier.confirm(project, suite, base_side, &base)?;

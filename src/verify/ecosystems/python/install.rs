@@ -376,7 +376,8 @@ pub fn activate(context: &mut RunContext<'_>, root: &str) -> Result<Option<Repor
         Path::new(&uv),
         &["--no-deps", "--reinstall", "--editable", "."],
     );
-    if !needs_build || context.run(rebuild)? == JobEnd::Exit(0) {
+    // The build backend must find its own dependencies, even if the project has the name of one.
+    if !needs_build || context.run(rebuild.env("PYTHONPATH", ""))? == JobEnd::Exit(0) {
         return Ok(None);
     }
     let mut report = Report::default();

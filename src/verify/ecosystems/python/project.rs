@@ -96,6 +96,7 @@ impl Project for PythonProject {
         let name = file_name(path);
         PROJECT_FILES.contains(&name)
             || LOCK_FILES.contains(&name)
+            || name == "noxfile.py"
             || is_requirements_file(path)
             || path.starts_with(".github/workflows/")
     }

@@ -284,6 +284,26 @@ impl<'a> Manifests<'a> {
         Ok(lines)
     }
 
+    /// What nox's sessions of tests install by name.
+    fn nox(&self) -> Result<Vec<String>> {
+        let noxfile = self.files.text(&join(self.root, "noxfile.py"))?;
+        let sessions = noxfile
+            .split("\ndef ")
+            .filter(|session| is_about_tests(session.split('(').next().unwrap_or("")));
+        let mut lines = Vec::new();
+        for install in
+            sessions.flat_map(|session| pattern!(r"\.install\(([^)]*)\)").captures_iter(session))
+        {
+            let words = pattern!(r#""([^"]*)"|'([^']*)'"#)
+                .captures_iter(&install[1])
+                .map(|word| word.extract::<1>().1[0].to_owned());
+            lines.extend(words.filter(|word| {
+                !word.starts_with('-') && !word.contains(['/', '{']) && extension(word) != "txt"
+            }));
+        }
+        Ok(lines)
+    }
+
     /// What the CI workflows install in the files that run tests.
     fn hinted_by_workflows(&self, has_test_list: bool) -> Result<Vec<String>> {
         let workflows = self.files.workflows()?;
@@ -358,6 +378,7 @@ impl<'a> Manifests<'a> {
         };
         let mut lines: Vec<String> = chosen(is_about_tests).chain(self.tox()?).collect();
         if lines.is_empty() {
+            lines.extend(self.nox()?);
             lines.extend(chosen(is_for_development));
         }
         lines.extend(self.hinted_by_workflows(!lines.is_empty())?);

@@ -153,7 +153,8 @@ class Recorder:
             step["value"] = call_of(callee.owner, arguments)
         elif name in ("__init__", "__new__"):
             kind = receiver if name == "__new__" else type(receiver)
-            if callee.function not in wrapped_by(getattr(kind, name)):
+            # A metaclass is called by a class statement, which goes with each call that uses the class.
+            if issubclass(kind, type) or callee.function not in wrapped_by(getattr(kind, name)):
                 raise NotWritable
             step.update(label=callee.owner.__name__, value=call_of(write(kind), arguments))
             return step, receiver if name == "__init__" else None
