@@ -145,14 +145,15 @@ fn cause(cause: &Cause) -> Value {
 
 fn difference(difference: &Difference) -> Value {
     json!({
-        "call": difference.call,
-        "base": difference.base,
-        "head": difference.head,
+        "call": difference.example.call,
+        "base": difference.example.base,
+        "head": difference.example.head,
         "path": difference.path,
         "line": difference.line,
         "class": difference.class,
         "expected": difference.expected,
         "test": difference.test,
+    "further_examples": difference.further_examples,
     })
 }
 

@@ -41,7 +41,7 @@ pub struct VerifySettings {
     /// Build, lint and type-check commands, by name.
     pub checks: BTreeMap<String, String>,
     pub scope: Option<TestScope>,
-    pub evidence_seconds: Option<u64>,
+    pub evidence_seconds: Option<u32>,
 }
 
 /// Which tests must have run before the gate for fixes and for landing opens.

@@ -8,8 +8,7 @@ use crate::domain::confidence::DEFAULT_FLOOR;
 pub const REPOSITORY_FILE: &str = ".tribunal.toml";
 
 const DEFAULT_FIX_ROUNDS: u32 = 3;
-const DEFAULT_EVIDENCE_SECONDS: u64 = 60;
-const MOST_EVIDENCE_SECONDS: u64 = 86_400;
+const DEFAULT_EVIDENCE_SECONDS: u32 = 60;
 
 /// `docs/config.toml` describes each field.
 #[derive(Clone, Debug)]
@@ -18,7 +17,7 @@ pub struct Rules {
     pub generated: Vec<String>,
     pub tests: Vec<TestCommand>,
     pub test_scope: TestScope,
-    pub evidence_seconds: u64,
+    pub evidence_seconds: u32,
     pub checks: BTreeMap<String, String>,
     pub risk: BTreeMap<String, Vec<String>>,
     pub rubric: Option<String>,
@@ -68,8 +67,7 @@ impl Rules {
         self.evidence_seconds = file
             .verify
             .evidence_seconds
-            .unwrap_or(self.evidence_seconds)
-            .min(MOST_EVIDENCE_SECONDS);
+            .unwrap_or(self.evidence_seconds);
         self.fix_rounds = file.fix.rounds.unwrap_or(self.fix_rounds).max(1);
         self.always_comment = file.post.always_comment.unwrap_or(self.always_comment);
         if file.review.rubric.is_some() {

@@ -34,6 +34,7 @@ pub struct UserSettings {
     /// The user's rules for single repositories.
     repos: Vec<(RepositoryKey, SettingsFile)>,
     floor_override: Option<f64>,
+    evidence_seconds_override: Option<u32>,
 }
 
 impl UserSettings {
@@ -70,6 +71,7 @@ impl UserSettings {
             general: file,
             repos,
             floor_override: None,
+            evidence_seconds_override: None,
         })
     }
 
@@ -89,6 +91,13 @@ impl UserSettings {
         }
         if let Some(url) = variable("TRIBUNAL_MODEL_URL") {
             self.model.url = Some(url);
+        }
+        if let Some(seconds) = variable("TRIBUNAL_EVIDENCE_SECONDS") {
+            self.evidence_seconds_override = Some(seconds.parse().map_err(|error| {
+                Error::input(format!("TRIBUNAL_EVIDENCE_SECONDS is `{seconds}`"))
+                    .hint("Give a whole number of seconds.")
+                    .caused_by(error)
+            })?);
         }
         if let Some(kind) = variable("TRIBUNAL_SANDBOX") {
             self.sandbox.kind = kind.parse().map_err(|error| {
@@ -113,6 +122,9 @@ impl UserSettings {
         if let Some(floor) = self.floor_override {
             rules.floor = floor;
         }
+        rules.evidence_seconds = self
+            .evidence_seconds_override
+            .unwrap_or(rules.evidence_seconds);
         Ok(rules)
     }
 

@@ -2,6 +2,7 @@
 
 use super::anchor::Anchor;
 use super::lines::{Lines, Side};
+use super::observations::CallResults;
 use super::observations::{Difference, FileCoverage, LineTests, Mutant};
 use super::run::{Run, RunKind};
 use super::text::{clip, count, one_line};
@@ -41,21 +42,25 @@ impl Difference {
     }
 
     pub fn sentence(&self) -> String {
-        let call = self.call.lines().next_back().unwrap_or("");
+        let call = self.example.call.lines().next_back().unwrap_or("");
         format!(
             "{} gave {}, and now gives {}",
             snippet(call),
-            snippet(&self.base),
-            snippet(&self.head)
+            snippet(&self.example.base),
+            snippet(&self.example.head)
         )
     }
 
-    /// The call, with each result on a line of its own.
+    /// The calls, with each result on a line of its own.
     pub fn as_text(&self) -> String {
-        format!(
-            "{}\n  base: {}\n  head: {}",
-            self.call, self.base, self.head
-        )
+        let text_of = |CallResults { call, base, head }: &CallResults| {
+            format!("{call}\n  base: {base}\n  head: {head}")
+        };
+        self.examples().map(text_of).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn examples(&self) -> impl Iterator<Item = &CallResults> {
+        [&self.example].into_iter().chain(&self.further_examples)
     }
 }
 

@@ -79,12 +79,21 @@ pub enum DifferenceClass {
     UnusualInput,
 }
 
-/// One call that gives another result on the head than on the base.
+/// A call, and what it gives on each side.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Difference {
+pub struct CallResults {
     pub call: String,
     pub base: String,
     pub head: String,
+}
+
+/// One cause for which calls give another result on the head than on the base.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Difference {
+    /// The smallest call that shows it.
+    pub example: CallResults,
+    /// Calls that show it too, and are close to the tests' own.
+    pub further_examples: Vec<CallResults>,
     /// The changed line that causes it.
     pub path: RepoPath,
     pub line: u32,

@@ -174,6 +174,8 @@ pub struct Import {
     /// `None` stands for the module itself.
     pub member: Option<String>,
     pub local: String,
+    /// The repository's folder in which the tests found the module, where the language has a search path.
+    pub found_in: Option<String>,
 }
 
 /// A call as source code, with all that must come before it.

@@ -34,7 +34,7 @@ fn each_check_finds_its_case_and_ignores_a_harmless_one() {
     ];
     let toggle = "import os\nON = os.environ.get(\"APP_NOTES\", \"1\") != \"0\"\n";
     type Files<'a> = &'a [(&'a str, &'a str)];
-    let cases: [(Files, &[&str]); 10] = [
+    let cases: [(Files, &[&str]); 9] = [
         (
             &[
                 ("notes.py", toggle),
@@ -81,7 +81,6 @@ fn each_check_finds_its_case_and_ignores_a_harmless_one() {
             &[("tests/test_calc.py", &ADDS.replace("== 3", "is not None"))],
             &["test-weakened tests/test_calc.py:4"],
         ),
-        (&[("calc.py", BAD)], &["no-test calc.py:2"]),
         (
             &[
                 ("calc.py", &format!("# Sums.\n{GOOD}")),

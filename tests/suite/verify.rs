@@ -1,5 +1,6 @@
 //! Verification, with every runner for real.
 
+mod evidence;
 mod faults;
 mod installs;
 mod reach;

@@ -4,6 +4,7 @@ use ratatui::text::{Line, Span};
 
 use crate::domain::anchor::Anchor;
 use crate::domain::line_evidence::{LineEvidence, Pointer};
+use crate::domain::observations::CallResults;
 use crate::domain::observations::{Difference, Mutant};
 use crate::domain::run::{Run, RunKind};
 use crate::domain::text::count;
@@ -34,21 +35,11 @@ pub fn difference_lines(difference: &Difference, theme: &Theme, room: usize) -> 
         StyleRole::Dim,
         format!("{}{expected}", difference.anchor().brief()),
     )];
-    lines.extend(paragraph(&difference.call, theme[StyleRole::Code], room));
-    lines.extend(labelled(
-        "base ",
-        StyleRole::Removed,
-        &difference.base,
-        theme,
-        room,
-    ));
-    lines.extend(labelled(
-        "head ",
-        StyleRole::Added,
-        &difference.head,
-        theme,
-        room,
-    ));
+    for CallResults { call, base, head } in difference.examples() {
+        lines.extend(paragraph(call, theme[StyleRole::Code], room));
+        lines.extend(labelled("  base ", StyleRole::Removed, base, theme, room));
+        lines.extend(labelled("  head ", StyleRole::Added, head, theme, room));
+    }
     lines
 }
 

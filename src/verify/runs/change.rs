@@ -60,7 +60,7 @@ pub fn verify_change(
         runs: Vec::new(),
         unexercised: code_to_exercise(verifier),
         published: Vec::new(),
-        evidence_time: Duration::from_secs(verifier.rules.evidence_seconds),
+        evidence_time: Duration::from_secs(verifier.rules.evidence_seconds.into()),
     };
     let is_about_the_change = !options.is_before_push && !options.every_project;
     let wants_evidence = is_about_the_change

@@ -47,7 +47,7 @@ fn the_model_raises_a_finding_and_a_written_proof_reproduces_it() {
     });
     let mut console = world.console("topic", 170, 40);
     console
-        .see("1 below floor")
+        .see("No findings yet")
         .press("m")
         .see("1 new finding; ")
         .see("Wrong sign")

@@ -5,6 +5,7 @@ mod backlog;
 mod evidence;
 mod job;
 mod landing;
+mod observations;
 mod parts;
 mod screens;
 mod survival;

@@ -85,6 +85,8 @@ fn environment(root: &Path) -> BTreeMap<String, String> {
     );
     set("RUSTUP_HOME", &real_folder("RUSTUP_HOME", ".rustup"));
     set("CARGO_HOME", &real_folder("CARGO_HOME", ".cargo"));
+    // The tests of coverage, mutants and behaviour turn these on for themselves.
+    set("TRIBUNAL_EVIDENCE_SECONDS", "0");
     set("TERM", "xterm-256color");
     set("LANG", "C.UTF-8");
     set("GIT_CONFIG_NOSYSTEM", "1");

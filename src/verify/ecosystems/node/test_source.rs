@@ -119,6 +119,7 @@ impl<'a> TestSource<'a> {
             module,
             member,
             local,
+            ..
         } in &call.imports
         {
             source += &self.import(module, member.as_deref(), local);

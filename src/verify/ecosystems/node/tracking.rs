@@ -96,6 +96,7 @@ fn project_imports(
             module: module.into(),
             member: member.map(String::from),
             local: local.into(),
+            found_in: None,
         };
         imports.insert(local.to_owned(), import);
     };

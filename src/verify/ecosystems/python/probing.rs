@@ -222,6 +222,7 @@ fn import_statement(
         module,
         member,
         local,
+        ..
     }: &Import,
 ) -> String {
     match member {

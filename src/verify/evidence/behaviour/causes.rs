@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::script::Script;
 use crate::domain::observations::DifferenceClass;
+use crate::verify::evidence::changed_code::Hunk;
+use crate::verify::evidence::probed_code::Probe;
 use crate::verify::probing::{CallResult, Ending};
 
 /// The errors that a language raises by itself on a slip. Their wording follows the code's layout.
@@ -25,7 +27,7 @@ const RESOURCE_ERRORS: &[&str] = &["RecursionError", "MemoryError"];
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Example {
     pub script: Script,
-    /// The length of its code.
+    /// How hard its code is to read.
     pub size: usize,
     pub base: CallResult,
     pub head: CallResult,
@@ -35,6 +37,8 @@ pub struct Example {
     pub seed: usize,
     /// A test that the change adds or edits makes this very call.
     pub is_asserted: bool,
+    /// How its code differs from its seed's, if that is by a few characters.
+    pub small_edit: Option<String>,
 }
 
 /// `None` if the results are alike, or cannot be compared.
@@ -71,7 +75,8 @@ pub fn kind_of(result: &CallResult) -> &str {
 /// Differences that agree in this have one cause, unless their [`Example::shape`]s differ.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CauseKey {
-    pub probe: Option<usize>,
+    /// The suspected hunk, and the line in it where that is known.
+    place: Option<(Hunk, Option<u32>)>,
     pub class: DifferenceClass,
     base_kind: String,
     head_kind: String,
@@ -85,38 +90,70 @@ impl Example {
             (_, Ending::Returns) => return wording(&self.base.text),
             _ => return wording(&self.head.text),
         }
-        let (base, head): (Vec<char>, Vec<char>) = (
-            self.base.text.chars().collect(),
-            self.head.text.chars().collect(),
-        );
-        let prefix = base
-            .iter()
-            .zip(&head)
-            .take_while(|(one, other)| one == other)
-            .count();
-        let (base, head) = (&base[prefix..], &head[prefix..]);
-        let suffix = base
-            .iter()
-            .rev()
-            .zip(head.iter().rev())
-            .take_while(|(one, other)| one == other)
-            .count();
-        let sorts = |text: &[char]| -> String {
-            let sort_of = |c: &char| {
-                if c.is_numeric() {
-                    '0'
-                } else if c.is_alphabetic() {
-                    'a'
-                } else {
-                    *c
-                }
-            };
-            BTreeSet::from_iter(text[..text.len() - suffix].iter().map(sort_of))
-                .into_iter()
-                .collect()
-        };
-        format!("{}\n{}", sorts(base), sorts(head))
+        let edit = TextEdit::between(&self.base.text, &self.head.text);
+        let sorts = |text: &str| String::from_iter(BTreeSet::from_iter(text.chars().map(sort_of)));
+        format!("{}\n{}", sorts(edit.removed), sorts(edit.added))
     }
+}
+
+fn sort_of(character: char) -> char {
+    if character.is_numeric() {
+        '0'
+    } else if character.is_alphabetic() {
+        'a'
+    } else {
+        character
+    }
+}
+
+/// What is left of two texts without their common start and end.
+struct TextEdit<'a> {
+    before: &'a str,
+    removed: &'a str,
+    added: &'a str,
+}
+
+impl<'a> TextEdit<'a> {
+    fn between(old: &'a str, new: &'a str) -> Self {
+        let same_length = |pairs: &mut dyn Iterator<Item = (char, char)>| {
+            pairs
+                .take_while(|(one, other)| one == other)
+                .map(|(one, _)| one.len_utf8())
+                .sum::<usize>()
+        };
+        let start = same_length(&mut old.chars().zip(new.chars()));
+        let end = same_length(&mut old[start..].chars().rev().zip(new[start..].chars().rev()));
+        Self {
+            before: &old[..start],
+            removed: &old[start..old.len() - end],
+            added: &new[start..new.len() - end],
+        }
+    }
+}
+
+/// Describes a slip that a person could make in `seed`, or `None` if `call` is further from it than that.
+pub fn small_edit(seed: &str, call: &str) -> Option<String> {
+    let TextEdit {
+        before,
+        removed,
+        added,
+    } = TextEdit::between(seed, call);
+    let sorts = |text: &str| text.chars().map(sort_of).collect::<String>();
+    let neighbour = before.chars().next_back().map_or(' ', sort_of);
+    (removed.len() + added.len() <= 2)
+        .then(|| format!("{neighbour}{}\n{}", sorts(removed), sorts(added)))
+}
+
+/// A short input of everyday characters is the easiest to check by eye.
+pub fn reading_effort(code: &str) -> usize {
+    let effort = |character: char| match character {
+        '.' | ' ' => 2,
+        '-' | '_' | '/' => 3,
+        _ if character.is_ascii_alphanumeric() => 2,
+        _ if character.is_ascii() => 5,
+        _ => 8,
+    };
+    code.chars().map(effort).sum()
 }
 
 /// The first words of an exception, which seldom quote the input.
@@ -138,25 +175,22 @@ impl Agreement {
         }
     }
 
-    /// Of `probes`, the one that calls with no difference reach least. One on a changed line comes before any other.
-    pub fn suspect(
+    /// Of `reached`, the probe that calls with no difference reach least. One on a changed line comes before any other.
+    pub fn suspect<'a>(
         &self,
-        probes: impl DoubleEndedIterator<Item = usize>,
-        is_on_changed_line: impl Fn(usize) -> bool,
-    ) -> Option<usize> {
-        probes.rev().min_by_key(|probe| {
+        reached: impl DoubleEndedIterator<Item = usize>,
+        probes: &'a [Probe],
+    ) -> Option<&'a Probe> {
+        let id = reached.rev().min_by_key(|id| {
             (
-                !is_on_changed_line(*probe),
-                self.0.get(probe).copied().unwrap_or(0),
+                probes[*id].lines.is_empty(),
+                self.0.get(id).copied().unwrap_or(0),
             )
-        })
+        })?;
+        Some(&probes[id])
     }
 
-    pub fn cause_of(
-        &self,
-        example: &Example,
-        is_on_changed_line: impl Fn(usize) -> bool,
-    ) -> CauseKey {
+    pub fn cause_of(&self, example: &Example, probes: &[Probe]) -> CauseKey {
         // Functions that pass a result on may each give it another type, so a value's type tells causes apart only
         // where the type is what changed.
         let kind = |result: &CallResult| {
@@ -171,7 +205,9 @@ impl Agreement {
             }
         };
         CauseKey {
-            probe: self.suspect(example.probes.iter().copied(), is_on_changed_line),
+            place: self
+                .suspect(example.probes.iter().copied(), probes)
+                .map(|probe| (probe.hunk, probe.lines.first().copied())),
             class: example.class,
             base_kind: kind(&example.base),
             head_kind: kind(&example.head),
@@ -180,6 +216,11 @@ impl Agreement {
 }
 
 impl CauseKey {
+    pub fn has_kinds_of(&self, other: &Self) -> bool {
+        (self.class, &self.base_kind, &self.head_kind)
+            == (other.class, &other.base_kind, &other.head_kind)
+    }
+
     pub fn kinds(&self) -> String {
         format!("{} to {}", self.base_kind, self.head_kind)
     }
@@ -192,6 +233,46 @@ pub struct Row {
     pub cause: CauseKey,
     /// The change's own tests show a difference with this cause.
     pub is_expected: bool,
+    /// It is a further example of an earlier row's cause, and is close to what a test passes.
+    pub is_further_example: bool,
+}
+
+/// Examples of the causes of `rows` that are each a different small edit of a test's own call.
+pub fn further_examples<'a>(
+    examples: impl Iterator<Item = &'a Example>,
+    cause_of: impl Fn(&Example) -> CauseKey,
+    rows: &[Row],
+    most: usize,
+) -> Vec<Row> {
+    let mut near: Vec<(CauseKey, &Example)> = examples
+        .filter(|example| example.small_edit.is_some())
+        .map(|example| (cause_of(example), example))
+        .collect();
+    near.sort_by_key(|(_, example)| {
+        (
+            example
+                .small_edit
+                .as_deref()
+                .map(|edit| reading_effort(edit)),
+            example.size,
+        )
+    });
+    let (mut found, mut causes) = (Vec::new(), BTreeSet::new());
+    for row in rows
+        .iter()
+        .filter(|row| row.cause.class <= DifferenceClass::Value && causes.insert(&row.cause))
+    {
+        let mut edits = BTreeSet::new();
+        let own = near
+            .iter()
+            .filter(|(cause, example)| *cause == row.cause && edits.insert(&example.small_edit));
+        found.extend(own.take(most).map(|(_, example)| Row {
+            example: (*example).clone(),
+            is_further_example: true,
+            ..row.clone()
+        }));
+    }
+    found
 }
 
 /// The smallest example of each cause and shape, the most telling first. Each cause has its first row before any has two.
@@ -220,6 +301,7 @@ pub fn rank<'a>(
                 example: example.clone(),
                 cause: cause.clone(),
                 is_expected: !asserted.is_empty(),
+                is_further_example: false,
             };
             let is_minor = row.cause.class > DifferenceClass::Value;
             rows.push((

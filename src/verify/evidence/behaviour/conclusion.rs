@@ -5,11 +5,13 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::causes::{Example, further_examples};
 use super::causes::{Row, rank};
 use super::replay::Replayer;
 use super::search::{ROUNDS, Search, SearchState};
 use super::seeds::record_seeds;
 use super::vocabulary::Vocabulary;
+use crate::domain::observations::CallResults;
 use crate::domain::observations::Difference;
 use crate::domain::run::{Outcome, Run, TestStatus};
 use crate::domain::text::{clip, count};
@@ -29,6 +31,7 @@ const SHRINKING_SHARE: f64 = 0.3;
 const BLAME_SHARE: f64 = 0.5;
 const LONGEST_BATCH_MS: u64 = 3_000;
 const SHAPES_PER_CAUSE: usize = 3;
+const FURTHER_EXAMPLES: usize = 3;
 const ROWS_TRIED: usize = 24;
 const ROWS_SHOWN: usize = 12;
 const TEXT_LIMIT: usize = 2_000;
@@ -162,17 +165,27 @@ impl SavedSearch {
             watch.stage("shrinking and confirming the differences");
         }
         search.shrink(state, &mut rows, share_of_time(deadline, SHRINKING_SHARE))?;
+        rows.extend(further_examples(
+            state.examples.values(),
+            |example| search.cause_of(state, example),
+            &rows,
+            FURTHER_EXAMPLES,
+        ));
         let mut seen = HashSet::new();
         rows.retain(|row| seen.insert(row.example.script.to_call(dialect)));
-        let Some(mut rows) = search.confirm(rows)? else {
+        let Some(rows) = search.confirm(rows)? else {
             return Ok(());
         };
+        let (mut further, mut rows): (Vec<Row>, Vec<Row>) =
+            rows.into_iter().partition(|row| row.is_further_example);
         rows.truncate(ROWS_SHOWN);
         let hunks = search.blame(&rows, share_of_time(deadline, BLAME_SHARE))?;
         let mut differences: Vec<Difference> = Vec::new();
         let mut causes = HashSet::new();
         for (index, row) in rows.iter().enumerate() {
-            let difference = describe(&search, state, row, hunks.get(&index).copied())?;
+            let mut difference = describe(&search, state, row, hunks.get(&index).copied())?;
+            let own = further.extract_if(.., |other| other.cause == row.cause);
+            difference.further_examples = own.map(|other| shown(&other.example, dialect)).collect();
             if causes.insert((difference.key.clone(), row.example.shape())) {
                 differences.push(difference);
             }
@@ -232,6 +245,14 @@ impl SavedSearch {
     }
 }
 
+fn shown(example: &Example, dialect: Dialect) -> CallResults {
+    CallResults {
+        call: clip(&example.script.to_call(dialect).to_string(), TEXT_LIMIT).into(),
+        base: clip(&example.base.text, TEXT_LIMIT).into(),
+        head: clip(&example.head.text, TEXT_LIMIT).into(),
+    }
+}
+
 /// `hunk` is the one whose reverting cures the difference, if any does.
 fn describe(
     search: &Search<'_>,
@@ -251,10 +272,7 @@ fn describe(
         .iter()
         .copied()
         .filter(|id| hunk.is_none_or(|hunk| probed.probes[*id].hunk == hunk));
-    let probe = state
-        .agreement
-        .suspect(in_hunk, |id| !probed.probes[id].lines.is_empty())
-        .map(|id| &probed.probes[id]);
+    let probe = state.agreement.suspect(in_hunk, &probed.probes);
     let first_hunk = probed
         .changed_files()
         .map(|(file, _)| Hunk { file, edit: 0 })
@@ -279,9 +297,8 @@ fn describe(
     }
     let call = example.script.to_call(search.dialect);
     Ok(Difference {
-        call: clip(&call.to_string(), TEXT_LIMIT).into(),
-        base: clip(&example.base.text, TEXT_LIMIT).into(),
-        head: clip(&example.head.text, TEXT_LIMIT).into(),
+        example: shown(example, search.dialect),
+        further_examples: Vec::new(),
         path: file.path().clone(),
         line: file.shown_line(line),
         class: example.class,

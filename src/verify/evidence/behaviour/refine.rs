@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::causes::{Row, is_same};
 use super::search::{Input, QUICK_CALL_LIMIT_MS, Search, SearchState};
 use super::shrink::smaller_scripts;
+use crate::domain::observations::DifferenceClass;
 use crate::error::Result;
 use crate::verify::evidence::blame::{Effect, find_causes};
 use crate::verify::evidence::changed_code::Hunk;
@@ -23,6 +24,13 @@ const CONFIRM_BATCH_LIMIT_MS: u64 = 6_000;
 
 impl Search<'_> {
     pub fn shrink(&self, state: &SearchState, rows: &mut [Row], deadline: Instant) -> Result<()> {
+        let asserted = state
+            .examples
+            .values()
+            .filter(|example| example.is_asserted);
+        let expected: BTreeSet<_> = asserted
+            .map(|example| self.cause_of(state, example))
+            .collect();
         let mut shrinking: BTreeSet<usize> = (0..rows.len()).collect();
         for round in 0..SHRINK_ROUNDS {
             let mut random = fastrand::Rng::with_seed(round);
@@ -46,16 +54,26 @@ impl Search<'_> {
             {
                 let cause = self.cause_of(state, &smaller);
                 for (index, row) in rows.iter_mut().enumerate() {
+                    let has_same_shape = row.example.shape() == smaller.shape();
                     // A row that stands beside an expected difference must not shrink into that one.
-                    let is_alike = row.cause == cause
-                        && (!row.is_expected || row.example.shape() == smaller.shape());
-                    if is_alike && smaller.size < row.example.size {
+                    let has_same_cause = row.cause == cause && (!row.is_expected || has_same_shape);
+                    // An input that runs more code than it needs to can have the wrong line for a suspect.
+                    let runs_less = has_same_shape
+                        && row.cause.has_kinds_of(&cause)
+                        && smaller
+                            .probes
+                            .iter()
+                            .all(|probe| row.example.probes.contains(probe));
+                    if (has_same_cause || runs_less) && smaller.size < row.example.size {
                         row.example = smaller.clone();
+                        row.cause = cause.clone();
+                        row.is_expected = expected.contains(&cause);
                         shrinking.insert(index);
                     }
                 }
             }
         }
+        rows.sort_by_key(|row| (row.cause.class > DifferenceClass::Value, row.is_expected));
         Ok(())
     }
 

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::causes::{Agreement, CauseKey, Example, classify, kind_of};
+use super::causes::{reading_effort, small_edit};
 use super::recording::Seed;
 use super::replay::Replayer;
 use super::script::{Script, hash_of};
@@ -20,7 +21,7 @@ pub const ROUNDS: u32 = 4;
 const CALLS_PER_ROUND: usize = 7_000;
 pub const QUICK_CALL_LIMIT_MS: u64 = 100;
 const INPUTS_PER_PATH: usize = 12;
-const MOST_EXAMPLES: usize = 3_000;
+const MOST_EXAMPLES: usize = 6_000;
 
 /// An input, and the seed that it was made from.
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,9 +63,9 @@ pub struct Comparison {
 
 impl Search<'_> {
     pub fn cause_of(&self, state: &SearchState, example: &Example) -> CauseKey {
-        state.agreement.cause_of(example, |probe| {
-            !self.replayer.probed.probes[probe].lines.is_empty()
-        })
+        state
+            .agreement
+            .cause_of(example, &self.replayer.probed.probes)
     }
 
     /// Leaves out the inputs that either side did not get to, or could not use.
@@ -103,13 +104,14 @@ impl Search<'_> {
                     class = (class <= DifferenceClass::Value)
                         .then_some(DifferenceClass::UnusualInput)?;
                 }
-                let seed = &self.seeds[input.seed];
+                let (seed, code) = (&self.seeds[input.seed], call.to_string());
                 Some(Example {
                     is_asserted: input.script == seed.script
                         && self.replayer.verifier.changes_file(&seed.test_file)
                         && seed.is_on_head,
                     script: input.script.clone(),
-                    size: call.to_string().len(),
+                    size: reading_effort(&code),
+                    small_edit: small_edit(&seed.script.to_call(self.dialect).to_string(), &code),
                     base: base.result,
                     head: head.result,
                     probes: head.probes.clone(),
@@ -212,10 +214,11 @@ impl SearchState {
             kind_of(&example.base),
             example.shape(),
             example.is_asserted,
+            &example.small_edit,
         ));
         let is_better = match self.examples.get(&key) {
             Some(known) => example.size < known.size,
-            None => self.examples.len() < MOST_EXAMPLES,
+            None => self.examples.len() < MOST_EXAMPLES || example.is_asserted,
         };
         if is_better {
             self.examples.insert(key, example);

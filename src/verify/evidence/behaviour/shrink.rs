@@ -84,7 +84,7 @@ fn smaller_texts(text: &str) -> Vec<String> {
     for (index, part) in parts
         .iter()
         .enumerate()
-        .filter(|(_, part)| part.len() > 1)
+        .filter(|(_, part)| !matches!(**part, "a" | "1"))
         .take(MOST_PIECES)
     {
         let simplest = if part.starts_with(char::is_numeric) {

@@ -9,6 +9,7 @@ from os import close, getpid, write
 from os import open as open_file
 
 FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "probes")
+TREE = os.path.join(os.path.dirname(os.path.dirname(FOLDER)), "tree", "")
 APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT
 
 with open(f"{FOLDER}/mutants") as switched_on:

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import tribunal_probes as probes
 from tribunal_values import BRACKETS, NotWritable, ValueWriter, call_of, join, keyword
 
-TREE = os.path.join(os.path.dirname(os.path.dirname(probes.FOLDER)), "tree", "")
 CALLS_PER_TEST_FUNCTION = 200
 ITEMS_FOLLOWED = 4
 SCALARS = (type(None), bool, int, float, str, bytes)
@@ -46,7 +45,7 @@ def wrapped_by(value: Any) -> Iterator[FunctionType]:
 class Recorder:
     def __init__(self, product: set[str]) -> None:
         self.product = product
-        self.values = ValueWriter(TREE, product)
+        self.values = ValueWriter(product)
         self.output = os.open(f"{probes.FOLDER}/calls-{os.getpid()}.jsonl", probes.APPEND, 0o600)
         self.callees: dict[CodeType, list[Callee]] = {}
         self.indexed_modules: set[str] = set()

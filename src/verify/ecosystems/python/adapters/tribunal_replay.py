@@ -96,7 +96,10 @@ def compiled(source: str) -> CodeType:
 
 
 @functools.lru_cache(maxsize=None)
-def imported(module: str, member: str | None, local: str) -> tuple[str, object] | None:
+def imported(module: str, member: str | None, local: str, found_in: str | None) -> tuple[str, object] | None:
+    folder = os.path.normpath(probes.TREE + (found_in or ""))
+    if found_in is not None and folder not in sys.path:
+        sys.path.insert(0, folder)
     try:
         loaded = importlib.import_module(module)
         if member is not None:

@@ -8,11 +8,14 @@ import dataclasses
 import enum
 import functools
 import math
+import os
 import re
 import sys
 import textwrap
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
+
+from tribunal_probes import TREE
 
 MOST_ITEMS = 60
 LONGEST_TEXT = 4000
@@ -41,7 +44,15 @@ def keyword(name: str, value: Any, is_given: bool = True) -> Any:
 
 
 def imported(text: str, module: str, member: str | None, local: str) -> Any:
-    return {"name": {"text": text, "import": {"module": module, "member": member, "local": local}}}
+    return {"name": {"text": text, "import": {"module": module, "member": member, "local": local, "found_in": found_in(module)}}}
+
+
+@functools.lru_cache(maxsize=None)
+def found_in(module: str) -> str | None:
+    """A runner or a test can add any folder to the search path."""
+    file = getattr(sys.modules.get(module.partition(".")[0]), "__file__", None) or ""
+    folder = os.path.dirname(os.path.dirname(file) if file.endswith("/__init__.py") else file)
+    return os.path.relpath(folder, TREE) if file.startswith(TREE) else None
 
 
 @functools.lru_cache(maxsize=None)
@@ -53,8 +64,7 @@ def definitions_in(path: str) -> tuple[list[str], list[Any]]:
 
 
 class ValueWriter:
-    def __init__(self, tree: str, product: set[str]) -> None:
-        self.tree = tree
+    def __init__(self, product: set[str]) -> None:
         self.product = product
         # The objects that recorded calls gave, by their `id`. Each is kept alive, so that its `id` stays its own.
         self.known: dict[int, tuple[object, Any]] = {}
@@ -98,7 +108,7 @@ class ValueWriter:
         return {"list": {"open": opening, "items": items, "close": closing}}
 
     def is_test_code(self, path: str) -> bool:
-        return path.startswith(self.tree) and path not in self.product and "site-packages" not in path
+        return path.startswith(TREE) and path not in self.product and "site-packages" not in path
 
     def named(self, value: Any, depth: int) -> Any:
         """A class or a function."""
@@ -172,7 +182,7 @@ class ValueWriter:
             names = getattr(kind, "_fields", None) or [field.name for field in dataclasses.fields(value) if field.init]
             return call_of(self.named(kind, depth), [keyword(name, self.write(getattr(value, name), depth)) for name in names])
         module = sys.modules[kind.__module__]
-        if (getattr(module, "__file__", None) or "").startswith(self.tree):
+        if (getattr(module, "__file__", None) or "").startswith(TREE):
             for name, constant in vars(module).items():
                 if constant is value:
                     return self.exported(module.__name__, name, name)
