@@ -19,6 +19,7 @@ use crate::domain::path::RepoPath;
 use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::sandbox::JobEnd;
+use crate::syntax::plain_functions::PlainType;
 
 pub const PROBES_FOLDER: &str = "run/probes";
 
@@ -186,6 +187,9 @@ pub struct Call {
     pub definitions: Vec<String>,
     pub statements: Vec<String>,
     pub expression: String,
+    /// The arguments, if it is one call and they are all plain.
+    #[serde(skip)]
+    pub plain_arguments: Option<Vec<(PlainType, String)>>,
 }
 
 /// The calls for one process to make. The adapter appends a [`CallResult`] for each to `results.jsonl`.
@@ -234,6 +238,11 @@ pub struct View {
 }
 
 pub trait Replaying: Sync {
+    /// Whether any function in `product` is of a kind that can be recorded.
+    fn has_calls_to_try(&self, _files: &FileTree, _product: &[&RepoPath]) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Runs `tests`, or with none all of `suite`, and leaves their calls into `product` in files `calls-*.jsonl`.
     fn record_calls(
         &self,
@@ -260,11 +269,13 @@ pub trait Replaying: Sync {
     /// A test that passes if `call` gives `result`, in the style of `test_file`.
     fn write_test(
         &self,
-        files: &FileTree,
-        test_file: &RepoPath,
-        call: &Call,
-        result: &CallResult,
-    ) -> Result<Option<ProofFile>>;
+        _files: &FileTree,
+        _test_file: &RepoPath,
+        _call: &Call,
+        _result: &CallResult,
+    ) -> Result<Option<ProofFile>> {
+        Ok(None)
+    }
 }
 
 /// Writes a file for an adapter to read.

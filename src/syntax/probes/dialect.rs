@@ -110,7 +110,8 @@ impl Dialect {
                     0
                 };
                 // jest gives each file of tests a global object of its own, with a copy of `process`.
-                let accessor = "\nfunction __tribunal() { return globalThis.__tribunalProbes || globalThis.process.tribunalProbes(globalThis); }\n";
+                let accessor = "\nfunction __tribunal() { var known = globalThis.__tribunalProbes; \
+                    return known && known.scope === globalThis ? known : globalThis.process.tribunalProbes(globalThis); }\n";
                 vec![Insertion::new(
                     start..source.len(),
                     "// @ts-nocheck\n",

@@ -86,6 +86,8 @@ pub enum MutationKind {
     Negation,
     Arithmetic,
     Constant,
+    /// A branch is always taken. Many conditions only skip needless work, so this often does no harm.
+    AlwaysTrue,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -363,7 +365,11 @@ impl<'a> Generator<'a> {
             node: condition,
             replaced: condition.byte_range(),
             replacement: self.boolean(value).into(),
-            kind: MutationKind::Condition,
+            kind: if value {
+                MutationKind::AlwaysTrue
+            } else {
+                MutationKind::Condition
+            },
             needs_site: Some(body_site),
         };
         vec![fixed(false), fixed(true)]

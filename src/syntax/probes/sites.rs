@@ -273,7 +273,7 @@ fn placement_of(dialect: Dialect, node: Node<'_>, parent: Node<'_>) -> Option<Pl
         return Some(Placement::Expression);
     }
     let is_statement = match dialect {
-        Dialect::Python => kind != "case_clause",
+        Dialect::Python => !matches!(kind, "case_clause" | "module"),
         Dialect::JavaScript => is_javascript_statement(node),
         Dialect::Rust => {
             !kind.ends_with("_item")

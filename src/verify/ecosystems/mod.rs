@@ -10,6 +10,7 @@ mod list;
 mod node;
 mod optional_code;
 mod ownership;
+mod plain_calls;
 mod python;
 mod ruby;
 mod rust;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::behaviour::find_differences;
+use super::behaviour::{find_differences, product_files};
 use super::changed_code::ChangedCode;
 use super::coverage::{self, Measurement};
 use super::mutants::{self, MutantRun, Verdicts};
@@ -57,6 +57,14 @@ pub fn gather_evidence(
         return Ok(());
     }
     let key = verifier.progress_key(main.project, main.suite, "evidence")?;
+    let compares_behaviour = match main.project.replaying() {
+        Some(replaying) if verifier.options.kinds.contains(RunKind::Behaviour) => replaying
+            .has_calls_to_try(
+                &verifier.head,
+                &product_files(verifier, main.project, &probed),
+            )?,
+        _ => false,
+    };
     let mut gathering = Gathering {
         verifier,
         probed: &probed,
@@ -64,6 +72,7 @@ pub fn gather_evidence(
         main,
         deadline,
         work: verifier.executor.saved(&key).unwrap_or_default(),
+        compares_behaviour,
         key,
         reached_mutants: BTreeSet::new(),
     };
@@ -103,7 +112,7 @@ pub fn gather_evidence(
         );
         publish_with_coverage(run)?;
     }
-    if gathering.compares_behaviour() {
+    if gathering.compares_behaviour {
         let mut run = new_run(verifier, RunKind::Behaviour, main, 0);
         find_differences(
             &mut run,
@@ -176,6 +185,7 @@ struct Gathering<'a> {
     probing: &'a dyn Probing,
     main: &'a TestedSuite<'a>,
     deadline: Instant,
+    compares_behaviour: bool,
     key: String,
     work: SavedWork,
     reached_mutants: BTreeSet<usize>,
@@ -186,10 +196,6 @@ impl Gathering<'_> {
         self.verifier.options.kinds.contains(kind)
     }
 
-    fn compares_behaviour(&self) -> bool {
-        self.wants(RunKind::Behaviour) && self.main.project.replaying().is_some()
-    }
-
     fn has_lines_that_run(&self) -> bool {
         self.probed
             .probes
@@ -198,7 +204,7 @@ impl Gathering<'_> {
     }
 
     fn deadline_for(&self, share: f64) -> Option<Instant> {
-        Some(if self.compares_behaviour() {
+        Some(if self.compares_behaviour {
             share_of_time(self.deadline, share)
         } else {
             self.deadline

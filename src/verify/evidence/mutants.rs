@@ -352,6 +352,12 @@ pub fn conclude(
             Outcome::Inconclusive,
             "no changed line that the tests run has an edit worth trying".into(),
         )
+    } else if unjudged == run.mutants.len() {
+        run.summary = format!(
+            "the time ran out before any of {} was judged",
+            count(unjudged, "small edit")
+        );
+        return;
     } else {
         let outcome = if run.has_more_to_do {
             Outcome::Inconclusive

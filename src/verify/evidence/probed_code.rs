@@ -76,7 +76,7 @@ impl<'a> ProbedCode<'a> {
                 && !is_outside_product(path)
                 && !changed.diff.new.is_empty()
             {
-                probed.add_file(index, project.replaying().is_some());
+                probed.add_file(index);
             }
         }
         probed.mutants.sort_by_key(|mutant| mutant.mutation.kind);
@@ -84,7 +84,7 @@ impl<'a> ProbedCode<'a> {
         probed
     }
 
-    fn add_file(&mut self, index: usize, guides_search: bool) -> Option<()> {
+    fn add_file(&mut self, index: usize) -> Option<()> {
         let changed = &self.code.files[index];
         let (language, source) = (Language::of(changed.path())?, changed.diff.new.content());
         let (dialect, tree) = (Dialect::of(language)?, language.parse(source)?);
@@ -110,11 +110,7 @@ impl<'a> ProbedCode<'a> {
             .iter()
             .filter_map(|mutation| mutation.needs_site)
             .collect();
-        let edit_of_function = if guides_search {
-            edits_that_bear_on_functions(changed, language, &sites)
-        } else {
-            BTreeMap::new()
-        };
+        let edit_of_function = edits_that_bear_on_functions(changed, language, &sites);
 
         let file = self.files.len();
         let mut probe_of_site = BTreeMap::new();

@@ -645,3 +645,46 @@ fn asking_again_goes_on_where_the_time_ran_out() {
     );
     assert_eq!(world.json("verify topic --only coverage"), second);
 }
+
+#[test]
+fn plain_functions_in_rust_and_go_are_compared_too() {
+    let in_rust = |rest: &str| {
+        format!(
+            "pub struct Name;\nimpl Name {{\n    pub fn initial(name: &str, upper: bool) -> Result<String, String> {{\n\
+                 let first = name.chars().next(){rest};\n Ok(if upper {{ first.to_ascii_uppercase() }} else {{ first }}.into())\n}}\n}}\n\
+                 #[test]\nfn initial() {{ assert_eq!(Name::initial(\"ab\", true).unwrap(), \"A\"); }}\n"
+        )
+    };
+    let rust = world_with_evidence(
+        &[
+            ("Cargo.toml", MANIFEST),
+            ("src/lib.rs", &in_rust(".unwrap_or('?')")),
+        ],
+        &[("src/lib.rs", &in_rust(".unwrap()"))],
+    );
+    let in_go = |body: &str| {
+        format!(
+            "package name\n\nfunc Initial(name string, upper bool) string {{\n\treturn {body}\n}}\n"
+        )
+    };
+    let test = "package name\n\nimport \"testing\"\n\nfunc TestInitial(t *testing.T) { for _, name := range []string{\"ab\"} { Initial(name, true) } }\n";
+    let go = world_with_evidence(
+        &[
+            ("go.mod", "module name\n\ngo 1.18\n"),
+            ("name.go", &in_go("(name + \"?\")[:1]")),
+            ("name_test.go", test),
+        ],
+        &[("name.go", &in_go("name[:1]"))],
+    );
+    for (world, base) in [(rust, "Ok(?)"), (go, "\"?\"")] {
+        let verified = world.json("verify topic --only behaviour");
+        let [only] = differences(&verified) else {
+            panic!("{verified:#}")
+        };
+        has(&text(&only["call"]).to_lowercase(), "initial(\"\", true)");
+        assert_eq!(
+            json!([only["base"], only["head"], only["line"]]),
+            json!([base, "panics", 4])
+        );
+    }
+}

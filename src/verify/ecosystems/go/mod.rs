@@ -4,6 +4,7 @@ mod constraints;
 mod install;
 mod probing;
 mod project;
+mod replaying;
 mod run;
 mod standard_library;
 

@@ -17,27 +17,39 @@ use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::workspace::TREE;
 
+/// Writes an adapter as the file `name` of the package that `neighbour` is in.
+pub fn write_in_package(
+    context: &RunContext<'_>,
+    neighbour: &str,
+    name: &str,
+    adapter: &str,
+) -> Result<()> {
+    let source = context.files().text(neighbour)?;
+    // A generator beside a package is a program of its own, and no build includes it.
+    if let Some(clause) = pattern!(r"(?m)^package \w+")
+        .find(&source)
+        .filter(|_| !source.contains("//go:build ignore"))
+    {
+        let path = format!("{TREE}/{}", join(folder_of(neighbour), name));
+        write_runtime(
+            context.workspace(),
+            &path,
+            &adapter.replacen("package probes", clause.as_str(), 1),
+        )?;
+    }
+    Ok(())
+}
+
 impl Probing for GoModule {
     fn install_probes(&self, context: &mut RunContext<'_>, files: &[&RepoPath]) -> Result<PathBuf> {
         context.toolchain.set("GOFLAGS", "-vet=off");
         for path in files {
-            let source = context.files().text(path)?;
-            // A generator beside a package is a program of its own, and no build includes it.
-            if let Some(clause) = pattern!(r"(?m)^package \w+")
-                .find(&source)
-                .filter(|_| !source.contains("//go:build ignore"))
-            {
-                let runtime = include_str!("adapters/probes.go").replacen(
-                    "package probes",
-                    clause.as_str(),
-                    1,
-                );
-                write_runtime(
-                    context.workspace(),
-                    &format!("{TREE}/{}", join(folder_of(path), "tribunal_probes.go")),
-                    &runtime,
-                )?;
-            }
+            write_in_package(
+                context,
+                path,
+                "tribunal_probes.go",
+                include_str!("adapters/probes.go"),
+            )?;
         }
         Ok(PathBuf::new())
     }

@@ -15,7 +15,7 @@ use crate::files::program;
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
-use crate::verify::probing::Probing;
+use crate::verify::probing::{Probing, Replaying};
 use crate::verify::project::{Ecosystem, Project, Suite, Variant, manifest_texts};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
@@ -137,6 +137,10 @@ impl Project for GoModule {
     }
 
     fn probing(&self) -> Option<&dyn Probing> {
+        Some(self)
+    }
+
+    fn replaying(&self) -> Option<&dyn Replaying> {
         Some(self)
     }
 

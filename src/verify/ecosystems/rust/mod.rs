@@ -6,6 +6,7 @@ mod libtest;
 mod metadata;
 mod probing;
 mod project;
+mod replaying;
 mod run;
 
 pub use self::project::Rust;

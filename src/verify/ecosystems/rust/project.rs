@@ -16,7 +16,7 @@ use crate::files::program;
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
-use crate::verify::probing::Probing;
+use crate::verify::probing::{Probing, Replaying};
 use crate::verify::project::{Ecosystem, Project, Suite, Variant};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
@@ -232,6 +232,10 @@ impl Project for RustProject {
     }
 
     fn probing(&self) -> Option<&dyn Probing> {
+        Some(self)
+    }
+
+    fn replaying(&self) -> Option<&dyn Replaying> {
         Some(self)
     }
 

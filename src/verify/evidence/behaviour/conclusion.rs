@@ -76,13 +76,15 @@ pub fn find_differences(
             .paths_in(project.root())
             .find(|file| project.is_test_file(file))
     });
+    let test_file =
+        test_file.or_else(|| probed.changed_files().next().map(|(_, file)| file.path()));
     let dialect = probed
         .changed_files()
         .find_map(|(_, file)| Dialect::of(Language::of(file.path())?));
     let (Some(probing), Some(replaying), Some(test_file), Some(dialect)) =
         (project.probing(), project.replaying(), test_file, dialect)
     else {
-        run.summary = "no passing file of tests was found to take calls from".into();
+        run.summary = "its tests' calls cannot be recorded".into();
         return Ok(());
     };
     let replayer = Replayer {

@@ -16,3 +16,4 @@ mod vary;
 mod vocabulary;
 
 pub use self::conclusion::find_differences;
+pub use self::seeds::product_files;

@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use serde::{Deserialize, Serialize};
 
 use crate::domain::pattern::pattern;
+use crate::syntax::plain_functions::PlainType;
 use crate::syntax::probes::Dialect;
 use crate::verify::probing::{Call, Import};
 
@@ -118,12 +119,23 @@ impl Value {
         }
     }
 
-    /// Names its type, with all numbers as one. `None` for anything but data and objects.
+    fn as_plain_argument(&self) -> Option<(PlainType, String)> {
+        match self {
+            Self::Text(text) => Some((PlainType::Text, text.clone())),
+            Self::Int(number) => Some((PlainType::Integer, number.to_string())),
+            Self::Float(number) => Some((PlainType::Float, number.to_string())),
+            Self::Bool(value) => Some((PlainType::Boolean, value.to_string())),
+            _ => None,
+        }
+    }
+
+    /// Names its type. `None` for anything but data and objects.
     pub fn type_name(&self) -> Option<&str> {
         match self {
             Self::Null => Some("null"),
             Self::Bool(_) => Some("bool"),
-            Self::Int(_) | Self::Float(_) => Some("number"),
+            Self::Int(_) => Some("integer"),
+            Self::Float(_) => Some("float"),
             Self::Text(_) => Some("text"),
             Self::Bytes(_) => Some("bytes"),
             Self::List { open, .. } => Some(open),
@@ -250,6 +262,11 @@ impl Script {
             }
         }
         writer.call.expression = writer.code_of(&last.value);
+        if matches!(dialect, Dialect::Rust | Dialect::Go)
+            && let Some(Value::Arguments(arguments)) = last.value.parts().get(2)
+        {
+            writer.call.plain_arguments = arguments.iter().map(Value::as_plain_argument).collect();
+        }
         writer.call
     }
 }
@@ -271,13 +288,11 @@ impl Writer {
             Value::Bool(value) => value.to_string(),
             Value::Int(number) => number.to_string(),
             Value::Float(number) => format!("{number:?}"),
-            Value::Text(text) => {
-                quoted(text, |c| c.is_control() || (c.is_whitespace() && c != ' '))
-            }
+            Value::Text(text) if self.dialect == Dialect::Rust => format!("{text:?}"),
+            Value::Text(text) => quoted(text, false),
             Value::Bytes(bytes) => format!(
                 "b{}",
-                quoted(&bytes.replace(|c| c > '\u{ff}', "\u{ff}"), |c| !(' '..='~')
-                    .contains(&c))
+                quoted(&bytes.replace(|c| c > '\u{ff}', "\u{ff}"), true)
             ),
             Value::List { open, items, close } => match (open.as_str(), items.len()) {
                 ("(", 1) => format!("({},)", self.list(items)),
@@ -339,13 +354,15 @@ impl Writer {
     }
 }
 
-/// A string literal that Python and JavaScript read alike.
-fn quoted(text: &str, needs_escape: impl Fn(char) -> bool) -> String {
+/// A string literal that Python, JavaScript and Go read alike.
+fn quoted(text: &str, is_bytes: bool) -> String {
+    let needs_escape =
+        |c: char| c.is_control() || (!c.is_ascii() && (is_bytes || c.is_whitespace()));
     let mut literal = String::from('"');
     for character in text.chars() {
         match character {
             '"' | '\\' | '\n' | '\r' | '\t' => literal.extend(character.escape_default()),
-            ..='\u{ff}' if needs_escape(character) => {
+            ..='\u{ff}' if needs_escape(character) && (character.is_ascii() || is_bytes) => {
                 literal += &format!("\\x{:02x}", character as u32)
             }
             _ if needs_escape(character) => literal += &format!("\\u{:04x}", character as u32),

@@ -10,9 +10,13 @@ use crate::domain::role::{FileRole, is_outside_product};
 use crate::error::Result;
 use crate::syntax::probes::Dialect;
 use crate::verify::evidence::hits::Hits;
+use crate::verify::evidence::probed_code::ProbedCode;
 use crate::verify::probing::{TestRef, switch_mutants_on};
+use crate::verify::project::Project;
+use crate::verify::runs::TestSplit;
+use crate::verify::verifier::Verifier;
 
-const MOST_TESTS: usize = 600;
+const MOST_TESTS: usize = 1_500;
 const MOST_SEEDS: usize = 2_500;
 
 /// The calls of the head's tests, and of the base's version of those that the change rewrites.
@@ -31,18 +35,7 @@ pub fn record_seeds(
     } = *replayer;
     let project = tested.project;
     let tests = tests_that_reach_the_change(replayer, hits);
-    let is_product = |path: &&RepoPath| {
-        project.is_source(path)
-            && FileRole::of(path) == FileRole::Source
-            && !project.is_test_file(path)
-            && !is_outside_product(path)
-    };
-    let mut product: Vec<&RepoPath> = verifier
-        .head
-        .paths_in(project.root())
-        .filter(is_product)
-        .collect();
-    product.extend(probed.changed_files().map(|(_, file)| file.path()));
+    let product = product_files(verifier, project, probed);
     let mut rewritten = Vec::new();
     for file in verifier
         .changed
@@ -89,6 +82,12 @@ pub fn record_seeds(
             },
         )?);
     }
+    // Compiled code does not know which test calls it, so any edited test may have.
+    if let Some(edited) = TestSplit::of_change(verifier)?.tests.first() {
+        for seed in seeds.iter_mut().filter(|seed| seed.test_file.is_empty()) {
+            seed.test_file.clone_from(edited);
+        }
+    }
     let mut seen = HashSet::new();
     let on_one_side = || {
         verifier
@@ -110,6 +109,24 @@ pub fn record_seeds(
         |seed| (!is_edited(seed), seed.script.label().to_owned()),
         MOST_SEEDS,
     ))
+}
+
+/// The files whose functions count as the project's own, and not as its tests'.
+pub fn product_files<'a>(
+    verifier: &'a Verifier<'_>,
+    project: &dyn Project,
+    probed: &ProbedCode<'a>,
+) -> Vec<&'a RepoPath> {
+    let is_product = |path: &&RepoPath| {
+        project.is_source(path)
+            && FileRole::of(path) == FileRole::Source
+            && !project.is_test_file(path)
+            && !is_outside_product(path)
+    };
+    let unchanged = verifier.head.paths_in(project.root()).filter(is_product);
+    unchanged
+        .chain(probed.changed_files().map(|(_, file)| file.path()))
+        .collect()
 }
 
 /// None, which stands for all, if the change is to code that runs as its file is loaded.

@@ -36,7 +36,12 @@ pub fn tokens(text: &str) -> Vec<&str> {
 impl Varier<'_> {
     /// `None` if the script has nothing to vary.
     pub fn vary(&mut self, script: &Script) -> Option<Script> {
-        let mut varied = self.edit_once(script)?;
+        let together = if self.one_in(8) {
+            self.edit_together(script)
+        } else {
+            None
+        };
+        let mut varied = together.or_else(|| self.edit_once(script))?;
         while self.one_in(3) {
             varied = self.edit_once(&varied)?;
         }
@@ -49,6 +54,34 @@ impl Varier<'_> {
 
     fn pick<'v, T>(&mut self, items: &'v [T]) -> Option<&'v T> {
         self.random.choice(items)
+    }
+
+    /// Makes one edit in each string that has the same token, since a call's arguments often have to agree.
+    fn edit_together(&mut self, script: &Script) -> Option<Script> {
+        let slots = script.slots();
+        let texts: Vec<(&Slot<'_>, Vec<&str>)> = slots
+            .iter()
+            .filter_map(|slot| match slot.value {
+                Value::Text(text) if !slot.is_hidden => Some((slot, tokens(text))),
+                _ => None,
+            })
+            .collect();
+        let token = *self
+            .pick(&texts)
+            .filter(|_| texts.len() > 1)
+            .and_then(|(_, parts)| self.pick(parts))?;
+        let other = self.pick(&self.vocabulary.texts)?;
+        let replacement = self.text(token, other);
+        let mut varied = script.clone();
+        for (slot, parts) in &texts {
+            if let Some(index) = parts.iter().position(|part| *part == token) {
+                let text = [&parts[..index], &[&replacement], &parts[index + 1..]]
+                    .concat()
+                    .concat();
+                varied = varied.with(&slot.route, Value::Text(text));
+            }
+        }
+        Some(varied)
     }
 
     fn edit_once(&mut self, script: &Script) -> Option<Script> {

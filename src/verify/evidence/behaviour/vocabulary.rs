@@ -28,11 +28,10 @@ impl Vocabulary {
         let (mut seen, mut texts) = (HashSet::new(), BTreeSet::new());
         for slot in scripts.flat_map(Script::slots) {
             if let Some(name) = slot.value.type_name() {
-                vocabulary
-                    .types_by_place
-                    .entry(slot.place)
-                    .or_default()
-                    .insert(name.into());
+                let types = vocabulary.types_by_place.entry(slot.place).or_default();
+                types.insert(name.into());
+                // What takes a fraction takes a whole number too.
+                types.extend(matches!(slot.value, Value::Float(_)).then(|| "integer".into()));
             }
             let values = vocabulary.by_place.entry(slot.place).or_default();
             let can_move = || slot.value.results_used().is_empty();

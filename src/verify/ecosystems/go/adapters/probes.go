@@ -19,10 +19,12 @@ const tribunalFolder = "PROBES_FOLDER"
 // Finding the test is slow, so a probe that is reached more often than this reports an unknown test and stops.
 const tribunalMostLookUps = 20000
 
+const tribunalMostRecorded = 400
 const tribunalCounters = 1 << 14
 
 var tribunalCounts [tribunalCounters]int32
 var tribunalWritten tribunalSync.Map
+var tribunalReplayedCall tribunalAtomic.Value
 var tribunalMutants = tribunalReadMutants()
 
 func tribunalReadMutants() map[int]bool {
@@ -41,7 +43,9 @@ func tribunalHit(number int) bool {
 		return tribunalMutants[number]
 	}
 	test := "\t"
-	if number < tribunalCounters {
+	if call, isReplay := tribunalReplayedCall.Load().(string); isReplay {
+		test += call
+	} else if number < tribunalCounters {
 		if tribunalAtomic.LoadInt32(&tribunalCounts[number]) > tribunalMostLookUps {
 			return false
 		}
@@ -49,15 +53,30 @@ func tribunalHit(number int) bool {
 			test = tribunalRunningTest()
 		}
 	}
-	line := tribunalFmt.Sprintf("%d\t%s\n", number, test)
-	if _, isKnown := tribunalWritten.LoadOrStore(line, true); !isKnown {
-		path := tribunalFmt.Sprintf("%s/hits-%d", tribunalFolder, tribunalOs.Getpid())
-		if file, err := tribunalOs.OpenFile(path, tribunalOs.O_WRONLY|tribunalOs.O_APPEND|tribunalOs.O_CREATE, 0600); err == nil {
-			file.WriteString(line)
-			file.Close()
-		}
+	if _, isKnown := tribunalWritten.LoadOrStore([2]interface{}{number, test}, true); !isKnown {
+		tribunalAppend("hits", tribunalFmt.Sprintf("%d\t%s\n", number, test))
 	}
 	return false
+}
+
+// tribunalRecord notes a call of a plain function.
+func tribunalRecord(function int, arguments ...interface{}) {
+	if tribunalAtomic.AddInt32(&tribunalCounts[function%tribunalCounters], 1) > tribunalMostRecorded {
+		return
+	}
+	line := tribunalStrconv.Itoa(function)
+	for _, argument := range arguments {
+		line += tribunalFmt.Sprintf("\t%x", tribunalFmt.Sprint(argument))
+	}
+	tribunalAppend("recorded", line+"\n")
+}
+
+func tribunalAppend(name string, line string) {
+	path := tribunalFmt.Sprintf("%s/%s-%d", tribunalFolder, name, tribunalOs.Getpid())
+	if file, err := tribunalOs.OpenFile(path, tribunalOs.O_WRONLY|tribunalOs.O_APPEND|tribunalOs.O_CREATE, 0600); err == nil {
+		file.WriteString(line)
+		file.Close()
+	}
 }
 
 // tribunalRunningTest returns the file and the name of the outermost test function on the stack.

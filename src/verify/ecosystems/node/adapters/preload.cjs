@@ -173,5 +173,7 @@ if (mayReport) {
   if (isTestLauncher) reportFromNodeTest();
   else if (/\/jest(-cli)?\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(entry)) reportFromJest();
   else if (/\/vitest\/vitest\.mjs$/.test(entry) && !["bench", "list"].includes(process.argv[2])) reportFromVitest();
+  else if (probes && entry.endsWith("/tap/bin/run.js")) addArguments([], ["--no-coverage"]);
+  else if (probes && entry.endsWith("/tap/dist/esm/run.mjs")) addArguments([], ["--disable-coverage", "--allow-empty-coverage"]);
   else if (/\/ava\/(entrypoints\/)?cli\.m?js$/.test(entry)) addArguments(["--verbose", "--fail-fast"], ["--tap"]);
 }

@@ -56,6 +56,7 @@ function testFiles() {
 /** @param {any} scope */
 function probesFor(scope) {
   const probes = {
+    scope,
     /**
      * Returns whether the mutant of that number is switched on.
      * @param {number} number
@@ -78,7 +79,7 @@ function probesFor(scope) {
   };
   let file = "";
   const nameOfFile = () => (file = nameOfTest(scope)[0] || file);
-  Object.defineProperty(scope, "__tribunalProbes", { value: probes, configurable: true });
+  Object.defineProperty(scope, "__tribunalProbes", { value: probes, configurable: true, writable: true });
   return probes;
 }
 

@@ -24,7 +24,7 @@ let steps = 0;
 const join = (...parts) => ({ join: parts.map((part) => (typeof part === "string" ? { code: part } : part)) });
 /** @type {(callee: any, values: any[]) => any} */
 const callOf = (callee, values) => join(callee, "(", { arguments: values }, ")");
-/** @param {unknown} value */
+/** @type {(value: unknown) => boolean} */
 const isObject = (value) => (typeof value === "object" && value !== null) || typeof value === "function";
 
 /** @param {any} value */

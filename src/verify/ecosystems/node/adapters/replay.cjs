@@ -2,6 +2,7 @@
 "use strict";
 
 const { openSync, readFileSync, writeSync } = require("node:fs");
+const { performance } = require("node:perf_hooks");
 const { inspect, types } = require("node:util");
 const vm = require("node:vm");
 
@@ -15,12 +16,14 @@ const INSPECT_OPTIONS = { depth: 4, breakLength: Infinity, compact: true, maxArr
 const HANGS = { ending: "hangs", type: "hang", text: "does not return" };
 const UNUSABLE = { ending: "unusable", type: "", text: "" };
 
-/** @param {any} value */
+/**
+ * @param {any} value
+ * @returns {boolean}
+ */
 function isData(value, depth = 0) {
   if (typeof value !== "object" || value === null) return typeof value !== "function" && typeof value !== "symbol";
   const prototype = Object.getPrototypeOf(value);
   const isPlain = Array.isArray(value) || (prototype !== null && Object.getPrototypeOf(prototype) === null);
-  /** @type {boolean} */
   const holdsData = isPlain && depth <= INSPECT_OPTIONS.depth && Object.values(value).every((item) => isData(item, depth + 1));
   return holdsData && Object.keys(value).length <= MOST_ITEMS;
 }

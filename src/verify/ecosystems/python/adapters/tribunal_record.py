@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import tribunal_probes as probes
 from tribunal_values import BRACKETS, NotWritable, ValueWriter, call_of, join, keyword
 
-CALLS_PER_TEST_FUNCTION = 200
+CALLS_PER_TEST_FUNCTION = 800
+CALLS_PER_TEST = 120
 ITEMS_FOLLOWED = 4
 SCALARS = (type(None), bool, int, float, str, bytes)
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -52,6 +53,7 @@ class Recorder:
         self.counts: Counter[tuple[str, str]] = Counter()
         self.test = ("", "")
         self.steps = 0
+        self.calls_left = 0
         self.is_in_project = False
         self.started_frames: set[FrameType] = set()
 
@@ -61,6 +63,7 @@ class Recorder:
         if self.counts[self.test] >= CALLS_PER_TEST_FUNCTION:
             return False
         self.is_in_project = False
+        self.calls_left = CALLS_PER_TEST
         sys.settrace(self.on_call)
         return True
 
@@ -113,11 +116,12 @@ class Recorder:
         is_resumed = frame in self.started_frames
         if frame.f_code.co_flags & RESUMABLE:
             self.started_frames.add(frame)
-        if not is_resumed and self.counts[self.test] < CALLS_PER_TEST_FUNCTION:
+        if not is_resumed and self.calls_left > 0:
+            self.calls_left -= 1
             self.counts[self.test] += 1
             try:
                 step = self.step_of(frame)
-            except Exception:  # Writing a value runs its own code, which may raise anything.
+            except Exception:  # noqa: BLE001 Writing a value runs its own code, which may raise anything.
                 step = None
         self.is_in_project = True
         frame.f_trace_lines = False

@@ -104,7 +104,7 @@ def imported(module: str, member: str | None, local: str, found_in: str | None) 
         loaded = importlib.import_module(module)
         if member is not None:
             return local, getattr(loaded, member)
-    except Exception:  # Importing runs the module's own code.
+    except Exception:  # noqa: BLE001 Importing runs the module's own code.
         return None
     package = local.partition(".")[0]
     return (package, sys.modules[package]) if local == module else (local, loaded)
@@ -115,9 +115,9 @@ def result_of(call: Any, wants_view: bool) -> dict[str, Any]:
     scope: dict[str, Any] = {"__name__": "__main__", **dict(name for name in names if name is not None)}
     try:
         for definition in call["definitions"]:
-            exec(compiled(definition), scope)
+            exec(compiled(definition), scope)  # noqa: S102
         for statement in call["statements"]:
-            exec(compile(statement, CALL_FILE, "exec"), scope)
+            exec(compile(statement, CALL_FILE, "exec"), scope)  # noqa: S102
         value = eval(compile(call["expression"], CALL_FILE, "eval"), scope)
         is_awaited = inspect.iscoroutine(value)
         if is_awaited:
@@ -125,7 +125,7 @@ def result_of(call: Any, wants_view: bool) -> dict[str, Any]:
         text = show(value)
         view = view_of(value, text) if wants_view and not is_awaited else None
         return {"ending": "returns", "type": type(value).__name__, "text": text[:LONGEST_TEXT], "view": view}
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit) as error:  # noqa: BLE001
         kind = type(error)
         files = []
         trace = error.__traceback__

@@ -20,7 +20,7 @@ from tribunal_probes import TREE
 MOST_ITEMS = 60
 LONGEST_TEXT = 4000
 DEEPEST = 8
-BRACKETS = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}"), frozenset: ("frozenset({", "})"), dict: ("{", "}")}
+BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), set: ("set([", "])"), frozenset: ("frozenset([", "])"), dict: ("{", "}")}
 
 
 class NotWritable(Exception):
@@ -103,8 +103,6 @@ class ValueWriter:
             items = [{"entry": [self.write(key, depth), self.write(item, depth)]} for key, item in value.items()]
         else:
             items = [self.write(item, depth) for item in value]
-        if isinstance(value, (set, frozenset)):
-            opening, closing = f"{type(value).__name__}([", "])"
         return {"list": {"open": opening, "items": items, "close": closing}}
 
     def is_test_code(self, path: str) -> bool:

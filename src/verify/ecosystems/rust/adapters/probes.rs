@@ -34,8 +34,12 @@ fn first_hit(number: usize) -> bool {
     let thread = std::thread::current();
     let test = thread.name().filter(|name| *name != "main").unwrap_or("");
     let path = std::format!("{}/hits-{}", FOLDER, std::process::id());
-    let file = std::fs::OpenOptions::new().create(true).append(true).open(path);
+    let file = std::fs::OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(path);
     let line = std::format!("{}\t\t{}\n", number, test);
-    file.and_then(|mut file| file.write_all(line.as_bytes())).expect("the probes' folder can be written");
+    file.and_then(|mut file| file.write_all(line.as_bytes()))
+        .expect("the probes' folder can be written");
     false
 }
