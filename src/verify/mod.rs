@@ -31,6 +31,7 @@ mod verifier;
 mod workspace;
 
 pub use self::agent::run_agent;
+pub use self::evidence::gather_evidence;
 pub use self::file_tree::FileTree;
 pub use self::host::Host;
 pub use self::judge::deciding_lines;

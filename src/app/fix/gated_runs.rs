@@ -50,7 +50,7 @@ pub fn gate_runs(open: &mut OpenChange, fetch: bool, watch: Watch<'_>) -> Result
         ..VerifyOptions::default()
     };
     with_verifier(open, options, watch, |_, verifier| {
-        verify_change(verifier, &mut |_| Ok(()))
+        Ok(verify_change(verifier, &mut |_| Ok(()))?.runs)
     })
 }
 

@@ -42,18 +42,22 @@ pub fn verify(
         change_work.push(CHECKS_WORK);
     }
     with_verifier(open, options, watch, |open, verifier| {
+        let mut tested = None;
         if plan.runs_tests {
-            let runs = recording_progress(open, &change_work, |open| {
+            let mut change = recording_progress(open, &change_work, |open| {
                 verify::verify_change(verifier, &mut |run| publish(open, run, watch))
             })?;
             verified
                 .runs
-                .extend(runs.into_iter().map(without_home_folder));
+                .extend(change.runs.drain(..).map(without_home_folder));
+            tested = Some(change);
         }
-        if !options.kinds.contains(RunKind::Proof) {
-            return Ok(());
-        }
-        for (finding, proof) in &plan.proofs {
+        let proofs = if options.kinds.contains(RunKind::Proof) {
+            &plan.proofs[..]
+        } else {
+            &[]
+        };
+        for (finding, proof) in proofs {
             let work = format!("the proof of {}", finding.id);
             match recording_progress(open, &[&work], |open| {
                 prove(open, verifier, finding, proof, watch)
@@ -69,6 +73,16 @@ pub fn verify(
                 }
                 Err(error) => return Err(error),
             }
+        }
+        // No gate waits for evidence, so it is never on file as unfinished.
+        if let Some(tested) = tested
+            && *request == VerifyRequest::Change
+        {
+            let runs =
+                verify::gather_evidence(verifier, &tested, &mut |run| publish(open, run, watch))?;
+            verified
+                .runs
+                .extend(runs.into_iter().map(without_home_folder));
         }
         Ok(())
     })?;

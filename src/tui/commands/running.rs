@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::excerpts::show_excerpts;
 use super::{fixing, loading};
 use crate::app::review::{self, ReviewDepth};
+use crate::app::verify::KindSet;
 use crate::app::verify::{self, Cancel, Progress, Verified, VerifyOptions, VerifyRequest, Watch};
 use crate::app::{OpenChange, viewing};
 use crate::domain::ids::FindingId;
@@ -158,18 +159,25 @@ fn run(
 fn run_tests_and_proof(
     open: &mut OpenChange,
     selected: Option<FindingId>,
-    options: VerifyOptions,
+    mut options: VerifyOptions,
     watch: Watch<'_>,
     outbox: &Outbox<Console>,
 ) -> Result<()> {
-    let mut requests = vec![VerifyRequest::Change];
-    if let Some(id) = selected {
-        requests.extend(review::proof_request(open, &id, watch)?);
+    let proof = match selected {
+        Some(id) => review::proof_request(open, &id, watch)?,
+        None => None,
+    };
+    if let Some(proof) = proof {
+        // The proof need not wait for the evidence, which then starts from these same runs of the tests.
+        let without_evidence = VerifyOptions {
+            kinds: options.kinds.or_without_evidence(),
+            ..options
+        };
+        verify_and_show(open, VerifyRequest::Change, without_evidence, watch, outbox)?;
+        verify_and_show(open, proof, options, watch, outbox)?;
+        options.kinds = KindSet::only(&KindSet::EVIDENCE);
     }
-    for request in requests {
-        verify_and_show(open, request, options, watch, outbox)?;
-    }
-    Ok(())
+    verify_and_show(open, VerifyRequest::Change, options, watch, outbox)
 }
 
 fn verify_and_show(

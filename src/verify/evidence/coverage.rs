@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::gather::TestedSuite;
 use super::hits::Hits;
 use super::probed_code::ProbedCode;
+use super::tested::TestedSuite;
 use crate::domain::observations::LineTests;
 use crate::domain::path::RepoPath;
 use crate::domain::run::{Outcome, Run, TestStatus};
@@ -80,7 +80,7 @@ impl Measurement {
         &mut self,
         verifier: &Verifier<'_>,
         context: &mut RunContext<'_>,
-        tested: &TestedSuite<'_>,
+        tested: &TestedSuite,
     ) -> Result<()> {
         for part in parts(verifier, tested)?.iter().skip(self.finished_parts) {
             if context.is_out_of_time() {
@@ -116,7 +116,7 @@ impl Measurement {
 }
 
 /// The whole suite, or for a slow one, its related tests and then the rest.
-fn parts(verifier: &Verifier<'_>, tested: &TestedSuite<'_>) -> Result<Vec<Suite>> {
+fn parts(verifier: &Verifier<'_>, tested: &TestedSuite) -> Result<Vec<Suite>> {
     let TestedSuite {
         project,
         suite,
@@ -128,9 +128,9 @@ fn parts(verifier: &Verifier<'_>, tested: &TestedSuite<'_>) -> Result<Vec<Suite>
         .map(|case| case.file.as_ref().filter(|file| project.is_test_file(file)))
         .collect();
     let Some(files) = files.filter(|files| head.duration_ms > PART_MS && !files.is_empty()) else {
-        return Ok(vec![(*suite).clone()]);
+        return Ok(vec![suite.clone()]);
     };
-    let related = related_tests(*project, &verifier.head, &verifier.changed_paths())?;
+    let related = related_tests(project.as_ref(), &verifier.head, &verifier.changed_paths())?;
     let files_in_part = (files.len() as u64 * PART_MS / head.duration_ms).max(1) as usize;
     let (first, rest): (Vec<RepoPath>, Vec<RepoPath>) = files
         .into_iter()

@@ -9,7 +9,8 @@ mod gather;
 mod hits;
 mod mutants;
 mod probed_code;
+mod tested;
 
 pub use self::blame::blame_regressions;
-pub use self::changed_code::ChangedCode;
-pub use self::gather::{TestedSuite, gather_evidence};
+pub use self::gather::gather_evidence;
+pub use self::tested::{TestedChange, TestedSuite};

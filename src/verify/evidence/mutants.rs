@@ -8,15 +8,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::coverage::Measurement;
-use super::gather::TestedSuite;
 use super::probed_code::ProbedCode;
+use super::tested::TestedSuite;
 use crate::domain::observations::{Mutant, MutantOutcome};
+use crate::domain::path::RepoPath;
 use crate::domain::run::{Outcome, Run, TestStatus};
 use crate::domain::text::count;
 use crate::error::Result;
 use crate::verify::context::RunContext;
 use crate::verify::probing::{Probing, TestRef, Trial, TrialEnd, switch_mutants_on, trial_end};
 
+const FEW_FILES: usize = 3;
 const TIME_FACTOR: f64 = 2.0;
 const EXTRA_SECONDS: u64 = 2;
 /// A few tests can take this much of their suite's time, as starting the runner does.
@@ -48,8 +50,10 @@ pub struct Verdicts {
 pub struct MutantRun<'a> {
     pub probed: &'a ProbedCode<'a>,
     pub probing: &'a dyn Probing,
-    pub tested: &'a TestedSuite<'a>,
+    pub tested: &'a TestedSuite,
     pub measurement: &'a Measurement,
+    /// The test files that are related to the change.
+    pub related: &'a BTreeSet<RepoPath>,
 }
 
 /// The mutants on code that some test runs.
@@ -80,7 +84,9 @@ impl MutantRun<'_> {
         ids: &[usize],
         verdicts: &mut Verdicts,
     ) -> Result<()> {
-        self.try_own_tests(context, ids, verdicts)?;
+        self.try_own_tests(context, ids, true, verdicts)?;
+        self.try_without_mutants(context, verdicts)?;
+        self.try_own_tests(context, ids, false, verdicts)?;
         self.try_without_mutants(context, verdicts)?;
         let mut waiting = ids.to_vec();
         waiting.retain(|id| matches!(verdicts.by_id.get(id), Some(Verdict::Waiting { .. })));
@@ -88,7 +94,7 @@ impl MutantRun<'_> {
     }
 
     fn limit_seconds(&self, tests: usize) -> u64 {
-        let head = self.tested.head;
+        let head = &self.tested.head;
         let share = (tests as f64 / head.cases.len() as f64).clamp(LEAST_SHARE_OF_SUITE, 1.0);
         (head.duration_ms as f64 / 1_000.0 * share * TIME_FACTOR) as u64 + EXTRA_SECONDS
     }
@@ -98,13 +104,15 @@ impl MutantRun<'_> {
             return Ok(Vec::new());
         }
         self.probing
-            .run_trials(context, self.tested.suite, self.tested.head, trials)
+            .run_trials(context, &self.tested.suite, &self.tested.head, trials)
     }
 
+    /// With `only_related`, a mutant that many files reach meets only the related ones, which most often catch it.
     fn try_own_tests(
         &self,
         context: &mut RunContext<'_>,
         ids: &[usize],
+        only_related: bool,
         verdicts: &mut Verdicts,
     ) -> Result<()> {
         let Measurement {
@@ -116,33 +124,45 @@ impl MutantRun<'_> {
             .head
             .cases
             .iter()
-            .filter(|(_, case)| case.status > TestStatus::Pass)
+            .filter(|(id, case)| case.status > TestStatus::Pass && !id.function.is_empty())
         {
             failing.extend([id.function.clone(), format!("{}{}", id.function, id.case)]);
         }
         let mut trials = Vec::new();
-        for id in ids.iter().copied() {
-            if verdicts.by_id.contains_key(&id) {
-                continue;
-            }
-            let tests: Vec<TestRef> = hits
+        for id in ids
+            .iter()
+            .copied()
+            .filter(|id| !verdicts.by_id.contains_key(id))
+            .collect::<Vec<_>>()
+        {
+            let mut tests: Vec<TestRef> = hits
                 .tests_of(id)
                 .filter(|test| !failing.contains(&test.name))
                 .cloned()
                 .collect();
-            if tests.is_empty() {
+            if only_related {
+                let files = BTreeSet::from_iter(tests.iter().map(|test| &test.file)).len();
+                tests.retain(|test| {
+                    files > FEW_FILES
+                        && test
+                            .file
+                            .as_ref()
+                            .is_some_and(|file| self.related.contains(file))
+                });
+            }
+            if !tests.is_empty() {
+                trials.push(Trial {
+                    mutant: Some(id),
+                    limit_seconds: self.limit_seconds(tests.len()),
+                    tests,
+                });
+            } else if !only_related {
                 verdicts.by_id.insert(
                     id,
                     Verdict::Waiting {
                         met_its_tests: false,
                     },
                 );
-            } else {
-                trials.push(Trial {
-                    mutant: Some(id),
-                    limit_seconds: self.limit_seconds(tests.len()),
-                    tests,
-                });
             }
         }
         let ends = self.run_trials(context, &trials)?;
@@ -157,6 +177,7 @@ impl MutantRun<'_> {
         {
             let id = mutant.expect("each of these trials has a mutant");
             let verdict = match end {
+                TrialEnd::Passed if only_related => continue,
                 TrialEnd::Passed => Verdict::Waiting {
                     met_its_tests: *is_finished && !hits.has_unknown_test(id),
                 },

@@ -302,14 +302,19 @@ fn edits_that_bear_on_functions(
             .map(|(index, _)| index)
     };
     let mut edits_of_name: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+    // In source order, so a constant that is made from a changed one counts as changed too.
     for symbol in symbols(language, text.content())
         .into_iter()
         .filter(|symbol| symbol.kind == SymbolKind::Value)
     {
-        edits_of_name
-            .entry(symbol.name)
-            .or_default()
-            .extend(edits_in(symbol.lines));
+        let names = text.lines(symbol.lines).flat_map(identifiers);
+        let edits: BTreeSet<usize> = names
+            .filter_map(|name| edits_of_name.get(name))
+            .flatten()
+            .copied()
+            .chain(edits_in(symbol.lines))
+            .collect();
+        edits_of_name.insert(symbol.name, Vec::from_iter(edits));
     }
     let mut found = BTreeMap::new();
     for (index, function) in sites.functions.iter().enumerate() {

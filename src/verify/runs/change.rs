@@ -14,13 +14,12 @@ use crate::domain::text::{count, some_of};
 use crate::error::ErrorKind;
 use crate::error::Result;
 use crate::verify::ecosystems::command;
-use crate::verify::evidence::{ChangedCode, TestedSuite, blame_regressions, gather_evidence};
+use crate::verify::evidence::{TestedChange, TestedSuite, blame_regressions};
 use crate::verify::file_tree::FileTree;
 use crate::verify::options::KindSet;
 use crate::verify::plan::{projects_to_test, related_tests};
 use crate::verify::project::{Project, Suite};
 use crate::verify::verifier::Verifier;
-use crate::verify::verifier::share_of_time;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -35,13 +34,13 @@ const VARIANT_EXTRA_SECONDS: u64 = 60;
 /// Blame may take this much of the time for evidence.
 const BLAME_SHARE: f64 = 0.4;
 
-/// Runs all that the change calls for, and returns the runs, those of tests first.
+/// Runs the tests, the checks and the reverted fix.
 ///
 /// `publish` gets each run as soon as it is known. A later run on the same subject replaces an earlier one.
 pub fn verify_change(
     verifier: &Verifier<'_>,
     publish: &mut dyn FnMut(&Run) -> Result<()>,
-) -> Result<Vec<Run>> {
+) -> Result<TestedChange> {
     let options = verifier.options;
     let changed = verifier.changed_paths();
     let reach = (!options.every_project).then_some(&changed[..]);
@@ -77,7 +76,7 @@ pub fn verify_change(
                 continue;
             }
             if let Some((suite, comparison)) = results.run_suite(project.as_ref(), suite)? {
-                tested.push((project.as_ref(), suite, comparison));
+                tested.push((project.clone(), suite, comparison));
             }
         }
     }
@@ -88,9 +87,9 @@ pub fn verify_change(
     if options.kinds.contains(RunKind::RevertedFix) && is_about_the_change {
         let split = TestSplit::of_change(verifier)?;
         for project in &projects {
-            let own = tested.iter().filter(|(tested_project, ..)| {
-                std::ptr::addr_eq(*tested_project, project.as_ref())
-            });
+            let own = tested
+                .iter()
+                .filter(|(tested_project, ..)| Arc::ptr_eq(tested_project, project));
             let candidates: Vec<_> = own
                 .map(|(_, suite, comparison)| (suite, comparison))
                 .collect();
@@ -100,54 +99,25 @@ pub fn verify_change(
             }
         }
     }
-    if wants_evidence {
-        let deadline = Instant::now() + results.evidence_time;
-        runs.extend(evidence_runs(
-            verifier,
-            &projects,
-            &tested,
-            deadline,
-            results.publish,
-        )?);
-    }
-    Ok(runs)
-}
-
-/// The projects share the time until `deadline`.
-fn evidence_runs(
-    verifier: &Verifier<'_>,
-    projects: &[Arc<dyn Project>],
-    tested: &[(&dyn Project, Suite, SuiteComparison)],
-    deadline: Instant,
-    publish: &mut dyn FnMut(&Run) -> Result<()>,
-) -> Result<Vec<Run>> {
-    let code = ChangedCode::of(verifier)?;
-    let mut runs: Vec<Run> = Vec::new();
-    for (index, project) in projects.iter().enumerate() {
-        let mut suites = Vec::new();
-        for (own, suite, SuiteComparison { head, .. }) in tested {
-            let has_passing_tests = suite.kind == RunKind::Tests
-                && head.has_status(TestStatus::Pass)
-                && !head.hit_limit;
-            if std::ptr::addr_eq(*own, project.as_ref()) && has_passing_tests {
-                suites.push(TestedSuite {
-                    project: *own,
-                    suite,
-                    head,
-                });
-            }
+    let mut suites = Vec::new();
+    for (project, suite, SuiteComparison { head, .. }) in tested {
+        if wants_evidence
+            && suite.kind == RunKind::Tests
+            && head.has_status(TestStatus::Pass)
+            && !head.hit_limit
+        {
+            suites.push(TestedSuite {
+                project,
+                suite,
+                head,
+            });
         }
-        let until = share_of_time(deadline, 1.0 / (projects.len() - index) as f64);
-        gather_evidence(verifier, &code, &suites, until, &mut |run| {
-            if !runs.contains(&run) {
-                publish(&run)?;
-                runs.retain(|earlier| earlier.subject != run.subject);
-                runs.push(run);
-            }
-            Ok(())
-        })?;
     }
-    Ok(runs)
+    Ok(TestedChange {
+        runs,
+        suites,
+        evidence_time: results.evidence_time,
+    })
 }
 
 /// Tries the fix under each suite that runs tests, until one catches it.

@@ -13,12 +13,12 @@ fn the_demo_shows_a_difference_a_mutant_and_a_missed_line_and_posts_a_test() {
     world.ok("verify simpler-budget");
 
     let mut console = world.console("simpler-budget", 170, 44);
-    console.see("Where to look").see("░ 1 not run").see("15░+");
+    console.see("Where to look").see("░ 1 not run").see("20░+");
     console
         .press(".")
-        .see("no test runs usage/budget.py:15 (1 of 1)");
+        .see("no test runs usage/budget.py:20 (1 of 1)");
     console
-        .press("kL")
+        .press("kkkkkkL")
         .see("test_budget.py::BudgetTest::test_status")
         .press(ESC)
         .see_no("The tests of");

@@ -77,6 +77,19 @@ impl Manager {
             None if files.has(&path("pnpm-workspace.yaml")) => (ManagerKind::Pnpm, "10"),
             None => (ManagerKind::Npm, ""),
         };
+        // Before 8.4, only the last releases of pnpm 7 can download anything under Node 20 or newer.
+        let version = match (
+            kind,
+            version
+                .split('.')
+                .map_while(|part| part.parse::<u32>().ok())
+                .collect::<Vec<_>>()
+                .as_slice(),
+        ) {
+            (ManagerKind::Pnpm, [..=7, ..]) => "7",
+            (ManagerKind::Pnpm, [8, ..=3, ..]) => "8",
+            _ => version,
+        };
         let has_lock_file = super::package::LOCK_FILES
             .iter()
             .any(|name| files.has(&path(name)));

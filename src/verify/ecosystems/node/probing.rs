@@ -5,16 +5,18 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::package::{MANIFEST, NodeRunner, Package};
-use super::project::NodeProject;
+use super::project::{NodeProject, Start};
 use super::run::run_script_file;
 use super::test_source::TestSource;
 use super::tracking::with_tracked_calls;
 use crate::domain::claim::ProofFile;
 use crate::domain::path::{RepoPath, extension, folders_above, join, stem};
+use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::formats::events::{ADAPTERS_FOLDER, install_adapters};
+use crate::verify::probing::PROBES_FOLDER;
 use crate::verify::probing::{
     Call, CallBatch, CallResult, Import, Probing, Replaying, TestRef, Trial, TrialEnd,
     run_trials_in_turn, trial_end, write_json,
@@ -22,6 +24,7 @@ use crate::verify::probing::{
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::workspace::TREE;
+use std::sync::atomic::Ordering;
 
 const ADAPTERS: [(&str, &str); 3] = [
     ("probes.cjs", include_str!("adapters/probes.cjs")),
@@ -34,6 +37,25 @@ impl NodeProject {
         files
             .paths_in(self.root())
             .filter(|path| self.is_test_file(path))
+    }
+
+    /// Starting the runner alone saves a second or more each time, and is enough for most projects.
+    fn run_quickly(
+        &self,
+        context: &mut RunContext<'_>,
+        suite: &Suite,
+        has_worked: impl Fn(&RunContext<'_>, &Report) -> bool,
+    ) -> Result<Report> {
+        if !self.needs_its_script.load(Ordering::Relaxed) {
+            let report = self.run_packages(context, suite, Start::Runner)?;
+            if report.hit_limit || has_worked(context, &report) {
+                return Ok(report);
+            }
+        }
+        let report = self.run(context, suite)?;
+        self.needs_its_script
+            .fetch_or(has_worked(context, &report), Ordering::Relaxed);
+        Ok(report)
     }
 
     fn runner_of(&self, files: &FileTree, test_file: &str) -> Result<NodeRunner> {
@@ -76,9 +98,17 @@ impl Probing for NodeProject {
         baseline: &Report,
         trials: &[Trial],
     ) -> Result<Vec<TrialEnd>> {
+        // An old failure would end the run before it got to a test that notices the mutant.
+        if !baseline.has_failures() {
+            context
+                .workspace()
+                .write(format!("{PROBES_FOLDER}/stop-at-first-failure"), "")?;
+        }
         run_trials_in_turn(context, trials, |context, trial| {
             let files = trial.tests.iter().filter_map(|test| test.file.clone());
-            let report = self.run_packages(context, &suite.restricted_to(files))?;
+            let report = self.run_quickly(context, &suite.restricted_to(files), |_, report| {
+                report.ran() && !report.has_status(TestStatus::Broken)
+            })?;
             // With no result, the whole suite decides.
             Ok(trial_end(baseline, &report).or(Some(TrialEnd::Failed(None))))
         })
@@ -140,7 +170,16 @@ impl Replaying for NodeProject {
             // tap's own command takes seconds to start, and adds nothing to a plain script.
             return run_script_file(context, &package_of(files, test_file)?, test_file);
         }
-        self.run(context, &suite.restricted_to([test_file.clone()]))?;
+        let has_results = |context: &RunContext<'_>, _: &Report| {
+            context
+                .workspace()
+                .has(format!("{PROBES_FOLDER}/results.jsonl"))
+        };
+        self.run_quickly(
+            context,
+            &suite.restricted_to([test_file.clone()]),
+            has_results,
+        )?;
         Ok(())
     }
 

@@ -22,6 +22,7 @@ use crate::verify::project::TestScript;
 use crate::verify::project::{Ecosystem, Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
+use std::sync::atomic::AtomicBool;
 
 pub struct Node;
 
@@ -51,6 +52,7 @@ impl Ecosystem for Node {
                     root,
                     runner,
                     runner_name,
+                    needs_its_script: AtomicBool::new(false),
                 }));
             }
         }
@@ -67,6 +69,16 @@ pub(super) struct NodeProject {
     has_manifest: bool,
     pub runner: Option<NodeRunner>,
     runner_name: String,
+    /// Its runner has turned out not to work unless the `test` script starts it.
+    pub needs_its_script: AtomicBool,
+}
+
+/// How a package's tests are started.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    Script,
+    /// With none of the script's other steps and options.
+    Runner,
 }
 
 impl NodeProject {
@@ -87,7 +99,12 @@ impl NodeProject {
         Ok(members)
     }
 
-    pub fn run_packages(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report> {
+    pub fn run_packages(
+        &self,
+        context: &mut RunContext<'_>,
+        suite: &Suite,
+        start: Start,
+    ) -> Result<Report> {
         let files = context.files();
         let mut packages = self.members(files)?;
         let is_single = packages.is_empty();
@@ -110,14 +127,15 @@ impl NodeProject {
             if (suite.only.is_empty() || !only.is_empty())
                 && (runner.is_some() || package.has_test_script())
             {
-                report.absorb(
-                    PackageTests {
-                        package,
-                        runner,
-                        only: &only,
-                    }
-                    .run(context)?,
-                );
+                let tests = PackageTests {
+                    package,
+                    runner,
+                    only: &only,
+                };
+                report.absorb(match start {
+                    Start::Script => tests.run(context)?,
+                    Start::Runner => tests.run_directly(context)?,
+                });
             }
         }
         Ok(report)
@@ -239,14 +257,14 @@ impl Project for NodeProject {
     fn run(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report> {
         let root = Package::read(context.files(), &self.root)?;
         run_lifecycle_scripts(context, &root)?;
-        let mut report = self.run_packages(context, suite)?;
+        let mut report = self.run_packages(context, suite, Start::Script)?;
         // CI often builds before it tests. That is only worth its time where some test cannot load without it.
         let may_need_build = report.has_status(TestStatus::Broken)
             || (report.has_failures() && !report.has_status(TestStatus::Pass));
         if may_need_build && root.script("build").is_some() && !report.hit_limit {
             match build(context, &root)? {
                 Some(failure) => report.absorb(failure),
-                None => report = self.run_packages(context, suite)?,
+                None => report = self.run_packages(context, suite, Start::Script)?,
             }
         }
         if suite.only.is_empty() {

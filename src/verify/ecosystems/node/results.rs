@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::verify::formats::events::{self, AdapterReport, RaisedError};
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 use crate::verify::workspace::Workspace;
+use serde_json::Value;
 
 /// The report that jest writes, and vitest after it.
 #[derive(Deserialize)]
@@ -29,8 +30,9 @@ struct JestFile {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct JestTest {
-    ancestor_titles: Vec<String>,
-    title: String,
+    /// Older versions of jest take any value for a title.
+    ancestor_titles: Vec<Value>,
+    title: Value,
     status: String,
     failure_messages: Option<Vec<String>>,
 }
@@ -91,6 +93,11 @@ fn add_file(report: &mut Report, results: JestFile, workspace: &Workspace) {
             .ancestor_titles
             .into_iter()
             .chain([test.title])
+            .map(|title| {
+                title
+                    .as_str()
+                    .map_or_else(|| title.to_string(), String::from)
+            })
             .filter(|title| !title.is_empty())
             .collect();
         let case = TestCase::new(status, &failures).failing_by(classify(&[], &failures, workspace));

@@ -142,7 +142,7 @@ impl PackageTests<'_> {
             .collect()
     }
 
-    fn run_directly(&self, context: &mut RunContext<'_>) -> Result<Report> {
+    pub fn run_directly(&self, context: &mut RunContext<'_>) -> Result<Report> {
         let mut paths = self.own_paths();
         let is_given_files = matches!(self.runner, Some(NodeRunner::NodeTest | NodeRunner::Tape));
         if paths.is_empty() && is_given_files {

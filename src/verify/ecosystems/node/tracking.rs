@@ -22,8 +22,31 @@ pub fn with_tracked_calls(path: &str, source: &str, package_name: Option<&str>) 
         project_module(path, specifier, package_name)
     });
     let mut insertions = Dialect::JavaScript.link(root, source, &[], "");
+    // The further arguments that tell the recorder how to write a name from the project.
+    let describe = |text: &str| {
+        let name = pattern!(r"^([\w$]+)(?:\.[\w$]+)*$").captures(text)?;
+        Some(format!(
+            ", {text:?}, {}",
+            serde_json::json!(imports.get(&name[1])?)
+        ))
+    };
     let mut reserved_until = 0;
     for node in descendants(root) {
+        // A table of tests passes a function on, and calls it by another name.
+        let is_passed_on = node.parent().is_some_and(|parent| match parent.kind() {
+            "arguments" | "array" => true,
+            "pair" => parent.child_by_field_name("value") == Some(node),
+            _ => false,
+        });
+        if let Some(description) = describe(&source[node.byte_range()])
+            .filter(|_| is_passed_on && node.start_byte() >= reserved_until)
+        {
+            insertions.push(Insertion::new(
+                node.byte_range(),
+                "__tribunal().note(",
+                format!("{description})"),
+            ));
+        }
         let callee = match node.kind() {
             "call_expression" => node.child_by_field_name("function"),
             "new_expression" => node.child_by_field_name("constructor"),
@@ -48,11 +71,7 @@ pub fn with_tracked_calls(path: &str, source: &str, package_name: Option<&str>) 
         {
             continue;
         }
-        let name = pattern!(r"^([\w$]+)(?:\.[\w$]+)*$").captures(text);
-        let source_of_name = match name.and_then(|name| imports.get(&name[1])) {
-            Some(import) => format!(", {text:?}, {}", serde_json::json!(import)),
-            None => String::new(),
-        };
+        let source_of_name = describe(text).unwrap_or_default();
         let (opening, closing) = if node.kind() == "new_expression" {
             ("(", ")")
         } else {

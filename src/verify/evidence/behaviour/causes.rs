@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::script::Script;
+use super::vary::tokens;
 use crate::domain::observations::DifferenceClass;
 use crate::verify::evidence::changed_code::Hunk;
 use crate::verify::evidence::probed_code::Probe;
@@ -22,6 +23,8 @@ const INCIDENTAL_ERRORS: &[&str] = &[
 ];
 /// These show how much room a call had, and not what the code does.
 const RESOURCE_ERRORS: &[&str] = &["RecursionError", "MemoryError"];
+
+const LONGEST_FURTHER_RESULT: usize = 160;
 
 /// An input on which the two sides differ.
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,16 +86,19 @@ pub struct CauseKey {
 }
 
 impl Example {
-    /// What sorts of character the head's result loses and gains, or the wording of its exception.
+    /// Whether the head's result has more parts than the base's or fewer, or else the wording of the exception.
     pub fn shape(&self) -> String {
         match (self.base.ending, self.head.ending) {
             (Ending::Returns, Ending::Returns) => {}
             (_, Ending::Returns) => return wording(&self.base.text),
             _ => return wording(&self.head.text),
         }
-        let edit = TextEdit::between(&self.base.text, &self.head.text);
-        let sorts = |text: &str| String::from_iter(BTreeSet::from_iter(text.chars().map(sort_of)));
-        format!("{}\n{}", sorts(edit.removed), sorts(edit.added))
+        format!(
+            "{:?}",
+            tokens(&self.head.text)
+                .len()
+                .cmp(&tokens(&self.base.text).len())
+        )
     }
 }
 
@@ -245,7 +251,10 @@ pub fn further_examples<'a>(
     most: usize,
 ) -> Vec<Row> {
     let mut near: Vec<(CauseKey, &Example)> = examples
-        .filter(|example| example.small_edit.is_some())
+        .filter(|example| {
+            example.small_edit.is_some()
+                && example.base.text.len().max(example.head.text.len()) <= LONGEST_FURTHER_RESULT
+        })
         .map(|example| (cause_of(example), example))
         .collect();
     near.sort_by_key(|(_, example)| {
@@ -258,10 +267,9 @@ pub fn further_examples<'a>(
         )
     });
     let (mut found, mut causes) = (Vec::new(), BTreeSet::new());
-    for row in rows
-        .iter()
-        .filter(|row| row.cause.class <= DifferenceClass::Value && causes.insert(&row.cause))
-    {
+    for row in rows.iter().filter(|row| {
+        row.cause.class <= DifferenceClass::Value && !row.is_expected && causes.insert(&row.cause)
+    }) {
         let mut edits = BTreeSet::new();
         let own = near
             .iter()

@@ -13,15 +13,16 @@ use super::seeds::record_seeds;
 use super::vocabulary::Vocabulary;
 use crate::domain::observations::CallResults;
 use crate::domain::observations::Difference;
+use crate::domain::observations::DifferenceClass;
 use crate::domain::run::{Outcome, Run, TestStatus};
 use crate::domain::text::{clip, count};
 use crate::error::Result;
 use crate::syntax::Language;
 use crate::syntax::probes::Dialect;
 use crate::verify::evidence::changed_code::Hunk;
-use crate::verify::evidence::gather::TestedSuite;
 use crate::verify::evidence::hits::Hits;
 use crate::verify::evidence::probed_code::ProbedCode;
+use crate::verify::evidence::tested::TestedSuite;
 use crate::verify::verifier::{Verifier, share_of_time};
 
 /// Each stage gets this much of the time that is left when it starts.
@@ -49,11 +50,11 @@ pub fn find_differences(
     run: &mut Run,
     verifier: &Verifier<'_>,
     probed: &ProbedCode<'_>,
-    tested: &TestedSuite<'_>,
+    tested: &TestedSuite,
     hits: &Hits,
     deadline: Instant,
 ) -> Result<()> {
-    let project = tested.project;
+    let project = tested.project.as_ref();
     let passing = tested
         .head
         .cases
@@ -96,7 +97,7 @@ pub fn find_differences(
         test_file: test_file.clone(),
         deadline,
     };
-    let key = verifier.progress_key(project, tested.suite, "behaviour")?;
+    let key = verifier.progress_key(project, &tested.suite, "behaviour")?;
     let mut saved: SavedSearch = verifier.executor.saved(&key).unwrap_or_default();
     if !saved.is_finished() && Instant::now() < deadline {
         let started = Instant::now();
@@ -188,7 +189,13 @@ impl SavedSearch {
             let mut difference = describe(&search, state, row, hunks.get(&index).copied())?;
             let own = further.extract_if(.., |other| other.cause == row.cause);
             difference.further_examples = own.map(|other| shown(&other.example, dialect)).collect();
-            if causes.insert((difference.key.clone(), row.example.shape())) {
+            // A changed message or an odd input adds nothing on a line that has a telling difference.
+            let is_on_its_line = |earlier: &Difference| {
+                earlier.anchor() == difference.anchor() && earlier.class <= DifferenceClass::Value
+            };
+            let adds_nothing =
+                difference.class > DifferenceClass::Value && differences.iter().any(is_on_its_line);
+            if !adds_nothing && causes.insert((difference.key.clone(), row.example.shape())) {
                 differences.push(difference);
             }
         }

@@ -29,11 +29,11 @@ struct RecordedCall {
 pub struct Seed {
     pub script: Script,
     pub test_file: RepoPath,
-    /// It is from the head's version of that file, and not from the base's.
-    pub is_on_head: bool,
+    /// The change adds or edits that test, or its data.
+    pub is_edited: bool,
 }
 
-pub fn read_seeds(workspace: &Workspace, is_on_head: bool) -> Result<Vec<Seed>> {
+pub fn read_seeds(workspace: &Workspace) -> Result<Vec<Seed>> {
     let mut seeds = Vec::new();
     for text in take_files(workspace, "calls-")? {
         let mut log = CallLog::default();
@@ -53,7 +53,7 @@ pub fn read_seeds(workspace: &Workspace, is_on_head: bool) -> Result<Vec<Seed>> 
                 seeds.extend(scripts.into_iter().map(|script| Seed {
                     script,
                     test_file: test_file.clone(),
-                    is_on_head,
+                    is_edited: false,
                 }));
             }
             if let Some(target) = call.target.filter(|_| !call.raised) {

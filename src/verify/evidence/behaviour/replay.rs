@@ -8,8 +8,8 @@ use serde::Deserialize;
 use crate::domain::path::RepoPath;
 use crate::error::Result;
 use crate::verify::context::RunContext;
-use crate::verify::evidence::gather::TestedSuite;
 use crate::verify::evidence::probed_code::ProbedCode;
+use crate::verify::evidence::tested::TestedSuite;
 use crate::verify::execute::TestedSide;
 use crate::verify::probing::{
     CallBatch, CallResult, Probing, Replaying, switch_mutants_on, take_files, write_json,
@@ -32,7 +32,7 @@ pub type BatchResults = Vec<Option<Replayed>>;
 pub struct Replayer<'a> {
     pub verifier: &'a Verifier<'a>,
     pub probed: &'a ProbedCode<'a>,
-    pub tested: &'a TestedSuite<'a>,
+    pub tested: &'a TestedSuite,
     pub probing: &'a dyn Probing,
     pub replaying: &'a dyn Replaying,
     /// A file of tests that runs on the head, and that the base has too if any does.
@@ -56,8 +56,8 @@ impl Replayer<'_> {
         } = *self;
         let replay = self.replay(batch);
         self.verifier.executor.with_workspaces(
-            tested.project,
-            tested.suite,
+            tested.project.as_ref(),
+            &tested.suite,
             sides,
             |side, context| {
                 if with_probes && !side.is_base {
@@ -71,8 +71,8 @@ impl Replayer<'_> {
 
     pub fn on_side(&self, side: TestedSide<'_>, batch: &CallBatch<'_>) -> Result<BatchResults> {
         self.verifier.executor.with_workspace(
-            self.tested.project,
-            self.tested.suite,
+            self.tested.project.as_ref(),
+            &self.tested.suite,
             side,
             self.replay(batch),
         )
@@ -89,7 +89,7 @@ impl Replayer<'_> {
             ref test_file,
             ..
         } = *self;
-        let (suite, probe_count) = (self.tested.suite, self.probed.probes.len());
+        let (suite, probe_count) = (&self.tested.suite, self.probed.probes.len());
         move |context| {
             context.side.deadline = Some(deadline);
             switch_mutants_on(context.workspace(), None)?;

@@ -106,9 +106,7 @@ impl Search<'_> {
                 }
                 let (seed, code) = (&self.seeds[input.seed], call.to_string());
                 Some(Example {
-                    is_asserted: input.script == seed.script
-                        && self.replayer.verifier.changes_file(&seed.test_file)
-                        && seed.is_on_head,
+                    is_asserted: input.script == seed.script && seed.is_edited,
                     script: input.script.clone(),
                     size: reading_effort(&code),
                     small_edit: small_edit(&seed.script.to_call(self.dialect).to_string(), &code),
@@ -175,6 +173,10 @@ impl Search<'_> {
             state.learn(comparison, &mut random);
         }
         state.rounds += 1;
+        // With no call that reaches the change, there is nothing to vary further.
+        if state.rounds > 1 && state.by_path.is_empty() {
+            state.rounds = ROUNDS;
+        }
         Ok(())
     }
 }

@@ -33,7 +33,7 @@ pub fn record_seeds(
         replaying,
         ..
     } = *replayer;
-    let project = tested.project;
+    let project = tested.project.as_ref();
     let tests = tests_that_reach_the_change(replayer, hits);
     let product = product_files(verifier, project, probed);
     let mut rewritten = Vec::new();
@@ -48,7 +48,7 @@ pub fn record_seeds(
     }
     let mut seeds = verifier.executor.with_workspace(
         project,
-        tested.suite,
+        &tested.suite,
         verifier.head_side(),
         |context| {
             context.side.deadline = Some(deadline);
@@ -61,13 +61,22 @@ pub fn record_seeds(
                 &tests,
                 &product,
             )?;
-            read_seeds(context.workspace(), true)
+            read_seeds(context.workspace())
         },
     )?;
+    let edited = TestSplit::of_change(verifier)?.tests;
+    let edits_shared_data = edited.iter().any(|path| !project.is_test_file(path));
+    for seed in &mut seeds {
+        // Compiled code does not know which test calls it, so any edited test may have.
+        seed.is_edited = edits_shared_data
+            || edited
+                .iter()
+                .any(|path| *path == seed.test_file || seed.test_file.is_empty());
+    }
     if !rewritten.is_empty() && Instant::now() < deadline {
         seeds.extend(verifier.executor.with_workspace(
             project,
-            tested.suite,
+            &tested.suite,
             verifier.base_side(),
             |context| {
                 context.side.deadline = Some(deadline);
@@ -78,15 +87,9 @@ pub fn record_seeds(
                     &[],
                     &product,
                 )?;
-                read_seeds(context.workspace(), false)
+                read_seeds(context.workspace())
             },
         )?);
-    }
-    // Compiled code does not know which test calls it, so any edited test may have.
-    if let Some(edited) = TestSplit::of_change(verifier)?.tests.first() {
-        for seed in seeds.iter_mut().filter(|seed| seed.test_file.is_empty()) {
-            seed.test_file.clone_from(edited);
-        }
     }
     let mut seen = HashSet::new();
     let on_one_side = || {
@@ -103,10 +106,9 @@ pub fn record_seeds(
             .any(|import| on_one_side().any(|file| replaying.imports_file(import, &file.path)));
         !needs_missing_file && seen.insert(call)
     });
-    let is_edited = |seed: &Seed| verifier.changes_file(&seed.test_file);
     Ok(evenly(
         seeds,
-        |seed| (!is_edited(seed), seed.script.label().to_owned()),
+        |seed| (!seed.is_edited, seed.script.label().to_owned()),
         MOST_SEEDS,
     ))
 }

@@ -26,6 +26,9 @@ const LINTERS = /\/node_modules\/(eslint|xo|standard|semistandard|prettier|tsd|o
 /** @type {{ state: { mochaTest: unknown } } | undefined} */
 const probes = fs.existsSync(path.join(__dirname, "probes.cjs")) ? require("./probes.cjs") : undefined;
 
+/** How many failures end a run, with 0 for no limit. */
+const bail = probes && fs.existsSync(path.join(__dirname, "../probes/stop-at-first-failure")) ? 1 : 0;
+
 /** jest and vitest load each module through `vm`. Their workers can be killed, so each is recorded at once. */
 function recordVmScripts() {
   /** @type {any} */
@@ -73,7 +76,7 @@ function reportFromMocha(Runner) {
   const run = Runner.prototype.run;
   /** @param {any} suite */
   const prepare = (suite) => {
-    suite.bail(false);
+    suite.bail(bail > 0);
     if (only.length > 0) suite.tests = suite.tests.filter((/** @type {any} */ test) => only.includes(test.file));
     suite.suites.forEach(prepare);
   };
@@ -127,7 +130,9 @@ function reportFromJest() {
 
 function reportFromVitest() {
   const report = ["--reporter=default", "--reporter=json", `--outputFile.json=${REPORTS}/results-${process.pid}.json`];
-  const options = ["--run", "--bail=0", "--retry=0", NO_TESTS_IS_OK];
+  const { version } = JSON.parse(fs.readFileSync(path.join(entry, "../package.json"), "utf8"));
+  const hasBailAndRetry = !version.startsWith("0.") || parseInt(version.slice(2)) >= 34;
+  const options = ["--run", ...(hasBailAndRetry ? [`--bail=${bail}`, "--retry=0"] : []), NO_TESTS_IS_OK];
   if (probes) addArguments(["--coverage", "--coverage.enabled", "--typecheck"], ["--coverage.enabled=false"]);
   addArguments(["--bail", "--retry", "--watch", "--run", NO_TESTS_IS_OK], [...options, ...report, ...only]);
 }

@@ -3,6 +3,8 @@
 
 const { appendFileSync, readFileSync } = require("node:fs");
 const path = require("node:path");
+const recorder = require("./record.cjs");
+const replayer = require("./replay.cjs");
 
 const FOLDER = path.join(__dirname, "../probes");
 const mutants = new Set(readFileSync(`${FOLDER}/mutants`, "utf8").split(" ").filter(Boolean).map(Number));
@@ -57,6 +59,7 @@ function testFiles() {
 function probesFor(scope) {
   const probes = {
     scope,
+    note: recorder.note,
     /**
      * Returns whether the mutant of that number is switched on.
      * @param {number} number
@@ -93,9 +96,6 @@ function writeHit(number, scope) {
   const others = runningTest(scope) === undefined && file !== process.argv[1] ? `${number}\t\t\n` : "";
   appendFileSync(`${FOLDER}/hits-${process.pid}`, `${number}\t${file}\t${name.replaceAll("\n", " ")}\n${others}`);
 }
-
-const recorder = require("./record.cjs");
-const replayer = require("./replay.cjs");
 
 /** @type {any} */ (process).tribunalProbes = probesFor;
 probesFor(globalThis);

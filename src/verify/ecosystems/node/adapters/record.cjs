@@ -90,6 +90,17 @@ function record({ callee, label, target, testFile }, values, perform) {
 }
 
 /**
+ * Remembers how a test names something that it imports from the project.
+ * @param {any} value
+ * @param {string} text
+ * @param {object} source
+ */
+function note(value, text, source) {
+  if (isObject(value) && !isPlainData(value)) known.set(value, { name: { text, import: source } });
+  return value;
+}
+
+/**
  * A stand-in for `value` that records the one call that is about to be made through it.
  * @param {any} value
  * @param {() => string} testFile
@@ -114,4 +125,4 @@ function track(value, testFile, text, source) {
   });
 }
 
-module.exports = { track };
+module.exports = { note, track };

@@ -25,6 +25,7 @@ import tribunal_probes as probes
 
 CALL_FILE = "<call>"
 MOST_ITEMS = 50
+LONGEST_LIST = 500
 DEEPEST = 4
 LONGEST_TEXT = 20_000
 MEMORY_LIMIT = 3 << 30
@@ -53,7 +54,7 @@ def show(value: Any, depth: int = 0) -> str:
     if kind is dict:
         return "{" + ", ".join(f"{show(key, depth + 1)}: {show(item, depth + 1)}" for key, item in value.items()) + "}"
     if kind in (list, tuple):
-        items = ", ".join(show(item, depth + 1) for item in value)
+        items = ", ".join(show(item, depth + 1) for item in value[:LONGEST_LIST]) + ", ..." * (len(value) > LONGEST_LIST)
         return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})"
     if kind in (set, frozenset) and value:
         items = "{" + ", ".join(sorted(show(item, depth + 1) for item in value)) + "}"
