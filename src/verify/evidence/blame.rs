@@ -23,12 +23,14 @@ pub enum Effect {
     Other,
 }
 
+/// Gives the effect of reverting some hunks on some symptoms, or `None` once there is no more time.
+type Revert<'a> = dyn FnMut(&[Hunk], &[usize]) -> Result<Option<Vec<Effect>>> + 'a;
+
 /// The hunk that explains each of `symptoms` by itself, where one does.
-/// `revert` gives the effect of some hunks on some symptoms, or `None` once there is no more time.
 pub fn find_causes(
     hunks: &[Hunk],
     symptoms: &[usize],
-    revert: &mut dyn FnMut(&[Hunk], &[usize]) -> Result<Option<Vec<Effect>>>,
+    revert: &mut Revert<'_>,
 ) -> Result<BTreeMap<usize, Hunk>> {
     let mut causes = BTreeMap::new();
     let mut pending: Vec<(&[Hunk], Vec<usize>)> = halves(hunks)

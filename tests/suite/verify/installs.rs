@@ -27,6 +27,14 @@ fn a_python_project_gets_its_dependencies_and_is_itself_installed() {
         "{verified:#}"
     );
 
+    // The seed in the scratch folder outlasts the cache, which holds the uv that it was made with.
+    std::fs::remove_dir_all(world.repo.with_file_name("home").join(".cache")).unwrap();
+    world.commit(
+        "Name the version",
+        &[("src/calc.py", &format!("{GOOD}version = 1\n"))],
+    );
+    assert_eq!(outcomes(&world.json("verify topic")), "tests pass");
+
     let needs_more = format!("import mccabe\n{GOOD}");
     world.commit(
         "Depend",

@@ -243,6 +243,28 @@ pub struct Row {
     pub is_further_example: bool,
 }
 
+/// Two calls that turn one long value into the same other one have one cause, whichever lines they are suspected of.
+pub fn merge_rows_with_the_same_results(rows: &mut Vec<Row>) {
+    // Shorter values, such as `True` and `0`, are alike by chance.
+    const FEWEST_TOKENS: usize = 4;
+    let results_of = |row: &Row| {
+        let Example { base, head, .. } = &row.example;
+        (row.cause.class == DifferenceClass::Value && tokens(&base.text).len() >= FEWEST_TOKENS)
+            .then(|| (base.text.clone(), head.text.clone()))
+    };
+    let expected: BTreeSet<_> = rows
+        .iter()
+        .filter(|row| row.is_expected)
+        .filter_map(results_of)
+        .collect();
+    let mut seen = BTreeSet::new();
+    rows.retain(|row| {
+        results_of(row).is_none_or(|results| {
+            (row.is_expected || !expected.contains(&results)) && seen.insert(results)
+        })
+    });
+}
+
 /// Examples of the causes of `rows` that are each a different small edit of a test's own call.
 pub fn further_examples<'a>(
     examples: impl Iterator<Item = &'a Example>,
@@ -259,10 +281,7 @@ pub fn further_examples<'a>(
         .collect();
     near.sort_by_key(|(_, example)| {
         (
-            example
-                .small_edit
-                .as_deref()
-                .map(|edit| reading_effort(edit)),
+            example.small_edit.as_deref().map(reading_effort),
             example.size,
         )
     });

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::causes::merge_rows_with_the_same_results;
 use super::causes::{Example, further_examples};
 use super::causes::{Row, rank};
 use super::replay::Replayer;
@@ -181,6 +182,7 @@ impl SavedSearch {
         };
         let (mut further, mut rows): (Vec<Row>, Vec<Row>) =
             rows.into_iter().partition(|row| row.is_further_example);
+        merge_rows_with_the_same_results(&mut rows);
         rows.truncate(ROWS_SHOWN);
         let hunks = search.blame(&rows, share_of_time(deadline, BLAME_SHARE))?;
         let mut differences: Vec<Difference> = Vec::new();

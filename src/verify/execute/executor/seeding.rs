@@ -11,6 +11,7 @@ use crate::verify::file_tree::FileTree;
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::workspace::{ENV, TREE};
+use std::path::PathBuf;
 
 const DIFF_LIMIT: usize = 200_000;
 
@@ -107,6 +108,9 @@ impl Executor<'_> {
     ) -> Result<Prepared> {
         let build = self.suite_key(project, &suite.restricted_to([]));
         let installed = folder.seed(plan.kind).filter(|seed| seed.key == plan.key);
+        // Tribunal's cache may have been emptied since, and a tool that is gone must not fail a change.
+        let is_there = |path: &PathBuf| !path.starts_with(&self.host().cache) || path.exists();
+        let installed = installed.filter(|seed| seed.toolchain.readable.iter().all(is_there));
         // A seed's commit can be collected once its branch is gone.
         let installed = installed.filter(|seed| plan.files.repo().has_commit(&seed.commit));
         if let Some(seed) = &installed
