@@ -27,9 +27,14 @@ pub fn plain_functions(path: &str, source: &str) -> Vec<PlainFunction> {
     let Some(tree) = Language::of(path).and_then(|language| language.parse(source)) else {
         return Vec::new();
     };
+    functions_in(tree.root_node(), source, "")
+}
+
+/// `module` is the path from the file to `parent`, as in `inner::`.
+fn functions_in(parent: Node<'_>, source: &str, module: &str) -> Vec<PlainFunction> {
     let text = |node: Node<'_>| &source[node.byte_range()];
     let mut functions = Vec::new();
-    for item in unconditional_items(tree.root_node(), source) {
+    for item in unconditional_items(parent, source) {
         let field = |name: &str| item.child_by_field_name(name);
         match item.kind() {
             "function_declaration"
@@ -38,7 +43,16 @@ pub fn plain_functions(path: &str, source: &str) -> Vec<PlainFunction> {
                 functions.extend(plain_function(item, source, "", "result"));
             }
             "function_item" if text(item).starts_with("pub fn") => {
-                functions.extend(plain_function(item, source, "", "return_type"))
+                functions.extend(plain_function(item, source, module, "return_type"))
+            }
+            "mod_item" if text(item).starts_with("pub mod") => {
+                if let Some((name, body)) = field("name").zip(field("body")) {
+                    functions.extend(functions_in(
+                        body,
+                        source,
+                        &format!("{module}{}::", text(name)),
+                    ));
+                }
             }
             "impl_item" if field("type_parameters").is_none() => {
                 let Some((owner, body)) = field("type")
@@ -48,9 +62,9 @@ pub fn plain_functions(path: &str, source: &str) -> Vec<PlainFunction> {
                     continue;
                 };
                 let (prefix, start) = match field("trait").map(text) {
-                    None => (format!("{}::", text(owner)), "pub fn"),
-                    Some(name) if name.ends_with("FromStr") => {
-                        (format!("<{} as {name}>::", text(owner)), "fn")
+                    None => (format!("{module}{}::", text(owner)), "pub fn"),
+                    Some(name) if name.ends_with("FromStr") && module.is_empty() => {
+                        (format!("<{module}{} as {name}>::", text(owner)), "fn")
                     }
                     Some(_) => continue,
                 };
@@ -92,7 +106,10 @@ fn plain_function(
     result_field: &str,
 ) -> Option<PlainFunction> {
     let text = |node: Node<'_>| &source[node.byte_range()];
-    function.child_by_field_name(result_field)?;
+    // A hidden type may change with no caller the wiser.
+    function
+        .child_by_field_name(result_field)
+        .filter(|result| !text(*result).contains("impl "))?;
     let list = function.child_by_field_name("parameters")?;
     let mut parameters = Vec::new();
     for parameter in list

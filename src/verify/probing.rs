@@ -233,7 +233,7 @@ pub struct CallResult {
 pub struct View {
     /// Code with `{}` in place of the call, such as `list({})`.
     pub of_call: String,
-    /// A literal that equals that code's value.
+    /// A literal that equals that code's value, or the text of what it raises.
     pub equals: String,
 }
 
@@ -266,13 +266,14 @@ pub trait Replaying: Sync {
         false
     }
 
-    /// A test that passes if `call` gives `result`, in the style of `test_file`.
+    /// A test that passes if `call` gives `base` and fails if it gives `head`, in the style of `test_file`.
     fn write_test(
         &self,
         _files: &FileTree,
         _test_file: &RepoPath,
         _call: &Call,
-        _result: &CallResult,
+        _base: &CallResult,
+        _head: &CallResult,
     ) -> Result<Option<ProofFile>> {
         Ok(None)
     }

@@ -101,6 +101,7 @@ fn missed_lines(run: &Run) -> Vec<RawFinding> {
         );
         RawFinding {
             related: places.collect(),
+            body: run.notes.join("\n\n"),
             ..finding
         }
     };

@@ -48,10 +48,10 @@ fn is_only_untested(run: &Run) -> bool {
 
 fn outcome_mark(outcome: Outcome) -> (StyleRole, &'static str) {
     match outcome {
-        Outcome::Pass | Outcome::Caught | Outcome::Covered | Outcome::Same => {
-            (StyleRole::Good, "✓")
-        }
+        Outcome::Pass | Outcome::Caught | Outcome::Covered => (StyleRole::Good, "✓"),
         Outcome::Regression | Outcome::Reproduces => (StyleRole::Error, "✗"),
+        // Finding no difference proves nothing, so it is not green.
+        Outcome::Same => (StyleRole::Note, "="),
         Outcome::DoesNotReproduce => (StyleRole::Note, "○"),
         Outcome::Inconclusive => (StyleRole::Warning, "?"),
         Outcome::PreExisting

@@ -16,6 +16,7 @@ use crate::verify::context::RunContext;
 use crate::verify::plan::related_tests;
 use crate::verify::probing::{Probing, TestRef};
 use crate::verify::project::Suite;
+use crate::verify::report::{Report, TestCase, TestId};
 use crate::verify::verifier::Verifier;
 
 /// A slower suite is measured in parts of about this length, so that asking again can go on from one of them.
@@ -32,7 +33,7 @@ pub struct Measurement {
     finished_parts: usize,
     pub is_finished: bool,
     /// Tests that pass on the head, and not with the probes.
-    pub disturbed: Vec<String>,
+    pub disturbed: Vec<TestId>,
     pub does_not_build: bool,
 }
 
@@ -40,6 +41,17 @@ impl Measurement {
     /// Whether a probe that was not reached shows that no test runs its lines.
     pub fn is_conclusive(&self) -> bool {
         self.is_finished && self.disturbed.is_empty() && !self.does_not_build
+    }
+
+    /// `head` as it is with the probes in.
+    pub fn baseline(&self, head: &Report) -> Report {
+        let mut baseline = head.clone();
+        for id in &self.disturbed {
+            baseline
+                .cases
+                .insert(id.clone(), TestCase::new(TestStatus::Fail, ""));
+        }
+        baseline
     }
 
     /// Writes the probed files, and leaves out whatever keeps them from building.
@@ -102,10 +114,10 @@ impl Measurement {
                         .file
                         .as_ref()
                         .is_some_and(|file| part.only.contains(file));
-                // A script's other steps, such as its linter, are no tests. And a case's id can be random.
+                // A case that is only absent may have a random id.
                 let has_failed = report.status(id) >= TestStatus::Fail || !report.ran();
                 if is_in_part && has_failed {
-                    self.disturbed.push(id.to_string());
+                    self.disturbed.push(id.clone());
                 }
             }
             self.finished_parts += 1;
@@ -227,7 +239,11 @@ pub fn conclude(
         run.notes.push("Some changed lines were not measured, since their function does not build with probes.".into());
     }
     if !is_conclusive && !unreached.is_empty() {
-        let disturbed: Vec<&String> = measurements.iter().flat_map(|one| &one.disturbed).collect();
+        let disturbed: Vec<String> = measurements
+            .iter()
+            .flat_map(|one| &one.disturbed)
+            .map(ToString::to_string)
+            .collect();
         let doubt = if measurements.iter().any(|one| one.does_not_build) {
             "the code does not build with probes".into()
         } else if !disturbed.is_empty() {

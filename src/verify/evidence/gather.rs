@@ -13,7 +13,9 @@ use super::mutants::{self, MutantRun, Verdicts};
 use super::probed_code::ProbedCode;
 use super::tested::{TestedChange, TestedSuite};
 use crate::domain::observations::FileCoverage;
+use crate::domain::run::{Outcome, TestStatus};
 use crate::domain::run::{Run, RunKind};
+use crate::domain::text::count;
 use crate::error::ErrorKind;
 use crate::error::Result;
 use crate::verify::options::KindSet;
@@ -268,6 +270,19 @@ impl Gathering<'_> {
             self.work.coverage_ms,
         );
         coverage::conclude(&mut run, self.probed, &self.work.measurements, is_all);
+        let skipped = self
+            .main
+            .head
+            .cases
+            .values()
+            .filter(|case| case.status == TestStatus::Skip)
+            .count();
+        if run.outcome == Outcome::NotCovered && skipped > 0 {
+            run.notes.push(format!(
+                "The suite skips {} here, which may run those lines elsewhere.",
+                count(skipped, "test")
+            ));
+        }
         run
     }
 
@@ -322,7 +337,7 @@ impl Gathering<'_> {
                     }
                     watch.stage(format!(
                         "trying {} on the changed lines",
-                        crate::domain::text::count(ids.len(), "small edit")
+                        count(ids.len(), "small edit")
                     ));
                     context.side.deadline = self.deadline_for(MUTANTS_SHARE);
                     let measurement = &self.work.measurements[index];
@@ -331,11 +346,13 @@ impl Gathering<'_> {
                         &verifier.head,
                         &verifier.changed_paths(),
                     )?;
+                    let baseline = &measurement.baseline(&tested.head);
                     MutantRun {
                         probed,
                         probing,
                         tested,
                         measurement,
+                        baseline,
                         related,
                     }
                     .go_on(context, &ids, &mut self.work.verdicts)?;

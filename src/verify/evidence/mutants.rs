@@ -17,6 +17,7 @@ use crate::domain::text::count;
 use crate::error::Result;
 use crate::verify::context::RunContext;
 use crate::verify::probing::{Probing, TestRef, Trial, TrialEnd, switch_mutants_on, trial_end};
+use crate::verify::report::Report;
 
 const FEW_FILES: usize = 3;
 const TIME_FACTOR: f64 = 2.0;
@@ -40,6 +41,8 @@ enum Verdict {
         by: Option<String>,
     },
     Survives,
+    /// Only tests that the probes disturb could tell.
+    Unknown,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -52,6 +55,8 @@ pub struct MutantRun<'a> {
     pub probing: &'a dyn Probing,
     pub tested: &'a TestedSuite,
     pub measurement: &'a Measurement,
+    /// What the suite reports with the probes in and no mutant on.
+    pub baseline: &'a Report,
     /// The test files that are related to the change.
     pub related: &'a BTreeSet<RepoPath>,
 }
@@ -70,7 +75,7 @@ impl Verdicts {
         ids.iter().any(|id| {
             !matches!(
                 self.by_id.get(id),
-                Some(Verdict::Caught { .. } | Verdict::Survives)
+                Some(Verdict::Caught { .. } | Verdict::Survives | Verdict::Unknown)
             )
         })
     }
@@ -94,7 +99,7 @@ impl MutantRun<'_> {
     }
 
     fn limit_seconds(&self, tests: usize) -> u64 {
-        let head = &self.tested.head;
+        let head = self.baseline;
         let share = (tests as f64 / head.cases.len() as f64).clamp(LEAST_SHARE_OF_SUITE, 1.0);
         (head.duration_ms as f64 / 1_000.0 * share * TIME_FACTOR) as u64 + EXTRA_SECONDS
     }
@@ -104,7 +109,7 @@ impl MutantRun<'_> {
             return Ok(Vec::new());
         }
         self.probing
-            .run_trials(context, &self.tested.suite, &self.tested.head, trials)
+            .run_trials(context, &self.tested.suite, self.baseline, trials)
     }
 
     /// With `only_related`, a mutant that many files reach meets only the related ones, which most often catch it.
@@ -120,8 +125,7 @@ impl MutantRun<'_> {
         } = self.measurement;
         let mut failing = BTreeSet::new();
         for (id, _) in self
-            .tested
-            .head
+            .baseline
             .cases
             .iter()
             .filter(|(id, case)| case.status > TestStatus::Pass && !id.function.is_empty())
@@ -256,17 +260,32 @@ impl MutantRun<'_> {
         Ok(())
     }
 
+    /// A mutant does not count as surviving if a test that the probes disturb may be the one to notice it.
+    fn verdict_if_unnoticed(&self, id: usize) -> Verdict {
+        let Measurement {
+            hits, disturbed, ..
+        } = self.measurement;
+        let is_disturbed = |test: &TestRef| {
+            disturbed
+                .iter()
+                .any(|id| test.name.is_empty() || test.name.starts_with(&id.function))
+        };
+        let may_be_noticed = hits.tests_of(id).any(is_disturbed)
+            || (hits.has_unknown_test(id) && !disturbed.is_empty());
+        if may_be_noticed {
+            Verdict::Unknown
+        } else {
+            Verdict::Survives
+        }
+    }
+
     fn try_whole_suite(
         &self,
         context: &mut RunContext<'_>,
         ids: &[usize],
         verdicts: &mut Verdicts,
     ) -> Result<()> {
-        let TestedSuite {
-            project,
-            suite,
-            head,
-        } = self.tested;
+        let (TestedSuite { project, suite, .. }, head) = (self.tested, self.baseline);
         // Of two mutants on one line, one can keep the other from running.
         let mut groups: Vec<Vec<usize>> = Vec::new();
         let mut seen_on_line: HashMap<(usize, u32), usize> = HashMap::new();
@@ -280,16 +299,16 @@ impl MutantRun<'_> {
         }
         groups.reverse();
         while let Some(group) = groups.pop() {
-            if !context.has_time_for(head.duration_ms) || !self.measurement.disturbed.is_empty() {
+            if !context.has_time_for(head.duration_ms) {
                 // No more can be learned, so the tests that reach a mutant have the last word.
-                let has_met_its_tests = |verdict: &&mut Verdict| {
-                    **verdict
-                        == Verdict::Waiting {
+                for (id, verdict) in &mut verdicts.by_id {
+                    if *verdict
+                        == (Verdict::Waiting {
                             met_its_tests: true,
-                        }
-                };
-                for verdict in verdicts.by_id.values_mut().filter(has_met_its_tests) {
-                    *verdict = Verdict::Survives;
+                        })
+                    {
+                        *verdict = self.verdict_if_unnoticed(*id);
+                    }
                 }
                 break;
             }
@@ -302,7 +321,7 @@ impl MutantRun<'_> {
                 (Some(TrialEnd::TimedOut), _) if context.is_out_of_time() => groups.push(group),
                 (Some(TrialEnd::Passed), _) => verdicts
                     .by_id
-                    .extend(group.iter().map(|id| (*id, Verdict::Survives))),
+                    .extend(group.iter().map(|id| (*id, self.verdict_if_unnoticed(*id)))),
                 (Some(TrialEnd::Failed(by)), [id]) => {
                     verdicts.by_id.extend([(*id, Verdict::Caught { by })])
                 }
@@ -315,7 +334,9 @@ impl MutantRun<'_> {
                 (Some(_), _) => {
                     groups.extend(group.chunks(group.len().div_ceil(2)).map(<[usize]>::to_vec))
                 }
-                (None, _) => {}
+                (None, _) => verdicts
+                    .by_id
+                    .extend(group.iter().map(|id| (*id, Verdict::Unknown))),
             }
         }
         Ok(())
@@ -362,7 +383,7 @@ pub fn conclude(
         number_of(MutantOutcome::Inconclusive),
     );
     let judged = count(run.mutants.len() - unjudged, "small edit");
-    run.has_more_to_do |= unjudged > 0;
+    run.has_more_to_do |= verdicts.has_work(&Vec::from_iter(ids.iter().copied()));
     (run.outcome, run.summary) = if survivors > 0 {
         (
             Outcome::NotCaught,
@@ -374,13 +395,10 @@ pub fn conclude(
             "no changed line that the tests run has an edit worth trying".into(),
         )
     } else if unjudged == run.mutants.len() {
-        run.summary = format!(
-            "the time ran out before any of {} was judged",
-            count(unjudged, "small edit")
-        );
+        run.summary = format!("{} could not be judged", count(unjudged, "small edit"));
         return;
     } else {
-        let outcome = if run.has_more_to_do {
+        let outcome = if run.has_more_to_do || unjudged > 0 {
             Outcome::Inconclusive
         } else {
             Outcome::Caught
@@ -391,6 +409,6 @@ pub fn conclude(
         )
     };
     if unjudged > 0 {
-        run.summary += &format!("; {unjudged} more not judged yet");
+        run.summary += &format!("; {unjudged} more not judged");
     }
 }

@@ -71,7 +71,14 @@ impl<'a> ProbedCode<'a> {
             let is_its_own = project.is_source(path)
                 && holder.is_some_and(|holder| holder.root() == project.root());
             let only_declares_types = path.ends_with(".pyi") || path.contains(".d.");
-            if is_its_own
+            // A file in another encoding could not be written back as it was.
+            let is_utf8 = !changed
+                .diff
+                .new
+                .content()
+                .contains(char::REPLACEMENT_CHARACTER);
+            if is_utf8
+                && is_its_own
                 && !only_declares_types
                 && !is_outside_product(path)
                 && !changed.diff.new.is_empty()

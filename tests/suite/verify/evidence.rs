@@ -260,7 +260,7 @@ fn coverage_and_mutants_in_go() {
         |body: &str| format!("package shop\n\nfunc Price(age int) int {{\n{body}\treturn 10\n}}\n");
     let test = |name: &str, age: u32, price: u32| {
         format!(
-            "func Test{name}(t *testing.T) {{ t.Run(\"x\", func(t *testing.T) {{ if Price({age}) != {price} {{ t.Fail() }} }}) }}\n"
+            "func Test{name}(t *testing.T) {{ t.Run(\"x\", func(t *testing.T) {{ if Price({age}) != {price} || testing.AllocsPerRun(1, func() {{ Price({age}) }}) > 0 {{ t.Fail() }} }}) }}\n"
         )
     };
     let adult = format!(
@@ -320,6 +320,21 @@ fn a_test_that_probes_disturb_keeps_its_verdict_and_no_line_is_called_missed() {
         "{verified:#}"
     );
     assert_eq!(open_findings(&world).len(), 0);
+
+    // Another test still judges the mutants that it reaches.
+    world.commit(
+        "Test it",
+        &[(
+            "test_senior.py",
+            "import shop\ndef test_senior(): assert shop.price(70) == 5\n",
+        )],
+    );
+    let verified = world.json("verify topic --only mutants");
+    assert!(
+        mutants(&verified, "caught").contains(&"return 6".into()),
+        "{verified:#}"
+    );
+    assert_eq!(verified["runs"][0]["has_more_to_do"], false);
 }
 
 #[test]
@@ -352,7 +367,7 @@ fn assert_its_test_is_a_proof(world: &World, difference: &Value) {
         text(&difference["test"]["path"]),
         text(&difference["test"]["content"]),
     );
-    let finding = world.finding("topic", "and now gives");
+    let finding = world.findings("topic").remove(0);
     let proved = world.json(&format!(
         "verify topic --finding {} --proof {file}",
         text(&finding["id"])
@@ -687,4 +702,79 @@ fn plain_functions_in_rust_and_go_are_compared_too() {
             json!([base, "panics", 4])
         );
     }
+}
+
+/// Runs every difference's test on both sides, as a proof.
+fn assert_every_test_is_a_proof(world: &World, lines: &[u32]) {
+    let verified = world.json("verify topic --only behaviour");
+    for line in lines {
+        let difference = differences(&verified)
+            .iter()
+            .find(|difference| difference["line"] == *line);
+        assert_its_test_is_a_proof(
+            world,
+            difference.unwrap_or_else(|| panic!("line {line}: {verified:#}")),
+        );
+    }
+}
+
+#[test]
+fn a_python_test_tells_the_sides_apart_however_slight_the_difference() {
+    let functions = [
+        ("def a(n): return n > 0", "def a(n): return int(n > 0)"),
+        (
+            "def b(n): raise ValueError('empty')",
+            "def b(n): raise ValueError('empty input')",
+        ),
+        ("def c(n): yield 1; raise KeyError(n)", "def c(n): yield 1"),
+        ("async def d(n): return n", "async def d(n): return str(n)"),
+        (
+            "def e(n): return {'x': n, 'y': 1}",
+            "def e(n): return {'y': 1, 'x': n}",
+        ),
+    ];
+    let (base, head): (Vec<&str>, Vec<&str>) = functions.into_iter().unzip();
+    let test = "import asyncio, contextlib\nfrom m import *\ndef test_all():\n    a(1); e(1); asyncio.run(d(1))\n\
+                \x20   with contextlib.suppress(Exception): b(1)\n    with contextlib.suppress(Exception): list(c(1))\n";
+    let world = world_with_evidence(
+        &[("m.py", &base.join("\n\n")), ("test_m.py", test)],
+        &[("m.py", &head.join("\n\n"))],
+    );
+    assert_every_test_is_a_proof(&world, &[1, 3, 5, 7, 9]);
+}
+
+#[test]
+fn a_javascript_test_waits_iterates_and_reads_the_error() {
+    let base = "{\n async a(n) { throw new Error('no'); },\n\n *b(n) { yield 1; yield 2; },\n\n c(n) { throw new TypeError('neg'); },\n}";
+    let head = "{\n async a(n) { return n; },\n\n *b(n) { yield 1; },\n\n c(n) { throw new Error('neg'); },\n}";
+    let checks: &[&str] =
+        &["[f.a(1).catch(() => {}), [...f.b(1)], assert.throws(() => f.c(1))].length, 3"];
+    assert_every_test_is_a_proof(
+        &node_world(NODE_RUNNERS[3], (base, checks), (head, checks)),
+        &[2, 4, 6],
+    );
+}
+
+#[test]
+fn two_lines_with_the_same_text_are_two_causes() {
+    let source = |operator: &str| {
+        format!(
+            "def adult(n):\n    return n {operator} 18\n\ndef vote(n):\n    return n {operator} 18\n"
+        )
+    };
+    let test = "from m import *\ndef test_both(): assert adult(30) and vote(30)\n";
+    let world = world_with_evidence(
+        &[("m.py", &source(">=")), ("test_m.py", test)],
+        &[("m.py", &source(">"))],
+    );
+    let verified = world.json("verify topic --only behaviour");
+    let mut calls: Vec<&str> = differences(&verified)
+        .iter()
+        .map(|difference| text(&difference["call"]))
+        .collect();
+    calls.sort_unstable();
+    assert_eq!(
+        (calls, open_findings(&world).len()),
+        (vec!["adult(18)", "vote(18)"], 2)
+    );
 }

@@ -195,7 +195,8 @@ impl Replaying for NodeProject {
         files: &FileTree,
         test_file: &RepoPath,
         call: &Call,
-        result: &CallResult,
+        base: &CallResult,
+        head: &CallResult,
     ) -> Result<Option<ProofFile>> {
         let path = self.proof_path(
             files,
@@ -207,7 +208,7 @@ impl Replaying for NodeProject {
             self.runner_of(files, test_file)?,
             &path,
         )
-        .test_of(call, result);
+        .test_of(call, base, head);
         Ok(content.map(|content| ProofFile { path, content }))
     }
 }

@@ -104,8 +104,8 @@ impl<'a> TestSource<'a> {
         )
     }
 
-    /// A test that passes if `call` gives `result`.
-    pub fn test_of(&self, call: &Call, result: &CallResult) -> Option<String> {
+    /// A test that passes if `call` gives `base`, and fails if it gives `head`.
+    pub fn test_of(&self, call: &Call, base: &CallResult, head: &CallResult) -> Option<String> {
         let (mut source, declare) = self.declaration();
         let has_expect = matches!(self.runner, NodeRunner::Vitest | NodeRunner::Jest);
         let has_own_assertions = matches!(
@@ -129,29 +129,38 @@ impl<'a> TestSource<'a> {
             .iter()
             .map(|statement| format!("  {statement};\n"))
             .collect();
-        let assertion = match (result.ending, &result.view) {
-            (Ending::Returns, Some(view)) => {
-                let (actual, expected) = (
-                    view.of_call.replacen("{}", &call.expression, 1),
-                    &view.equals,
-                );
-                match self.runner {
-                    _ if has_expect => format!("expect({actual}).toStrictEqual({expected})"),
-                    NodeRunner::Tap => format!("t.strictSame({actual}, {expected})"),
-                    _ if has_own_assertions => format!("t.deepEqual({actual}, {expected})"),
-                    _ => format!("assert.deepStrictEqual({actual}, {expected})"),
-                }
+        let view = base.view.as_ref()?;
+        let (actual, expected) = (
+            view.of_call.replacen("{}", &call.expression, 1),
+            &view.equals,
+        );
+        let assert_equal = |actual: &str| match self.runner {
+            _ if has_expect => format!("expect({actual}).toStrictEqual({expected})"),
+            NodeRunner::Tap => format!("t.strictSame({actual}, {expected})"),
+            _ if has_own_assertions => format!("t.deepEqual({actual}, {expected})"),
+            _ => format!("assert.deepStrictEqual({actual}, {expected})"),
+        };
+        let assertion = if base.ending == Ending::Returns {
+            assert_equal(&actual)
+        } else {
+            let body = format!(
+                "{}    {actual};\n",
+                textwrap::indent(&std::mem::take(&mut statements), "  ")
+            );
+            if head.ending == Ending::Raises || actual.contains("await ") {
+                let catch = "catch (error) {\n    thrown = String(error);\n  }";
+                format!(
+                    "let thrown;\n  try {{\n{body}  }} {catch}\n  {}",
+                    assert_equal("thrown")
+                )
+            } else if has_expect {
+                format!("expect(() => {{\n{body}  }}).toThrow()")
+            } else {
+                format!(
+                    "{}.throws(() => {{\n{body}  }})",
+                    if has_own_assertions { "t" } else { "assert" }
+                )
             }
-            (Ending::Raises, _) => {
-                let body = textwrap::indent(&std::mem::take(&mut statements), "  ");
-                let function = format!("() => {{\n{body}    {};\n  }}", call.expression);
-                match self.runner {
-                    _ if has_expect => format!("expect({function}).toThrow()"),
-                    _ if has_own_assertions => format!("t.throws({function})"),
-                    _ => format!("assert.throws({function})"),
-                }
-            }
-            _ => return None,
         };
         let parameter = if has_own_assertions { "t" } else { "" };
         let is_async = assertion.contains("await ")

@@ -10,6 +10,7 @@ use super::project::PythonProject;
 use super::run::python_step;
 use crate::domain::claim::ProofFile;
 use crate::domain::path::RepoPath;
+use crate::domain::pattern::pattern;
 use crate::error::Result;
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
@@ -142,7 +143,8 @@ impl Replaying for PythonProject {
         files: &FileTree,
         test_file: &RepoPath,
         call: &Call,
-        result: &CallResult,
+        base: &CallResult,
+        head: &CallResult,
     ) -> Result<Option<ProofFile>> {
         let is_unittest =
             self.runner == PythonRunner::Unittest || files.text(test_file)?.contains("TestCase):");
@@ -153,46 +155,59 @@ impl Replaying for PythonProject {
             .chain(&call.statements)
             .cloned()
             .collect();
-        match (result.ending, &result.view) {
-            (Ending::Returns, Some(view)) => {
-                let (actual, expected) = (
-                    view.of_call.replacen("{}", &call.expression, 1),
-                    &view.equals,
-                );
-                body.push(match (is_unittest, expected.as_str()) {
-                    (true, _) => format!("self.assertEqual({actual}, {expected})"),
-                    (false, "True" | "False" | "None") => {
-                        format!("assert ({actual}) is {expected}")
-                    }
-                    (false, _) => format!("assert {actual} == {expected}"),
-                });
+        let Some(view) = &base.view else {
+            return Ok(None);
+        };
+        let (mut actual, mut expected) = (
+            view.of_call.replacen("{}", &call.expression, 1),
+            view.equals.clone(),
+        );
+        imports.extend(
+            view.of_call
+                .contains("asyncio.")
+                .then(|| "import asyncio".into()),
+        );
+        let assert_equal = |actual: &str, expected: &str| match expected {
+            _ if is_unittest => format!("self.assertEqual({actual}, {expected})"),
+            "True" | "False" | "None" => format!("assert ({actual}) is {expected}"),
+            _ => format!("assert {actual} == {expected}"),
+        };
+        if base.ending == Ending::Returns {
+            if expected == base.text && may_compare_equal(&base.text, &head.text) {
+                (actual, expected) = (format!("repr({actual})"), json!(expected).to_string());
             }
-            (Ending::Raises, _) => {
-                let error = &result.type_name;
-                imports.extend(
-                    result
-                        .module
-                        .as_ref()
-                        .map(|module| format!("from {module} import {error}")),
-                );
-                imports.extend((!is_unittest).then(|| "import pytest".into()));
-                body.truncate(call.definitions.len());
-                body.push(format!(
-                    "with {}({error}):",
-                    if is_unittest {
-                        "self.assertRaises"
-                    } else {
-                        "pytest.raises"
-                    }
+            body.push(assert_equal(&actual, &expected));
+        } else {
+            let error = &base.type_name;
+            let (raises, caught) = if is_unittest {
+                ("self.assertRaises", "caught.exception")
+            } else {
+                ("pytest.raises", "caught.value")
+            };
+            let raises_on_both = head.ending == Ending::Raises;
+            imports.extend(
+                base.module
+                    .as_ref()
+                    .map(|module| format!("from {module} import {error}")),
+            );
+            imports.extend((!is_unittest).then(|| "import pytest".into()));
+            body.truncate(call.definitions.len());
+            body.push(format!(
+                "with {raises}({error}){}:",
+                if raises_on_both { " as caught" } else { "" }
+            ));
+            body.extend(
+                call.statements
+                    .iter()
+                    .chain([&actual])
+                    .map(|line| format!("    {line}")),
+            );
+            if raises_on_both {
+                body.push(assert_equal(
+                    &format!("(type({caught}), str({caught}))"),
+                    &format!("({error}, {expected})"),
                 ));
-                body.extend(
-                    call.statements
-                        .iter()
-                        .chain([&call.expression])
-                        .map(|line| format!("    {line}")),
-                );
             }
-            _ => return Ok(None),
         }
         let (heading, indentation) = if is_unittest {
             imports.insert("import unittest".into());
@@ -215,6 +230,21 @@ impl Replaying for PythonProject {
             content,
         }))
     }
+}
+
+/// Python takes `1`, `1.0` and `True` for equal, and a mapping for equal in any order and of any class.
+fn may_compare_equal(one: &str, other: &str) -> bool {
+    let characters = |text: &str| {
+        let numbers = text
+            .replace("True", "1")
+            .replace("False", "0")
+            .replace(".0", "")
+            .replace("-0", "0");
+        let mut characters: Vec<char> = numbers.chars().collect();
+        characters.sort_unstable();
+        characters
+    };
+    characters(one) == characters(other) || pattern!(r"^[\w.]+\(|^<").is_match(other)
 }
 
 fn import_statement(

@@ -56,6 +56,7 @@ pub fn classify(base: &CallResult, head: &CallResult) -> Option<DifferenceClass>
         (Returns, Returns) => Some(DifferenceClass::Value),
         (Returns | Raises, Hangs) | (Returns, Raises) => Some(DifferenceClass::NowFails),
         (Raises | Hangs, Returns) => Some(DifferenceClass::NowAccepts),
+        (Raises, Raises) if head.type_name == "panic" => Some(DifferenceClass::NowFails),
         (Raises, Raises) if base.type_name != head.type_name => Some(DifferenceClass::Exception),
         (Raises, Raises) => (!INCIDENTAL_ERRORS.contains(&base.type_name.as_str()))
             .then_some(DifferenceClass::Message),
@@ -243,26 +244,31 @@ pub struct Row {
     pub is_further_example: bool,
 }
 
-/// Two calls that turn one long value into the same other one have one cause, whichever lines they are suspected of.
+/// Two calls that share changed code, and turn one long value into the same other one, have one cause.
+/// The row that is kept is the expected one, or else the first.
 pub fn merge_rows_with_the_same_results(rows: &mut Vec<Row>) {
     // Shorter values, such as `True` and `0`, are alike by chance.
     const FEWEST_TOKENS: usize = 4;
-    let results_of = |row: &Row| {
-        let Example { base, head, .. } = &row.example;
-        (row.cause.class == DifferenceClass::Value && tokens(&base.text).len() >= FEWEST_TOKENS)
-            .then(|| (base.text.clone(), head.text.clone()))
+    let is_same_cause = |one: &Example, other: &Example| {
+        one.class == DifferenceClass::Value
+            && tokens(&one.base.text).len() >= FEWEST_TOKENS
+            && is_same(&one.base, &other.base)
+            && is_same(&one.head, &other.head)
+            && one.probes.iter().any(|probe| other.probes.contains(probe))
     };
-    let expected: BTreeSet<_> = rows
-        .iter()
-        .filter(|row| row.is_expected)
-        .filter_map(results_of)
-        .collect();
-    let mut seen = BTreeSet::new();
-    rows.retain(|row| {
-        results_of(row).is_none_or(|results| {
-            (row.is_expected || !expected.contains(&results)) && seen.insert(results)
-        })
-    });
+    let all: Vec<(usize, Row)> = std::mem::take(rows).into_iter().enumerate().collect();
+    for (index, row) in &all {
+        let goes_first = |(other_index, other): &&(usize, Row)| {
+            (!other.is_expected, other_index) < (!row.is_expected, index)
+        };
+        if !all
+            .iter()
+            .filter(goes_first)
+            .any(|(_, other)| is_same_cause(&row.example, &other.example))
+        {
+            rows.push(row.clone());
+        }
+    }
 }
 
 /// Examples of the causes of `rows` that are each a different small edit of a test's own call.

@@ -22,8 +22,9 @@ use crate::syntax::Language;
 use crate::syntax::probes::Dialect;
 use crate::verify::evidence::changed_code::Hunk;
 use crate::verify::evidence::hits::Hits;
-use crate::verify::evidence::probed_code::ProbedCode;
+use crate::verify::evidence::probed_code::{Probe, ProbedCode};
 use crate::verify::evidence::tested::TestedSuite;
+use crate::verify::probing::Ending;
 use crate::verify::verifier::{Verifier, share_of_time};
 
 /// Each stage gets this much of the time that is left when it starts.
@@ -106,7 +107,7 @@ pub fn find_differences(
         saved.duration_ms += started.elapsed().as_millis() as u64;
         verifier.executor.save(&key, &saved)?;
     }
-    saved.conclude(run);
+    saved.conclude(run, probed);
     Ok(())
 }
 
@@ -191,12 +192,15 @@ impl SavedSearch {
             let mut difference = describe(&search, state, row, hunks.get(&index).copied())?;
             let own = further.extract_if(.., |other| other.cause == row.cause);
             difference.further_examples = own.map(|other| shown(&other.example, dialect)).collect();
-            // A changed message or an odd input adds nothing on a line that has a telling difference.
+            // On a line that has a telling difference, a minor one adds nothing unless a call used to work.
             let is_on_its_line = |earlier: &Difference| {
                 earlier.anchor() == difference.anchor() && earlier.class <= DifferenceClass::Value
             };
-            let adds_nothing =
-                difference.class > DifferenceClass::Value && differences.iter().any(is_on_its_line);
+            let breaks_a_call = row.example.base.ending == Ending::Returns
+                && row.example.head.ending != Ending::Returns;
+            let adds_nothing = difference.class > DifferenceClass::Value
+                && !breaks_a_call
+                && differences.iter().any(is_on_its_line);
             if !adds_nothing && causes.insert((difference.key.clone(), row.example.shape())) {
                 differences.push(difference);
             }
@@ -205,7 +209,7 @@ impl SavedSearch {
         Ok(())
     }
 
-    fn conclude(self, run: &mut Run) {
+    fn conclude(self, run: &mut Run, probed: &ProbedCode<'_>) {
         let SearchState {
             compared,
             reaching,
@@ -213,6 +217,16 @@ impl SavedSearch {
             ..
         } = &self.state;
         let calls = count(*compared, "call");
+        let is_unreached = |(id, probe): &(usize, &Probe)| {
+            probed.is_in_function(probe) && !self.state.reached_probes.contains(id)
+        };
+        let unreached = probed
+            .probes
+            .iter()
+            .enumerate()
+            .filter(is_unreached)
+            .map(|(_, probe)| probe.lines.len())
+            .sum();
         run.duration_ms = self.duration_ms;
         run.has_more_to_do = !self.is_finished();
         if let Some(seeds) = seeds.as_ref().filter(|_| *compared > 0) {
@@ -249,6 +263,14 @@ impl SavedSearch {
             (
                 Outcome::Inconclusive,
                 format!("no difference in {calls}, but none is known to reach the changed code"),
+            )
+        } else if unreached > 0 {
+            (
+                Outcome::Same,
+                format!(
+                    "no difference in {calls}, though none reached {}",
+                    count(unreached, "changed line")
+                ),
             )
         } else {
             (Outcome::Same, format!("no difference in {calls}"))
@@ -307,6 +329,26 @@ fn describe(
         );
     }
     let call = example.script.to_call(search.dialect);
+    let code = file.diff.new.line(line).trim();
+    let same_lines_above = (1..line)
+        .filter(|above| file.diff.new.line(*above).trim() == code)
+        .count();
+    // A test that sees the same on both sides would prove nothing.
+    let test = match &example.base.view {
+        Some(view)
+            if example.head.ending != Ending::Returns
+                || example.head.view.as_ref() != Some(view) =>
+        {
+            replaying.write_test(
+                &verifier.head,
+                &search.seeds[example.seed].test_file,
+                &call,
+                &example.base,
+                &example.head,
+            )?
+        }
+        _ => None,
+    };
     Ok(Difference {
         example: shown(example, search.dialect),
         further_examples: Vec::new(),
@@ -315,16 +357,10 @@ fn describe(
         class: example.class,
         expected: row.is_expected,
         passes_through,
-        test: replaying.write_test(
-            &verifier.head,
-            &search.seeds[example.seed].test_file,
-            &call,
-            &example.base,
-        )?,
+        test,
         key: format!(
-            "{}\n{}\n{}",
+            "{}\n{code}\n{same_lines_above}\n{}",
             file.path(),
-            file.diff.new.line(line).trim(),
             row.cause.kinds()
         ),
     })

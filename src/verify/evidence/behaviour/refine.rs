@@ -119,6 +119,7 @@ impl Search<'_> {
                             && is_same(&head.result, &example.head) =>
                     {
                         example.base.view = base.result.view;
+                        example.head.view = head.result.view;
                     }
                     _ => unsteady.extend([index]),
                 }

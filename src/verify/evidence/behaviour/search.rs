@@ -1,6 +1,6 @@
 //! The search for inputs on which the two sides differ. Its state is kept, so that asking again goes on from there.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,7 @@ use crate::verify::probing::{Call, CallBatch, Ending};
 pub const ROUNDS: u32 = 4;
 const CALLS_PER_ROUND: usize = 7_000;
 pub const QUICK_CALL_LIMIT_MS: u64 = 100;
+const FROM_ANY_SEED_ONE_IN: u32 = 8;
 const INPUTS_PER_PATH: usize = 12;
 const MOST_EXAMPLES: usize = 6_000;
 
@@ -38,6 +39,7 @@ pub struct SearchState {
     /// How many calls were made on both sides, and how many of those reached changed code.
     pub compared: usize,
     pub reaching: usize,
+    pub reached_probes: BTreeSet<usize>,
     /// Inputs worth varying further, by a digest of the way that they take through the changed code.
     by_path: BTreeMap<u64, Vec<Input>>,
     pub agreement: Agreement,
@@ -58,6 +60,7 @@ pub struct Comparison {
     probes: Vec<usize>,
     /// Tells apart the kinds of result on the head.
     outcome: u64,
+    has_changed_word: bool,
     pub example: Option<Example>,
 }
 
@@ -97,7 +100,12 @@ impl Search<'_> {
             {
                 continue;
             }
-            let outcome = hash_of((input.script.label(), kind_of(&head.result)));
+            let words = if head.probes.is_empty() {
+                self.vocabulary.changed_words_in(&call.expression)
+            } else {
+                BTreeSet::new()
+            };
+            let outcome = hash_of((input.script.label(), kind_of(&head.result), &words));
             let example = classify(&base.result, &head.result).and_then(|mut class| {
                 if self.vocabulary.has_unusual_type(&input.script) {
                     // That two sides refuse nonsense in different words says nothing.
@@ -121,6 +129,7 @@ impl Search<'_> {
                 input,
                 probes: head.probes,
                 outcome,
+                has_changed_word: !words.is_empty(),
                 example,
             });
         }
@@ -138,13 +147,14 @@ impl Search<'_> {
                 script: script.clone(),
                 seed,
             });
+        let seeds: Vec<Input> = seeds.collect();
         let mut inputs: Vec<Input> = if state.rounds == 0 {
-            seeds.clone().collect()
+            seeds.clone()
         } else {
             Vec::new()
         };
         let groups: Vec<Vec<Input>> = if state.by_path.is_empty() {
-            vec![seeds.collect()]
+            vec![seeds.clone()]
         } else {
             state.by_path.values().cloned().collect()
         };
@@ -154,10 +164,13 @@ impl Search<'_> {
         };
         let mut seen = HashSet::new();
         for _ in 0..CALLS_PER_ROUND {
-            let Some(parent) = random
-                .choice(&groups)
-                .and_then(|group| random.choice(group))
-            else {
+            // Some inputs start from any test's call, since a way into the change may not have been found yet.
+            let group = if random.u32(..FROM_ANY_SEED_ONE_IN) == 0 {
+                Some(&seeds)
+            } else {
+                random.choice(&groups)
+            };
+            let Some(parent) = group.and_then(|group| random.choice(group)) else {
                 break;
             };
             if let Some(script) = varier.vary(&parent.script)
@@ -173,8 +186,15 @@ impl Search<'_> {
             state.learn(comparison, &mut random);
         }
         state.rounds += 1;
-        // With no call that reaches the change, there is nothing to vary further.
-        if state.rounds > 1 && state.by_path.is_empty() {
+        // With no call that reaches the change, there is nothing to vary further. But a changed constant has no probe
+        // that a call could reach.
+        let probed = self.replayer.probed;
+        let is_all_in_functions = !probed.probes.is_empty()
+            && probed
+                .probes
+                .iter()
+                .all(|probe| probed.is_in_function(probe));
+        if state.rounds > 1 && state.by_path.is_empty() && is_all_in_functions {
             state.rounds = ROUNDS;
         }
         Ok(())
@@ -187,10 +207,12 @@ impl SearchState {
             input,
             mut probes,
             outcome,
+            has_changed_word,
             example,
         } = comparison;
         self.compared += 1;
         self.reaching += usize::from(!probes.is_empty());
+        self.reached_probes.extend(&probes);
         probes.sort_unstable();
         let path = hash_of((
             &probes,
@@ -200,7 +222,7 @@ impl SearchState {
         let is_unusual = example
             .as_ref()
             .is_some_and(|example| example.class == DifferenceClass::UnusualInput);
-        if (!probes.is_empty() || example.is_some()) && !is_unusual {
+        if (!probes.is_empty() || has_changed_word || example.is_some()) && !is_unusual {
             let inputs = self.by_path.entry(path).or_default();
             if inputs.len() < INPUTS_PER_PATH {
                 inputs.push(input);

@@ -238,7 +238,9 @@ impl Varier<'_> {
         let chosen = parts[start..start + length].concat();
         let replacement = match self.random.u32(..20) {
             0..3 => String::new(),
-            3..9 => self.word(other) + &chosen,
+            3..8 => self.word(other) + &chosen,
+            // A new item in a list needs the list's own separator, which is often the chosen token.
+            8 => format!("{chosen}{}{chosen}", self.word(other)),
             9..12 => match chosen.parse() {
                 Ok(number) => self.integer(number).unsigned_abs().to_string(),
                 Err(_) => self.word(other),

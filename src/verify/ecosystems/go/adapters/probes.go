@@ -17,13 +17,23 @@ import (
 const tribunalFolder = "PROBES_FOLDER"
 
 // Finding the test is slow, so a probe that is reached more often than this reports an unknown test and stops.
-const tribunalMostLookUps = 20000
+const tribunalMostLookUps = 200000
 
 const tribunalMostRecorded = 400
 const tribunalCounters = 1 << 14
+const tribunalMostFrames = 128
 
-var tribunalCounts [tribunalCounters]int32
-var tribunalWritten tribunalSync.Map
+type tribunalHitKey struct {
+	number int
+	// The replayed call's number, if there is one.
+	call string
+	// The last frames of the stack, which tell one test from another.
+	outermost [3]uintptr
+}
+
+var tribunalCounts [tribunalCounters]int64
+var tribunalLock tribunalSync.Mutex
+var tribunalWritten = map[tribunalHitKey]bool{}
 var tribunalReplayedCall tribunalAtomic.Value
 var tribunalMutants = tribunalReadMutants()
 
@@ -42,18 +52,24 @@ func tribunalHit(number int) bool {
 	if len(tribunalMutants) > 0 {
 		return tribunalMutants[number]
 	}
-	test := "\t"
-	if call, isReplay := tribunalReplayedCall.Load().(string); isReplay {
-		test += call
-	} else if number < tribunalCounters {
-		if tribunalAtomic.LoadInt32(&tribunalCounts[number]) > tribunalMostLookUps {
-			return false
-		}
-		if tribunalAtomic.AddInt32(&tribunalCounts[number], 1) <= tribunalMostLookUps {
-			test = tribunalRunningTest()
+	// Reaching a probe again must not allocate, since some tests count allocations.
+	key := tribunalHitKey{number: number}
+	key.call, _ = tribunalReplayedCall.Load().(string)
+	isUnknown := key.call == "" && (number >= tribunalCounters || tribunalAtomic.AddInt64(&tribunalCounts[number], 1) > tribunalMostLookUps)
+	if key.call == "" && !isUnknown {
+		var callers [tribunalMostFrames]uintptr
+		if count := tribunalRuntime.Callers(0, callers[:]); count >= len(key.outermost) {
+			copy(key.outermost[:], callers[count-len(key.outermost):count])
 		}
 	}
-	if _, isKnown := tribunalWritten.LoadOrStore([2]interface{}{number, test}, true); !isKnown {
+	tribunalLock.Lock()
+	defer tribunalLock.Unlock()
+	if !tribunalWritten[key] {
+		tribunalWritten[key] = true
+		test := "\t" + key.call
+		if key.call == "" && !isUnknown {
+			test = tribunalRunningTest()
+		}
 		tribunalAppend("hits", tribunalFmt.Sprintf("%d\t%s\n", number, test))
 	}
 	return false
@@ -61,7 +77,7 @@ func tribunalHit(number int) bool {
 
 // tribunalRecord notes a call of a plain function.
 func tribunalRecord(function int, arguments ...interface{}) {
-	if tribunalAtomic.AddInt32(&tribunalCounts[function%tribunalCounters], 1) > tribunalMostRecorded {
+	if tribunalAtomic.AddInt64(&tribunalCounts[function%tribunalCounters], 1) > tribunalMostRecorded {
 		return
 	}
 	line := tribunalStrconv.Itoa(function)
@@ -81,7 +97,7 @@ func tribunalAppend(name string, line string) {
 
 // tribunalRunningTest returns the file and the name of the outermost test function on the stack.
 func tribunalRunningTest() string {
-	var callers [64]uintptr
+	var callers [tribunalMostFrames]uintptr
 	frames := tribunalRuntime.CallersFrames(callers[:tribunalRuntime.Callers(3, callers[:])])
 	test := "\t"
 	for hasMore := true; hasMore; {

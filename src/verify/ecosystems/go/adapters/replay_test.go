@@ -65,7 +65,7 @@ func tribunalCall(function tribunalReflect.Value, fields []string) (outcome [3]s
 	results := function.Call(arguments)
 	for _, result := range results {
 		if result.Type().String() != "error" {
-			texts = append(texts, tribunalShow(result))
+			texts = append(texts, tribunalShow(result, 0))
 		} else if !result.IsNil() {
 			return [3]string{"raises", "error", "error: " + result.Interface().(error).Error()}
 		}
@@ -76,8 +76,11 @@ func tribunalCall(function tribunalReflect.Value, fields []string) (outcome [3]s
 	return [3]string{"returns", results[0].Type().String(), tribunalStrings.Join(texts, ", ")}
 }
 
-// tribunalShow leaves out a struct's fields, which may change with no caller the wiser.
-func tribunalShow(value tribunalReflect.Value) string {
+// tribunalShow leaves out a struct's private fields, which may change with no caller the wiser.
+func tribunalShow(value tribunalReflect.Value, depth int) string {
+	if depth > 5 {
+		return "..."
+	}
 	kind := value.Kind()
 	if (kind == tribunalReflect.Ptr || kind == tribunalReflect.Interface) && value.IsNil() {
 		return "nil"
@@ -91,10 +94,20 @@ func tribunalShow(value tribunalReflect.Value) string {
 	case tribunalReflect.Slice, tribunalReflect.Array:
 		var items []string
 		for index := 0; index < value.Len() && index < 50; index++ {
-			items = append(items, tribunalShow(value.Index(index)))
+			items = append(items, tribunalShow(value.Index(index), depth+1))
 		}
 		return "[" + tribunalStrings.Join(items, ", ") + "]"
-	case tribunalReflect.Struct, tribunalReflect.Ptr, tribunalReflect.Interface, tribunalReflect.Func, tribunalReflect.Chan, tribunalReflect.Map:
+	case tribunalReflect.Ptr, tribunalReflect.Interface:
+		return tribunalShow(value.Elem(), depth+1)
+	case tribunalReflect.Struct:
+		var fields []string
+		for index := 0; index < value.NumField(); index++ {
+			if field := value.Type().Field(index); field.PkgPath == "" {
+				fields = append(fields, field.Name+": "+tribunalShow(value.Field(index), depth+1))
+			}
+		}
+		return "{" + tribunalStrings.Join(fields, ", ") + "}"
+	case tribunalReflect.Func, tribunalReflect.Chan, tribunalReflect.Map:
 		return "a " + value.Type().String()
 	}
 	return tribunalFmt.Sprint(value.Interface())

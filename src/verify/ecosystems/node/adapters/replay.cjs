@@ -40,9 +40,9 @@ function show(value, depth = 0) {
   if (typeof value !== "object" || value === null || isBuiltIn) return inspect(value, INSPECT_OPTIONS);
   if (types.isNativeError(value)) return `[${value.name}: ${value.message}]`;
   if (depth > INSPECT_OPTIONS.depth) return "...";
-  if (Array.isArray(value) || types.isGeneratorObject(value)) {
+  if (Array.isArray(value)) {
     const items = [];
-    for (const item of /** @type {Iterable<unknown>} */ (value)) {
+    for (const item of value) {
       if (items.push(items.length < MOST_ITEMS ? show(item, depth + 1) : "...") > MOST_ITEMS) break;
     }
     return `[${items.join(", ")}]`;
@@ -56,15 +56,34 @@ function show(value, depth = 0) {
   return `${className}{${fields.join(", ")}}`;
 }
 
-/** @param {any} value */
+/**
+ * @param {Iterable<unknown>} generator
+ * @returns {any}
+ */
+function iterated(generator) {
+  const items = [];
+  try {
+    for (const item of generator) if (items.push(item) > MOST_ITEMS) break;
+  } catch (error) {
+    return raised(error, "[...{}]");
+  }
+  const view = isData(items) ? { of_call: "[...{}]", equals: show(items) } : null;
+  return { ending: "returns", type: "Generator", text: show(items), view };
+}
+
+/**
+ * @param {any} value
+ * @returns {any}
+ */
 function returned(value, isAwaited = false) {
+  if (types.isGeneratorObject(value) && Symbol.iterator in value) return iterated(value);
   const text = show(value).slice(0, LONGEST_TEXT);
   const type = value === null ? "null" : typeof value === "object" ? (value.constructor?.name ?? "Object") : typeof value;
   const call = isAwaited ? "await {}" : "{}";
   let view = null;
   if (isData(value)) view = { of_call: call, equals: text };
   else if (text.endsWith('"') || types.isRegExp(value)) view = { of_call: `String(${call})`, equals: JSON.stringify(String(value)) };
-  else if (text.startsWith("{") || text.startsWith("[")) view = { of_call: `JSON.stringify(${call})`, equals: jsonLiteral(value) };
+  else if (type !== "function") view = { of_call: `JSON.stringify(${call})`, equals: jsonLiteral(value) };
   return { ending: "returns", type, text, view: view?.equals ? view : null };
 }
 
@@ -77,15 +96,20 @@ function jsonLiteral(value) {
   }
 }
 
-/** @param {any} error */
-function raised(error) {
+/**
+ * @param {any} error
+ * @param {string} ofCall How a test gets as far as the error.
+ */
+function raised(error, ofCall = "{}") {
   const type = String(error?.name ?? typeof error);
   const firstFrame = /\n\s+at .*/.exec(String(error?.stack))?.[0] ?? "";
   // These errors, from the call's own code, mean that this side lacks a name.
   const isFromTheCall = firstFrame.includes("eval at") || firstFrame.includes("new Function");
   if (isFromTheCall && ["TypeError", "ReferenceError", "SyntaxError"].includes(type)) return UNUSABLE;
   const isOutOfStack = type === "RangeError" && String(error.message).includes("call stack");
-  return { ending: "raises", type: isOutOfStack ? "RecursionError" : type, text: `${type}: ${error?.message ?? error}`.slice(0, LONGEST_TEXT) };
+  const text = `${type}: ${error?.message ?? error}`.slice(0, LONGEST_TEXT);
+  const view = { of_call: ofCall, equals: JSON.stringify(isData(error) && typeof error === "object" ? "[object Object]" : String(error)) };
+  return { ending: "raises", type: isOutOfStack ? "RecursionError" : type, text, view };
 }
 
 /**
@@ -109,7 +133,7 @@ async function settled(promise, limit) {
   /** @type {any} */
   let timer;
   const timeUp = new Promise((resolve) => (timer = setTimeout(resolve, limit, HANGS)));
-  const result = await Promise.race([promise.then((value) => returned(value, true)).catch(raised), timeUp]);
+  const result = await Promise.race([promise.then((value) => returned(value, true)).catch((error) => raised(error, "await {}")), timeUp]);
   clearTimeout(timer);
   return result;
 }

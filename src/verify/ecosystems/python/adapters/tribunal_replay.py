@@ -114,17 +114,24 @@ def imported(module: str, member: str | None, local: str, found_in: str | None) 
 def result_of(call: Any, wants_view: bool) -> dict[str, Any]:
     names = [imported(**entry) for entry in call["imports"]]
     scope: dict[str, Any] = {"__name__": "__main__", **dict(name for name in names if name is not None)}
+    # How a test gets as far as this does before anything is raised.
+    of_call = "{}"
     try:
         for definition in call["definitions"]:
             exec(compiled(definition), scope)  # noqa: S102
         for statement in call["statements"]:
             exec(compile(statement, CALL_FILE, "exec"), scope)  # noqa: S102
         value = eval(compile(call["expression"], CALL_FILE, "eval"), scope)
-        is_awaited = inspect.iscoroutine(value)
-        if is_awaited:
+        if inspect.iscoroutine(value):
+            of_call = "asyncio.run({})"
             value = importlib.import_module("asyncio").run(value)
+        awaited = of_call
+        if isinstance(value, Iterator):
+            of_call = f"list({of_call})"
         text = show(value)
-        view = view_of(value, text) if wants_view and not is_awaited else None
+        view = view_of(value, text) if wants_view else None
+        if view is not None:
+            view["of_call"] = view["of_call"].format(awaited)
         return {"ending": "returns", "type": type(value).__name__, "text": text[:LONGEST_TEXT], "view": view}
     except (Exception, SystemExit) as error:  # noqa: BLE001
         kind = type(error)
@@ -137,7 +144,9 @@ def result_of(call: Any, wants_view: bool) -> dict[str, Any]:
             return {"ending": "unusable", "type": "", "text": ""}
         message = ADDRESS.sub("0x", str(error))[:LONGEST_TEXT]
         module = None if kind.__module__ == "builtins" else kind.__module__
-        return {"ending": "raises", "type": kind.__name__, "text": f"{kind.__name__}: {message}".rstrip(": "), "module": module}
+        text = f"{kind.__name__}: {message}" if message else kind.__name__
+        view = {"of_call": of_call, "equals": repr(message)}
+        return {"ending": "raises", "type": kind.__name__, "text": text, "module": module, "view": view}
 
 
 def report(output: int, index: int, result: dict[str, Any]) -> None:
