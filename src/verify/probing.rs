@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::context::{RunContext, Step};
 use super::file_tree::FileTree;
-use super::project::Suite;
 use super::report::{Report, TestId};
+use super::suite::Suite;
 use super::workspace::Workspace;
 use crate::domain::claim::ProofFile;
 use crate::domain::path::RepoPath;
@@ -207,7 +207,7 @@ pub struct CallBatch<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum CallEnding {
     Returns,
     Raises,
     Hangs,
@@ -217,7 +217,7 @@ pub enum Ending {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallResult {
-    pub ending: Ending,
+    pub ending: CallEnding,
     /// The type of the value or the exception.
     #[serde(rename = "type")]
     pub type_name: String,

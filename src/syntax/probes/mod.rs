@@ -8,6 +8,7 @@ mod dialect;
 mod insertion;
 mod mutations;
 mod sites;
+mod spelling;
 
 pub use self::dialect::Dialect;
 pub use self::insertion::{Insertion, insert};

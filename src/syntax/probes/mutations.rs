@@ -124,7 +124,7 @@ impl Mutation {
 }
 
 /// One edit within `node`, before it is known whether a switch can hold it.
-struct Edit<'tree> {
+struct Candidate<'tree> {
     node: Node<'tree>,
     replaced: Range<usize>,
     replacement: String,
@@ -222,8 +222,8 @@ impl<'a> Generator<'a> {
             && !self.text(body).contains("throw")
     }
 
-    fn edits<'tree>(&self, node: Node<'tree>) -> Vec<Edit<'tree>> {
-        let whole = |replacement: &str, kind| Edit {
+    fn edits<'tree>(&self, node: Node<'tree>) -> Vec<Candidate<'tree>> {
+        let whole = |replacement: &str, kind| Candidate {
             node,
             replaced: node.byte_range(),
             replacement: replacement.into(),
@@ -271,7 +271,7 @@ impl<'a> Generator<'a> {
         }
     }
 
-    fn operator_edits<'tree>(&self, node: Node<'tree>) -> Vec<Edit<'tree>> {
+    fn operator_edits<'tree>(&self, node: Node<'tree>) -> Vec<Candidate<'tree>> {
         let parts: Vec<Node<'tree>> = node
             .children(&mut node.walk())
             .filter(|part| !part.is_extra())
@@ -279,7 +279,7 @@ impl<'a> Generator<'a> {
         let mut edits = Vec::new();
         for window in parts.windows(3).step_by(2) {
             let (left, operator, right) = (window[0], window[1], window[2]);
-            let edit = |replaced, replacement: &str, kind| Edit {
+            let edit = |replaced, replacement: &str, kind| Candidate {
                 node,
                 replaced,
                 replacement: replacement.into(),
@@ -338,7 +338,7 @@ impl<'a> Generator<'a> {
         .contains(&body.to_owned())
     }
 
-    fn condition_edits<'tree>(&self, conditional: Node<'tree>) -> Vec<Edit<'tree>> {
+    fn condition_edits<'tree>(&self, conditional: Node<'tree>) -> Vec<Candidate<'tree>> {
         let Some(mut condition) = conditional.child_by_field_name("condition") else {
             return Vec::new();
         };
@@ -361,7 +361,7 @@ impl<'a> Generator<'a> {
         if binds_a_name {
             return Vec::new();
         }
-        let fixed = |value| Edit {
+        let fixed = |value| Candidate {
             node: condition,
             replaced: condition.byte_range(),
             replacement: self.boolean(value).into(),
@@ -408,7 +408,7 @@ impl<'a> Generator<'a> {
         has_effect && is_own_site && indentation_before(self.source, node.start_byte()).is_some()
     }
 
-    fn with_switch(&self, edit: Edit<'_>, function: Option<usize>) -> Option<Mutation> {
+    fn with_switch(&self, edit: Candidate<'_>, function: Option<usize>) -> Option<Mutation> {
         let is_boolean = matches!(
             edit.kind,
             MutationKind::Boundary | MutationKind::Condition | MutationKind::Negation

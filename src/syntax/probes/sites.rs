@@ -57,7 +57,7 @@ const COMPILE_TIME_CODE: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Placement {
+pub enum ProbePlacement {
     /// Before a statement, in a list of them.
     Statement,
     /// With its code in a new block.
@@ -68,7 +68,7 @@ pub enum Placement {
 #[derive(Clone, Debug)]
 pub struct Site {
     pub code: Range<usize>,
-    pub placement: Placement,
+    pub placement: ProbePlacement,
     /// The outermost function around it, as an index of [`SiteMap::functions`].
     pub function: Option<usize>,
 }
@@ -250,7 +250,7 @@ fn can_be_measured(dialect: Dialect, node: Node<'_>, parent: Node<'_>, source: &
     }
 }
 
-fn placement_of(dialect: Dialect, node: Node<'_>, parent: Node<'_>) -> Option<Placement> {
+fn placement_of(dialect: Dialect, node: Node<'_>, parent: Node<'_>) -> Option<ProbePlacement> {
     let (kind, parent_kind) = (node.kind(), parent.kind());
     let is_field = |name: &str| parent.child_by_field_name(name) == Some(node);
     let is_block = STATEMENT_LISTS.contains(&kind);
@@ -270,7 +270,7 @@ fn placement_of(dialect: Dialect, node: Node<'_>, parent: Node<'_>) -> Option<Pl
         _ => false,
     };
     if is_branch_of_expression {
-        return Some(Placement::Expression);
+        return Some(ProbePlacement::Expression);
     }
     let is_statement = match dialect {
         Dialect::Python => !matches!(kind, "case_clause" | "module"),
@@ -303,9 +303,9 @@ fn placement_of(dialect: Dialect, node: Node<'_>, parent: Node<'_>) -> Option<Pl
         Dialect::Go => parent_kind == "if_statement" && is_field("alternative") && !is_block,
     };
     if is_in_list && is_statement {
-        Some(Placement::Statement)
+        Some(ProbePlacement::Statement)
     } else {
-        is_bare_branch.then_some(Placement::InBraces)
+        is_bare_branch.then_some(ProbePlacement::InBraces)
     }
 }
 

@@ -6,17 +6,16 @@ use std::time::Instant;
 use super::changed_code::{ChangedCode, Hunk};
 use crate::domain::observations::Cause;
 use crate::domain::role::is_code;
-use crate::domain::run::{TestClass, TestStatus};
+use crate::domain::run::{Run, TestClass, TestStatus};
 use crate::error::Result;
 use crate::verify::execute::TestedSide;
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::{Report, TestId};
-use crate::verify::runs::SuiteComparison;
 use crate::verify::verifier::{Verifier, rerun_time_limit};
 
 /// What reverting some hunks does to one symptom.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum RevertEffect {
     Cured,
     Unchanged,
     /// As when the code no longer builds. The cause may still be among those hunks.
@@ -24,7 +23,7 @@ pub enum Effect {
 }
 
 /// Gives the effect of reverting some hunks on some symptoms, or `None` once there is no more time.
-type Revert<'a> = dyn FnMut(&[Hunk], &[usize]) -> Result<Option<Vec<Effect>>> + 'a;
+type Revert<'a> = dyn FnMut(&[Hunk], &[usize]) -> Result<Option<Vec<RevertEffect>>> + 'a;
 
 /// The hunk that explains each of `symptoms` by itself, where one does.
 pub fn find_causes(
@@ -47,8 +46,8 @@ pub fn find_causes(
         let mut affected = Vec::new();
         for (symptom, effect) in symptoms.into_iter().zip(effects) {
             match (effect, hunks) {
-                (Effect::Cured, [hunk]) => causes.extend([(symptom, *hunk)]),
-                (Effect::Unchanged, _) | (_, [_]) => {}
+                (RevertEffect::Cured, [hunk]) => causes.extend([(symptom, *hunk)]),
+                (RevertEffect::Unchanged, _) | (_, [_]) => {}
                 _ => affected.push(symptom),
             }
         }
@@ -67,11 +66,10 @@ pub fn blame_regressions(
     verifier: &Verifier<'_>,
     project: &dyn Project,
     suite: &Suite,
-    comparison: &SuiteComparison,
+    (run, head): (&Run, &Report),
     deadline: Instant,
     announce: &mut dyn FnMut() -> Result<()>,
 ) -> Result<Vec<Cause>> {
-    let SuiteComparison { run, head, .. } = comparison;
     let names: BTreeSet<&str> = run
         .tests
         .iter()
@@ -151,7 +149,7 @@ impl RevertedRun<'_> {
         code: &ChangedCode,
         hunks: &[Hunk],
         failing: &[&TestId],
-    ) -> Result<Option<Vec<Effect>>> {
+    ) -> Result<Option<Vec<RevertEffect>>> {
         let Self {
             verifier,
             project,
@@ -197,20 +195,20 @@ impl RevertedRun<'_> {
     }
 }
 
-fn effect_on(id: &TestId, head: &Report, reverted: &Report) -> Effect {
+fn effect_on(id: &TestId, head: &Report, reverted: &Report) -> RevertEffect {
     let on_head = &head.cases[id];
     // Line numbers shift when a hunk is reverted.
     let wording = |detail: &str| detail.replace(|c: char| c.is_ascii_digit(), "");
     match reverted.case(id) {
-        Some(case) if case.status == TestStatus::Pass => Effect::Cured,
-        None if on_head.status == TestStatus::Broken && reverted.ran() => Effect::Cured,
+        Some(case) if case.status == TestStatus::Pass => RevertEffect::Cured,
+        None if on_head.status == TestStatus::Broken && reverted.ran() => RevertEffect::Cured,
         Some(case)
             if case.status == TestStatus::Fail
                 && wording(&case.detail) == wording(&on_head.detail) =>
         {
-            Effect::Unchanged
+            RevertEffect::Unchanged
         }
-        _ => Effect::Other,
+        _ => RevertEffect::Other,
     }
 }
 
@@ -236,9 +234,9 @@ mod tests {
                     reverted.contains(&needed),
                     reverted.contains(&truth[symptom]),
                 ) {
-                    (true, _) => Effect::Other,
-                    (false, true) => Effect::Cured,
-                    (false, false) => Effect::Unchanged,
+                    (true, _) => RevertEffect::Other,
+                    (false, true) => RevertEffect::Cured,
+                    (false, false) => RevertEffect::Unchanged,
                 };
                 Ok(Some(symptoms.iter().map(effect).collect()))
             });

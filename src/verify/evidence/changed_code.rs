@@ -11,10 +11,10 @@ use crate::domain::path::RepoPath;
 use crate::error::Result;
 use crate::git::FileEdits;
 use crate::verify::file_tree::FileTree;
-use crate::verify::runs::TestSplit;
+use crate::verify::test_split::TestSplit;
 use crate::verify::verifier::Verifier;
 
-pub struct ChangedFile {
+pub struct ProductFile {
     pub change: FileChange,
     /// From the tested base to the tested head.
     pub diff: FileDiff,
@@ -32,10 +32,10 @@ pub struct Hunk {
 }
 
 pub struct ChangedCode {
-    pub files: Vec<ChangedFile>,
+    pub files: Vec<ProductFile>,
 }
 
-impl ChangedFile {
+impl ProductFile {
     pub fn path(&self) -> &RepoPath {
         &self.change.path
     }
@@ -103,7 +103,7 @@ impl ChangedCode {
                     ..change.clone()
                 })?);
             }
-            files.push(ChangedFile {
+            files.push(ProductFile {
                 change: change.clone(),
                 diff: verifier.repo.diff(change)?,
                 to_own_head,
@@ -144,7 +144,7 @@ impl ChangedCode {
         }
         let mut edits = FileEdits::new();
         for (index, reverted) in by_file {
-            let ChangedFile { change, diff, .. } = &self.files[index];
+            let ProductFile { change, diff, .. } = &self.files[index];
             let content = change
                 .old
                 .map(|old| (old.mode, revert_edits(diff, &reverted).into_bytes()));

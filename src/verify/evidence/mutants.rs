@@ -26,7 +26,7 @@ const EXTRA_SECONDS: u64 = 2;
 const LEAST_SHARE_OF_SUITE: f64 = 0.25;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Verdict {
+enum MutantVerdict {
     /// It has not met the whole suite yet. `met_its_tests` says that it survived every test that reaches it.
     Waiting {
         met_its_tests: bool,
@@ -47,7 +47,7 @@ enum Verdict {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Verdicts {
-    by_id: BTreeMap<usize, Verdict>,
+    by_id: BTreeMap<usize, MutantVerdict>,
 }
 
 pub struct MutantRun<'a> {
@@ -75,7 +75,9 @@ impl Verdicts {
         ids.iter().any(|id| {
             !matches!(
                 self.by_id.get(id),
-                Some(Verdict::Caught { .. } | Verdict::Survives | Verdict::Unknown)
+                Some(
+                    MutantVerdict::Caught { .. } | MutantVerdict::Survives | MutantVerdict::Unknown
+                )
             )
         })
     }
@@ -94,7 +96,7 @@ impl MutantRun<'_> {
         self.try_own_tests(context, ids, false, verdicts)?;
         self.try_without_mutants(context, verdicts)?;
         let mut waiting = ids.to_vec();
-        waiting.retain(|id| matches!(verdicts.by_id.get(id), Some(Verdict::Waiting { .. })));
+        waiting.retain(|id| matches!(verdicts.by_id.get(id), Some(MutantVerdict::Waiting { .. })));
         self.try_whole_suite(context, &waiting, verdicts)
     }
 
@@ -163,7 +165,7 @@ impl MutantRun<'_> {
             } else if !only_related {
                 verdicts.by_id.insert(
                     id,
-                    Verdict::Waiting {
+                    MutantVerdict::Waiting {
                         met_its_tests: false,
                     },
                 );
@@ -182,10 +184,10 @@ impl MutantRun<'_> {
             let id = mutant.expect("each of these trials has a mutant");
             let verdict = match end {
                 TrialEnd::Passed if only_related => continue,
-                TrialEnd::Passed => Verdict::Waiting {
+                TrialEnd::Passed => MutantVerdict::Waiting {
                     met_its_tests: *is_finished && !hits.has_unknown_test(id),
                 },
-                TrialEnd::TimedOut => Verdict::Suspected {
+                TrialEnd::TimedOut => MutantVerdict::Suspected {
                     tests,
                     by: Some("a time limit".into()),
                     limit_seconds,
@@ -194,7 +196,7 @@ impl MutantRun<'_> {
                     if let Some(test) = tests.iter().find(|test| Some(&test.name) == by.as_ref()) {
                         tests = vec![test.clone()];
                     }
-                    Verdict::Suspected {
+                    MutantVerdict::Suspected {
                         tests,
                         by,
                         limit_seconds,
@@ -214,7 +216,7 @@ impl MutantRun<'_> {
     ) -> Result<()> {
         let mut limits: BTreeMap<Vec<TestRef>, u64> = BTreeMap::new();
         for verdict in verdicts.by_id.values() {
-            if let Verdict::Suspected {
+            if let MutantVerdict::Suspected {
                 tests,
                 limit_seconds,
                 ..
@@ -245,11 +247,11 @@ impl MutantRun<'_> {
         };
         let ends: HashMap<&Vec<TestRef>, TrialEnd> = limits.keys().zip(ends).collect();
         for verdict in verdicts.by_id.values_mut() {
-            if let Verdict::Suspected { tests, by, .. } = verdict {
+            if let MutantVerdict::Suspected { tests, by, .. } = verdict {
                 match ends.get(tests) {
-                    Some(TrialEnd::Passed) => *verdict = Verdict::Caught { by: by.take() },
+                    Some(TrialEnd::Passed) => *verdict = MutantVerdict::Caught { by: by.take() },
                     Some(_) => {
-                        *verdict = Verdict::Waiting {
+                        *verdict = MutantVerdict::Waiting {
                             met_its_tests: false,
                         }
                     }
@@ -261,7 +263,7 @@ impl MutantRun<'_> {
     }
 
     /// A mutant does not count as surviving if a test that the probes disturb may be the one to notice it.
-    fn verdict_if_unnoticed(&self, id: usize) -> Verdict {
+    fn verdict_if_unnoticed(&self, id: usize) -> MutantVerdict {
         let Measurement {
             hits, disturbed, ..
         } = self.measurement;
@@ -273,9 +275,9 @@ impl MutantRun<'_> {
         let may_be_noticed = hits.tests_of(id).any(is_disturbed)
             || (hits.has_unknown_test(id) && !disturbed.is_empty());
         if may_be_noticed {
-            Verdict::Unknown
+            MutantVerdict::Unknown
         } else {
-            Verdict::Survives
+            MutantVerdict::Survives
         }
     }
 
@@ -303,7 +305,7 @@ impl MutantRun<'_> {
                 // No more can be learned, so the tests that reach a mutant have the last word.
                 for (id, verdict) in &mut verdicts.by_id {
                     if *verdict
-                        == (Verdict::Waiting {
+                        == (MutantVerdict::Waiting {
                             met_its_tests: true,
                         })
                     {
@@ -323,11 +325,11 @@ impl MutantRun<'_> {
                     .by_id
                     .extend(group.iter().map(|id| (*id, self.verdict_if_unnoticed(*id)))),
                 (Some(TrialEnd::Failed(by)), [id]) => {
-                    verdicts.by_id.extend([(*id, Verdict::Caught { by })])
+                    verdicts.by_id.extend([(*id, MutantVerdict::Caught { by })])
                 }
                 (Some(TrialEnd::TimedOut), [id]) => verdicts.by_id.extend([(
                     *id,
-                    Verdict::Caught {
+                    MutantVerdict::Caught {
                         by: Some("a time limit".into()),
                     },
                 )]),
@@ -336,7 +338,7 @@ impl MutantRun<'_> {
                 }
                 (None, _) => verdicts
                     .by_id
-                    .extend(group.iter().map(|id| (*id, Verdict::Unknown))),
+                    .extend(group.iter().map(|id| (*id, MutantVerdict::Unknown))),
             }
         }
         Ok(())
@@ -354,8 +356,8 @@ pub fn conclude(
         let file = &probed.code.files[planned.changed_file];
         let (text, line) = (&file.diff.new, planned.mutation.line);
         let (outcome, caught_by) = match verdicts.by_id.get(&id) {
-            Some(Verdict::Survives) => (MutantOutcome::NotCaught, None),
-            Some(Verdict::Caught { by }) => (MutantOutcome::Caught, by.clone()),
+            Some(MutantVerdict::Survives) => (MutantOutcome::NotCaught, None),
+            Some(MutantVerdict::Caught { by }) => (MutantOutcome::Caught, by.clone()),
             _ => (MutantOutcome::Inconclusive, None),
         };
         let mutated = planned.mutation.applied_to(

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::changed_code::{ChangedCode, ChangedFile, Hunk};
+use super::changed_code::{ChangedCode, Hunk, ProductFile};
 use crate::domain::lines::Lines;
 use crate::domain::path::RepoPath;
 use crate::domain::role::is_outside_product;
@@ -173,7 +173,7 @@ impl<'a> ProbedCode<'a> {
         (self.probes.len()..).zip(&self.mutants)
     }
 
-    pub fn changed_files(&self) -> impl Iterator<Item = (usize, &'a ChangedFile)> {
+    pub fn changed_files(&self) -> impl Iterator<Item = (usize, &'a ProductFile)> {
         self.files
             .iter()
             .map(|file| (file.changed, &self.code.files[file.changed]))
@@ -293,7 +293,7 @@ impl<'a> ProbedCode<'a> {
 
 /// For each function, the edits in it, and the edits of the file's constants that it names.
 fn edits_that_bear_on_functions(
-    changed: &ChangedFile,
+    changed: &ProductFile,
     language: Language,
     sites: &SiteMap,
 ) -> BTreeMap<usize, Vec<usize>> {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::reverted::{changed_tests, reverted_fix};
+use super::reverted::best_reverted_run;
+use super::suite::SLOW_SUITE_MS;
 use super::suite::{SuiteComparison, compare_suite};
-use super::test_split::TestSplit;
 use crate::config::file::TestScope;
 use crate::domain::diff::FileMode;
 use crate::domain::path::RepoPath;
@@ -19,12 +19,11 @@ use crate::verify::file_tree::FileTree;
 use crate::verify::options::KindSet;
 use crate::verify::plan::{projects_to_test, related_tests};
 use crate::verify::project::{Project, Suite};
+use crate::verify::test_split::TestSplit;
 use crate::verify::verifier::Verifier;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// A suite that takes longer than this runs its related tests first.
-const SLOW_SUITE_MS: u64 = 15_000;
 /// Until a suite has been timed, it counts as slow with this many test files.
 const MANY_TEST_FILES: usize = 20;
 /// Optional code can be for debugging, or wait for a server. Its suite gets this many times as long as the main one
@@ -120,52 +119,6 @@ pub fn verify_change(
     })
 }
 
-/// Tries the fix under each suite that runs tests, until one catches it.
-fn best_reverted_run(
-    verifier: &Verifier<'_>,
-    project: &dyn Project,
-    split: &TestSplit,
-    candidates: &[(&Suite, &SuiteComparison)],
-) -> Result<Option<Run>> {
-    let tests = changed_tests(split, project);
-    let mut best: Option<Run> = None;
-    for (suite, whole) in candidates
-        .iter()
-        .filter(|(suite, _)| suite.kind == RunKind::Tests && !suite.is_build_only())
-    {
-        if tests.is_empty()
-            || best
-                .as_ref()
-                .is_some_and(|run| run.outcome == Outcome::Caught)
-        {
-            break;
-        }
-        let can_narrow = whole.head.duration_ms > SLOW_SUITE_MS
-            && tests.iter().all(|path| project.is_test_file(path));
-        let run = if can_narrow {
-            // The same tests must pass by themselves on the head, or their failure would prove nothing.
-            let related = suite.restricted_to(related_tests(
-                project,
-                &verifier.head,
-                &verifier.changed_paths(),
-            )?);
-            reverted_fix(
-                verifier,
-                project,
-                &related,
-                split,
-                &compare_suite(verifier, project, &related, None)?,
-            )?
-        } else {
-            reverted_fix(verifier, project, suite, split, whole)?
-        };
-        if best.is_none() || run.outcome != Outcome::Inconclusive {
-            best = Some(run);
-        }
-    }
-    Ok(best)
-}
-
 fn count_test_files(project: &dyn Project, files: &FileTree) -> usize {
     files
         .paths_in(project.root())
@@ -191,7 +144,7 @@ fn code_to_exercise(verifier: &Verifier<'_>) -> BTreeSet<RepoPath> {
     paths
 }
 
-enum Choice {
+enum TestChoice {
     /// Says which of the suite's tests are to run.
     Selection(String),
     /// The related tests have given the suite's result.
@@ -226,8 +179,8 @@ impl Results<'_, '_> {
             return Ok(None);
         }
         let selection = match self.choose_tests(project, &mut suite)? {
-            Choice::Selection(selection) => selection,
-            Choice::Finished(run) => {
+            TestChoice::Selection(selection) => selection,
+            TestChoice::Finished(run) => {
                 self.unexercised.clear();
                 self.runs.push(*run);
                 return Ok(None);
@@ -291,14 +244,14 @@ impl Results<'_, '_> {
     }
 
     /// Says which tests a suite runs. A slow one first publishes the result of its related tests.
-    fn choose_tests(&mut self, project: &dyn Project, suite: &mut Suite) -> Result<Choice> {
+    fn choose_tests(&mut self, project: &dyn Project, suite: &mut Suite) -> Result<TestChoice> {
         let verifier = self.verifier;
         let whole = match suite.members.as_slice() {
             [] => "the whole suite".to_owned(),
             members => format!("the packages that it can reach ({})", some_of(members)),
         };
         if suite.kind != RunKind::Tests {
-            return Ok(Choice::Selection(whole));
+            return Ok(TestChoice::Selection(whole));
         }
         let stops_at_related =
             verifier.rules.test_scope == TestScope::Related && !verifier.options.every_project;
@@ -306,7 +259,7 @@ impl Results<'_, '_> {
             && !verifier.options.is_before_push
             && self.will_be_slow(project, suite)?;
         if !stops_at_related && !wants_early_result {
-            return Ok(Choice::Selection(whole));
+            return Ok(TestChoice::Selection(whole));
         }
         let related = related_tests(project, &verifier.head, &verifier.changed_paths())?;
         let subset = format!(
@@ -314,11 +267,11 @@ impl Results<'_, '_> {
             count(related.len(), "test file")
         );
         if related.is_empty() {
-            return Ok(Choice::Selection(whole));
+            return Ok(TestChoice::Selection(whole));
         }
         if stops_at_related {
             suite.only = related;
-            return Ok(Choice::Selection(format!(
+            return Ok(TestChoice::Selection(format!(
                 "{subset}, as the settings choose"
             )));
         }
@@ -334,7 +287,7 @@ impl Results<'_, '_> {
             } = comparison;
             if early.outcome == Outcome::Regression && head.hit_limit {
                 // The whole suite would only wait for the same limit again.
-                return Ok(Choice::Finished(Box::new(early)));
+                return Ok(TestChoice::Finished(Box::new(early)));
             }
             early.summary = format!(
                 "{} in the related tests; the whole suite has not run yet",
@@ -348,7 +301,7 @@ impl Results<'_, '_> {
                 (self.publish)(&early)?;
             }
         }
-        Ok(Choice::Selection(whole))
+        Ok(TestChoice::Selection(whole))
     }
 
     /// Finds the hunks that cause a suite's regressions. The regressions are published first, since that takes a while.
@@ -377,7 +330,7 @@ impl Results<'_, '_> {
             self.verifier,
             project,
             suite,
-            comparison,
+            (&comparison.run, &comparison.head),
             deadline,
             announce,
         );

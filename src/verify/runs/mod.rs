@@ -6,9 +6,6 @@ mod proof;
 mod reverted;
 mod silenced;
 mod suite;
-mod test_split;
 
 pub use self::change::verify_change;
 pub use self::proof::{Proof, ProofSubject, proof_place, prove};
-pub use self::suite::SuiteComparison;
-pub use self::test_split::TestSplit;

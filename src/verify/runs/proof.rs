@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::test_split::{TestSplit, content_of};
 use crate::domain::claim::ProofFile;
 use crate::domain::diff::FileMode;
 use crate::domain::ids::FindingId;
@@ -18,6 +17,7 @@ use crate::verify::judge::{Control, ProofVerdict, compare, excerpt, judge_proof}
 use crate::verify::plan::{detected_projects, holders, projects_to_test};
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
+use crate::verify::test_split::{TestSplit, content_of};
 use crate::verify::verifier::{Verifier, record_reports};
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

@@ -1,7 +1,7 @@
 //! The change's tests, with its product code put back as the base has it.
 
 use super::suite::SuiteComparison;
-use super::test_split::TestSplit;
+use super::suite::{SLOW_SUITE_MS, compare_suite};
 use crate::domain::path::{RepoPath, below};
 use crate::domain::role::{FileRole, is_snapshot};
 use crate::domain::run::{Outcome, Run, RunKind, TestStatus};
@@ -10,12 +10,14 @@ use crate::error::Result;
 use crate::syntax::test_names::declared_tests;
 use crate::verify::execute::TestedSide;
 use crate::verify::judge::judge_reverted;
+use crate::verify::plan::related_tests;
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::{Report, TestCase};
+use crate::verify::test_split::TestSplit;
 use crate::verify::verifier::{Verifier, record_reports, rerun_time_limit};
 
 /// The changed tests that `project` has, if the change edits product code too.
-pub fn changed_tests(split: &TestSplit, project: &dyn Project) -> Vec<RepoPath> {
+fn changed_tests(split: &TestSplit, project: &dyn Project) -> Vec<RepoPath> {
     if !split
         .product
         .iter()
@@ -30,7 +32,7 @@ pub fn changed_tests(split: &TestSplit, project: &dyn Project) -> Vec<RepoPath> 
 }
 
 /// `tested` is the same suite's comparison of the base and the head.
-pub fn reverted_fix(
+fn reverted_fix(
     verifier: &Verifier<'_>,
     project: &dyn Project,
     suite: &Suite,
@@ -119,4 +121,50 @@ fn names_test(report: &Report, name: &str) -> bool {
         .cases
         .keys()
         .any(|id| id.function.split("::").any(|part| part == name))
+}
+
+/// Tries the fix under each suite that runs tests, until one catches it.
+pub fn best_reverted_run(
+    verifier: &Verifier<'_>,
+    project: &dyn Project,
+    split: &TestSplit,
+    candidates: &[(&Suite, &SuiteComparison)],
+) -> Result<Option<Run>> {
+    let tests = changed_tests(split, project);
+    let mut best: Option<Run> = None;
+    for (suite, whole) in candidates
+        .iter()
+        .filter(|(suite, _)| suite.kind == RunKind::Tests && !suite.is_build_only())
+    {
+        if tests.is_empty()
+            || best
+                .as_ref()
+                .is_some_and(|run| run.outcome == Outcome::Caught)
+        {
+            break;
+        }
+        let can_narrow = whole.head.duration_ms > SLOW_SUITE_MS
+            && tests.iter().all(|path| project.is_test_file(path));
+        let run = if can_narrow {
+            // The same tests must pass by themselves on the head, or their failure would prove nothing.
+            let related = suite.restricted_to(related_tests(
+                project,
+                &verifier.head,
+                &verifier.changed_paths(),
+            )?);
+            reverted_fix(
+                verifier,
+                project,
+                &related,
+                split,
+                &compare_suite(verifier, project, &related, None)?,
+            )?
+        } else {
+            reverted_fix(verifier, project, suite, split, whole)?
+        };
+        if best.is_none() || run.outcome != Outcome::Inconclusive {
+            best = Some(run);
+        }
+    }
+    Ok(best)
 }

@@ -4,7 +4,6 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::test_split::{TestSplit, content_of, with_tests_of};
 use crate::domain::path::RepoPath;
 use crate::domain::role::{FileRole, is_snapshot, is_test_settings};
 use crate::domain::run::{NotRun, TestClass, TestStatus};
@@ -15,6 +14,7 @@ use crate::verify::execute::TestedSide;
 use crate::verify::judge::Compared;
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::{FailureKind, Report};
+use crate::verify::test_split::{TestSplit, content_of, with_tests_of};
 use crate::verify::verifier::Verifier;
 
 /// Returns the doubt, if there is one, and the report that raised it.

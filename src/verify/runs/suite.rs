@@ -10,6 +10,9 @@ use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::verifier::{Verifier, record_reports};
 
+/// A suite that takes longer than this runs its related tests first.
+pub const SLOW_SUITE_MS: u64 = 15_000;
+
 pub struct SuiteComparison {
     pub run: Run,
     pub base: Report,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::package::{MANIFEST, NodeRunner, Package};
-use super::project::{NodeProject, Start};
+use super::project::{NodeProject, TestStarter};
 use super::run::run_script_file;
 use super::test_source::TestSource;
 use super::tracking::with_tracked_calls;
@@ -47,7 +47,7 @@ impl NodeProject {
         has_worked: impl Fn(&RunContext<'_>, &Report) -> bool,
     ) -> Result<Report> {
         if !self.needs_its_script.load(Ordering::Relaxed) {
-            let report = self.run_packages(context, suite, Start::Runner)?;
+            let report = self.run_packages(context, suite, TestStarter::Runner)?;
             if report.hit_limit || has_worked(context, &report) {
                 return Ok(report);
             }

@@ -75,7 +75,7 @@ pub(super) struct NodeProject {
 
 /// How a package's tests are started.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Start {
+pub(super) enum TestStarter {
     Script,
     /// With none of the script's other steps and options.
     Runner,
@@ -103,7 +103,7 @@ impl NodeProject {
         &self,
         context: &mut RunContext<'_>,
         suite: &Suite,
-        start: Start,
+        start: TestStarter,
     ) -> Result<Report> {
         let files = context.files();
         let mut packages = self.members(files)?;
@@ -133,8 +133,8 @@ impl NodeProject {
                     only: &only,
                 };
                 report.absorb(match start {
-                    Start::Script => tests.run(context)?,
-                    Start::Runner => tests.run_directly(context)?,
+                    TestStarter::Script => tests.run(context)?,
+                    TestStarter::Runner => tests.run_directly(context)?,
                 });
             }
         }
@@ -257,14 +257,14 @@ impl Project for NodeProject {
     fn run(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report> {
         let root = Package::read(context.files(), &self.root)?;
         run_lifecycle_scripts(context, &root)?;
-        let mut report = self.run_packages(context, suite, Start::Script)?;
+        let mut report = self.run_packages(context, suite, TestStarter::Script)?;
         // CI often builds before it tests. That is only worth its time where some test cannot load without it.
         let may_need_build = report.has_status(TestStatus::Broken)
             || (report.has_failures() && !report.has_status(TestStatus::Pass));
         if may_need_build && root.script("build").is_some() && !report.hit_limit {
             match build(context, &root)? {
                 Some(failure) => report.absorb(failure),
-                None => report = self.run_packages(context, suite, Start::Script)?,
+                None => report = self.run_packages(context, suite, TestStarter::Script)?,
             }
         }
         if suite.only.is_empty() {

@@ -5,7 +5,7 @@ use relative_path::RelativePath;
 use super::package::NodeRunner;
 use crate::domain::path::folder_of;
 use crate::domain::pattern::pattern;
-use crate::verify::probing::{Call, CallResult, Ending, Import};
+use crate::verify::probing::{Call, CallEnding, CallResult, Import};
 
 /// In milliseconds. Tribunal's own limits end a replay long before this.
 const NO_TIME_LIMIT: u32 = 600_000;
@@ -140,14 +140,14 @@ impl<'a> TestSource<'a> {
             _ if has_own_assertions => format!("t.deepEqual({actual}, {expected})"),
             _ => format!("assert.deepStrictEqual({actual}, {expected})"),
         };
-        let assertion = if base.ending == Ending::Returns {
+        let assertion = if base.ending == CallEnding::Returns {
             assert_equal(&actual)
         } else {
             let body = format!(
                 "{}    {actual};\n",
                 textwrap::indent(&std::mem::take(&mut statements), "  ")
             );
-            if head.ending == Ending::Raises || actual.contains("await ") {
+            if head.ending == CallEnding::Raises || actual.contains("await ") {
                 let catch = "catch (error) {\n    thrown = String(error);\n  }";
                 format!(
                     "let thrown;\n  try {{\n{body}  }} {catch}\n  {}",

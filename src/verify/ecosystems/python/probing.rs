@@ -16,8 +16,8 @@ use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::formats::events::{ADAPTERS_FOLDER, install_adapters};
 use crate::verify::probing::{
-    Call, CallBatch, CallResult, Ending, Import, PROBES_FOLDER, Probing, Replaying, TestRef, Trial,
-    TrialEnd, switch_mutants_on, take_files, write_json,
+    Call, CallBatch, CallEnding, CallResult, Import, PROBES_FOLDER, Probing, Replaying, TestRef,
+    Trial, TrialEnd, switch_mutants_on, take_files, write_json,
 };
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
@@ -172,7 +172,7 @@ impl Replaying for PythonProject {
             "True" | "False" | "None" => format!("assert ({actual}) is {expected}"),
             _ => format!("assert {actual} == {expected}"),
         };
-        if base.ending == Ending::Returns {
+        if base.ending == CallEnding::Returns {
             if expected == base.text && may_compare_equal(&base.text, &head.text) {
                 (actual, expected) = (format!("repr({actual})"), json!(expected).to_string());
             }
@@ -184,7 +184,7 @@ impl Replaying for PythonProject {
             } else {
                 ("pytest.raises", "caught.value")
             };
-            let raises_on_both = head.ending == Ending::Raises;
+            let raises_on_both = head.ending == CallEnding::Raises;
             imports.extend(
                 base.module
                     .as_ref()

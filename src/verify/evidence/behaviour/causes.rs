@@ -9,7 +9,7 @@ use super::vary::tokens;
 use crate::domain::observations::DifferenceClass;
 use crate::verify::evidence::changed_code::Hunk;
 use crate::verify::evidence::probed_code::Probe;
-use crate::verify::probing::{CallResult, Ending};
+use crate::verify::probing::{CallEnding, CallResult};
 
 /// The errors that a language raises by itself on a slip. Their wording follows the code's layout.
 const INCIDENTAL_ERRORS: &[&str] = &[
@@ -46,7 +46,7 @@ pub struct Example {
 
 /// `None` if the results are alike, or cannot be compared.
 pub fn classify(base: &CallResult, head: &CallResult) -> Option<DifferenceClass> {
-    use Ending::{Hangs, Raises, Returns, Unusable};
+    use CallEnding::{Hangs, Raises, Returns, Unusable};
     let has_run_out = |result: &CallResult| {
         result.ending == Raises && RESOURCE_ERRORS.contains(&result.type_name.as_str())
     };
@@ -90,8 +90,8 @@ impl Example {
     /// Whether the head's result has more parts than the base's or fewer, or else the wording of the exception.
     pub fn shape(&self) -> String {
         match (self.base.ending, self.head.ending) {
-            (Ending::Returns, Ending::Returns) => {}
-            (_, Ending::Returns) => return wording(&self.base.text),
+            (CallEnding::Returns, CallEnding::Returns) => {}
+            (_, CallEnding::Returns) => return wording(&self.base.text),
             _ => return wording(&self.head.text),
         }
         format!(
@@ -203,7 +203,7 @@ impl Agreement {
         let kind = |result: &CallResult| {
             let keeps_type = example.base.type_name == example.head.type_name
                 && !result.type_name.starts_with("bool");
-            let is_plain_value = result.ending == Ending::Returns
+            let is_plain_value = result.ending == CallEnding::Returns
                 && (keeps_type || example.base.ending != example.head.ending);
             if is_plain_value {
                 "a value".into()

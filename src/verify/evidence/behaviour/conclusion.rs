@@ -9,7 +9,7 @@ use super::causes::merge_rows_with_the_same_results;
 use super::causes::{Example, further_examples};
 use super::causes::{Row, rank};
 use super::replay::Replayer;
-use super::search::{ROUNDS, Search, SearchState};
+use super::search::{CallSearch, ROUNDS, SearchState};
 use super::seeds::record_seeds;
 use super::vocabulary::Vocabulary;
 use crate::domain::observations::CallResults;
@@ -24,7 +24,7 @@ use crate::verify::evidence::changed_code::Hunk;
 use crate::verify::evidence::hits::Hits;
 use crate::verify::evidence::probed_code::{Probe, ProbedCode};
 use crate::verify::evidence::tested::TestedSuite;
-use crate::verify::probing::Ending;
+use crate::verify::probing::CallEnding;
 use crate::verify::verifier::{Verifier, share_of_time};
 
 /// Each stage gets this much of the time that is left when it starts.
@@ -132,7 +132,7 @@ impl SavedSearch {
             }
         };
         let vocabulary = Vocabulary::new(seeds.iter().map(|seed| &seed.script), replayer.probed);
-        let search = Search {
+        let search = CallSearch {
             replayer,
             dialect,
             seeds: &seeds,
@@ -196,8 +196,8 @@ impl SavedSearch {
             let is_on_its_line = |earlier: &Difference| {
                 earlier.anchor() == difference.anchor() && earlier.class <= DifferenceClass::Value
             };
-            let breaks_a_call = row.example.base.ending == Ending::Returns
-                && row.example.head.ending != Ending::Returns;
+            let breaks_a_call = row.example.base.ending == CallEnding::Returns
+                && row.example.head.ending != CallEnding::Returns;
             let adds_nothing = difference.class > DifferenceClass::Value
                 && !breaks_a_call
                 && differences.iter().any(is_on_its_line);
@@ -288,7 +288,7 @@ fn shown(example: &Example, dialect: Dialect) -> CallResults {
 
 /// `hunk` is the one whose reverting cures the difference, if any does.
 fn describe(
-    search: &Search<'_>,
+    search: &CallSearch<'_>,
     state: &SearchState,
     row: &Row,
     hunk: Option<Hunk>,
@@ -336,7 +336,7 @@ fn describe(
     // A test that sees the same on both sides would prove nothing.
     let test = match &example.base.view {
         Some(view)
-            if example.head.ending != Ending::Returns
+            if example.head.ending != CallEnding::Returns
                 || example.head.view.as_ref() != Some(view) =>
         {
             replaying.write_test(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::script::{Script, Step};
+use super::script::{Script, ScriptStep};
 use crate::domain::path::RepoPath;
 use crate::error::Result;
 use crate::verify::probing::take_files;
@@ -17,7 +17,7 @@ const MOST_STEPS: usize = 16;
 #[derive(Deserialize)]
 struct RecordedCall {
     #[serde(flatten)]
-    step: Step,
+    step: ScriptStep,
     test_file: String,
     /// The step that made the object whose method this is.
     target: Option<u64>,
@@ -26,14 +26,14 @@ struct RecordedCall {
 
 /// A call that a test makes.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Seed {
+pub struct SeedCall {
     pub script: Script,
     pub test_file: RepoPath,
     /// The change adds or edits that test, or its data.
     pub is_edited: bool,
 }
 
-pub fn read_seeds(workspace: &Workspace) -> Result<Vec<Seed>> {
+pub fn read_seeds(workspace: &Workspace) -> Result<Vec<SeedCall>> {
     let mut seeds = Vec::new();
     for text in take_files(workspace, "calls-")? {
         let mut log = CallLog::default();
@@ -50,7 +50,7 @@ pub fn read_seeds(workspace: &Workspace) -> Result<Vec<Seed>> {
                     .filter_map(|with_history| log.script_of(id, with_history))
                     .collect();
                 scripts.dedup();
-                seeds.extend(scripts.into_iter().map(|script| Seed {
+                seeds.extend(scripts.into_iter().map(|script| SeedCall {
                     script,
                     test_file: test_file.clone(),
                     is_edited: false,
@@ -66,7 +66,7 @@ pub fn read_seeds(workspace: &Workspace) -> Result<Vec<Seed>> {
 
 #[derive(Default)]
 struct CallLog {
-    steps: HashMap<u64, Step>,
+    steps: HashMap<u64, ScriptStep>,
     /// For each object, the calls of its methods so far.
     history: BTreeMap<u64, Vec<u64>>,
 }

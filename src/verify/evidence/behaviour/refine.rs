@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use super::causes::{Row, is_same};
-use super::search::{Input, QUICK_CALL_LIMIT_MS, Search, SearchState};
+use super::search::{CallSearch, Input, QUICK_CALL_LIMIT_MS, SearchState};
 use super::shrink::smaller_scripts;
 use crate::domain::observations::DifferenceClass;
 use crate::error::Result;
-use crate::verify::evidence::blame::{Effect, find_causes};
+use crate::verify::evidence::blame::{RevertEffect, find_causes};
 use crate::verify::evidence::changed_code::Hunk;
 use crate::verify::execute::TestedSide;
-use crate::verify::probing::{Call, CallBatch, CallResult, Ending};
+use crate::verify::probing::{Call, CallBatch, CallEnding, CallResult};
 
 const SHRINK_ROUNDS: u64 = 3;
 const SMALLER_INPUTS_PER_ROW: usize = 160;
@@ -22,7 +22,7 @@ const SLOW_CALL_LIMIT_MS: u64 = 15 * QUICK_CALL_LIMIT_MS;
 const REPEATS: usize = 6;
 const CONFIRM_BATCH_LIMIT_MS: u64 = 6_000;
 
-impl Search<'_> {
+impl CallSearch<'_> {
     pub fn shrink(&self, state: &SearchState, rows: &mut [Row], deadline: Instant) -> Result<()> {
         let asserted = state
             .examples
@@ -86,7 +86,8 @@ impl Search<'_> {
             }
             rows.reverse();
             let hangs = |row: &Row| {
-                row.example.base.ending == Ending::Hangs || row.example.head.ending == Ending::Hangs
+                row.example.base.ending == CallEnding::Hangs
+                    || row.example.head.ending == CallEnding::Hangs
             };
             let turns =
                 (0..REPEATS).flat_map(|turn| (0..rows.len()).map(move |index| (turn, index)));
@@ -186,9 +187,9 @@ impl Search<'_> {
                 )?;
                 let effect = |result: Option<&CallResult>, base: &CallResult, head: &CallResult| {
                     match result {
-                        Some(result) if is_same(result, base) => Effect::Cured,
-                        Some(result) if is_same(result, head) => Effect::Unchanged,
-                        _ => Effect::Other,
+                        Some(result) if is_same(result, base) => RevertEffect::Cured,
+                        Some(result) if is_same(result, head) => RevertEffect::Unchanged,
+                        _ => RevertEffect::Other,
                     }
                 };
                 let effects = examples().zip(&results).map(|(example, replayed)| {

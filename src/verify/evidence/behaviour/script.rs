@@ -54,7 +54,7 @@ pub enum Value {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
+pub struct ScriptStep {
     pub id: u64,
     /// The name of what is called.
     pub label: String,
@@ -64,7 +64,7 @@ pub struct Step {
 /// The last step's result is the one that is compared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Script {
-    pub steps: Vec<Step>,
+    pub steps: Vec<ScriptStep>,
 }
 
 /// Stands for a place that a value can have in any call, such as the second argument of `parse`.
@@ -148,7 +148,7 @@ impl Value {
 }
 
 /// One value in a script.
-pub struct Slot<'a> {
+pub struct ValueSlot<'a> {
     pub place: Place,
     pub value: &'a Value,
     /// The step's index, and then the index of each part on the way down.
@@ -162,10 +162,10 @@ impl Script {
         self.steps.last().map_or("", |step| &step.label)
     }
 
-    pub fn slots(&self) -> Vec<Slot<'_>> {
+    pub fn slots(&self) -> Vec<ValueSlot<'_>> {
         let steps = self.steps.iter().enumerate();
-        let mut slots: Vec<Slot<'_>> = steps
-            .map(|(index, step)| Slot {
+        let mut slots: Vec<ValueSlot<'_>> = steps
+            .map(|(index, step)| ValueSlot {
                 place: hash_of(&step.label),
                 value: &step.value,
                 route: vec![index],
@@ -173,7 +173,7 @@ impl Script {
             })
             .collect();
         let mut next = 0;
-        while let Some(&Slot {
+        while let Some(&ValueSlot {
             place,
             value,
             is_hidden,
@@ -190,7 +190,7 @@ impl Script {
                 );
             for (index, part) in value.parts().into_iter().enumerate() {
                 let route = [&slots[next].route[..], &[index]].concat();
-                slots.push(Slot {
+                slots.push(ValueSlot {
                     place: value.place_of_part(place, index, part),
                     value: part,
                     route,
@@ -216,7 +216,7 @@ impl Script {
     /// Whether each result that is used comes from an earlier step.
     pub fn is_complete(&self) -> bool {
         let mut known = BTreeSet::new();
-        let is_known = |step: &Step| {
+        let is_known = |step: &ScriptStep| {
             step.value
                 .results_used()
                 .iter()
@@ -232,7 +232,7 @@ impl Script {
             .iter()
             .flat_map(|step| step.value.results_used())
             .collect();
-        let uses_of = |step: &Step| uses.iter().filter(|id| **id == step.id).count();
+        let uses_of = |step: &ScriptStep| uses.iter().filter(|id| **id == step.id).count();
         let (last, earlier) = self.steps.split_last().expect("a script has a step");
         // Moving a step into its one use keeps the order of effects only if no step stands by itself.
         let is_one_expression = earlier.iter().all(|step| uses_of(step) == 1);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::causes::{Agreement, CauseKey, Example, classify, kind_of};
 use super::causes::{reading_effort, small_edit};
-use super::recording::Seed;
+use super::recording::SeedCall;
 use super::replay::Replayer;
 use super::script::{Script, hash_of};
 use super::vary::Varier;
@@ -15,7 +15,7 @@ use super::vocabulary::Vocabulary;
 use crate::domain::observations::DifferenceClass;
 use crate::error::Result;
 use crate::syntax::probes::Dialect;
-use crate::verify::probing::{Call, CallBatch, Ending};
+use crate::verify::probing::{Call, CallBatch, CallEnding};
 
 pub const ROUNDS: u32 = 4;
 const CALLS_PER_ROUND: usize = 7_000;
@@ -34,7 +34,7 @@ pub struct Input {
 #[derive(Default, Serialize, Deserialize)]
 pub struct SearchState {
     /// `None` until the tests' calls have been recorded.
-    pub seeds: Option<Vec<Seed>>,
+    pub seeds: Option<Vec<SeedCall>>,
     pub rounds: u32,
     /// How many calls were made on both sides, and how many of those reached changed code.
     pub compared: usize,
@@ -47,10 +47,10 @@ pub struct SearchState {
     pub examples: BTreeMap<u64, Example>,
 }
 
-pub struct Search<'a> {
+pub struct CallSearch<'a> {
     pub replayer: &'a Replayer<'a>,
     pub dialect: Dialect,
-    pub seeds: &'a [Seed],
+    pub seeds: &'a [SeedCall],
     pub vocabulary: &'a Vocabulary,
 }
 
@@ -64,7 +64,7 @@ pub struct Comparison {
     pub example: Option<Example>,
 }
 
-impl Search<'_> {
+impl CallSearch<'_> {
     pub fn cause_of(&self, state: &SearchState, example: &Example) -> CauseKey {
         state
             .agreement
@@ -94,9 +94,10 @@ impl Search<'_> {
             let (Some(base), Some(head)) = results else {
                 continue;
             };
-            if base.result.ending == Ending::Unusable
-                || head.result.ending == Ending::Unusable
-                || base.result.ending == Ending::Hangs && head.result.ending != Ending::Returns
+            if base.result.ending == CallEnding::Unusable
+                || head.result.ending == CallEnding::Unusable
+                || base.result.ending == CallEnding::Hangs
+                    && head.result.ending != CallEnding::Returns
             {
                 continue;
             }
@@ -143,7 +144,7 @@ impl Search<'_> {
             .seeds
             .iter()
             .enumerate()
-            .map(|(seed, Seed { script, .. })| Input {
+            .map(|(seed, SeedCall { script, .. })| Input {
                 script: script.clone(),
                 seed,
             });

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Instant;
 
-use super::recording::{Seed, read_seeds};
+use super::recording::{SeedCall, read_seeds};
 use super::replay::Replayer;
 use crate::domain::path::RepoPath;
 use crate::domain::role::{FileRole, is_outside_product};
@@ -13,7 +13,7 @@ use crate::verify::evidence::hits::Hits;
 use crate::verify::evidence::probed_code::ProbedCode;
 use crate::verify::probing::{TestRef, switch_mutants_on};
 use crate::verify::project::Project;
-use crate::verify::runs::TestSplit;
+use crate::verify::test_split::TestSplit;
 use crate::verify::verifier::Verifier;
 
 const MOST_TESTS: usize = 1_500;
@@ -25,7 +25,7 @@ pub fn record_seeds(
     hits: &Hits,
     dialect: Dialect,
     deadline: Instant,
-) -> Result<Vec<Seed>> {
+) -> Result<Vec<SeedCall>> {
     let Replayer {
         verifier,
         probed,

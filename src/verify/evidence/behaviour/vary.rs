@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::script::{Place, Script, Slot, Value};
+use super::script::{Place, Script, Value, ValueSlot};
 use super::vocabulary::Vocabulary;
 use crate::domain::pattern::pattern;
 
@@ -59,7 +59,7 @@ impl Varier<'_> {
     /// Makes one edit in each string that has the same token, since a call's arguments often have to agree.
     fn edit_together(&mut self, script: &Script) -> Option<Script> {
         let slots = script.slots();
-        let texts: Vec<(&Slot<'_>, Vec<&str>)> = slots
+        let texts: Vec<(&ValueSlot<'_>, Vec<&str>)> = slots
             .iter()
             .filter_map(|slot| match slot.value {
                 Value::Text(text) if !slot.is_hidden => Some((slot, tokens(text))),
@@ -86,7 +86,7 @@ impl Varier<'_> {
 
     fn edit_once(&mut self, script: &Script) -> Option<Script> {
         let slots = script.slots();
-        let weight = |slot: &Slot<'_>| match slot.value {
+        let weight = |slot: &ValueSlot<'_>| match slot.value {
             _ if slot.is_hidden => 0,
             Value::Text(_) | Value::Bytes(_) => 6,
             Value::Int(_) | Value::Float(_) => 4,
@@ -100,7 +100,7 @@ impl Varier<'_> {
             Value::Name { .. } | Value::Join(_) if slot.route.len() > 2 => 1,
             _ => 0,
         };
-        let tickets: Vec<&Slot<'_>> = slots
+        let tickets: Vec<&ValueSlot<'_>> = slots
             .iter()
             .flat_map(|slot| std::iter::repeat_n(slot, weight(slot)))
             .collect();

@@ -16,7 +16,7 @@ const MOST_RECORDED: usize = 400;
 const MOST_HANGS: usize = 3;
 
 /// How a call ended, and its result's type and text.
-pub(super) type Outcome = (&'static str, String, String);
+pub(super) type CallOutcome = (&'static str, String, String);
 
 fn hex(text: &str) -> String {
     text.bytes()
@@ -49,7 +49,7 @@ pub(super) fn record(function: usize, arguments: &[&dyn Display]) {
 }
 
 /// `call` makes one call by its function's number, or returns `None` if an argument is out of its type's range.
-pub(super) fn replay(functions: &[usize], call: fn(usize, &[String]) -> Option<Outcome>) {
+pub(super) fn replay(functions: &[usize], call: fn(usize, &[String]) -> Option<CallOutcome>) {
     let batch = std::fs::read_to_string(std::format!("{}/batch.txt", FOLDER)).unwrap();
     let mut lines = batch
         .lines()
@@ -105,7 +105,7 @@ pub(super) fn replay(functions: &[usize], call: fn(usize, &[String]) -> Option<O
 /// `(&&&Shown(value)).outcome()` takes the first of the traits below that the value's type has.
 pub(super) struct Shown<T>(pub(super) T);
 
-fn returns(text: String) -> Option<Outcome> {
+fn returns(text: String) -> Option<CallOutcome> {
     let kind = if text == "true" || text == "false" {
         "bool"
     } else {
@@ -120,11 +120,11 @@ fn returns(text: String) -> Option<Outcome> {
 }
 
 pub(super) trait ShowResult {
-    fn outcome(&self) -> Option<Outcome>;
+    fn outcome(&self) -> Option<CallOutcome>;
 }
 
 impl<T: Display, E: Display> ShowResult for &&Shown<Result<T, E>> {
-    fn outcome(&self) -> Option<Outcome> {
+    fn outcome(&self) -> Option<CallOutcome> {
         match &self.0 {
             Ok(value) => Some(("returns", "Ok".into(), std::format!("Ok({})", value))),
             Err(error) => Some(("raises", "Err".into(), std::format!("Err({})", error))),
@@ -133,17 +133,17 @@ impl<T: Display, E: Display> ShowResult for &&Shown<Result<T, E>> {
 }
 
 pub(super) trait ShowDebug {
-    fn outcome(&self) -> Option<Outcome>;
+    fn outcome(&self) -> Option<CallOutcome>;
 }
 
 impl<T: Debug> ShowDebug for &Shown<T> {
-    fn outcome(&self) -> Option<Outcome> {
+    fn outcome(&self) -> Option<CallOutcome> {
         returns(std::format!("{:?}", self.0))
     }
 }
 
 pub(super) trait ShowNothing {
-    fn outcome(&self) -> Option<Outcome> {
+    fn outcome(&self) -> Option<CallOutcome> {
         returns("a value".into())
     }
 }
