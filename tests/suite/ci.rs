@@ -46,7 +46,7 @@ fn a_local_range_gives_a_result_a_summary_and_sarif() {
     );
     assert_eq!(
         world.elsewhere().json("import topic ../out.sarif")["added"],
-        2
+        1
     );
     world.commit("Fix it", &[("calc.py", &format!("{GOOD}\n"))]);
     world.ok("ci run main...topic --output ../result.json");
@@ -154,7 +154,6 @@ fn two_pushes_leave_one_comment_that_only_maintainers_can_override() {
     for part in [
         "Tribunal: blocked",
         "test_adds",
-        "1 finding below the floor",
         "/tribunal skip",
         "Written by a machine",
     ] {

@@ -33,7 +33,7 @@ fn one_key_verifies_every_row_and_the_results_outlast_the_console() {
         .press("\r")
         .see("x = 1")
         .resize(170, 40)
-        .see("○ tests    untested")
+        .see("○ tests     untested")
         .quit();
 }
 

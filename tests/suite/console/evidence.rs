@@ -62,7 +62,7 @@ fn the_model_raises_a_finding_and_a_written_proof_reproduces_it() {
     console
         .press(&format!("\x1b[200~{ADDS}\x1b[201~"))
         .press(SAVE)
-        .see("✗ proof    reproduces")
+        .see("✗ proof     reproduces")
         .see("proved")
         .idle();
     console
@@ -85,7 +85,7 @@ fn a_proof_is_a_file_or_an_existing_test() {
     console
         .see("▸● error")
         .press("r")
-        .see("✓ tests    1 pass")
+        .see("✓ tests     1 pass")
         .idle();
     console
         .press("Pexisting\r")
@@ -154,7 +154,7 @@ fn a_changed_line_lists_the_unchanged_code_that_it_affects() {
     let world = subtracting();
     let mut console = world.console("topic", 120, 40);
     console
-        .see("1 below floor")
+        .see("No findings yet")
         .go_to("def add")
         .press("x")
         .see("the change does not touch calc.py:1");

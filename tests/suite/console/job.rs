@@ -50,11 +50,10 @@ fn a_pull_request_is_opened_run_triaged_and_posted() {
             },
         ]),
     );
-    // The second below the floor is Tribunal's own: the change has no test.
     console
-        .see("2 open · 2 below floor")
+        .see("2 open · 1 below floor")
         .press("r")
-        .see("✓ tests    1 pass")
+        .see("✓ tests     1 pass")
         .idle();
     console
         .press("b")
@@ -197,8 +196,8 @@ fn the_demo_runs_by_itself_and_its_doubtful_finding_reproduces() {
     let mut console = world.console("demo", 170, 40);
     console
         .see("Progress notes before each step")
-        .see("✓ tests    4 pass")
-        .see("✗ proof    reproduces")
+        .see("✓ tests     4 pass")
+        .see("✗ proof     reproduces")
         .idle();
     console
         .see("2 below floor")

@@ -462,8 +462,9 @@ fn a_rust_modules_test_is_found_in_its_own_file() {
     let finding = world.finding("topic", "Regression");
     assert_eq!(
         format!("{}:{}", text(&finding["path"]), finding["line"]),
-        "src/sums.rs:5"
+        "src/sums.rs:1"
     );
+    assert_eq!(finding["related"][0]["line"], 5);
     let prove = format!(
         "verify topic --finding {} --test src/lib.rs::sums::tests::adds",
         text(&finding["id"])
