@@ -256,8 +256,13 @@ impl Package {
             .paths_in(&self.folder)
             .filter(|path| is_among_tests(path) && is_its_own(path))
         {
-            if files.text(path)?.contains("node:test") {
+            let source = files.text(path)?;
+            if source.contains("node:test") {
                 return Ok(Some(NodeRunner::NodeTest));
+            }
+            // A script can start vitest through a tool that brings it along.
+            if self.has_test_script() && pattern!(r#"from ["']vitest["']"#).is_match(&source) {
+                return Ok(Some(NodeRunner::Vitest));
             }
         }
         Ok(None)

@@ -43,7 +43,10 @@ function nameOfTest(scope) {
   const jest = scope.expect?.getState?.();
   if (jest?.testPath) return [jest.testPath, jest.currentTestName ?? ""];
   // Other runners are known only by the file of tests that is on the stack, or that the process started with.
-  const files = new Error().stack?.match(/\/[^\s():]+(?=:\d+:\d+)/g) ?? [];
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = Infinity;
+  const files = new Error().stack?.match(/\/[^/][^\s():]*(?=:\d+:\d+)/g) ?? [];
+  Error.stackTraceLimit = stackTraceLimit;
   const tests = [...files.reverse(), process.argv[1]].filter((file) => testFiles().has(file));
   return [tests[0] ?? "", ""];
 }
