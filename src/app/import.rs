@@ -1,5 +1,8 @@
 //! Importing: turns what other tools reported into claims, and adds them to the store.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use super::open_change::OpenChange;
 use super::slots::UNDECIDED;
 use super::unfinished;
@@ -8,6 +11,8 @@ use crate::domain::claim::Claim;
 use crate::domain::finding::FindingState;
 use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::FindingId;
+use crate::domain::path::{RepoPath, file_name};
+use crate::domain::text::some_of;
 use crate::error::{ErrorContext, Result};
 use crate::ingest::admit::Importer;
 use crate::ingest::{ImportBatch, IncomingFinding};
@@ -65,6 +70,54 @@ pub fn import(open: &mut OpenChange, batches: Vec<ImportBatch>) -> Result<Import
         note_undecided(open, &finding_set)?;
         Ok(summary)
     })
+}
+
+/// Tells each finding where in the work tree its report lies, if it does.
+pub fn note_report_folder(open: &OpenChange, report: &Path, batch: &mut ImportBatch) {
+    let folder = open.repo.work_tree().and_then(|root| {
+        let inside = report
+            .canonicalize()
+            .ok()?
+            .parent()?
+            .strip_prefix(root.canonicalize().ok()?)
+            .ok()?
+            .to_str()?
+            .to_owned();
+        (!inside.is_empty()).then(|| RepoPath::from(inside))
+    });
+    for incoming in &mut batch.incoming {
+        incoming.report_folder.clone_from(&folder);
+    }
+}
+
+/// A linter counts lines in whatever is checked out. Says so if that differs from the head in a file that it names.
+pub fn other_checkout_warning(open: &OpenChange, batch: &ImportBatch) -> Result<Option<String>> {
+    let head = &open.change.head;
+    let (Some(_), true, Some((name, checked_out))) = (
+        open.repo.work_tree(),
+        batch.is_from_linter,
+        open.repo.find_revision("HEAD")?,
+    ) else {
+        return Ok(None);
+    };
+    let unplaced = batch
+        .incoming
+        .iter()
+        .filter(|incoming| incoming.quoted_code.is_none() && incoming.raw_finding.commit.is_none());
+    let written: HashSet<&str> = unplaced
+        .filter_map(|incoming| incoming.raw_finding.anchor.path())
+        .map(file_name)
+        .collect();
+    let mut differing: Vec<RepoPath> = open
+        .repo
+        .files(&checked_out, head)?
+        .into_iter()
+        .map(|file| file.path)
+        .collect();
+    differing.retain(|path| written.contains(file_name(path)));
+    Ok((!differing.is_empty()).then(|| {
+        format!("the checkout is at {name}, which is another commit than the change's head, {}; if the tool ran here, its lines in {} may be wrong", head.short(), some_of(&differing))
+    }))
 }
 
 /// Makes a claim of each incoming finding that is not known yet. It stores nothing.

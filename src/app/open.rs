@@ -1,5 +1,7 @@
 //! Resolving a target: finding its commits, fetching them if need be, and reading the rules that apply to it.
 
+use super::local_keys::local_change_key;
+use crate::store::Store;
 use std::path::PathBuf;
 
 use super::application::App;
@@ -12,7 +14,7 @@ use super::pull_fetcher::PullFetcher;
 use super::slots::PULL;
 use crate::config::{REPOSITORY_FILE, RepositoryNames, Rules};
 use crate::domain::change::{Change, Pull, pull_key};
-use crate::domain::ids::{ChangeKey, CommitId, digest};
+use crate::domain::ids::{ChangeKey, CommitId};
 use crate::domain::target::Target;
 use crate::error::{Error, ErrorKind, Result};
 use crate::forge::{PullFacts, remote};
@@ -63,7 +65,7 @@ pub fn resolve_fresh(app: &App, target: &Target) -> Result<ResolvedChange> {
     match target {
         Target::Range { base, head } => {
             let repo = app.clone_here()?;
-            let change = range_change(app, &repo, base.as_deref(), head)?;
+            let change = range_change(app, &app.store()?, &repo, base.as_deref(), head)?;
             with_rules(app, &repo, change)
         }
         Target::Pull { .. } => {
@@ -138,6 +140,7 @@ pub(super) fn rules_at(
 /// The change from `base`, or from the default branch, to `head`.
 pub(super) fn range_change(
     app: &App,
+    store: &Store,
     repo: &Repo,
     base: Option<&str>,
     head: &str,
@@ -149,15 +152,14 @@ pub(super) fn range_change(
     };
     // `main` and `origin/main` are one base, so that both give the same change and the same decisions.
     let base_branch = without_remote(&base_name);
-    let clone_id = digest([repo.common_dir().as_os_str().as_encoded_bytes()]);
-    let key = ChangeKey::new(format!("{clone_id}:{base_branch}...{head_name}"));
+    let branches = format!("{base_branch}...{head_name}");
     let default_branch_tip = match base {
         Some(_) => local_default_tip(app, repo, base_branch, &base_tip)?,
         None => Some(base_tip.clone()),
     };
     let last_commit = repo.commit(&head)?;
-    Ok(Change {
-        key,
+    let change = Change {
+        key: ChangeKey::new(&branches),
         title: last_commit.subject,
         description: last_commit.body,
         author: last_commit.author,
@@ -169,6 +171,10 @@ pub(super) fn range_change(
         default_branch_tip,
         head,
         pull: None,
+    };
+    Ok(Change {
+        key: local_change_key(store, repo, &branches, &change)?,
+        ..change
     })
 }
 

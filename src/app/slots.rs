@@ -2,6 +2,10 @@
 //!
 //! Each is scoped by a change's key, unless it says otherwise. A slot that only one use case needs is declared there.
 
+use crate::domain::rule::ToolRule;
+use crate::error::Result;
+use crate::store::Store;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -49,3 +53,21 @@ pub const UNFINISHED: Slot<(CommitId, String)> = Slot::new("unfinished");
 pub const PULL: Slot<(Change, PathBuf)> = Slot::cache("pull");
 pub const CONVERSATION: Slot<Conversation> = Slot::cache("conversation");
 pub const UNDECIDED: Slot<Undecided> = Slot::cache("undecided");
+
+/// A local change's merge base and head, when something was last stored for it.
+pub const LAST_WRITTEN_AT: Slot<(CommitId, CommitId)> = Slot::new("written-at");
+/// Scoped by a clone's id or by a forge's repository, and keyed by the rule.
+pub const MUTED: Slot<ToolRule> = Slot::new("muted");
+
+pub fn muted_rules(store: &Store, scopes: &[String]) -> Result<BTreeSet<ToolRule>> {
+    let mut rules = BTreeSet::new();
+    for scope in scopes {
+        rules.extend(
+            store
+                .all(&MUTED, scope)?
+                .into_iter()
+                .map(|stored| stored.value),
+        );
+    }
+    Ok(rules)
+}

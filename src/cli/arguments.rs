@@ -1,5 +1,6 @@
 //! The command line's grammar. `docs/commands.md` is a snapshot of its help.
 
+use crate::domain::rule::ToolRule;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
@@ -76,7 +77,7 @@ pub enum Command {
         #[arg(long, value_name = "FOLDER")]
         into: Option<PathBuf>,
     },
-    /// Add findings: Tribunal JSON, SARIF, rdjson, rdjsonl, prxref, Codex, or GitHub comments
+    /// Add findings: a linter's JSON or text, SARIF, Checkstyle, rdjson, Tribunal JSON, prxref, Codex or GitHub comments
     #[command(
         after_help = "Examples:\n  ruff check --output-format sarif | tribunal import topic -\n  tribunal import 128 eslint.sarif review.json"
     )]
@@ -85,6 +86,9 @@ pub enum Command {
         /// `-` is standard input
         #[arg(required = true)]
         files: Vec<PathBuf>,
+        /// The tool that wrote them, if they do not say
+        #[arg(long, value_name = "NAME")]
+        source: Option<String>,
     },
     /// Print every finding, in all states
     #[command(
@@ -96,6 +100,17 @@ pub enum Command {
         after_help = "Examples:\n  tribunal decide 128 3f9c2a71d0 confirm\n  tribunal decide 128 3f9c,77ab drop --reason intended"
     )]
     Decide(Decide),
+    /// Put a rule's findings below the floor, in every change of this repository
+    #[command(
+        after_help = "Examples:\n  tribunal mute ruff:E501 clippy:clippy::too_many_lines\n  tribunal mute --undo ruff:E501"
+    )]
+    Mute {
+        /// As TOOL:RULE; with none, the muted rules are listed
+        rules: Vec<ToolRule>,
+        /// Unmute them instead
+        #[arg(long, requires = "rules")]
+        undo: bool,
+    },
     /// Undo the last decision, comment or edit
     Undo {
         target: Target,
@@ -220,7 +235,7 @@ pub struct FindingsArguments {
     pub target: Target,
     #[arg(long, allow_hyphen_values = true, help = filter::SYNTAX)]
     pub filter: Option<Filter>,
-    /// severity, confidence, file, source or state
+    /// severity, confidence, file, source, rule or state
     #[arg(long, default_value = "severity")]
     pub sort: SortOrder,
     /// Print the confirmed ones as a brief for a coding agent
@@ -254,6 +269,9 @@ pub struct Decide {
     pub id: String,
     #[arg(ignore_case = true)]
     pub decision: DecisionArgument,
+    /// Also decide the other findings of its rule that are in the same undecided state
+    #[arg(long)]
+    pub group: bool,
     /// Why it is dropped
     #[arg(long)]
     pub reason: Option<String>,
@@ -320,6 +338,7 @@ pub enum KindArgument {
     Reverted,
     #[value(alias = "proof")]
     Proofs,
+    Lint,
     Coverage,
     Mutants,
     #[value(alias = "behavior")]
@@ -333,6 +352,7 @@ impl From<KindArgument> for RunKind {
             KindArgument::Checks => Self::Check,
             KindArgument::Reverted => Self::RevertedFix,
             KindArgument::Proofs => Self::Proof,
+            KindArgument::Lint => Self::Lint,
             KindArgument::Coverage => Self::Coverage,
             KindArgument::Mutants => Self::Mutants,
             KindArgument::Behaviour => Self::Behaviour,

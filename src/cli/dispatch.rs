@@ -53,7 +53,12 @@ fn run_command(context: &Context, command: Command) -> Result<Ending> {
         Command::List(arguments) => list_or_open(context, &arguments),
         Command::Demo { into: Some(folder) } => build_demo(context, &folder),
         Command::Demo { into: None } => open_demo(context),
-        Command::Import { target, files } => findings::import(context, &target, &files),
+        Command::Import {
+            target,
+            files,
+            source,
+        } => findings::import(context, &target, &files, source.as_deref()),
+        Command::Mute { rules, undo } => findings::mute(context, &rules, undo),
         Command::Findings(arguments) => findings::findings(context, arguments),
         Command::Decide(arguments) => findings::decide(context, arguments),
         Command::Undo { target, redo } => {

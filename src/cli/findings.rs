@@ -1,5 +1,9 @@
 //! Importing, listing and deciding findings.
 
+use crate::app::mute;
+use crate::domain::filter::gather_groups;
+use crate::domain::rule::ToolRule;
+use crate::ingest::UNNAMED_LINTER;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -27,17 +31,32 @@ const LONGEST_TITLE: usize = 200;
 /// A note under a finding starts after the column of ids.
 const NOTE_INDENT: usize = 12;
 
-pub fn import(context: &Context, target: &Target, files: &[PathBuf]) -> Result<Ending> {
+pub fn import(
+    context: &Context,
+    target: &Target,
+    files: &[PathBuf],
+    source: Option<&str>,
+) -> Result<Ending> {
     let mut batches = Vec::new();
     for path in files {
         let bytes = read_file(path, FILE_LIMIT)?;
-        batches.push(ingest::read(&bytes).context(input_name(path))?);
+        batches.push(
+            ingest::read_output_of(source.unwrap_or(UNNAMED_LINTER), &bytes)
+                .context(input_name(path))?,
+        );
     }
     let formats: Vec<&str> = batches.iter().map(|batch| batch.format).collect();
     let mut open = context.open(target)?;
+    let mut warnings = Vec::new();
+    for (path, batch) in files.iter().zip(&mut batches) {
+        import::note_report_folder(&open, path, batch);
+        warnings.append(&mut batch.warnings);
+        warnings.extend(import::other_checkout_warning(&open, batch)?);
+    }
     let imported = import::import(&mut open, batches)?;
-    for warning in unfinished::unfinished_work(&open)? {
-        context.output.note(&warning);
+    warnings.extend(unfinished::unfinished_work(&open)?);
+    for warning in &warnings {
+        context.output.note(warning);
     }
 
     let json = json!({
@@ -46,6 +65,7 @@ pub fn import(context: &Context, target: &Target, files: &[PathBuf]) -> Result<E
         "merged": imported.merged,
         "known": imported.known,
         "formats": formats,
+        "warnings": warnings,
     });
     let added = count(imported.added, "finding");
     let mut text = format!("Added {added} from {}", formats.join(", "));
@@ -60,6 +80,19 @@ pub fn import(context: &Context, target: &Target, files: &[PathBuf]) -> Result<E
         }
     }
     context.output.json_or_text(&json, || text + ".\n")
+}
+
+pub fn mute(context: &Context, rules: &[ToolRule], undo: bool) -> Result<Ending> {
+    let muted = mute::set_muted_here(&context.app, rules, !undo)?;
+    context.output.json_or_text(&json!({ "muted": muted }), || {
+        if muted.is_empty() {
+            return "You have muted no rule here.\n".into();
+        }
+        muted
+            .iter()
+            .map(|rule| format!("muted  {}\n", visible_line(&rule.to_string())))
+            .collect()
+    })
 }
 
 /// One line for each finding, with any notes on lines below it.
@@ -130,6 +163,7 @@ pub fn findings(context: &Context, arguments: FindingsArguments) -> Result<Endin
     let finding_set = open.finding_set()?;
     let filter = arguments.filter.unwrap_or_default();
     let order = arrange(&finding_set.findings, &filter, arguments.sort);
+    let groups = group_lines(&finding_set, &order);
     let mut listed: Vec<&Finding> = order
         .into_iter()
         .map(|index| &finding_set.findings[index])
@@ -149,8 +183,29 @@ pub fn findings(context: &Context, arguments: FindingsArguments) -> Result<Endin
     warnings.extend(unfinished::unfinished_work(&open)?);
     let more = json!({ "floor": finding_set.floor, "unfinished": warnings });
     let mut footer = warnings;
+    footer.extend(groups);
     footer.push(counts_by_state(&finding_set));
     print(context, &open, &listed, more, &(footer.join("\n") + "\n"))
+}
+
+/// A line for each large group of open findings, with the id that `decide --group` takes.
+fn group_lines(finding_set: &FindingSet, order: &[usize]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for members in gather_groups(&finding_set.findings, order)
+        .iter()
+        .filter(|members| members.len() > 1)
+    {
+        let first = &finding_set.findings[members[0]];
+        if let (FindingState::Open, Some(rule)) = (first.state, ToolRule::of(first.lead())) {
+            lines.push(format!(
+                "{}  is in a group of {}: {}",
+                first.id,
+                members.len(),
+                visible_line(&rule.to_string())
+            ));
+        }
+    }
+    lines
 }
 
 fn counts_by_state(finding_set: &FindingSet) -> String {
@@ -175,7 +230,13 @@ pub fn decide(context: &Context, arguments: Decide) -> Result<Ending> {
         ..FindingEdit::default()
     };
     record(context, &arguments.target, |finding_set| {
-        let findings = find_all(finding_set, arguments.id.split(','))?;
+        let mut findings = find_all(finding_set, arguments.id.split(','))?;
+        if arguments.group {
+            findings = findings
+                .into_iter()
+                .flat_map(|finding| finding_set.group_of(finding))
+                .collect();
+        }
         Ok(triage::step(findings, arguments.decision.into(), &edit))
     })
 }

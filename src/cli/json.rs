@@ -1,5 +1,6 @@
 //! The JSON that scripts read. Fields are added to it, and never changed or removed.
 
+use crate::domain::diagnostic::Diagnostic;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -157,6 +158,16 @@ fn difference(difference: &Difference) -> Value {
     })
 }
 
+fn diagnostic(diagnostic: &Diagnostic) -> Value {
+    json!({
+        "path": diagnostic.anchor.path(),
+        "line": diagnostic.line(),
+        "rule": diagnostic.rule,
+        "severity": diagnostic.severity,
+        "title": diagnostic.title,
+    })
+}
+
 pub fn run(run: &Run) -> Value {
     json!({
         "kind": run.kind,
@@ -181,6 +192,7 @@ pub fn run(run: &Run) -> Value {
         "coverage": run.coverage,
         "mutants": run.mutants,
         "differences": run.differences.iter().map(difference).collect::<Vec<_>>(),
+        "diagnostics": run.diagnostics_by_place().map(diagnostic).collect::<Vec<_>>(),
         "has_more_to_do": run.has_more_to_do,
     })
 }

@@ -1,6 +1,7 @@
 //! Runs as the command line prints them.
 
 use crate::domain::anchor::Anchor;
+use crate::domain::diagnostic::Diagnostic;
 use crate::domain::line_evidence::{LineEvidence, Pointer};
 use crate::domain::run::{NotRun, Run, RunKind, TestClass, TestResult};
 use crate::domain::text::clip;
@@ -72,6 +73,7 @@ fn observations(run: &Run) -> Vec<String> {
             textwrap::indent(&difference.as_text(), "  ")
         ));
     }
+    entries.extend(run.diagnostics_by_place().map(Diagnostic::as_line));
     let more = entries.len().saturating_sub(TESTS_NAMED);
     entries.truncate(TESTS_NAMED);
     entries.extend((more > 0).then(|| format!("and {more} more")));
@@ -115,7 +117,11 @@ fn details(run: &Run) -> Vec<String> {
 /// Whether a test is named on a line of its own. The run's summary speaks for the others.
 fn is_notable(kind: RunKind, test: &TestResult) -> bool {
     match kind {
-        RunKind::Proof | RunKind::Coverage | RunKind::Mutants | RunKind::Behaviour => false,
+        RunKind::Proof
+        | RunKind::Coverage
+        | RunKind::Mutants
+        | RunKind::Behaviour
+        | RunKind::Lint => false,
         RunKind::RevertedFix => test.class == TestClass::Fixed,
         RunKind::Tests | RunKind::Check => {
             test.class != TestClass::Pass && test.not_run != Some(NotRun::Skipped)

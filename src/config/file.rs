@@ -1,5 +1,6 @@
 //! The settings files as written. `docs/config.toml` describes every key.
 
+use crate::domain::rule::ToolRule;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -16,6 +17,7 @@ use crate::error::{Error, ErrorContext, Result};
 pub struct SettingsFile {
     pub floor: Option<f64>,
     pub generated: Vec<String>,
+    pub muted: Vec<ToolRule>,
     pub verify: VerifySettings,
     /// Risk classes by name, each with the paths that fall under it.
     pub risk: BTreeMap<String, Vec<String>>,
@@ -40,6 +42,8 @@ pub struct VerifySettings {
     pub tests: Vec<TestCommand>,
     /// Build, lint and type-check commands, by name.
     pub checks: BTreeMap<String, String>,
+    /// Linters' commands, by name. An empty one turns a detected linter off.
+    pub linters: BTreeMap<String, String>,
     pub scope: Option<TestScope>,
     pub evidence_seconds: Option<u32>,
 }

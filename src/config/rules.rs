@@ -1,5 +1,6 @@
 //! The rules for one repository: the settings that both the user and the repository may set, combined.
 
+use crate::domain::rule::ToolRule;
 use std::collections::BTreeMap;
 
 use super::file::{SettingsFile, TestCommand, TestScope};
@@ -15,10 +16,12 @@ const DEFAULT_EVIDENCE_SECONDS: u32 = 60;
 pub struct Rules {
     pub floor: f64,
     pub generated: Vec<String>,
+    pub muted: Vec<ToolRule>,
     pub tests: Vec<TestCommand>,
     pub test_scope: TestScope,
     pub evidence_seconds: u32,
     pub checks: BTreeMap<String, String>,
+    pub linters: BTreeMap<String, String>,
     pub risk: BTreeMap<String, Vec<String>>,
     pub rubric: Option<String>,
     pub lenses: BTreeMap<String, String>,
@@ -34,10 +37,12 @@ impl Default for Rules {
         Self {
             floor: DEFAULT_FLOOR,
             generated: Vec::new(),
+            muted: Vec::new(),
             tests: Vec::new(),
             test_scope: TestScope::All,
             evidence_seconds: DEFAULT_EVIDENCE_SECONDS,
             checks: BTreeMap::new(),
+            linters: BTreeMap::new(),
             risk: BTreeMap::new(),
             rubric: None,
             lenses: BTreeMap::new(),
@@ -57,7 +62,9 @@ impl Rules {
         self.generated.extend(file.generated);
         self.secret.extend(file.review.secret);
         self.protected.extend(file.fix.protected);
+        self.muted.extend(file.muted);
         self.checks.extend(file.verify.checks);
+        self.linters.extend(file.verify.linters);
         self.risk.extend(file.risk);
         self.lenses.extend(file.review.lenses);
 

@@ -49,7 +49,8 @@ impl Severity {
                 Some(Self::Warning)
             }
             "note" | "notes" | "notice" | "info" | "none" | "hint" | "low" | "nit" | "nitpick"
-            | "trivial" | "style" | "outofscope" | "pre-existing" | "p3" => Some(Self::Note),
+            | "trivial" | "style" | "outofscope" | "pre-existing" | "p3" | "information"
+            | "convention" | "refactor" => Some(Self::Note),
             _ => None,
         }
     }
@@ -105,6 +106,9 @@ pub struct RawFinding {
     /// Its lines lay outside the diff when it was stored.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_outside: bool,
+    /// How many findings before it in its report say the same of the same lines, each at another column.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub occurrence: Option<u32>,
     /// The id that it had in Tribunal's own output, so that importing that output adds nothing.
     #[serde(skip)]
     pub exported_as: Option<String>,
@@ -126,6 +130,15 @@ impl RawFinding {
             Origin::Run(origin) => Some((origin.as_str(), "")),
             _ => Some((self.external_id.as_deref()?, &self.title)),
         }
+    }
+
+    /// A bot's comment has none, since what a bot calls a rule is only a broad class such as `logic`.
+    pub fn source_and_rule(&self) -> Option<(&str, &str)> {
+        let rule = self
+            .rule
+            .as_deref()
+            .filter(|rule| !rule.trim().is_empty())?;
+        (self.raw.is_none() && !self.source.trim().is_empty()).then_some((&self.source, rule))
     }
 
     pub fn original_text(&self) -> String {

@@ -3,6 +3,7 @@
 //! An estimate starts from a *prior*, which is a guess from the severity alone. It then moves towards the *record*,
 //! which is how often the maintainer confirmed findings from the same source.
 
+use super::origin::Origin;
 use std::collections::HashMap;
 
 use super::claim::{RawFinding, Severity};
@@ -98,8 +99,11 @@ fn remaining_doubt(sources: usize) -> f64 {
     }
 }
 
+/// A run compares both sides, so what it reports outside the diff is new.
 fn is_lint(raw_finding: &RawFinding) -> bool {
-    raw_finding.rule.is_some() && raw_finding.scenario.is_none()
+    raw_finding.rule.is_some()
+        && raw_finding.scenario.is_none()
+        && !matches!(raw_finding.origin, Origin::Run(_))
 }
 
 impl Confidence {

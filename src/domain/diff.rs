@@ -13,6 +13,7 @@ pub struct Text {
     content: String,
     /// For each line, the offset of the byte that follows it.
     ends: Vec<u32>,
+    has_escaped_bytes: bool,
 }
 
 impl Text {
@@ -23,7 +24,27 @@ impl Text {
         if !content.is_empty() && !content.ends_with('\n') {
             ends.push(content.len() as u32);
         }
-        Self { content, ends }
+        Self {
+            content,
+            ends,
+            has_escaped_bytes: false,
+        }
+    }
+
+    /// For a file that is not UTF-8. No encoding is guessed, and each stray byte is written as in `\xe9`.
+    pub fn with_escaped_bytes(bytes: &[u8]) -> Self {
+        let chunks = bytes
+            .utf8_chunks()
+            .map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()));
+        Self {
+            has_escaped_bytes: true,
+            ..Self::new(chunks.collect())
+        }
+    }
+
+    /// Such a text cannot be written back as the file that it came from.
+    pub fn has_escaped_bytes(&self) -> bool {
+        self.has_escaped_bytes
     }
 
     pub fn content(&self) -> &str {

@@ -1,6 +1,7 @@
 //! Choosing and ordering findings.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 use std::str::FromStr;
 
 use super::claim::Severity;
@@ -169,6 +170,7 @@ pub enum SortOrder {
     Confidence,
     File,
     Source,
+    Rule,
     State,
 }
 
@@ -180,6 +182,7 @@ impl SortOrder {
             Self::Confidence => b.confidence.value().total_cmp(&a.confidence.value()),
             Self::File => a.anchor.cmp(&b.anchor),
             Self::Source => a.lead().source.cmp(&b.lead().source),
+            Self::Rule => a.lead().source_and_rule().cmp(&b.lead().source_and_rule()),
             Self::State => a.state.cmp(&b.state),
         }
     }
@@ -192,6 +195,30 @@ pub fn arrange(findings: &[Finding], filter: &Filter, order: SortOrder) -> Vec<u
         .collect();
     chosen.sort_by(|a, b| order.compare(&findings[*a], &findings[*b]));
     chosen
+}
+
+/// Fewer findings of one rule than this are listed one by one.
+const SMALLEST_FOLDED_GROUP: usize = 3;
+
+/// Brings each large group together where its first finding is. `order` has indices into `findings`, and the result
+/// has one list for each such group and for each other finding.
+pub fn gather_groups(findings: &[Finding], order: &[usize]) -> Vec<Vec<usize>> {
+    let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
+    for index in order {
+        if let Some(group) = findings[*index].group() {
+            groups.entry(group).or_default().push(*index);
+        }
+    }
+    let mut rows = Vec::new();
+    for index in order {
+        match findings[*index].group().map(|group| &groups[&group]) {
+            Some(members) if members.len() >= SMALLEST_FOLDED_GROUP => {
+                rows.extend((members[0] == *index).then(|| members.clone()));
+            }
+            _ => rows.push(vec![*index]),
+        }
+    }
+    rows
 }
 
 #[cfg(test)]

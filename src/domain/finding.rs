@@ -201,6 +201,12 @@ impl Finding {
         self.state.is_upheld() && self.severity == Severity::Error
     }
 
+    /// Findings of one rule that are in the same undecided state make a *group*. This is the same for all of a group.
+    pub fn group(&self) -> Option<(&str, &str, FindingState)> {
+        let (source, rule) = self.lead().source_and_rule()?;
+        (!self.state.is_decided()).then_some((source, rule, self.state))
+    }
+
     pub fn source_names(&self) -> Vec<&str> {
         source_names(self.raw_findings())
     }
@@ -213,7 +219,7 @@ impl Finding {
         self.run.as_deref()
     }
 
-    /// Whether it is a difference, a mutant or missed lines that no later run has withdrawn.
+    /// Whether it is a difference, a mutant, missed lines or a diagnostic that no later run has withdrawn.
     pub fn is_standing_observation(&self) -> bool {
         let part = self
             .current_run()

@@ -1,5 +1,6 @@
 //! Builds findings from what is stored: claims, the maintainer's decisions, runs, and models' answers.
 
+use super::rule::ToolRule;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ pub struct FindingInputs<'a> {
     pub answers: &'a [Answer],
     pub history: &'a SourceHistory,
     pub floor: f64,
+    pub muted: &'a [ToolRule],
 }
 
 /// The latest of what the maintainer did to each finding.
@@ -143,7 +145,7 @@ fn build_finding(
         .iter()
         .rfind(|answer| answer.head == inputs.change.head && answer.finding == lead.id);
 
-    let sources_reason = sources_floor_reason(&claims, inputs.floor);
+    let sources_reason = sources_floor_reason(&claims, inputs);
     let was_set_aside = sources_reason.is_some();
     let floor_reason = floor_reason(evidence, answer, sources_reason);
     let state = state(decision, floor_reason.is_some());
@@ -233,19 +235,23 @@ fn evidence_without_a_run(claims: &[Arc<Claim>]) -> Evidence {
 }
 
 /// The sources put a finding below the floor only if all its claims are there. The leading claim gives the reason.
-fn sources_floor_reason(claims: &[Arc<Claim>], floor: f64) -> Option<FloorReason> {
-    let mut reasons = raw_findings(claims).map(|raw| own_floor_reason(raw, floor));
+fn sources_floor_reason(claims: &[Arc<Claim>], inputs: &FindingInputs<'_>) -> Option<FloorReason> {
+    let mut reasons = raw_findings(claims).map(|raw| own_floor_reason(raw, inputs));
     let lead_reason = reasons.next()??;
     reasons
         .all(|reason| reason.is_some())
         .then_some(lead_reason)
 }
 
-fn own_floor_reason(raw_finding: &RawFinding, floor: f64) -> Option<FloorReason> {
+fn own_floor_reason(raw_finding: &RawFinding, inputs: &FindingInputs<'_>) -> Option<FloorReason> {
+    if let Some(rule) = inputs.muted.iter().find(|rule| rule.covers(raw_finding)) {
+        return Some(FloorReason::Stated(format!("{rule} is muted")));
+    }
     if let Some(reason) = &raw_finding.set_aside {
         return Some(reason.as_str().into());
     }
     let confidence = raw_finding.confidence?;
+    let floor = inputs.floor;
     (confidence < floor).then_some(FloorReason::LowConfidence { confidence, floor })
 }
 

@@ -101,6 +101,18 @@ impl FindingSet {
         }
     }
 
+    /// The findings in the group of `finding`, or that finding alone if it is in none.
+    pub fn group_of<'a>(&'a self, finding: &'a Finding) -> Vec<&'a Finding> {
+        match finding.group() {
+            Some(group) => self
+                .findings
+                .iter()
+                .filter(|other| other.group() == Some(group))
+                .collect(),
+            None => vec![finding],
+        }
+    }
+
     pub fn count(&self, state: FindingState) -> usize {
         self.findings
             .iter()

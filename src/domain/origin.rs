@@ -27,7 +27,7 @@ pub enum RunPart {
     Test(String),
     /// Several tests that fail for one cause.
     Tests(Vec<String>),
-    /// A file with missed lines, a mutant or a difference, by its key.
+    /// A file with missed lines, a mutant, a difference or a diagnostic, by its key.
     Observation(String),
 }
 

@@ -1,5 +1,6 @@
 //! A run that Tribunal made, and what it shows.
 
+use super::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
@@ -32,6 +33,8 @@ pub enum RunKind {
     Mutants,
     /// Which calls give another result than on the base.
     Behaviour,
+    /// What a linter or a type checker says of the head, and not of the base.
+    Lint,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -180,6 +183,9 @@ pub struct Run {
     /// The most telling first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
+    /// Those that the change causes, in the order of their keys.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diagnostics: Vec<Diagnostic>,
     /// Its time ran out, and asking again goes on from there.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_more_to_do: bool,
@@ -278,11 +284,17 @@ impl Run {
         )
     }
 
+    pub fn diagnostics_by_place(&self) -> impl Iterator<Item = &Diagnostic> {
+        let mut diagnostics: Vec<&Diagnostic> = self.diagnostics.iter().collect();
+        diagnostics.sort_by_key(|diagnostic| &diagnostic.anchor);
+        diagnostics.into_iter()
+    }
+
     fn is_conclusive(&self) -> bool {
         self.outcome != Outcome::Inconclusive && !self.has_more_to_do
     }
 
-    /// Whether it has missed lines, a surviving mutant or a difference that goes by `key`.
+    /// Whether it has missed lines, a surviving mutant, a difference or a diagnostic that goes by `key`.
     fn observes(&self, key: &str) -> bool {
         self.coverage.iter().any(|file| file.key() == key)
             || self
@@ -293,6 +305,10 @@ impl Run {
                 .differences
                 .iter()
                 .any(|difference| difference.key == key)
+            || self
+                .diagnostics
+                .binary_search_by(|diagnostic| diagnostic.key.as_str().cmp(key))
+                .is_ok()
     }
 
     pub fn origin_of(&self, part: RunPart) -> Origin {

@@ -107,7 +107,10 @@ fn as_text(bytes: &[u8]) -> Option<Text> {
     if is_binary || bytes.len() > TEXT_LIMIT {
         return None;
     }
-    let (decoded, ..) = UTF_8.decode(bytes);
+    let (decoded, encoding, has_stray_bytes) = UTF_8.decode(bytes);
+    if has_stray_bytes && encoding == UTF_8 {
+        return Some(Text::with_escaped_bytes(bytes));
+    }
     Some(Text::new(decoded.into_owned()))
 }
 
@@ -127,7 +130,7 @@ fn not_text_note(file: &FileChange, old_size: usize, new_size: usize) -> String 
     format!("{kind}, {}", sizes.join(" → "))
 }
 
-/// The bytes to compare. Different invalid bytes decode to the same character, so the stored bytes are better,
+/// The bytes to compare. A stray byte reads the same as its escape typed out, so the stored bytes are better,
 /// provided that they have the same lines as the text.
 fn comparable<'a>(text: &'a Text, stored: &'a [u8]) -> &'a [u8] {
     if text.is_empty() || has_byte_order_mark(stored) {

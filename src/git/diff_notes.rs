@@ -36,6 +36,9 @@ fn latest_mode(file: &FileChange) -> Option<FileMode> {
 /// The notes that need the file's text.
 pub(super) fn text_notes(diff: &FileDiff, file: &FileChange) -> Vec<String> {
     let mut notes = line_ending_notes(diff);
+    if diff.old.has_escaped_bytes() || diff.new.has_escaped_bytes() {
+        notes.push(r"bytes that are not UTF-8 are written as \xNN".into());
+    }
     if let Some(note) = final_newline_note(diff, file) {
         notes.push(note.into());
     }

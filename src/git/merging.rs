@@ -62,6 +62,11 @@ impl Repo {
         ours: &CommitId,
         theirs: &CommitId,
     ) -> Result<(TreeId, Vec<RepoPath>)> {
+        // A partial clone may lack what the merge reads.
+        let base = self.merge_base(ours, theirs)?;
+        for side in [ours, theirs] {
+            self.fetch_blobs_of(&self.files(&base, side)?)?;
+        }
         let ours = self.git.find_commit(oid(ours)?)?;
         let theirs = self.git.find_commit(oid(theirs)?)?;
         let mut index = self.git.merge_commits(&ours, &theirs, None)?;

@@ -23,6 +23,10 @@ pub(super) fn git_command(folder: &Path) -> Command {
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);
     }
+    // With `safe.bareRepository=explicit`, git opens a git folder only if it is named.
+    if folder.join("HEAD").is_file() && !folder.join(".git").exists() {
+        command.arg("--git-dir=.");
+    }
     command
 }
 

@@ -103,13 +103,17 @@ impl Repo {
 
     /// In a partial clone, fetches those of `blobs` that it lacks, in one request.
     pub fn fetch_blobs(&self, blobs: impl IntoIterator<Item = BlobId>) -> Result<()> {
+        self.fetch_objects(blobs.into_iter().map(blob_oid))
+    }
+
+    /// As [`Self::fetch_blobs`]. A tree comes with the trees below it.
+    pub(super) fn fetch_objects(&self, ids: impl IntoIterator<Item = git2::Oid>) -> Result<()> {
         let Some(remote) = self.promisor_remote()? else {
             return Ok(());
         };
         let objects = self.git.odb()?;
         let mut missing = String::new();
-        for blob in blobs {
-            let id = blob_oid(blob);
+        for id in ids {
             if !objects.exists_ext(id, OdbLookupFlags::NO_REFRESH) {
                 missing += &format!("{id}\n");
             }

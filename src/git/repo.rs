@@ -52,10 +52,20 @@ pub unsafe fn trust_stored_objects() {
 impl Repo {
     /// The repository around `folder`, if there is one.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
-        const HINT: &str = "Tribunal reads SHA-1 repositories that keep their refs in files and belong to you; \
-            clone it again if need be.";
+        const HINT: &str = "Tribunal reads repositories that use SHA-1 and belong to you; clone it again if need be.";
         match Repository::discover(folder) {
-            Ok(git) => Ok(Some(Self { git })),
+            Ok(git) => {
+                let repo = Self { git };
+                if repo
+                    .try_setting("extensions.objectformat")?
+                    .is_some_and(|format| format.eq_ignore_ascii_case("sha256"))
+                {
+                    return Err(
+                        Error::input("this repository names its objects by SHA-256").hint(HINT)
+                    );
+                }
+                Ok(Some(repo))
+            }
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
             Err(error) => {
                 let message = format!("this repository cannot be opened: {}", error.message());

@@ -1,5 +1,6 @@
 //! Which files a commit has, and which ones differ between two.
 
+use super::repo::optional;
 use std::path::Path;
 
 use git2::{
@@ -22,7 +23,16 @@ const MOVE_CANDIDATES: usize = 200;
 impl Repo {
     /// The tree of a commit, or a tree named directly.
     pub(super) fn tree(&self, id: &impl Treeish) -> Result<Tree<'_>> {
-        Ok(self.git.find_object(oid(id)?, None)?.peel_to_tree()?)
+        let object = self.git.find_object(oid(id)?, None)?;
+        let Some(commit) = object.as_commit() else {
+            return Ok(object.peel_to_tree()?);
+        };
+        if let Some(tree) = optional(self.git.find_tree(commit.tree_id()))? {
+            return Ok(tree);
+        }
+        // A clone that was made with `--filter=tree:0` gets a commit's folders when they are first needed.
+        self.fetch_objects([commit.tree_id()])?;
+        Ok(self.git.find_tree(commit.tree_id())?)
     }
 
     /// The files that differ, without reading any: a rename is still a deletion and an addition.

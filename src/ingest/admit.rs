@@ -6,7 +6,7 @@ use super::batch::IncomingFinding;
 use super::merging::assign_groups;
 use super::paths::PathResolver;
 use super::placing::Placer;
-use super::repeats::without_repeats;
+use super::repeats::{number_occurrences, without_repeats};
 use crate::domain::change::Change;
 use crate::domain::claim::{Claim, OWN_SOURCE, Origin, RawFinding};
 use crate::domain::finding_set::FindingSet;
@@ -30,7 +30,8 @@ pub struct Importer<'a> {
 
 impl Importer<'_> {
     /// The new claims among `incoming`.
-    pub fn admit(mut self, incoming: Vec<IncomingFinding>) -> Result<Vec<Claim>> {
+    pub fn admit(mut self, mut incoming: Vec<IncomingFinding>) -> Result<Vec<Claim>> {
+        number_occurrences(&mut incoming);
         let mut placer = Placer {
             repo: self.repo,
             locator: self.locator,

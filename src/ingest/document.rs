@@ -1,6 +1,9 @@
 //! Parses one JSON value of a file. An error names the line and the field that are wrong.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::domain::text::clip;
 use crate::error::{Error, Result};
@@ -8,6 +11,7 @@ use crate::error::{Error, Result};
 pub(super) const CORRECT_IT_HINT: &str = "Correct it and import again; nothing was imported.";
 const CAUSE_CHARS: usize = 300;
 
+#[derive(Clone, Copy)]
 pub(super) struct JsonDocument<'a> {
     /// The text of the whole file.
     pub file: &'a str,
@@ -40,6 +44,32 @@ impl<'a> JsonDocument<'a> {
             self.parse()
         } else {
             Ok(vec![self.parse()?])
+        }
+    }
+
+    /// The items of a list, not yet parsed. A single item counts as a list of one.
+    pub fn items(&self) -> Result<Vec<Self>> {
+        Ok(self
+            .list()?
+            .into_iter()
+            .map(|item| self.part(item))
+            .collect())
+    }
+
+    /// The value of one field of an object, not yet parsed.
+    pub fn field(&self, name: &str) -> Result<Self> {
+        let fields: HashMap<String, &RawValue> = self.parse()?;
+        let missing = || {
+            Error::input(format!("line {}: `{name}` is missing", self.first_line()))
+                .hint(CORRECT_IT_HINT)
+        };
+        Ok(self.part(fields.get(name).ok_or_else(missing)?))
+    }
+
+    fn part(&self, value: &'a RawValue) -> Self {
+        Self {
+            file: self.file,
+            text: value.get(),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Reads a file of findings in any supported format.
 
+use super::linters::{UNNAMED_LINTER, cargo, checkstyle, notebooks, severity, text as linter_text};
+use crate::domain::pattern::pattern;
 use serde_json::value::RawValue;
 
 use super::batch::ImportBatch;
@@ -13,9 +15,15 @@ use crate::error::{Error, Result};
 /// The size of the largest file, in bytes.
 pub const FILE_LIMIT: usize = 256_000_000;
 const FINDING_LIMIT: usize = 250_000;
-const FORMATS_HINT: &str = "Tribunal reads its own JSON, SARIF, rdjson, rdjsonl, prxref's record, Codex's review and GitHub's comments.";
+pub(super) const FORMATS_HINT: &str = "Tribunal reads its own JSON, SARIF, rdjson, Checkstyle XML, common linters' JSON and text, \
+prxref's record, Codex's review and GitHub's comments.";
 
 pub fn read(content: &[u8]) -> Result<ImportBatch> {
+    read_output_of(UNNAMED_LINTER, content)
+}
+
+/// `tool` is the source if the report does not say which tool wrote it.
+pub fn read_output_of(tool: &str, content: &[u8]) -> Result<ImportBatch> {
     if content.len() > FILE_LIMIT {
         let message = format!("this is over the limit of {}", bytes(FILE_LIMIT));
         return Err(Error::input(message).hint("Split it into several files."));
@@ -24,8 +32,39 @@ pub fn read(content: &[u8]) -> Result<ImportBatch> {
     let text = redact(&text);
 
     let mut batch = ImportBatch::default();
+    let start = text.trim_start();
+    // A line of text can start with a bracket too, as in `[WARN]`.
+    if start.is_empty() || pattern!(r#"^(?:\{|\[\s*(?:[\[\]{"]|$))"#).is_match(start) {
+        read_json(&text, &mut batch)?;
+    } else if start.starts_with('<') {
+        checkstyle::read(start, &mut batch)?;
+        batch.format = "Checkstyle XML";
+        batch.is_from_linter = true;
+    } else {
+        linter_text::read(&text, &mut batch)?;
+        batch.format = "text";
+        batch.is_from_linter = true;
+    }
+    if batch.incoming.len() > FINDING_LIMIT {
+        let message = format!("this has more than {FINDING_LIMIT} findings");
+        return Err(Error::input(message).hint("Run the tool on the changed files only."));
+    }
+    if batch.is_from_linter {
+        for incoming in &mut batch.incoming {
+            if incoming.raw_finding.source == UNNAMED_LINTER {
+                incoming.raw_finding.source = tool.into();
+            }
+            notebooks::place_on_whole_file(incoming);
+        }
+        severity::regrade(&mut batch.incoming);
+    }
+    Ok(batch)
+}
+
+fn read_json(text: &str, batch: &mut ImportBatch) -> Result<()> {
     let mut comments = Vec::new();
-    for document in split_documents(&text)? {
+    let mut cargo_lines = Vec::new();
+    for document in split_documents(text)? {
         let Some(format) = recognise(document.text) else {
             let message = format!(
                 "line {}: this JSON is in no format of findings",
@@ -34,23 +73,21 @@ pub fn read(content: &[u8]) -> Result<ImportBatch> {
             return Err(Error::input(message).hint(FORMATS_HINT));
         };
         batch.format = format.name();
+        batch.is_from_linter = format.is_from_linter();
         match format {
-            ImportFormat::Native => native::read(&document, &mut batch)?,
-            ImportFormat::Sarif => sarif::read(&document, &mut batch)?,
-            ImportFormat::Rdjson => rdjson::read(&document, &mut batch)?,
-            ImportFormat::Rdjsonl => rdjson::read_line(&document, &mut batch)?,
-            ImportFormat::Prxref => prxref::read(&document, &mut batch)?,
-            ImportFormat::Codex => codex::read(&document, &mut batch)?,
+            ImportFormat::Native => native::read(&document, batch)?,
+            ImportFormat::Sarif => sarif::read(&document, batch)?,
+            ImportFormat::Rdjson => rdjson::read(&document, batch)?,
+            ImportFormat::Rdjsonl => rdjson::read_line(&document, batch)?,
+            ImportFormat::Prxref => prxref::read(&document, batch)?,
+            ImportFormat::Codex => codex::read(&document, batch)?,
+            ImportFormat::Cargo => cargo_lines.push(document),
+            ImportFormat::Linter(layout) => layout.read(&document, batch)?,
             ImportFormat::GitHubComments => comments.extend(document.list()?),
         }
     }
-    bots::read_rest_comments(&comments, &mut batch);
-
-    if batch.incoming.len() > FINDING_LIMIT {
-        let message = format!("this has more than {FINDING_LIMIT} findings");
-        return Err(Error::input(message).hint("Run the tool on the changed files only."));
-    }
-    Ok(batch)
+    bots::read_rest_comments(&comments, batch);
+    cargo::read(&cargo_lines, batch)
 }
 
 /// A file may hold one JSON value, one on each line, or the pages that `gh api --paginate` prints.

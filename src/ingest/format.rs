@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+use super::linters::json::{JsonLayout, LAYOUTS};
+
+#[derive(Clone, Copy, Debug)]
 pub(super) enum ImportFormat {
     Native,
     Sarif,
@@ -14,6 +16,8 @@ pub(super) enum ImportFormat {
     Prxref,
     Codex,
     GitHubComments,
+    Cargo,
+    Linter(&'static JsonLayout),
 }
 
 impl ImportFormat {
@@ -26,7 +30,16 @@ impl ImportFormat {
             Self::Prxref => "prxref",
             Self::Codex => "Codex",
             Self::GitHubComments => "GitHub comments",
+            Self::Cargo => "cargo",
+            Self::Linter(layout) => layout.tool,
         }
+    }
+
+    pub fn is_from_linter(self) -> bool {
+        matches!(
+            self,
+            Self::Sarif | Self::Rdjson | Self::Rdjsonl | Self::Cargo | Self::Linter(_)
+        )
     }
 }
 
@@ -45,8 +58,15 @@ fn recognise_list(first_item: &ObjectFields<'_>) -> Option<ImportFormat> {
     } else if first_item.0.is_empty() || first_item.has("title") {
         Some(ImportFormat::Native)
     } else {
-        None
+        linter_format(first_item)
     }
+}
+
+fn linter_format(fields: &ObjectFields<'_>) -> Option<ImportFormat> {
+    let mut layouts = LAYOUTS.iter();
+    layouts
+        .find(|layout| layout.telling_fields.iter().all(|name| fields.has(name)))
+        .map(ImportFormat::Linter)
 }
 
 /// Several formats have a list of `findings`, so the order of these tests matters.
@@ -71,6 +91,10 @@ fn recognise_object(object: &ObjectFields<'_>) -> Option<ImportFormat> {
         Some(ImportFormat::Prxref)
     } else if object.has_any(&["findings", "title"]) {
         Some(ImportFormat::Native)
+    } else if object.has("reason") && object.has_any(&["package_id", "success"]) {
+        Some(ImportFormat::Cargo)
+    } else if let Some(format) = linter_format(object) {
+        Some(format)
     } else if object.has("message") && object.has_any(&["location", "severity", "source", "code"]) {
         Some(ImportFormat::Rdjsonl)
     } else if object.has_any(&["diagnostics", "source"]) {
@@ -133,7 +157,11 @@ mod tests {
             ("3", None),
         ];
         for (json, expected) in cases {
-            assert_eq!(recognise(json), expected, "{json}");
+            assert_eq!(
+                recognise(json).map(ImportFormat::name),
+                expected.map(ImportFormat::name),
+                "{json}"
+            );
         }
     }
 }

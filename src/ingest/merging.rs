@@ -114,7 +114,9 @@ impl<'a> MergeCandidate<'a> {
 
     /// For two claims of one source: whether that source treats them as different problems.
     fn source_tells_apart(&self, other: &Self) -> bool {
-        if self.raw_finding.rule != other.raw_finding.rule {
+        if self.raw_finding.rule != other.raw_finding.rule
+            || self.raw_finding.occurrence != other.raw_finding.occurrence
+        {
             return true;
         }
         let has_same_title = self.raw_finding.title == other.raw_finding.title;

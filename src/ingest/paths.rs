@@ -1,13 +1,14 @@
 //! Works out which file of the repository a tool means by a path.
 //!
-//! A tool may write an absolute path, one from another machine, backslashes, or the wrong case.
+//! A tool may write an absolute path, one from another machine, backslashes, the wrong case, or a path from the
+//! folder that it ran in.
 
 use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
 use crate::domain::change::Change;
-use crate::domain::path::{RepoPath, join};
+use crate::domain::path::{RepoPath, file_name, join};
 use crate::error::Result;
 use crate::git::Repo;
 
@@ -16,9 +17,10 @@ pub(super) struct PathResolver<'a> {
     change: &'a Change,
     /// The folder that the import was started in, from the repository's root.
     folder: &'a str,
-    resolved: HashMap<String, Option<RepoPath>>,
-    /// The head's paths by their lower-case form. It is built only when some path is not found as written.
-    by_lower_case: Option<HashMap<String, Vec<RepoPath>>>,
+    /// By the path as written, and its report's folder.
+    resolved: HashMap<(String, Option<String>), Option<RepoPath>>,
+    /// The head's paths by the lower-case name of their file. It is built only when some path is not found as written.
+    by_name: Option<HashMap<String, Vec<RepoPath>>>,
 }
 
 impl<'a> PathResolver<'a> {
@@ -28,25 +30,36 @@ impl<'a> PathResolver<'a> {
             change,
             folder,
             resolved: HashMap::new(),
-            by_lower_case: None,
+            by_name: None,
         }
     }
 
-    pub fn resolve(&mut self, written: &str) -> Result<Option<RepoPath>> {
-        if let Some(path) = self.resolved.get(written) {
+    pub fn resolve(
+        &mut self,
+        written: &str,
+        report_folder: Option<&str>,
+    ) -> Result<Option<RepoPath>> {
+        let key = (written.to_owned(), report_folder.map(String::from));
+        if let Some(path) = self.resolved.get(&key) {
             return Ok(path.clone());
         }
-        let path = self.search(written)?;
-        self.resolved.insert(written.into(), path.clone());
+        let path = self.search(written, report_folder)?;
+        self.resolved.insert(key, path.clone());
         Ok(path)
     }
 
-    fn search(&mut self, written: &str) -> Result<Option<RepoPath>> {
+    fn search(&mut self, written: &str, report_folder: Option<&str>) -> Result<Option<RepoPath>> {
         if let Some(hash) = written.strip_prefix("#diff-") {
             return self.changed_file_with_hash(hash);
         }
         let root = self.repo.work_tree().and_then(|root| root.to_str());
-        let candidates = candidates(written, root, self.folder);
+        let mut candidates = candidates(written, root, self.folder);
+        let relative = written.trim().replace('\\', "/");
+        if let Some(folder) = report_folder
+            && !relative.starts_with('/')
+        {
+            candidates.insert(0, join(folder, &relative));
+        }
         for candidate in &candidates {
             for commit in [&self.change.head, &self.change.base] {
                 if self.repo.entry(commit, candidate)?.is_some() {
@@ -54,7 +67,7 @@ impl<'a> PathResolver<'a> {
                 }
             }
         }
-        self.only_match_in_any_case(&candidates)
+        self.only_loose_match(&candidates, &join("", &relative))
     }
 
     /// GitHub's links into a diff name a file by the SHA-256 of its path.
@@ -66,29 +79,39 @@ impl<'a> PathResolver<'a> {
             .find(|path| sha256_hex(path) == hash))
     }
 
-    fn only_match_in_any_case(&mut self, candidates: &[String]) -> Result<Option<RepoPath>> {
-        let by_lower_case = match &mut self.by_lower_case {
+    /// The one file that is a candidate in another letter case, or else the one whose path ends with `ending`.
+    fn only_loose_match(
+        &mut self,
+        candidates: &[String],
+        ending: &str,
+    ) -> Result<Option<RepoPath>> {
+        let by_name = match &mut self.by_name {
             Some(index) => index,
-            unbuilt => unbuilt.insert(index_by_lower_case(self.repo, self.change)?),
+            unbuilt => unbuilt.insert(index_by_name(self.repo, self.change)?),
         };
-        for candidate in candidates {
-            if let Some([only]) = by_lower_case
-                .get(&candidate.to_lowercase())
-                .map(Vec::as_slice)
-            {
-                return Ok(Some(only.clone()));
-            }
-        }
-        Ok(None)
+        let namesakes = by_name
+            .get(&file_name(ending).to_lowercase())
+            .map_or(&[][..], Vec::as_slice);
+        let only = |is_meant: &dyn Fn(&str) -> bool| {
+            let mut matches = namesakes.iter().filter(|path| is_meant(path));
+            matches.next().filter(|_| matches.next().is_none()).cloned()
+        };
+        let in_any_case =
+            |candidate: &String| only(&|path| path.to_lowercase() == candidate.to_lowercase());
+        let ending = format!("/{ending}");
+        Ok(candidates
+            .iter()
+            .find_map(in_any_case)
+            .or_else(|| only(&|path| path.ends_with(&ending))))
     }
 }
 
-fn index_by_lower_case(repo: &Repo, change: &Change) -> Result<HashMap<String, Vec<RepoPath>>> {
+fn index_by_name(repo: &Repo, change: &Change) -> Result<HashMap<String, Vec<RepoPath>>> {
     let mut index: HashMap<String, Vec<RepoPath>> = HashMap::new();
     for (path, _) in repo.listing(&change.head)? {
         index
-            .entry(path.to_lowercase())
-            .or_insert_with(|| Vec::with_capacity(1))
+            .entry(file_name(&path).to_lowercase())
+            .or_default()
             .push(path);
     }
     Ok(index)

@@ -2,6 +2,7 @@
 
 use super::batch::IncomingFinding;
 use super::paths::PathResolver;
+use super::quoted_code::line_with;
 use super::replacement::{Replacement, apply};
 use crate::domain::anchor::{Anchor, Lines, Pin, Side};
 use crate::domain::claim::{Claim, RawFinding};
@@ -43,10 +44,13 @@ impl Placer<'_> {
     pub fn place(&mut self, incoming: IncomingFinding) -> Result<PlacedFinding> {
         let IncomingFinding {
             mut raw_finding,
-            replacements,
+            mut replacements,
             is_outdated,
+            quoted_code,
+            report_folder,
+            ..
         } = incoming;
-        self.resolve_paths(&mut raw_finding)?;
+        self.resolve_paths(&mut raw_finding, report_folder.as_deref())?;
 
         // The commits that the source counted its lines in.
         let mut range = self.current.clone();
@@ -57,7 +61,15 @@ impl Placer<'_> {
         }
 
         let mut anchor = raw_finding.anchor.clone();
-        let fault = self.correct_anchor(&mut anchor, &range)?;
+        let mut fault = None;
+        if let Some(quote) = quoted_code {
+            fault = self.move_to_quoted_code(&mut anchor, &quote, &range)?;
+            if fault.is_some() || anchor != raw_finding.anchor {
+                // The fix counts its lines in the other commit too.
+                replacements.clear();
+            }
+        }
+        let fault = fault.or(self.correct_anchor(&mut anchor, &range)?);
         if raw_finding.set_aside.is_none() {
             raw_finding.set_aside = fault.map(Into::into);
         }
@@ -95,25 +107,33 @@ impl Placer<'_> {
     }
 
     /// A related place in an unknown file is dropped. The finding's own path is kept, to be reported.
-    fn resolve_paths(&mut self, raw_finding: &mut RawFinding) -> Result<()> {
+    fn resolve_paths(
+        &mut self,
+        raw_finding: &mut RawFinding,
+        report_folder: Option<&str>,
+    ) -> Result<()> {
         let mut related = Vec::new();
         for anchor in &raw_finding.related {
-            related.extend(self.with_resolved_path(anchor)?);
+            related.extend(self.with_resolved_path(anchor, report_folder)?);
         }
         raw_finding.related = related;
-        if let Some(anchor) = self.with_resolved_path(&raw_finding.anchor)? {
+        if let Some(anchor) = self.with_resolved_path(&raw_finding.anchor, report_folder)? {
             raw_finding.anchor = anchor;
         }
         Ok(())
     }
 
-    fn with_resolved_path(&mut self, anchor: &Anchor) -> Result<Option<Anchor>> {
+    fn with_resolved_path(
+        &mut self,
+        anchor: &Anchor,
+        report_folder: Option<&str>,
+    ) -> Result<Option<Anchor>> {
         let Some(written) = anchor.path() else {
             return Ok(None);
         };
         Ok(self
             .paths
-            .resolve(written)?
+            .resolve(written, report_folder)?
             .map(|path| anchor.with_path(&path)))
     }
 
@@ -124,6 +144,30 @@ impl Placer<'_> {
             return None;
         }
         self.repo.has_commit(&commit).then_some(commit)
+    }
+
+    /// Returns a reason to set the finding aside if its file no longer has that code.
+    fn move_to_quoted_code(
+        &mut self,
+        anchor: &mut Anchor,
+        quote: &str,
+        range: &CommitRange,
+    ) -> Result<Option<FloorReason>> {
+        let text = self.locator.text(self.repo, range, anchor)?;
+        let (Some(text), Anchor::Lines(path, _, lines)) = (text, anchor) else {
+            return Ok(None);
+        };
+        if let Some(start) = line_with(quote, &text, lines.start) {
+            *lines = Lines::new(start, start.saturating_add(lines.end - lines.start));
+            return Ok(None);
+        }
+        // Scanners also quote code with its secrets masked, so a quote counts as gone only if the base has it.
+        let on_base = Anchor::Lines(path.clone(), Side::Old, *lines);
+        let base_text = self.locator.text(self.repo, range, &on_base)?;
+        let is_gone = base_text.is_some_and(|text| line_with(quote, &text, lines.start).is_some());
+        Ok(is_gone.then(|| {
+            FloorReason::BadAnchor(format!("the code that it quotes is no longer in {path}"))
+        }))
     }
 
     /// Fits `anchor` to the diff. Returns what is wrong with it if its file or its first line does not exist.
@@ -150,7 +194,8 @@ impl Placer<'_> {
         let text = self.locator.text(self.repo, range, anchor)?;
         let line_count = text.map_or(0, |text| text.len());
         if let Anchor::Lines(path, _, lines) = anchor {
-            if lines.start > line_count {
+            // A parser reports an unexpected end of the file on the line after the last.
+            if line_count == 0 || lines.start - 1 > line_count {
                 let fault = format!(
                     "{path} has {}, not {}",
                     count(line_count as usize, "line"),
@@ -158,7 +203,7 @@ impl Placer<'_> {
                 );
                 return Ok(Some(FloorReason::BadAnchor(fault)));
             }
-            *lines = Lines::new(lines.start, lines.end.min(line_count));
+            *lines = Lines::new(lines.start.min(line_count), lines.end.min(line_count));
         }
         Ok(None)
     }

@@ -109,7 +109,12 @@ fn incoming(diagnostic: RdDiagnostic, report: &RdReport) -> IncomingFinding {
     let rule = diagnostic.code.unwrap_or_default();
     let related = diagnostic.related_locations.unwrap_or_default();
     let suggestions = diagnostic.suggestions.unwrap_or_default();
+    let range = diagnostic
+        .location
+        .as_ref()
+        .and_then(|location| location.range.as_ref());
     IncomingFinding {
+        column: range.map(|range| range.start.column),
         raw_finding: RawFinding {
             source: source_name.unwrap_or("reviewdog").into(),
             anchor: anchor(diagnostic.location.unwrap_or_default()),
@@ -125,7 +130,7 @@ fn incoming(diagnostic: RdDiagnostic, report: &RdReport) -> IncomingFinding {
             ..RawFinding::default()
         },
         replacements: suggestions.into_iter().map(replacement).collect(),
-        is_outdated: false,
+        ..IncomingFinding::default()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Drops incoming findings that are already stored, so that importing something again adds nothing.
 
+use super::batch::IncomingFinding;
 use std::collections::{HashMap, HashSet};
 
 use super::placing::{PlacedFinding, StoredClaim};
@@ -15,6 +16,7 @@ struct RepeatKey<'a> {
     title: &'a str,
     body: &'a str,
     rule: Option<&'a str>,
+    occurrence: Option<u32>,
     severity: u8,
     confidence_bits: Option<u64>,
     anchor: &'a Anchor,
@@ -27,6 +29,7 @@ impl<'a> RepeatKey<'a> {
             title: &raw_finding.title,
             body: &raw_finding.body,
             rule: raw_finding.rule.as_deref(),
+            occurrence: raw_finding.occurrence,
             severity: raw_finding.severity as u8,
             confidence_bits: raw_finding.confidence.map(f64::to_bits),
             anchor,
@@ -36,6 +39,25 @@ impl<'a> RepeatKey<'a> {
     /// The key with the place that the source gave, even if the code has moved since.
     fn as_written(raw_finding: &'a RawFinding) -> Self {
         Self::at(raw_finding, &raw_finding.anchor)
+    }
+}
+
+/// Numbers the findings that differ only in their column. A number outlasts a change of indentation.
+pub(super) fn number_occurrences(incoming: &mut [IncomingFinding]) {
+    let mut columns_seen: HashMap<RepeatKey<'_>, HashMap<u32, u32>> = HashMap::new();
+    let mut occurrences = Vec::new();
+    for (index, finding) in incoming.iter().enumerate() {
+        let Some(column) = finding.column else {
+            continue;
+        };
+        let columns = columns_seen
+            .entry(RepeatKey::as_written(&finding.raw_finding))
+            .or_default();
+        let next = columns.len() as u32;
+        occurrences.push((index, *columns.entry(column).or_insert(next)));
+    }
+    for (index, occurrence) in occurrences {
+        incoming[index].raw_finding.occurrence = (occurrence > 0).then_some(occurrence);
     }
 }
 

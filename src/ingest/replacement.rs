@@ -35,7 +35,7 @@ pub fn apply(replacements: &[Replacement], text: &Text, lines: Lines) -> Option<
     }
     let mut result: String = text.lines(lines).flat_map(|line| [line, "\n"]).collect();
     // Tools count columns in bytes, characters or UTF-16 units, which agree only for ASCII.
-    if !result.is_ascii() {
+    if !result.is_ascii() || text.has_escaped_bytes() {
         return None;
     }
     let mut edits = Vec::new();

@@ -1,5 +1,7 @@
 //! Reads SARIF 2.1, the format that most static analysers can write.
 
+use super::sarif_schema::SarifRegion;
+use crate::domain::text::{clip, one_line};
 use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
@@ -24,6 +26,9 @@ use crate::error::{Error, Result};
 
 /// A base URI can have a base of its own, and a bad file can make them loop.
 const BASE_URI_DEPTH: usize = 8;
+const LEVEL_LENGTH: usize = 40;
+const MOST_WARNINGS: usize = 5;
+const NOTIFICATION_LENGTH: usize = 200;
 
 pub(super) fn read(document: &JsonDocument<'_>, batch: &mut ImportBatch) -> Result<()> {
     let log: SarifLog = document.parse()?;
@@ -49,10 +54,12 @@ fn read_run(mut run: SarifRun, run_index: usize, batch: &mut ImportBatch) -> Res
             .invocations
             .iter()
             .any(|invocation| invocation.execution_successful == Some(false));
-    batch.reviewers.push((
-        reader.source.into(),
-        has_failed.then(|| "its run failed".into()),
-    ));
+    let failure = match (has_failed, first_error_notification(&run)) {
+        (true, Some(error)) => Some(format!("its run failed: {error}")),
+        (true, None) => Some("its run failed".into()),
+        (false, error) => error,
+    };
+    batch.reviewers.push((reader.source.into(), failure));
 
     for (index, result) in results.unwrap_or_default().into_iter().enumerate() {
         if !is_a_problem(&result) {
@@ -62,9 +69,42 @@ fn read_run(mut run: SarifRun, run_index: usize, batch: &mut ImportBatch) -> Res
             let message = format!("runs[{run_index}].results[{index}] has no message");
             return Err(Error::input(message).hint(CORRECT_IT_HINT));
         };
+        if let Some(level) = &result.level
+            && Severity::from_word(level).is_none()
+        {
+            let warning = format!(
+                "{} gives the level `{}`, which SARIF does not have; it was read as {}",
+                reader.source,
+                clip(level, LEVEL_LENGTH),
+                incoming.raw_finding.severity
+            );
+            if batch.warnings.len() < MOST_WARNINGS && !batch.warnings.contains(&warning) {
+                batch.warnings.push(warning);
+            }
+        }
         batch.incoming.push(incoming);
     }
     Ok(())
+}
+
+/// A tool can end well although it could not read some file or load some rule.
+fn first_error_notification(run: &SarifRun) -> Option<String> {
+    let lists = run.invocations.iter().flat_map(|invocation| {
+        [
+            &invocation.tool_execution_notifications,
+            &invocation.tool_configuration_notifications,
+        ]
+    });
+    let error = lists
+        .flatten()
+        .flatten()
+        .find(|notification| notification.level.as_deref() == Some("error"))?;
+    let text = error
+        .message
+        .text
+        .as_deref()
+        .unwrap_or("it reported an error");
+    Some(clip(&one_line(text), NOTIFICATION_LENGTH).into())
 }
 
 fn is_a_problem(result: &SarifResult) -> bool {
@@ -97,7 +137,11 @@ impl<'a> RunReader<'a> {
     /// `None` if the result has no message.
     fn incoming(&self, result: &SarifResult) -> Option<IncomingFinding> {
         let rule = self.rule_of(result);
-        let (title, body) = title_and_body(&message_text(&result.message, rule)?);
+        let (title, body) = titled(&without_links(&message_text(&result.message, rule)?), rule);
+        let region = result
+            .locations
+            .first()
+            .map(|location| &location.physical_location.region);
         let anchor = match result.locations.first() {
             Some(location) => self.anchor(location),
             None => Anchor::Change,
@@ -116,13 +160,22 @@ impl<'a> RunReader<'a> {
             url: rule.and_then(|rule| rule.help_uri.clone()),
             scenario: self.scenario(result),
             risk: rule.is_some_and(is_security_rule).then_some(Risk::Security),
-            set_aside: suppression(result).map(Into::into),
+            set_aside: suppression(result)
+                .or_else(|| old_result(result))
+                .map(Into::into),
+            commit: self
+                .run
+                .version_control_provenance
+                .first()
+                .and_then(|source| source.revision_id.clone()),
             ..RawFinding::default()
         };
         Some(IncomingFinding {
             raw_finding,
             replacements,
-            is_outdated: false,
+            column: region.and_then(|region| region.start_column),
+            quoted_code: region.and_then(quoted_code),
+            ..IncomingFinding::default()
         })
     }
 
@@ -130,7 +183,14 @@ impl<'a> RunReader<'a> {
         if let Some(rule) = stated_rule_id(result).and_then(|id| self.rules_by_id.get(id)) {
             return Some(rule);
         }
-        item_at(self.run.tool.driver.rules.as_ref()?, result.rule_index)
+        let reference = result.rule.as_ref();
+        let extension_index = reference.and_then(|rule| rule.tool_component.as_ref()?.index);
+        let component =
+            item_at(&self.run.tool.extensions, extension_index).unwrap_or(&self.run.tool.driver);
+        item_at(
+            component.rules.as_ref()?,
+            result.rule_index.or(reference.and_then(|rule| rule.index)),
+        )
     }
 
     /// Every place of a result but its first.
@@ -248,11 +308,61 @@ fn suppression(result: &SarifResult) -> Option<FloorReason> {
     let accepted = suppressions
         .iter()
         .find(|suppression| matches!(suppression.status.as_deref(), None | Some("accepted")))?;
+    let unexplained = if accepted.kind.as_deref() == Some("inSource") {
+        "by a comment in the code"
+    } else {
+        "no reason given"
+    };
     let justification = accepted
         .justification
         .as_deref()
-        .unwrap_or("no reason given");
+        .filter(|text| !text.trim().is_empty())
+        .unwrap_or(unexplained);
     Some(FloorReason::Stated(format!("suppressed: {justification}")))
+}
+
+fn old_result(result: &SarifResult) -> Option<FloorReason> {
+    (result.baseline_state.as_deref() == Some("unchanged"))
+        .then(|| FloorReason::Stated("the tool's baseline has it already".into()))
+}
+
+fn quoted_code(region: &SarifRegion) -> Option<String> {
+    non_blank(
+        region
+            .snippet
+            .as_ref()?
+            .text
+            .as_ref()?
+            .lines()
+            .next()?
+            .into(),
+    )
+}
+
+/// A message that is a list of fields, such as `Package: lodash`, gets its title from its rule.
+fn titled(message: &str, rule: Option<&SarifRule>) -> (String, String) {
+    let description = rule
+        .and_then(|rule| rule.short_description.as_ref()?.text.as_deref())
+        .filter(|text| !text.trim().is_empty());
+    match description {
+        Some(description) if pattern!(r"\A(?:[\w ]{1,24}: .*\n){2}").is_match(message) => {
+            title_and_body(&format!("{}\n{message}", one_line(description)))
+        }
+        _ => title_and_body(message),
+    }
+}
+
+/// `[here](1)` links to one of the result's related places, which the finding lists by itself.
+fn without_links(message: &str) -> String {
+    let link = pattern!(r"(?<before>^|[^\w\])])\[(?<text>(?:[^\[\]\\]|\\.)+)\]\(\d+\)");
+    let plain = link.replace_all(message, |link: &Captures<'_>| {
+        format!(
+            "{}{}",
+            &link["before"],
+            link["text"].replace("\\[", "[").replace("\\]", "]")
+        )
+    });
+    plain.into_owned()
 }
 
 fn message_text(message: &SarifMessage, rule: Option<&SarifRule>) -> Option<String> {

@@ -19,6 +19,7 @@ pub(super) struct SarifRun {
     pub results: Option<Vec<SarifResult>>,
     pub artifacts: Vec<SarifArtifact>,
     pub invocations: Vec<SarifInvocation>,
+    pub version_control_provenance: Vec<Provenance>,
     pub original_uri_base_ids: HashMap<String, ArtifactLocation>,
 }
 
@@ -26,6 +27,21 @@ pub(super) struct SarifRun {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct SarifInvocation {
     pub execution_successful: Option<bool>,
+    pub tool_execution_notifications: Option<Vec<SarifNotification>>,
+    pub tool_configuration_notifications: Option<Vec<SarifNotification>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct SarifNotification {
+    pub level: Option<String>,
+    pub message: SarifMessage,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Provenance {
+    pub revision_id: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -80,6 +96,14 @@ pub(super) struct SarifResult {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct RuleReference {
     pub id: Option<String>,
+    pub index: Option<i64>,
+    pub tool_component: Option<ComponentReference>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ComponentReference {
+    pub index: Option<i64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -126,6 +150,7 @@ pub(super) struct SarifRegion {
     pub end_line: Option<u32>,
     pub start_column: Option<u32>,
     pub end_column: Option<u32>,
+    pub snippet: Option<SarifMessage>,
 }
 
 #[derive(Default, Deserialize)]
@@ -169,6 +194,9 @@ pub(super) struct RegionChange {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Suppression {
+    /// Drafts of the standard called it `state`, and some tools still do.
+    #[serde(alias = "state")]
     pub status: Option<String>,
+    pub kind: Option<String>,
     pub justification: Option<String>,
 }

@@ -15,6 +15,7 @@ use crate::domain::diff::FileChange;
 use crate::domain::pattern::pattern;
 use crate::domain::text::{clip, one_line};
 use crate::error::{Error, Result};
+use crate::files::program;
 use crate::sandbox::{Job, JobEnd, LogTail, Refusal, Sandbox};
 use std::time::{Duration, Instant};
 
@@ -203,6 +204,18 @@ impl<'a> RunContext<'a> {
         self.commands.push(as_typed(folder, command, arguments));
     }
 
+    /// Opens each program that a shell command names, since one of the user's may be outside the system's folders.
+    pub fn add_programs_of(&mut self, command: &str) {
+        let words = shlex::split(command).unwrap_or_default();
+        for program in words
+            .iter()
+            .filter(|word| !word.contains('/'))
+            .filter_map(|word| program(word))
+        {
+            self.toolchain.add_program(&program);
+        }
+    }
+
     pub fn run(&mut self, step: Step) -> Result<JobEnd> {
         self.run_reading(step, |line| Some(line.into()))
     }
@@ -374,7 +387,7 @@ impl<'a> RunContext<'a> {
     }
 
     /// Logs get posted, so they must not show the layout of the maintainer's disk.
-    fn without_host_paths(&self, text: &str) -> String {
+    pub fn without_host_paths(&self, text: &str) -> String {
         let (workspace, host) = (self.workspace(), self.side.host);
         let replacements = [
             (Some(workspace.sandbox_tree_path("")), ""),

@@ -6,11 +6,13 @@
 //! - A *report* is what one run of a suite on one side showed.
 //!
 //! `plan` chooses the projects that a change can reach, `execute` makes reports, `judge` compares them with no I/O,
-//! and `runs` puts those together for each kind of run. `evidence` then looks at the changed lines themselves.
+//! and `runs` puts those together for each kind of run. `evidence` then looks at the changed lines themselves,
+//! and `lint` runs the linters.
 
 mod agent;
 mod checkout;
 mod context;
+mod ecosystem;
 pub mod ecosystems;
 mod evidence;
 mod execute;
@@ -19,6 +21,8 @@ mod formats;
 mod host;
 pub mod imports;
 mod judge;
+mod lint;
+mod linter;
 mod options;
 pub mod plan;
 mod probing;
@@ -37,6 +41,7 @@ pub use self::evidence::gather_evidence;
 pub use self::file_tree::FileTree;
 pub use self::host::Host;
 pub use self::judge::deciding_lines;
+pub use self::lint::lint_change;
 pub use self::options::{KindSet, VerifyOptions};
 pub use self::progress::{Listener, Progress, Watch};
 pub use self::runs::{Proof, ProofSubject, proof_place, prove, verify_change};

@@ -41,6 +41,7 @@ impl KindSet {
                 RunKind::RevertedFix,
                 RunKind::Proof,
                 RunKind::Check,
+                RunKind::Lint,
             ])
         } else {
             self

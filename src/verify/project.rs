@@ -1,7 +1,6 @@
-//! What verification needs from each ecosystem.
+//! What verification needs from each project.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use super::context::RunContext;
 use super::file_tree::FileTree;
@@ -9,27 +8,8 @@ use super::host::Host;
 use super::probing::{Probing, Replaying};
 use super::report::Report;
 pub use super::suite::{CommandLine, Suite, Variant};
-use super::toolchain::Toolchain;
 use crate::domain::path::{RepoPath, file_name, join};
 use crate::error::Result;
-
-/// A language with its package managers and test runners.
-pub trait Ecosystem: Sync {
-    /// Its row in `tribunal doctor`.
-    fn name(&self) -> &'static str;
-
-    /// The projects among `files` that have tests.
-    fn projects(&self, files: &FileTree) -> Result<Vec<Arc<dyn Project>>>;
-
-    /// Adds the user's own installation to `toolchain`, and returns its main program.
-    /// The error names what is missing, and its hint says how to get it.
-    fn add_host_tools(&self, host: &Host, toolchain: &mut Toolchain) -> Result<PathBuf>;
-
-    /// Prepares a workspace so that a command from the settings can use those tools.
-    fn prepare_workspace(&self, _context: &mut RunContext<'_>) -> Result<()> {
-        Ok(())
-    }
-}
 
 /// A folder that is installed and tested as one. Each method reads the side that it is given, since sides can differ.
 pub trait Project: Send + Sync {

@@ -1,5 +1,6 @@
 //! What one run of a suite on one side showed, as typed facts.
 
+use crate::domain::diagnostic::Diagnostic;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
@@ -149,6 +150,15 @@ pub struct Report {
     /// The coverage that a command from the settings wrote, for the files that differ from the base.
     #[serde(default)]
     pub line_hits: LineHits<RepoPath>,
+    /// What a linter said, or a check that failed.
+    #[serde(default)]
+    pub diagnostics: Vec<Diagnostic>,
+    /// The linter stopped at an error, and left some files unchecked.
+    #[serde(default)]
+    pub has_stopped_early: bool,
+    /// All that a check printed, if it failed.
+    #[serde(default)]
+    pub output: String,
     /// Units that one failing test ended early, so that their missing tests were not deleted.
     pub cut_short: BTreeSet<String>,
     /// Why nothing could be run, through no fault of the code.

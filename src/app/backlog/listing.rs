@@ -1,5 +1,6 @@
 //! Listing the backlog: the open pull requests or, where there is no forge, the local branches.
 
+use crate::app::local_keys::clone_id;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use crate::app::{conversation, import, open, seen};
 use crate::domain::backlog::{self, BacklogRow, Mergeable, PREVIEW_LENGTH, RowResults};
 use crate::domain::change::Change;
 use crate::domain::conversation::CheckState;
-use crate::domain::ids::{CommitId, digest};
+use crate::domain::ids::CommitId;
 use crate::domain::target::{RepoName, Target};
 use crate::domain::text::clip;
 use crate::error::{Error, Result};
@@ -77,10 +78,10 @@ impl BacklogSource {
     }
 
     /// What its rows are stored under.
-    fn scope(&self) -> String {
+    fn scope(&self, store: &Store) -> Result<String> {
         match self {
-            Self::Forge { host, .. } => format!("{host} {}", self.title()),
-            Self::Branches(repo) => digest([repo.common_dir().as_os_str().as_encoded_bytes()]),
+            Self::Forge { host, .. } => Ok(format!("{host} {}", self.title())),
+            Self::Branches(repo) => clone_id(store, repo),
         }
     }
 }
@@ -170,7 +171,7 @@ pub fn refresh_backlog(
         match result {
             Ok(source_gaps) => {
                 gaps.extend(source_gaps);
-                store.put(&BACKLOG, &source.scope(), "", &rows)?;
+                store.put(&BACKLOG, &source.scope(&store)?, "", &rows)?;
             }
             Err(error) => {
                 failure = Some(error);
@@ -204,15 +205,20 @@ fn read_source(
             forge.backlog(query, on_page)
         }
         BacklogSource::Branches(repo) => {
-            let known = store.get(&BACKLOG, &source.scope(), "")?;
-            on_page(branch_rows(app, repo, &known.unwrap_or_default())?);
+            let known = store.get(&BACKLOG, &source.scope(store)?, "")?;
+            on_page(branch_rows(app, store, repo, &known.unwrap_or_default())?);
             Ok(Vec::new())
         }
     }
 }
 
 /// A row for each branch that the default branch has not merged. `known` has the rows from the last time.
-fn branch_rows(app: &App, repo: &Repo, known: &[BacklogRow]) -> Result<Vec<BacklogRow>> {
+fn branch_rows(
+    app: &App,
+    store: &Store,
+    repo: &Repo,
+    known: &[BacklogRow],
+) -> Result<Vec<BacklogRow>> {
     let (base, tip) = repo.resolve(&default_branch(app, repo)?)?;
     // The queue lands branches on `origin`, which the local base may be behind.
     let pushed_tip = match repo.resolve(&format!("origin/{base}")) {
@@ -226,7 +232,7 @@ fn branch_rows(app: &App, repo: &Repo, known: &[BacklogRow]) -> Result<Vec<Backl
         if is_merged || base.strip_prefix("origin/") == Some(&name) {
             continue;
         }
-        match open::range_change(app, repo, Some(&base), &name) {
+        match open::range_change(app, store, repo, Some(&base), &name) {
             Ok(change) => rows.push(branch_row(repo, change, known, own_email.as_deref())?),
             // A branch with no history in common with the base is not a change to it.
             Err(error) => tracing::debug!(branch = name, %error, "left out of the backlog"),
@@ -294,7 +300,7 @@ fn assemble(store: &Store, sources: &[BacklogSource], newer: &[BacklogRow]) -> R
     let mut rows = newer.to_vec();
     let mut read_at = Some(now());
     for source in sources {
-        match store.stored(&BACKLOG, &source.scope(), "")? {
+        match store.stored(&BACKLOG, &source.scope(store)?, "")? {
             Some(stored) => {
                 read_at = read_at.map(|oldest| oldest.min(stored.at));
                 rows.extend(stored.value);

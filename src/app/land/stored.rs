@@ -1,5 +1,7 @@
 //! What the queues keep in the store, and the names of the queues.
 
+use crate::app::local_keys::clone_id;
+use crate::app::repository_scopes::forge_scope;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::app::application::App;
 use crate::app::locate::default_repository;
 use crate::app::open_change::OpenChange;
-use crate::domain::ids::{CommitId, digest};
+use crate::domain::ids::CommitId;
 use crate::domain::run::Run;
 use crate::error::Result;
 use crate::git::Repo;
@@ -30,27 +32,26 @@ pub struct Quarantined {
     pub issue: Option<u64>,
 }
 
-fn local_queue_name(repo: &Repo) -> String {
-    digest([repo.common_dir().as_os_str().as_encoded_bytes()])
-}
-
 /// The queue that a change belongs in: its forge repository's, or for a local change its clone's.
 pub fn queue_name(open: &OpenChange) -> String {
     match &open.change.pull {
-        Some(pull) => format!("{}/{}", pull.host, pull.repo).to_lowercase(),
-        None => local_queue_name(&open.repo),
+        Some(pull) => forge_scope(&pull.host, &pull.repo),
+        None => open.repository_scopes[0].clone(),
     }
 }
 
 /// The queues that belong here: this clone's and its forge's. Where no forge is known, every forge's.
 pub fn queue_names(app: &App) -> Result<Vec<String>> {
     let repo = Repo::discover(&app.folder)?;
-    let mut names: Vec<String> = repo.iter().map(local_queue_name).collect();
+    let store = app.store()?;
+    let mut names: Vec<String> = repo
+        .iter()
+        .map(|repo| clone_id(&store, repo))
+        .collect::<Result<_>>()?;
     match default_repository(app, repo.as_ref())? {
-        Some((host, name)) => names.push(format!("{host}/{name}").to_lowercase()),
+        Some((host, name)) => names.push(forge_scope(&host, &name)),
         None => {
-            let scopes = app
-                .store()?
+            let scopes = store
                 .everywhere(&PICKS)?
                 .into_iter()
                 .map(|stored| stored.scope);

@@ -2,6 +2,9 @@
 
 mod records;
 
+use super::repository_scopes::repository_scopes;
+use super::slots::{LAST_WRITTEN_AT, muted_rules};
+use crate::domain::rule::ToolRule;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -27,24 +30,30 @@ pub struct OpenChange {
     pub(super) store: Rc<Store>,
     pub(super) locator: Locator,
     pub(super) records: StoredRecords,
+    pub(super) repository_scopes: Vec<String>,
+    /// By the maintainer or by the settings.
+    muted: Vec<ToolRule>,
     /// It is read only once, so that deciding one finding does not reorder the others.
     history: SourceHistory,
 }
 
 impl OpenChange {
-    /// Opens the handles, and writes nothing.
+    /// Opens the handles, and stores nothing about the change.
     pub(super) fn connect(app: &Arc<App>, resolved: &ResolvedChange) -> Result<Self> {
         let store = Rc::new(app.store()?);
         let mut history = SourceHistory::default();
         for outcome in store.outcomes()? {
             history.add(&outcome.source, outcome.rule.as_deref(), outcome.tally);
         }
+        let repo = Repo::open(&resolved.git_dir)?;
         Ok(Self {
+            repository_scopes: repository_scopes(app, &store, &repo, Some(&resolved.change))?,
+            muted: Vec::new(),
             app: app.clone(),
             change: resolved.change.clone(),
             rules: resolved.rules.clone(),
             is_offline: resolved.offline.is_some(),
-            repo: Repo::open(&resolved.git_dir)?,
+            repo,
             store,
             locator: Locator::default(),
             records: StoredRecords::default(),
@@ -85,19 +94,34 @@ impl OpenChange {
             answers: &self.records.answers,
             history: &self.history,
             floor: self.rules.floor,
+            muted: &self.muted,
         };
         FindingSet::new(&inputs, |pin| self.locator.follow(&self.repo, pin, &range))
     }
 
     /// Reads what was added to the store since the last call. Returns whether there was anything.
     pub fn catch_up(&mut self) -> Result<bool> {
-        self.records.catch_up(&self.store, &self.change.key)
+        let mut muted = self.rules.muted.clone();
+        muted.extend(muted_rules(&self.store, &self.repository_scopes)?);
+        let has_news = self.records.catch_up(&self.store, &self.change.key)? || muted != self.muted;
+        self.muted = muted;
+        Ok(has_news)
     }
 
     /// Runs `work` as the store's only writer. If it fails, nothing that it wrote is saved or remembered.
     pub(super) fn write<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let store = self.store.clone();
-        let result = store.transaction(|| work(self));
+        let result = store.transaction(|| {
+            if self.change.pull.is_none() {
+                store.set(
+                    &LAST_WRITTEN_AT,
+                    self.key(),
+                    "",
+                    &(self.change.base.clone(), self.change.head.clone()),
+                )?;
+            }
+            work(self)
+        });
         if result.is_err() {
             self.records = StoredRecords::default();
         }

@@ -74,7 +74,13 @@ pub fn verify(
                 Err(error) => return Err(error),
             }
         }
-        // No gate waits for evidence, so it is never on file as unfinished.
+        // No gate waits for linters or for evidence, so they are never on file as unfinished.
+        if *request == VerifyRequest::Change && options.kinds.contains(RunKind::Lint) {
+            let runs = verify::lint_change(verifier, &mut |run| publish(open, run, watch))?;
+            verified
+                .runs
+                .extend(runs.into_iter().map(without_home_folder));
+        }
         if let Some(tested) = tested
             && *request == VerifyRequest::Change
         {

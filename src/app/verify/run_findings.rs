@@ -6,10 +6,12 @@ use crate::app::open_change::OpenChange;
 use crate::config::variable;
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity, VERIFY_SOURCE};
+use crate::domain::diagnostic::Diagnostic;
 use crate::domain::finding::Finding;
 use crate::domain::finding::FindingState;
 use crate::domain::origin::RunPart;
 use crate::domain::risk::Risk;
+use crate::domain::run::TestStatus;
 use crate::domain::run::{Outcome, Run, RunKind, TestClass, TestResult};
 use crate::domain::text::count;
 use crate::domain::text::some_of;
@@ -50,7 +52,7 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
             open.store.append(&open.change.key, [&run])?;
         }
         let mut raised = findings_of(&run);
-        if run.outcome == Outcome::Regression {
+        if run.outcome == Outcome::Regression && run.kind != RunKind::Lint {
             let known = open.finding_set()?.findings;
             raised.retain(|finding| !is_spoken_for(&run, finding, &known));
         }
@@ -112,8 +114,38 @@ fn findings_of(run: &Run) -> Vec<RawFinding> {
                 ),
             )
         }],
+        (RunKind::Lint, _) => run
+            .diagnostics
+            .iter()
+            .map(|diagnostic| lint_finding(run, diagnostic))
+            .collect(),
         (_, Outcome::Regression) if !run.awaits_blame => regression_findings(run),
         _ => observation_findings(run),
+    }
+}
+
+fn lint_finding(run: &Run, diagnostic: &Diagnostic) -> RawFinding {
+    let Diagnostic {
+        anchor,
+        rule,
+        severity,
+        title,
+        body,
+        url,
+        suggestion,
+        key,
+    } = diagnostic.clone();
+    RawFinding {
+        source: run.runner.clone(),
+        origin: run.origin_of(RunPart::Observation(key)),
+        anchor,
+        rule,
+        severity,
+        title,
+        body,
+        url,
+        suggestion,
+        ..RawFinding::default()
     }
 }
 
@@ -175,6 +207,12 @@ fn regression_findings(run: &Run) -> Vec<RawFinding> {
                 count(regressions, "test"),
                 run.runner
             )
+        } else if run
+            .tests
+            .first()
+            .is_some_and(|test| test.base == TestStatus::Fail)
+        {
+            format!("Regression: {} has new complaints", run.runner)
         } else {
             format!("Regression: {} fails on the head alone", run.runner)
         };

@@ -17,25 +17,13 @@ pub(super) fn wrote(text: &str) -> bool {
     text.contains("Generated with [Claude Code]") && text.starts_with("### Code review")
 }
 
+/// Claude's yellow marks a nit, where other bots' marks a warning.
 fn inline(text: &str) -> Option<RawFinding> {
-    // Every part is optional, so this matches any text.
-    let label = pattern!(
-        r"(?x) \A\s* (?<colour>🔴|🟡|🟣)? \x20*
-        (?: \*\* (?<bold>Important|Nit|Pre-existing) :?\*\*:? | (?<plain>Important|Nit|Pre-existing): )?
-        [\x20—–-]*"
-    )
-    .captures(text)?;
-    let word = label.name("bold").or(label.name("plain"));
-    let severity_of_word = word.and_then(|word| Severity::from_word(word.as_str()));
-    let severity_of_colour = match label.name("colour").map(|colour| colour.as_str()) {
-        Some("🔴") => Severity::Error,
-        Some(_) => Severity::Note,
-        None => Severity::Warning,
-    };
-    Some(RawFinding {
-        severity: severity_of_word.unwrap_or(severity_of_colour),
-        ..plain_finding(&text[label[0].len()..])?
-    })
+    let mut raw_finding = plain_finding(text)?;
+    if text.trim_start().starts_with('🟡') {
+        raw_finding.severity = Severity::Note;
+    }
+    Some(raw_finding)
 }
 
 fn findings_in_body(text: &str) -> Vec<RawFinding> {

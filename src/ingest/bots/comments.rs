@@ -104,7 +104,9 @@ fn read_comment(bot: &Bot, comment: &Comment, batch: &mut ImportBatch) {
         .as_ref()
         .is_some_and(|place| place.is_outdated);
     for mut finding in findings {
-        finding.source = source.into();
+        if is_known_bot || finding.source.is_empty() {
+            finding.source = source.into();
+        }
         if is_inline {
             finding.raw = Some(text.clone());
         }

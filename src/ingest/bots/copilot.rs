@@ -2,25 +2,15 @@
 
 use super::bot::Bot;
 use super::markup::{anchor_from, details_in, entries, plain_finding};
-use crate::domain::claim::{RawFinding, Severity};
+use crate::domain::claim::RawFinding;
 use crate::domain::pattern::pattern;
 
 pub(super) const BOT: Bot = Bot {
     name: "Copilot",
     logins: &["copilot"],
-    inline,
+    inline: plain_finding,
     findings_in_body,
 };
-
-fn inline(text: &str) -> Option<RawFinding> {
-    match text.trim_start().strip_prefix("[nitpick]") {
-        Some(nitpick) => Some(RawFinding {
-            severity: Severity::Note,
-            ..plain_finding(nitpick)?
-        }),
-        None => plain_finding(text),
-    }
-}
 
 fn findings_in_body(text: &str) -> Vec<RawFinding> {
     let mut raw_findings = Vec::new();
@@ -37,7 +27,7 @@ fn suppressed_findings(section: &str) -> Vec<RawFinding> {
     let mut raw_findings = Vec::new();
     for (heading, entry) in entries(section, place_heading) {
         for comment in comments_in(entry) {
-            let Some(raw_finding) = inline(comment) else {
+            let Some(raw_finding) = plain_finding(comment) else {
                 continue;
             };
             raw_findings.push(RawFinding {

@@ -1,5 +1,6 @@
 //! Maps each action to its command.
 
+use super::groups;
 use super::observations;
 use super::{
     backlog, conversation, evidence, landing, opening, posting, reading, running, triage, writing,
@@ -66,6 +67,10 @@ fn act_on_findings(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
         Action::Reopen => triage::decide(review, ui, Decision::Reopen),
         Action::DropWithReason => triage::drop_with_reason(review, ui),
         Action::DecideAll => triage::decide_all(review, ui),
+        Action::ConfirmGroup => groups::decide(review, ui, Decision::Confirm),
+        Action::DropGroup => groups::decide(review, ui, Decision::Drop),
+        Action::Mute => groups::toggle_muted(review, ui),
+        Action::Groups => groups::toggle_folding(review, ui),
         Action::Undo => triage::undo(review, ui),
         Action::Redo => triage::redo(review, ui),
         Action::Next => review.go_to_next(true),

@@ -11,6 +11,7 @@ mod evidence;
 mod excerpts;
 mod fields;
 mod fixing;
+mod groups;
 mod landing;
 pub mod loading;
 mod observations;

@@ -90,19 +90,20 @@ impl FindingsPane {
     /// How many of a pane's rows the list takes.
     pub fn list_height(&self, pane_height: u16) -> u16 {
         let most = usize::from(pane_height) * MAX_LIST_PERCENT / 100 / ROWS_PER_FINDING;
-        let shown = self.listed().len().min(most).max(1);
+        let shown = self.row_count().min(most).max(1);
         (shown * ROWS_PER_FINDING) as u16
     }
 
     fn first_shown(&self, list: Rect) -> usize {
         let page = usize::from(list.height) / ROWS_PER_FINDING;
-        first_visible(self.position().unwrap_or(0), self.listed().len(), page)
+        first_visible(self.selected_row(), self.row_count(), page)
     }
 
     /// The finding that is drawn at `y`.
     pub fn at_row(&self, list: Rect, y: u16) -> Option<&Finding> {
         let offset = usize::from(y.checked_sub(list.y)?) / ROWS_PER_FINDING;
-        self.listed().nth(self.first_shown(list) + offset)
+        self.row(self.first_shown(list) + offset)
+            .map(|(finding, _)| finding)
     }
 
     /// What to show in place of the list, if there is nothing to list.
@@ -137,7 +138,8 @@ impl FindingsPane {
         // Without a background colour the selection is reversed video, which is too strong for an unfocused pane.
         let shows_selection = is_focused || theme[StyleRole::Selection].bg.is_some();
         let tops = (list.y..list.bottom().saturating_sub(1)).step_by(ROWS_PER_FINDING);
-        for (y, finding) in tops.zip(self.listed().skip(self.first_shown(list))) {
+        let rows = (self.first_shown(list)..).map_while(|row| self.row(row));
+        for (y, (finding, group_size)) in tops.zip(rows) {
             let area = Rect {
                 y,
                 height: ROWS_PER_FINDING as u16,
@@ -146,13 +148,25 @@ impl FindingsPane {
             if shows_selection && self.is_selected(finding) {
                 buffer.set_style(area, theme[StyleRole::Selection]);
             }
-            self.draw_finding(buffer, area, finding, theme);
+            self.draw_finding(buffer, area, finding, group_size, theme);
         }
     }
 
-    fn draw_finding(&self, buffer: &mut Buffer, area: Rect, finding: &Finding, theme: &Theme) {
+    fn draw_finding(
+        &self,
+        buffer: &mut Buffer,
+        area: Rect,
+        finding: &Finding,
+        group_size: usize,
+        theme: &Theme,
+    ) {
         let is_selected = self.is_selected(finding);
-        let (mut left, right) = summary_row(finding, theme);
+        let (mut left, mut right) = summary_row(finding, theme);
+        let mut rule = String::new();
+        if group_size > 1 {
+            right = theme.line(StyleRole::Accent, format!("+{} more ", group_size - 1));
+            rule = format!("{} ", finding.lead().rule.as_deref().unwrap_or(""));
+        }
         if self.saving.contains(&finding.id) {
             left.spans[0] = theme.span(StyleRole::Dim, "…");
         }
@@ -164,7 +178,10 @@ impl FindingsPane {
         } else {
             StyleRole::Text
         };
-        let title = format!("   {}", one_line(&clip(finding.title(), TITLE_LIMIT)));
+        let title = format!(
+            "   {}",
+            one_line(&clip(&(rule + finding.title()), TITLE_LIMIT))
+        );
         put(buffer, row_at(area, area.y + 1), &theme.line(role, title));
     }
 

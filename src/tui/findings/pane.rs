@@ -1,5 +1,6 @@
 //! The state of the findings pane: its filter and order, and which finding is selected.
 
+use crate::domain::filter::gather_groups;
 use std::sync::Arc;
 
 use super::index::FindingIndex;
@@ -27,6 +28,9 @@ pub struct FindingsPane {
     pub order: SortOrder,
     /// Indices into the finding set: those that pass the filter, in order.
     listed: Vec<usize>,
+    /// Where each row starts in `listed`. A row holds one finding, or a whole group.
+    row_starts: Vec<usize>,
+    pub lists_one_by_one: bool,
     pub selected: Option<FindingId>,
     /// Findings whose decision is on its way to the store. They show their new state only once it is there.
     pub saving: Vec<FindingId>,
@@ -51,7 +55,18 @@ impl FindingsPane {
 
     /// Filters and sorts again. If the selected finding is no longer listed, another is selected.
     pub fn arrange(&mut self) {
-        self.listed = arrange(self.all(), &self.filter, self.order);
+        let order = arrange(self.all(), &self.filter, self.order);
+        let rows = if self.lists_one_by_one {
+            order.into_iter().map(|index| vec![index]).collect()
+        } else {
+            gather_groups(self.all(), &order)
+        };
+        self.listed.clear();
+        self.row_starts.clear();
+        for row in rows {
+            self.row_starts.push(self.listed.len());
+            self.listed.extend(row);
+        }
         if self.position().is_none() {
             let first = self
                 .next_undecided(FindingState::Open)
@@ -81,6 +96,35 @@ impl FindingsPane {
 
     pub fn listed(&self) -> impl DoubleEndedIterator<Item = &Finding> + ExactSizeIterator {
         self.listed.iter().map(|index| &self.all()[*index])
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.row_starts.len()
+    }
+
+    pub fn selected_row(&self) -> usize {
+        let position = self.position().unwrap_or(0);
+        self.row_starts
+            .partition_point(|start| *start <= position)
+            .saturating_sub(1)
+    }
+
+    /// The finding that a row shows, and how many the row holds. A group shows its selected finding, or else its first.
+    pub fn row(&self, row: usize) -> Option<(&Finding, usize)> {
+        let end = self
+            .row_starts
+            .get(row + 1)
+            .copied()
+            .unwrap_or(self.listed.len());
+        let members = &self.listed[*self.row_starts.get(row)?..end];
+        let selected = self
+            .selected
+            .as_ref()
+            .and_then(|id| self.index.finding_set.position(id));
+        let shown = selected
+            .filter(|index| members.contains(index))
+            .unwrap_or(members[0]);
+        Some((&self.all()[shown], members.len()))
     }
 
     pub fn current(&self) -> Option<&Finding> {

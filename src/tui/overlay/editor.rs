@@ -4,7 +4,7 @@
 
 use std::any::Any;
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -61,6 +61,7 @@ pub struct Editor {
     /// Text that still equals this is not worth keeping.
     initial_text: String,
     is_one_line: bool,
+    last_key_was_enter: bool,
     severity: Option<Severity>,
     /// Tells the user's own editor the language.
     file_name: String,
@@ -107,6 +108,7 @@ impl Editor {
             initial_text: text_area.lines().join("\n"),
             text_area,
             is_one_line,
+            last_key_was_enter: false,
             severity: None,
             file_name: "text.md".into(),
             draft: None,
@@ -373,7 +375,24 @@ impl Overlay for Editor {
         }
     }
 
-    fn press(&mut self, key: KeyEvent, console: &mut Console) -> AfterKey {
+    fn press(&mut self, mut key: KeyEvent, console: &mut Console) -> AfterKey {
+        // A terminal sends a line feed as Ctrl-J. A paste with no brackets can have one alone, or after each Enter.
+        let follows_enter =
+            std::mem::replace(&mut self.last_key_was_enter, key.code == KeyCode::Enter);
+        if key.code == KeyCode::Char('j')
+            && key.modifiers == KeyModifiers::CONTROL
+            && console
+                .ui
+                .window
+                .keymap
+                .action(&key, &[Group::Typing])
+                .is_none()
+        {
+            if follows_enter {
+                return AfterKey::StayOpen;
+            }
+            key = KeyCode::Enter.into();
+        }
         let action = if self.is_one_line && key.code == KeyCode::Enter {
             Some(Action::Save)
         } else {

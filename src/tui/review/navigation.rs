@@ -107,15 +107,14 @@ impl ReviewScreen {
             }
         }
         let page = usize::from(window.body().height) / 4;
-        let current = self.findings.position().unwrap_or(0);
-        let index = move_index(current, action, self.findings.listed().len(), page);
-        let id = self
-            .findings
-            .listed()
-            .nth(index)
-            .map(|finding| finding.id.clone());
-        if let Some(id) = id {
-            self.select(id);
+        let row = move_index(
+            self.findings.selected_row(),
+            action,
+            self.findings.row_count(),
+            page,
+        );
+        if let Some((finding, _)) = self.findings.row(row) {
+            self.select(finding.id.clone());
         }
     }
 

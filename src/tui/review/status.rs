@@ -186,6 +186,10 @@ impl ReviewScreen {
         let is_single_pane = !self.layout.tabs.is_empty();
         let has_range = self.diff.range_start.is_some();
         let has_runs = !index.finding_set.runs.is_empty();
+        let is_in_group = self
+            .findings
+            .row(self.findings.selected_row())
+            .is_some_and(|(_, size)| size > 1);
         let row_opens = matches!(
             self.diff.current_row(),
             Some(DiffRow::Gap(_) | DiffRow::Placeholder | DiffRow::Comment { .. })
@@ -198,6 +202,9 @@ impl ReviewScreen {
             (Action::Confirm, finding.is_some()),
             (Action::Drop, finding.is_some()),
             (Action::Escalate, finding.is_some()),
+            (Action::DropGroup, is_in_group),
+            (Action::ConfirmGroup, is_in_group),
+            (Action::Mute, is_in_group),
             (Action::Run, !self.runs.is_busy()),
             (
                 Action::RunAgain,

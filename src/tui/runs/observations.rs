@@ -11,6 +11,9 @@ use crate::domain::text::count;
 use crate::tui::text::{paragraph, wrap};
 use crate::tui::theme::{MISSED_MARK, StyleRole, Theme};
 
+/// All of them are findings too.
+const MOST_DIAGNOSTICS_SHOWN: usize = 50;
+
 fn labelled(
     label: &'static str,
     role: StyleRole,
@@ -86,6 +89,18 @@ pub fn paragraphs(run: &Run, theme: &Theme, room: usize) -> Vec<Vec<Line<'static
             .filter(|mutant| mutant.survives())
             .map(|mutant| mutant_lines(mutant, theme, room)),
     );
+    for diagnostic in run.diagnostics_by_place().take(MOST_DIAGNOSTICS_SHOWN) {
+        let mut lines = vec![theme.line(
+            StyleRole::Dim,
+            format!(
+                "{} {}",
+                diagnostic.anchor.brief(),
+                diagnostic.rule.as_deref().unwrap_or("")
+            ),
+        )];
+        lines.extend(paragraph(&diagnostic.title, theme[StyleRole::Text], room));
+        paragraphs.push(lines);
+    }
     let missed = LineEvidence([run].into_iter()).missed_places();
     if run.kind == RunKind::Coverage && !missed.is_empty() {
         let text: String = missed

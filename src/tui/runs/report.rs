@@ -1,5 +1,7 @@
 //! One run as lines of text.
 
+use crate::domain::run::RunKind;
+use crate::domain::text::visible_line;
 use ratatui::text::Line;
 
 use super::observations;
@@ -10,6 +12,7 @@ use crate::tui::text::paragraph;
 use crate::tui::theme::{StyleRole, Theme};
 
 const COMMAND_LIMIT: usize = 400;
+const LINTER_NAME_LIMIT: usize = 12;
 const MAX_LISTED_TESTS: usize = 5_000;
 
 /// The run's kind and outcome, on one line.
@@ -26,6 +29,8 @@ pub fn headline(run: &Run, change: &Change, theme: &Theme) -> Line<'static> {
         "stale".into()
     } else if is_only_untested(run) {
         "untested".into()
+    } else if run.kind == RunKind::Lint && run.outcome != Outcome::Inconclusive {
+        format!("{} new", run.diagnostics.len())
     } else if run.outcome == Outcome::Pass {
         format!(
             "{} pass",
@@ -34,9 +39,14 @@ pub fn headline(run: &Run, change: &Change, theme: &Theme) -> Line<'static> {
     } else {
         run.outcome.to_string()
     };
+    let name = if run.kind == RunKind::Lint {
+        visible_line(&clip(&run.runner, LINTER_NAME_LIMIT))
+    } else {
+        run.kind.to_string()
+    };
     Line::from(vec![
         theme.span(role, mark),
-        format!(" {:10}", run.kind).into(),
+        format!(" {name:9} ").into(),
         theme.span(role, outcome),
     ])
 }

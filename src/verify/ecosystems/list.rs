@@ -1,7 +1,7 @@
 //! Every ecosystem that Tribunal detects by itself.
 
 use super::{cmake, go, jvm, node, python, ruby, rust};
-use crate::verify::project::Ecosystem;
+use crate::verify::ecosystem::Ecosystem;
 
 pub static ALL: &[&dyn Ecosystem] = &[
     &rust::Rust,

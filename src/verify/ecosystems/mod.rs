@@ -14,5 +14,6 @@ mod plain_calls;
 mod python;
 mod ruby;
 mod rust;
+pub mod shell;
 
 pub use self::list::ALL;

@@ -71,12 +71,7 @@ impl<'a> ProbedCode<'a> {
             let is_its_own = project.is_source(path)
                 && holder.is_some_and(|holder| holder.root() == project.root());
             let only_declares_types = path.ends_with(".pyi") || path.contains(".d.");
-            // A file in another encoding could not be written back as it was.
-            let is_utf8 = !changed
-                .diff
-                .new
-                .content()
-                .contains(char::REPLACEMENT_CHARACTER);
+            let is_utf8 = !changed.diff.new.has_escaped_bytes();
             if is_utf8
                 && is_its_own
                 && !only_declares_types

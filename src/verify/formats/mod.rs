@@ -1,5 +1,6 @@
 //! Formats of test reports that more than one ecosystem writes.
 
+pub mod diagnostics;
 pub mod events;
 pub mod junit;
 pub mod line_coverage;

@@ -6,6 +6,7 @@ use crate::domain::text::some_of;
 use crate::error::Result;
 use crate::verify::execute::TestedSide;
 use crate::verify::judge::{compare, conclude, has_new_failure};
+use crate::verify::lint::judge_failing_check;
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::verifier::{Verifier, record_reports};
@@ -46,6 +47,12 @@ pub fn compare_suite(
     }
     let mut tests = compare(&base, &head);
     flaky::blame_the_change(verifier, project, suite, &mut tests)?;
+
+    for test in &mut tests {
+        if suite.kind == RunKind::Check && test.result.class == TestClass::PreExisting {
+            judge_failing_check(verifier, &base, &head, &mut test.result)?;
+        }
+    }
 
     let title = suite.title(project.root());
     let mut run = verifier.new_run(suite.kind, format!("{}: {title}", suite.kind), title);

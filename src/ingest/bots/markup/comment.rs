@@ -1,18 +1,42 @@
 //! Makes a finding from a comment's text, in the ways that all bots share.
 
 use super::cleaning::{plain_title, readable, without_suggestion};
+use super::labels::stated_labels;
 use super::structure::remove_outside_code;
 use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::pattern::pattern;
 use crate::ingest::message::title_and_body;
 
-/// The finding in a comment that has no markup of a particular bot. `None` if the comment says nothing.
+const UNTITLED: &str = "Suggested change";
+
+/// The finding in a comment that has no markup of a particular bot. It has a source only if it names a linter.
+/// `None` if the comment says nothing.
 pub fn plain_finding(text: &str) -> Option<RawFinding> {
-    let raw_finding = titled("", text, badge_severity(text).unwrap_or_default());
-    if raw_finding.suggestion.is_none() && readable(text).is_empty() {
+    let (prose, suggestion) = without_suggestion(text);
+    let prose = readable(&prose);
+    if suggestion.is_none() && prose.is_empty() {
         return None;
     }
-    Some(raw_finding)
+    let (labels, unlabelled) = stated_labels(text, &prose);
+    let (title, body) = split_title(if unlabelled.is_empty() {
+        &prose
+    } else {
+        unlabelled
+    });
+    Some(RawFinding {
+        source: labels.tool.unwrap_or_default(),
+        severity: badge_severity(text).or(labels.severity).unwrap_or_default(),
+        confidence: labels.confidence,
+        risk: labels.risk,
+        title: if title.is_empty() {
+            UNTITLED.into()
+        } else {
+            title
+        },
+        body,
+        suggestion,
+        ..RawFinding::default()
+    })
 }
 
 /// A finding from a heading and the text under it. If the heading is empty, the title is taken from the text.
@@ -24,7 +48,7 @@ pub fn titled(heading: &str, text: &str, severity: Severity) -> RawFinding {
         (title, body) = split_title(&body);
     }
     if title.is_empty() {
-        title = "Suggested change".into();
+        title = UNTITLED.into();
     }
     RawFinding {
         title,

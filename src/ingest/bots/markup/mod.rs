@@ -2,6 +2,7 @@
 
 mod cleaning;
 mod comment;
+mod labels;
 mod places;
 mod structure;
 

@@ -11,10 +11,11 @@ use crate::domain::path::{RepoPath, extension};
 use crate::error::Result;
 use crate::files::program;
 use crate::verify::context::RunContext;
+use crate::verify::ecosystem::Ecosystem;
 use crate::verify::ecosystems::ownership::is_shared_folder;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
-use crate::verify::project::{Ecosystem, Project, Suite};
+use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
 

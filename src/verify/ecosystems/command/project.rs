@@ -1,5 +1,7 @@
 //! A project whose suites are shell commands, which may use any of the user's tools and the repository's dependencies.
 
+use crate::domain::run::RunKind;
+use crate::verify::formats::diagnostics::read_diagnostics;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,7 +10,6 @@ use crate::config::PathPatterns;
 use crate::domain::path::RepoPath;
 use crate::domain::path::join;
 use crate::error::{ErrorKind, Result};
-use crate::files::program;
 use crate::sandbox::JobEnd;
 use crate::verify::context::{InstallAccess, RunContext, Step};
 use crate::verify::ecosystems::list::ALL;
@@ -21,6 +22,8 @@ use crate::verify::project::TestScript;
 use crate::verify::project::{CommandLine, Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::workspace::TREE;
+
+const CHECK_OUTPUT_LIMIT: usize = 32_000_000;
 
 pub struct CommandProject {
     suites: Vec<Suite>,
@@ -216,15 +219,7 @@ impl Project for CommandProject {
         let Some(command) = &suite.command else {
             return Ok(Report::default());
         };
-        // A program of the user's own, outside the system's folders, is opened by itself.
-        let words = shlex::split(&command.text).unwrap_or_default();
-        for program in words
-            .iter()
-            .filter(|word| !word.contains('/'))
-            .filter_map(|word| program(word))
-        {
-            context.toolchain.add_program(&program);
-        }
+        context.add_programs_of(&command.text);
         let workspace = context.workspace();
         if let Some(pattern) = &command.junit {
             report_files::remove_matching(workspace, pattern)?;
@@ -233,10 +228,14 @@ impl Project for CommandProject {
             workspace.remove(format!("{TREE}/{path}"))?;
         }
         let mut tap = TapReader::default();
+        let mut printed = String::new();
         let end = context.run_reading(
             Step::shell("", &command.text).reported_as(&command.text, &[]),
             |line| {
                 tap.read(line);
+                if suite.kind == RunKind::Check && printed.len() < CHECK_OUTPUT_LIMIT {
+                    printed.extend([line, "\n"]);
+                }
                 Some(line.into())
             },
         )?;
@@ -254,12 +253,16 @@ impl Project for CommandProject {
             report.record_unexplained_end(&end, &[], &output);
         } else if let Some(tests) = tap
             .finish("", false)
-            .filter(|_| suite.kind == crate::domain::run::RunKind::Tests)
+            .filter(|_| suite.kind == RunKind::Tests)
         {
             report = tests;
             report.record_unexplained_end(&end, &[], &output);
         } else {
             report.add_command(&suite.runner, &end, &output);
+            if report.has_failures() && !printed.is_empty() {
+                report.diagnostics = read_diagnostics(context, &suite.runner, "", &printed)?;
+                report.output = context.without_host_paths(&printed);
+            }
         }
         if let Some(path) = &command.coverage {
             match read_coverage(context, path) {

@@ -2,6 +2,7 @@
 
 mod constraints;
 mod install;
+mod linters;
 mod probing;
 mod project;
 mod replaying;

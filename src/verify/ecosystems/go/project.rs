@@ -1,5 +1,6 @@
 //! Go as an ecosystem, and one module.
 
+use crate::verify::linter::Linter;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,10 +14,11 @@ use crate::domain::role::is_sample;
 use crate::error::Result;
 use crate::files::program;
 use crate::verify::context::RunContext;
+use crate::verify::ecosystem::Ecosystem;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
 use crate::verify::probing::{Probing, Replaying};
-use crate::verify::project::{Ecosystem, Project, Suite, Variant, manifest_texts};
+use crate::verify::project::{Project, Suite, Variant, manifest_texts};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
 
@@ -33,6 +35,14 @@ impl Ecosystem for Go {
             .filter(|folder| !is_sample(&join(folder, MANIFEST)));
         Ok(roots
             .map(|root| -> Arc<dyn Project> { Arc::new(GoModule { root: root.into() }) })
+            .collect())
+    }
+
+    fn linters(&self, files: &FileTree) -> Result<Vec<Linter>> {
+        Ok(self
+            .projects(files)?
+            .into_iter()
+            .map(super::linters::vet)
             .collect())
     }
 

@@ -15,11 +15,12 @@ use crate::error::Result;
 use crate::files::program;
 use crate::sandbox::JobEnd;
 use crate::verify::context::{RunContext, Step};
+use crate::verify::ecosystem::Ecosystem;
 use crate::verify::ecosystems::first_error::FirstError;
 use crate::verify::ecosystems::ownership::is_shared_folder;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
-use crate::verify::project::{Ecosystem, Project, Suite, manifest_texts};
+use crate::verify::project::{Project, Suite, manifest_texts};
 use crate::verify::report::{Report, TestCase, TestId};
 use crate::verify::toolchain::Toolchain;
 

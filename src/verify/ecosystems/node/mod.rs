@@ -2,6 +2,7 @@
 
 mod borrowed_modules;
 mod install;
+mod linters;
 mod manager;
 mod package;
 mod probing;

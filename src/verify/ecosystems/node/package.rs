@@ -135,6 +135,15 @@ impl Package {
         self.manifest["scripts"][name].as_str()
     }
 
+    /// Every script, one on each line.
+    pub fn all_scripts(&self) -> String {
+        let scripts = self.manifest["scripts"].as_object().into_iter().flatten();
+        scripts
+            .filter_map(|(_, script)| script.as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
     /// `npm init` writes a `test` script that only fails.
     pub fn has_test_script(&self) -> bool {
         self.script("test").is_some_and(|script| {

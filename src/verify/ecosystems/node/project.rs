@@ -1,5 +1,6 @@
 //! Node as an ecosystem, and one project: a package, or a workspace of packages that are installed together.
 
+use crate::verify::linter::Linter;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,11 +16,12 @@ use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::files::program;
 use crate::verify::context::RunContext;
+use crate::verify::ecosystem::Ecosystem;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
 use crate::verify::probing::{Probing, Replaying};
 use crate::verify::project::TestScript;
-use crate::verify::project::{Ecosystem, Project, Suite};
+use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
 use std::sync::atomic::AtomicBool;
@@ -41,22 +43,20 @@ impl Ecosystem for Node {
         for package in packages {
             let root = package.install_root(files)?;
             if projects.iter().all(|project| project.root() != root) && package.has_tests(files)? {
-                let runner = package.runner(files)?;
-                let manager = Manager::of(files, &Package::read(files, &root)?)?;
-                let runner_name = runner.map_or_else(
-                    || format!("{} test", manager.program()),
-                    |runner| runner.to_string(),
-                );
-                projects.push(Arc::new(NodeProject {
-                    has_manifest: files.has(&join(&root, MANIFEST)),
+                projects.push(Arc::new(NodeProject::new(
+                    files,
                     root,
-                    runner,
-                    runner_name,
-                    needs_its_script: AtomicBool::new(false),
-                }));
+                    package.runner(files)?,
+                )?));
             }
         }
         Ok(projects)
+    }
+
+    fn linters(&self, files: &FileTree) -> Result<Vec<Linter>> {
+        super::linters::set_up_in(files, |root| {
+            Ok(Arc::new(NodeProject::new(files, root.into(), None)?))
+        })
     }
 
     fn add_host_tools(&self, _host: &Host, toolchain: &mut Toolchain) -> Result<PathBuf> {
@@ -82,6 +82,20 @@ pub(super) enum TestStarter {
 }
 
 impl NodeProject {
+    fn new(files: &FileTree, root: String, runner: Option<NodeRunner>) -> Result<Self> {
+        let manager = Manager::of(files, &Package::read(files, &root)?)?;
+        Ok(Self {
+            has_manifest: files.has(&join(&root, MANIFEST)),
+            runner_name: runner.map_or_else(
+                || format!("{} test", manager.program()),
+                |runner| runner.to_string(),
+            ),
+            needs_its_script: AtomicBool::new(false),
+            root,
+            runner,
+        })
+    }
+
     /// The packages whose tests are run one by one. A root with tests of its own stands for its whole workspace.
     fn members(&self, files: &FileTree) -> Result<Vec<Package>> {
         let root = Package::read(files, &self.root)?;

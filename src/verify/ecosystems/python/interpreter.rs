@@ -220,3 +220,28 @@ impl Interpreter {
         }
     }
 }
+
+/// The user's Pythons and their package folders, whose times change with each install.
+pub fn watched_paths(host: &Host, root: &str) -> Vec<PathBuf> {
+    let mut paths = user_environments(host, root, None);
+    for prefix in paths
+        .clone()
+        .iter()
+        .filter_map(|python| python.parent()?.parent())
+    {
+        let versions = prefix
+            .join("lib")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        let is_python =
+            |entry: &std::fs::DirEntry| entry.file_name().to_string_lossy().starts_with("python3");
+        paths.extend(
+            versions
+                .filter(is_python)
+                .map(|version| version.path().join("site-packages")),
+        );
+    }
+    paths
+}

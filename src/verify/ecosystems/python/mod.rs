@@ -3,10 +3,14 @@
 mod detect;
 mod install;
 mod interpreter;
+mod linters;
+mod pre_commit;
 mod probing;
 mod project;
 mod requirements;
 mod run;
+mod tool_environment;
 mod uv;
 
 pub use self::project::Python;
+pub use self::tool_environment::ToolEnvironment;

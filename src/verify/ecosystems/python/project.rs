@@ -1,19 +1,21 @@
 //! Python as an ecosystem, and one Python project.
 
+use crate::verify::linter::Linter;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::detect::{PROJECT_FILES, PythonRunner, find_projects, is_named_as_tests};
-use super::interpreter::{Interpreter, user_environments};
-use super::requirements::{LOCK_FILES, Requirements, is_requirements_file};
+use super::interpreter::{Interpreter, user_environments, watched_paths};
+use super::requirements::{Requirements, is_manifest};
 use super::{install, run};
-use crate::domain::path::{RepoPath, extension, file_name, folder_of, join, stem};
+use crate::domain::path::{RepoPath, extension, folder_of, join, stem};
 use crate::error::{Error, Result};
 use crate::verify::context::RunContext;
+use crate::verify::ecosystem::Ecosystem;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
 use crate::verify::probing::{Probing, Replaying};
-use crate::verify::project::{Ecosystem, Project, Suite};
+use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
 
@@ -38,6 +40,10 @@ impl Ecosystem for Python {
             }));
         }
         Ok(projects)
+    }
+
+    fn linters(&self, files: &FileTree) -> Result<Vec<Linter>> {
+        super::linters::set_up_in(files)
     }
 
     fn add_host_tools(&self, host: &Host, toolchain: &mut Toolchain) -> Result<PathBuf> {
@@ -93,12 +99,7 @@ impl Project for PythonProject {
     }
 
     fn is_manifest(&self, path: &str) -> bool {
-        let name = file_name(path);
-        PROJECT_FILES.contains(&name)
-            || LOCK_FILES.contains(&name)
-            || name == "noxfile.py"
-            || is_requirements_file(path)
-            || path.starts_with(".github/workflows/")
+        is_manifest(path)
     }
 
     fn dependencies(&self, files: &FileTree) -> Result<String> {
@@ -110,28 +111,7 @@ impl Project for PythonProject {
     }
 
     fn watched_paths(&self, host: &Host) -> Vec<PathBuf> {
-        let mut paths = user_environments(host, &self.root, None);
-        for prefix in paths
-            .clone()
-            .iter()
-            .filter_map(|python| python.parent()?.parent())
-        {
-            let versions = prefix
-                .join("lib")
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten();
-            let is_python = |entry: &std::fs::DirEntry| {
-                entry.file_name().to_string_lossy().starts_with("python3")
-            };
-            paths.extend(
-                versions
-                    .filter(is_python)
-                    .map(|version| version.path().join("site-packages")),
-            );
-        }
-        paths
+        watched_paths(host, &self.root)
     }
 
     fn suites(&self, _files: &FileTree, _changed: Option<&[RepoPath]>) -> Result<Vec<Suite>> {

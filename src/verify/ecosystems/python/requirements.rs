@@ -2,6 +2,7 @@
 //!
 //! The files are only read. What a `setup.py` computes is left to the step that installs the project itself.
 
+use super::pre_commit::pre_commit_hook;
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
@@ -458,20 +459,92 @@ pub fn is_requirements_file(path: &str) -> bool {
 impl Requirements {
     pub fn of(files: &FileTree, root: &str, runner: PythonRunner) -> Result<Self> {
         let manifests = Manifests::read(files, root)?;
-        let python = at(&manifests.pyproject, "project.requires-python")
-            .and_then(Value::as_str)
-            .map(String::from);
+        let mut lines = [manifests.runtime()?, manifests.for_tests()?].concat();
+        if runner == PythonRunner::Pytest {
+            lines.push("pytest".into());
+            lines.extend(plugins_in_settings(files, root)?);
+        }
+        Self::from_lines(&manifests, lines)
+    }
+
+    /// What a linter needs: itself at the project's version, and for one that `checks_types`, all that the code imports.
+    pub fn for_tool(files: &FileTree, root: &str, tool: &str, checks_types: bool) -> Result<Self> {
+        let manifests = Manifests::read(files, root)?;
+        let is_tool = |line: &String| {
+            parse(line).is_some_and(|requirement| requirement.name.as_ref() == tool)
+        };
+        let mut lists = manifests.named_lists()?;
+        let extras = entries(at(&manifests.pyproject, "project.optional-dependencies"));
+        lists.extend(extras.map(|(name, _)| (name.clone(), manifests.extra(name))));
+        lists.push(("requirements".into(), manifests.runtime()?));
+        let (hook_version, hook_dependencies) =
+            pre_commit_hook(&files.text(".pre-commit-config.yaml")?, tool);
+        let mut locked = manifests.locked()?;
+        let stated = locked
+            .iter()
+            .chain(lists.iter().flat_map(|(_, lines)| lines))
+            .filter(|line| is_tool(line));
+        let pinned = stated
+            .clone()
+            .find(|line| line.contains("=="))
+            .cloned()
+            .or(hook_version.map(|version| format!("{tool}=={version}")));
+        let mut own = pinned
+            .or_else(|| stated.clone().next().cloned())
+            .unwrap_or_else(|| tool.into());
+        if tool == "pyright" {
+            // Older versions download the real program when they run.
+            let is_self_contained = pattern!(r"==1\.1\.(?:39|[4-9]\d)\d").is_match(&own);
+            own = format!(
+                "pyright[nodejs]{}",
+                own.find("==")
+                    .filter(|_| is_self_contained)
+                    .map_or(">=1.1.390", |start| &own[start..])
+            );
+            locked.retain(|line| !is_tool(line));
+        }
+        if !checks_types {
+            return Ok(Self {
+                packages: BTreeSet::from([own]),
+                ..Self::default()
+            });
+        }
+        let mut lines = [
+            manifests.runtime()?,
+            manifests.for_tests()?,
+            hook_dependencies,
+        ]
+        .concat();
+        for (name, list) in lists {
+            let is_for_types =
+                pattern!(r"(?i)typ|mypy|pyright").is_match(&name) || list.iter().any(is_tool);
+            lines.extend(
+                list.into_iter().filter(|line| {
+                    is_for_types || pattern!(r"^types-|^[\w-]+-stubs").is_match(line)
+                }),
+            );
+        }
+        lines.retain(|line| !is_tool(line));
+        lines.push(own);
+        // A type checker reads the project's code where it is, so the project is not built.
+        Ok(Self {
+            locked,
+            build: None,
+            ..Self::from_lines(&manifests, lines)?
+        })
+    }
+
+    /// Follows the project's own extras and its siblings among `pending`.
+    fn from_lines(manifests: &Manifests<'_>, mut pending: Vec<String>) -> Result<Self> {
+        let (files, root) = (manifests.files, manifests.root);
         let mut found = Self {
-            python,
+            python: at(&manifests.pyproject, "project.requires-python")
+                .and_then(Value::as_str)
+                .map(String::from),
             locked: manifests.locked()?,
             build: manifests.build(),
             ..Self::default()
         };
-        let mut pending = [manifests.runtime()?, manifests.for_tests()?].concat();
-        if runner == PythonRunner::Pytest {
-            pending.push("pytest".into());
-            pending.extend(plugins_in_settings(files, root)?);
-        }
         let own_name = package_name(files, root)?;
         let mut siblings = BTreeMap::new();
         for folder in folders_with_any(files, &PROJECT_FILES[..3])
@@ -533,6 +606,15 @@ fn plugins_in_settings(files: &FileTree, root: &str) -> Result<Vec<String>> {
         .filter(|(option, _)| options.contains(option))
         .map(|(_, plugin)| (*plugin).into())
         .collect())
+}
+
+pub fn is_manifest(path: &str) -> bool {
+    let name = file_name(path);
+    PROJECT_FILES.contains(&name)
+        || LOCK_FILES.contains(&name)
+        || name == "noxfile.py"
+        || is_requirements_file(path)
+        || path.starts_with(".github/workflows/")
 }
 
 #[cfg(test)]

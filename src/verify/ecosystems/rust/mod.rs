@@ -3,6 +3,7 @@
 mod artifacts;
 mod install;
 mod libtest;
+mod linters;
 mod metadata;
 mod probing;
 mod project;

@@ -1,5 +1,6 @@
 //! Rust as an ecosystem, and one project: a package, or a workspace of them.
 
+use crate::verify::linter::Linter;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,10 +15,11 @@ use crate::domain::role::is_sample;
 use crate::error::Result;
 use crate::files::program;
 use crate::verify::context::RunContext;
+use crate::verify::ecosystem::Ecosystem;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
 use crate::verify::probing::{Probing, Replaying};
-use crate::verify::project::{Ecosystem, Project, Suite, Variant};
+use crate::verify::project::{Project, Suite, Variant};
 use crate::verify::report::Report;
 use crate::verify::toolchain::Toolchain;
 
@@ -50,6 +52,13 @@ impl Ecosystem for Rust {
             .filter(|root| !root.ends_with("fuzz"))
             .map(project)
             .collect())
+    }
+
+    fn linters(&self, files: &FileTree) -> Result<Vec<Linter>> {
+        self.projects(files)?
+            .into_iter()
+            .filter_map(|project| super::linters::clippy(files, project).transpose())
+            .collect()
     }
 
     fn add_host_tools(&self, host: &Host, toolchain: &mut Toolchain) -> Result<PathBuf> {

@@ -1,0 +1,76 @@
+//! A check that fails on both sides. Its exit code cannot show whether the change adds to that, so its output does.
+
+use std::collections::HashMap;
+
+use super::difference::ChangedFiles;
+use crate::domain::diagnostic::Diagnostic;
+use crate::domain::run::{TestClass, TestResult};
+use crate::domain::text::one_line;
+use crate::error::Result;
+use crate::verify::report::{Report, TestCase};
+use crate::verify::verifier::Verifier;
+
+/// Makes `check` a regression if the head has a complaint that the base lacks, and inconclusive if that is unclear.
+pub fn judge_failing_check(
+    verifier: &Verifier<'_>,
+    base: &Report,
+    head: &Report,
+    check: &mut TestResult,
+) -> Result<()> {
+    let changed = ChangedFiles::of(verifier, &base.diagnostics, &head.diagnostics)?;
+    let mut complaints: Vec<String> = changed
+        .new_diagnostics(&base.diagnostics, &head.diagnostics)
+        .iter()
+        .map(Diagnostic::as_line)
+        .collect();
+    check.class = TestClass::Regression;
+    if complaints.is_empty() {
+        // Where diagnostics were read, the other lines mostly quote the code around them.
+        let has_diagnostics = !head.diagnostics.is_empty();
+        let names_changed_file = |line: &String| {
+            verifier
+                .changed
+                .iter()
+                .any(|file| line.contains(file.path.as_str()))
+        };
+        complaints = if has_diagnostics {
+            Vec::new()
+        } else {
+            new_lines(&base.output, &head.output)
+        };
+        if complaints.is_empty() {
+            check.class = TestClass::PreExisting;
+            return Ok(());
+        }
+        if !complaints.iter().any(names_changed_file) {
+            check.class = TestClass::Inconclusive;
+        }
+    }
+    let detail = format!(
+        "It fails on the base too. Only the head has this:\n{}",
+        complaints.join("\n")
+    );
+    check.detail = TestCase::new(check.head, &detail).detail;
+    Ok(())
+}
+
+/// The lines that `head` has more often than `base`. Numbers are left out, as they are often times, totals or places.
+fn new_lines(base: &str, head: &str) -> Vec<String> {
+    let wording = |line: &str| {
+        let without_numbers =
+            crate::domain::pattern::pattern!(r"\b\d[\w.]*( \w+)?").replace_all(line, "");
+        one_line(&without_numbers)
+    };
+    let mut on_base: HashMap<String, usize> = HashMap::new();
+    for line in base.lines() {
+        *on_base.entry(wording(line)).or_default() += 1;
+    }
+    let is_new = |line: &&str| match on_base.get_mut(&wording(line)) {
+        Some(left @ 1..) => {
+            *left -= 1;
+            false
+        }
+        _ => line.contains(char::is_alphabetic),
+    };
+    head.lines().filter(is_new).map(String::from).collect()
+}
