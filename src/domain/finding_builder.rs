@@ -145,7 +145,7 @@ fn build_finding(
         .iter()
         .rfind(|answer| answer.head == inputs.change.head && answer.finding == lead.id);
 
-    let sources_reason = sources_floor_reason(&claims, inputs);
+    let sources_reason = sources_floor_reason(&claims, inputs.floor, inputs.muted);
     let was_set_aside = sources_reason.is_some();
     let floor_reason = floor_reason(evidence, answer, sources_reason);
     let state = state(decision, floor_reason.is_some());
@@ -235,23 +235,31 @@ fn evidence_without_a_run(claims: &[Arc<Claim>]) -> Evidence {
 }
 
 /// The sources put a finding below the floor only if all its claims are there. The leading claim gives the reason.
-fn sources_floor_reason(claims: &[Arc<Claim>], inputs: &FindingInputs<'_>) -> Option<FloorReason> {
-    let mut reasons = raw_findings(claims).map(|raw| own_floor_reason(raw, inputs));
+fn sources_floor_reason(
+    claims: &[Arc<Claim>],
+    floor: f64,
+    muted: &[ToolRule],
+) -> Option<FloorReason> {
+    let mut reasons = raw_findings(claims).map(|raw| own_floor_reason(raw, floor, muted));
     let lead_reason = reasons.next()??;
     reasons
         .all(|reason| reason.is_some())
         .then_some(lead_reason)
 }
 
-fn own_floor_reason(raw_finding: &RawFinding, inputs: &FindingInputs<'_>) -> Option<FloorReason> {
-    if let Some(rule) = inputs.muted.iter().find(|rule| rule.covers(raw_finding)) {
+fn own_floor_reason(
+    raw_finding: &RawFinding,
+    floor: f64,
+    muted: &[ToolRule],
+) -> Option<FloorReason> {
+    if let Some(rule) = muted.iter().find(|rule| rule.covers(raw_finding)) {
         return Some(FloorReason::Stated(format!("{rule} is muted")));
     }
     if let Some(reason) = &raw_finding.set_aside {
         return Some(reason.as_str().into());
     }
     let confidence = raw_finding.confidence?;
-    let floor = inputs.floor;
+
     (confidence < floor).then_some(FloorReason::LowConfidence { confidence, floor })
 }
 
@@ -334,7 +342,11 @@ mod tests {
         };
         for (second, expected) in [(Some(0.5), Some(low)), (Some(0.6), None), (None, None)] {
             let claims = [claim("a", "a", Some(0.4)), claim("b", "a", second)];
-            assert_eq!(sources_floor_reason(&claims, 0.6), expected, "{second:?}");
+            assert_eq!(
+                sources_floor_reason(&claims, 0.6, &[]),
+                expected,
+                "{second:?}"
+            );
         }
     }
 

@@ -255,3 +255,81 @@ fn comments_that_cannot_be_read_are_not_taken_for_no_findings() {
         "could not be read",
     );
 }
+
+#[test]
+fn any_bots_stated_severity_and_confidence_are_read() {
+    let cases = [
+        (
+            "<!-- metadata:{\"confidence\":9} -->\nP0: The lock is lost.",
+            "error Some(0.9) The lock is lost.",
+        ),
+        ("P3: The name is odd.", "note None The name is odd."),
+        (
+            "**[P1] The lock is lost**\n\nText.",
+            "error None [P1] The lock is lost",
+        ),
+        (
+            "<!-- id: 1 -->\n\n🔴 **The lock is lost**\n\nText.",
+            "error None The lock is lost",
+        ),
+        (
+            ":yellow_circle: **The count drifts**",
+            "warning None The count drifts",
+        ),
+        (
+            "**🚨 issue (security):** The key is logged.",
+            "error None The key is logged.",
+        ),
+        (
+            "**nitpick (typo):** Spell it out.",
+            "note None Spell it out.",
+        ),
+        (
+            "**suggestion (bug_risk):** Check for None.",
+            "warning None Check for None.",
+        ),
+        (
+            "🚫 **[mypy]** <sub>reported by a linter's bot</sub><br>Bad return type",
+            "error None Bad return type",
+        ),
+        (
+            "**Bug:** The lock is lost.\n<sub>Severity: CRITICAL | Confidence: 0.95</sub>",
+            "error Some(0.95) The lock is lost.",
+        ),
+        (
+            "The name is odd.\n\n**Severity:** low\n**Confidence:** 70%",
+            "note Some(0.7) The name is odd.",
+        ),
+        (
+            "Error handling is missing.\n```yaml\nseverity: high\n```",
+            "warning None Error handling is missing.",
+        ),
+        (
+            "Note that this leaks.",
+            "warning None Note that this leaks.",
+        ),
+    ];
+    for (body, expected) in cases {
+        let mut comment = bot_comment("some-new-bot", body);
+        comment["path"] = "app.py".into();
+        comment["line"] = 13.into();
+        let batch = tribunal::ingest::read(json!([comment]).to_string().as_bytes()).unwrap();
+        let finding = &batch.incoming[0].raw_finding;
+        assert_eq!(
+            format!(
+                "{} {:?} {}",
+                finding.severity, finding.confidence, finding.title
+            ),
+            expected,
+            "{body}"
+        );
+        assert_eq!(
+            finding.source,
+            if body.contains("[mypy]") {
+                "mypy"
+            } else {
+                "some-new-bot"
+            }
+        );
+    }
+}

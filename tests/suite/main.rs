@@ -13,6 +13,8 @@ mod credentials;
 mod git;
 mod import;
 mod landing;
+mod linter_reports;
+mod local_changes;
 mod manual;
 mod posting;
 mod properties;

@@ -3,6 +3,7 @@
 mod evidence;
 mod faults;
 mod installs;
+mod lint;
 mod reach;
 mod traps;
 mod truth;

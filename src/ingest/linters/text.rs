@@ -38,6 +38,8 @@ struct TextReader<'a> {
     announced: Option<(&'a str, u32)>,
     /// The indentation of the last complaint, while a line that is indented more still continues its message.
     open_indent: Option<usize>,
+    /// The lines that have followed the last complaint, for as long as none is indented or blank.
+    wrapped: Option<String>,
 }
 
 impl<'a> TextReader<'a> {
@@ -50,8 +52,19 @@ impl<'a> TextReader<'a> {
         } else if is_quoted_code(line) {
             self.open_indent = None;
         } else if let Some(complaint) = self.on_one_line(content) {
-            self.add_or_attach(complaint);
+            // tsc indents a complaint's related places.
+            let is_related_place = indent > 0
+                && complaint.severity.is_none()
+                && self
+                    .complaints
+                    .last()
+                    .is_some_and(|last| last.severity.is_some());
+            if !is_related_place {
+                self.add_or_attach(complaint);
+            }
             self.open_indent = Some(indent);
+            self.wrapped = Some(String::new());
+            return;
         } else if self.open_indent.is_some_and(|open| indent > open)
             && let Some(last) = self.complaints.last_mut()
         {
@@ -63,7 +76,25 @@ impl<'a> TextReader<'a> {
                 self.announced = number.parse().ok().map(|number| (path, number));
             } else if indent == 0 && !content.is_empty() {
                 self.heading = content;
+                return self.join_wrapped(content);
             }
+        }
+        self.wrapped = None;
+    }
+
+    /// mypy can wrap a message with no indentation. Only the rule at its end shows that these lines belong to it.
+    fn join_wrapped(&mut self, line: &str) {
+        let (Some(wrapped), Some(last)) = (&mut self.wrapped, self.complaints.last_mut()) else {
+            return;
+        };
+        wrapped.extend([" ", line]);
+        if last.rule.is_none() && line.ends_with(']') {
+            let whole = described(&format!("{}{wrapped}", last.message));
+            if whole.rule.is_some() {
+                last.rule = whole.rule;
+                last.message = whole.message;
+            }
+            self.wrapped = None;
         }
     }
 

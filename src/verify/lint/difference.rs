@@ -139,6 +139,10 @@ impl ChangedFiles {
                 &one.diagnostic.rule,
             ))
         });
+        // The same, apart from numbers.
+        remove_pairs(&mut sides, |one| {
+            Some((one.path, one.place, one.code, one.wording.clone()))
+        });
         // Code that moved within its file.
         remove_pairs(&mut sides, |one| {
             Some((one.path, one.code?, one.wording.clone()))

@@ -3,6 +3,7 @@
 mod awkward;
 mod backlog;
 mod evidence;
+mod groups;
 mod job;
 mod landing;
 mod observations;
