@@ -58,7 +58,16 @@ fn assert_all_give(files: &[(&str, &str)], command: &str, options: &[&str], expe
 #[test]
 fn pythons_linters() {
     let files = [("a.py", PYTHON)];
-    let formats = ["full", "concise", "json", "json-lines", "sarif", "rdjson"];
+    let formats = [
+        "full",
+        "concise",
+        "json",
+        "json-lines",
+        "sarif",
+        "rdjson",
+        "github",
+        "pylint",
+    ];
     assert_all_give(
         &files,
         "ruff check --no-cache --select F --output-format",

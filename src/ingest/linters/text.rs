@@ -51,7 +51,7 @@ impl<'a> TextReader<'a> {
             self.open_indent = None;
         } else if is_quoted_code(line) {
             self.open_indent = None;
-        } else if let Some(complaint) = self.on_one_line(content) {
+        } else if let Some(complaint) = on_one_line(content) {
             // tsc indents a complaint's related places.
             let is_related_place = indent > 0
                 && complaint.severity.is_none()
@@ -111,38 +111,6 @@ impl<'a> TextReader<'a> {
         }
     }
 
-    /// `path:12:3: message`, or `path(12,3): message`.
-    fn on_one_line(&self, content: &str) -> Option<Complaint> {
-        let found = pattern!(
-            r"(?x)^ (?: vet:\x20 | \[(?<level>ERROR|WARN|WARNING|INFO)\]\x20 )?
-            (?<path> (?:[A-Za-z]:[\\/])? [^\s:()'\x22`\[][^:'\x22`\t]*? )
-            (?: (?: :cell\x20(?<cell>\d+) )? :(?<line>\d+) (?: :(?<column>\d+) )? (?: :\d+:\d+ )? (?: :\s | \x20-\x20 )
-              | \( (?<line_in_brackets>\d+) (?: ,(?<column_in_brackets>\d+) )? \) \x20?:\s )
-            \s* (?<rest>\S.*)"
-        )
-        .captures(content)?;
-        // A time of day or a host's port looks much the same.
-        let path = &found["path"];
-        let is_named_like_a_file = path.contains(['.', '/']) || !path.contains(' ');
-        if !is_named_like_a_file
-            || !path.contains(char::is_alphabetic)
-            || pattern!(r"\d{4}-\d\d-\d\d[T ]\d\d$").is_match(path)
-        {
-            return None;
-        }
-        let described = described(&found["rest"]);
-        Some(Complaint {
-            path: Some(path.into()),
-            line: number(&found, "line").or(number(&found, "line_in_brackets")),
-            column: number(&found, "column").or(number(&found, "column_in_brackets")),
-            cell: number(&found, "cell"),
-            severity: described
-                .severity
-                .or_else(|| Severity::from_word(found.name("level")?.as_str())),
-            ..described
-        })
-    }
-
     /// The layouts of rustc and ruff, of ESLint, and of shellcheck.
     fn under_heading(&mut self, line: &str) -> Option<Complaint> {
         let arrow =
@@ -193,6 +161,38 @@ impl<'a> TextReader<'a> {
     }
 }
 
+/// `path:12:3: message`, or `path(12,3): message`.
+fn on_one_line(content: &str) -> Option<Complaint> {
+    let found = pattern!(
+            r"(?x)^ (?: vet:\x20 | \[(?<level>ERROR|WARN|WARNING|INFO)\]\x20 )?
+            (?<path> (?:[A-Za-z]:[\\/])? [^\s:()'\x22`\[][^:'\x22`\t]*? )
+            (?: (?: :cell\x20(?<cell>\d+) )? :(?<line>\d+) (?: :(?<column>\d+) )? (?: :\d+:\d+ )? (?: :\s | \x20-\x20 )
+              | \( (?<line_in_brackets>\d+) (?: ,(?<column_in_brackets>\d+) )? \) \x20?:\s )
+            \s* (?<rest>\S.*)"
+        )
+        .captures(content)?;
+    // A time of day or a host's port looks much the same.
+    let path = &found["path"];
+    let is_named_like_a_file = path.contains(['.', '/']) || !path.contains(' ');
+    if !is_named_like_a_file
+        || !path.contains(char::is_alphabetic)
+        || pattern!(r"\d{4}-\d\d-\d\d[T ]\d\d$").is_match(path)
+    {
+        return None;
+    }
+    let described = described(&found["rest"]);
+    Some(Complaint {
+        path: Some(path.into()),
+        line: number(&found, "line").or(number(&found, "line_in_brackets")),
+        column: number(&found, "column").or(number(&found, "column_in_brackets")),
+        cell: number(&found, "cell"),
+        severity: described
+            .severity
+            .or_else(|| Severity::from_word(found.name("level")?.as_str())),
+        ..described
+    })
+}
+
 fn number(found: &Captures<'_>, name: &str) -> Option<u32> {
     found.name(name)?.as_str().parse().ok()
 }
@@ -209,7 +209,8 @@ fn described(words: &str) -> Complaint {
         r"(?x)^
         (?: (?i: (?:fatal\x20)? (?<level>error|warning|note|info|information|hint|style) )
             (?: \[(?<in_brackets>[^\]\s]+)\] | \x20(?<after_level>[A-Z]+\d+) )? :\s+ )?
-        (?: (?<code>[A-Z]{1,5}\d{3,5}) :? \x20 | (?<name>[a-z]+(?:-[a-z]+)+) :\x20 )?
+        (?: (?<code>[A-Z]{1,5}\d{3,5}) :? \x20 | \[(?<bracketed_code>[A-Z]{1,5}\d{3,5})\]\x20
+          | (?:[RCWEF]:\x20 (?:\[Correctable\]\x20)?)? (?<name>[a-z]+(?:-[a-z]+)+ | [A-Z]\w+(?:/\w+)+) :\x20 )?
         (?: \[\*\]\x20 )?"
     );
     let end = pattern!(
@@ -225,9 +226,15 @@ fn described(words: &str) -> Complaint {
         };
     };
     let mut message = &words[start[0].len()..];
-    let mut rule = ["in_brackets", "after_level", "code", "name"]
-        .into_iter()
-        .find_map(|name| start.name(name));
+    let mut rule = [
+        "in_brackets",
+        "after_level",
+        "code",
+        "bracketed_code",
+        "name",
+    ]
+    .into_iter()
+    .find_map(|name| start.name(name));
     // pylint gives a code first and a name last, and its JSON goes by the name.
     if let Some(end) = end.captures(message)
         && (rule.is_none() || end.name("round").is_some())
@@ -263,15 +270,25 @@ fn workflow_command(line: &str) -> Option<Complaint> {
             .map(|(_, value)| unescaped(value))
     };
     let number = |name: &str| property(name)?.parse().ok();
+    // ruff repeats the place and the rule in the message, and has its own name in the title.
+    let message = unescaped(&found["message"]);
+    let title = property("title");
+    let inner = on_one_line(message.lines().next()?).filter(|inner| inner.rule.is_some());
     Some(Complaint {
+        tool: title
+            .as_ref()
+            .is_some_and(|title| title.to_lowercase().starts_with("ruff ("))
+            .then_some("ruff"),
         path: property("file"),
         line: number("line"),
         column: number("col"),
         end_line: number("endLine"),
         severity: Severity::from_word(&found["level"]),
-        rule: property("title"),
-        message: unescaped(&found["message"]),
-        ..Complaint::default()
+        ..inner.unwrap_or(Complaint {
+            rule: title,
+            message,
+            ..Complaint::default()
+        })
     })
 }
 

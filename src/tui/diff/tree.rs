@@ -50,8 +50,14 @@ fn visible_rows(diff: &DiffView, height: usize) -> Vec<TreeRow<'_>> {
     let end_file = diff.files.len().min(first_file + height * 2 + 1);
     let mut rows = Vec::new();
     let mut previous_folders: Vec<&str> = Vec::new();
-    for index in first_file..end_file {
-        let folder = folder_of(&diff.files[index].change.path);
+    for (index, file) in diff
+        .files
+        .iter()
+        .enumerate()
+        .take(end_file)
+        .skip(first_file)
+    {
+        let folder = folder_of(&file.change.path);
         let folders: Vec<&str> = folder.split('/').filter(|name| !name.is_empty()).collect();
         let shared = folders
             .iter()

@@ -1,5 +1,6 @@
 //! A check that fails on both sides. Its exit code cannot show whether the change adds to that, so its output does.
 
+use crate::domain::pattern::pattern;
 use std::collections::HashMap;
 
 use super::difference::ChangedFiles;
@@ -57,8 +58,7 @@ pub fn judge_failing_check(
 /// The lines that `head` has more often than `base`. Numbers are left out, as they are often times, totals or places.
 fn new_lines(base: &str, head: &str) -> Vec<String> {
     let wording = |line: &str| {
-        let without_numbers =
-            crate::domain::pattern::pattern!(r"\b\d[\w.]*( \w+)?").replace_all(line, "");
+        let without_numbers = pattern!(r"\b\d[\w.]*( \w+)?").replace_all(line, "");
         one_line(&without_numbers)
     };
     let mut on_base: HashMap<String, usize> = HashMap::new();

@@ -1,6 +1,6 @@
 //! Which of the head's diagnostics the base does not have. Each of the base's is followed through the diff.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use crate::domain::diagnostic::Diagnostic;
@@ -39,7 +39,7 @@ struct Located<'a> {
 
 impl ChangedFiles {
     pub fn of(verifier: &Verifier<'_>, base: &[Diagnostic], head: &[Diagnostic]) -> Result<Self> {
-        let named: std::collections::HashSet<&str> = base
+        let named: HashSet<&str> = base
             .iter()
             .chain(head)
             .filter_map(|diagnostic| diagnostic.anchor.path())
@@ -155,6 +155,9 @@ impl ChangedFiles {
         remove_pairs(&mut sides, |one| {
             matches!(one.place, SharedPlace::Edit(_)).then_some((one.code?, one.wording.clone()))
         });
+        // A complaint about a whole file or block is made at its first line, and leaves that line when code is put above it.
+        sides[0].retain(|one| !matches!(one.place, SharedPlace::Edit(_)) && one.code.is_some());
+        remove_pairs(&mut sides, |one| Some((one.path, one.wording.clone())));
         let [_, new] = sides;
         new.into_iter().map(|one| one.diagnostic.clone()).collect()
     }
@@ -230,6 +233,20 @@ mod tests {
         assert_eq!(new_lines("bad\n", "bad bad\n"), [1]);
         // One is mended, and another appears elsewhere.
         assert_eq!(new_lines("bad(1)\nx\ny\n", "good\nx\ny\nbad(2)\n"), [4]);
+    }
+
+    #[test]
+    fn a_complaint_about_a_whole_file_is_old_when_lines_are_added_above_it() {
+        let diff = diff_texts(
+            Arc::new(Text::new("x\n".into())),
+            Arc::new(Text::new("y\nx\n".into())),
+        )
+        .unwrap();
+        let files = ChangedFiles {
+            diffs: HashMap::from([("a".into(), diff)]),
+            ..ChangedFiles::default()
+        };
+        assert_eq!(files.new_diagnostics(&lint("bad"), &lint("bad")), []);
     }
 
     proptest! {

@@ -1,5 +1,6 @@
 //! One run for each linter that the change gives something to read.
 
+use crate::domain::path::below;
 use std::collections::HashMap;
 
 use super::difference::ChangedFiles;
@@ -81,7 +82,7 @@ fn is_reached(verifier: &Verifier<'_>, linter: &Linter) -> bool {
         linter
             .reach
             .iter()
-            .any(|folder| crate::domain::path::below(folder, path).is_some())
+            .any(|folder| below(folder, path).is_some())
     };
     verifier.options.every_project
         || verifier
