@@ -1,5 +1,8 @@
 //! What the runs observed of the changed lines, as lines of text.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use ratatui::text::{Line, Span};
 
 use crate::domain::anchor::Anchor;
@@ -10,9 +13,6 @@ use crate::domain::run::{Run, RunKind};
 use crate::domain::text::count;
 use crate::tui::text::{paragraph, wrap};
 use crate::tui::theme::{MISSED_MARK, StyleRole, Theme};
-
-/// All of them are findings too.
-const MOST_DIAGNOSTICS_SHOWN: usize = 50;
 
 fn labelled(
     label: &'static str,
@@ -89,17 +89,12 @@ pub fn paragraphs(run: &Run, theme: &Theme, room: usize) -> Vec<Vec<Line<'static
             .filter(|mutant| mutant.survives())
             .map(|mutant| mutant_lines(mutant, theme, room)),
     );
-    for diagnostic in run.diagnostics_by_place().take(MOST_DIAGNOSTICS_SHOWN) {
-        let mut lines = vec![theme.line(
-            StyleRole::Dim,
-            format!(
-                "{} {}",
-                diagnostic.anchor.brief(),
-                diagnostic.rule.as_deref().unwrap_or("")
-            ),
-        )];
-        lines.extend(paragraph(&diagnostic.title, theme[StyleRole::Text], room));
-        paragraphs.push(lines);
+    if !run.diagnostics.is_empty() {
+        paragraphs.push(paragraph(
+            &counts_by_rule(run),
+            theme[StyleRole::Text],
+            room,
+        ));
     }
     let missed = LineEvidence([run].into_iter()).missed_places();
     if run.kind == RunKind::Coverage && !missed.is_empty() {
@@ -117,6 +112,23 @@ pub fn paragraphs(run: &Run, theme: &Theme, room: usize) -> Vec<Vec<Line<'static
         ));
     }
     paragraphs
+}
+
+/// The findings pane has each diagnostic, so these are only counted, the most frequent rule first.
+fn counts_by_rule(run: &Run) -> String {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for diagnostic in &run.diagnostics {
+        *counts
+            .entry(diagnostic.rule.as_deref().unwrap_or("with no rule"))
+            .or_default() += 1;
+    }
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, number)| Reverse(*number));
+    counts
+        .iter()
+        .map(|(rule, number)| format!("{number} × {rule}"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub fn where_to_look(pointers: &[Pointer], theme: &Theme, room: usize) -> Vec<Line<'static>> {
