@@ -9,7 +9,6 @@ use super::slots::{LAST_WRITTEN_AT, SEEN};
 use crate::domain::change::Change;
 use crate::domain::ids::{ChangeKey, CommitId, digest};
 use crate::error::Result;
-use crate::files::write_private;
 use crate::git::Repo;
 use crate::store::{Slot, Store};
 
@@ -26,7 +25,7 @@ pub(super) fn clone_id(store: &Store, repo: &Repo) -> Result<String> {
     let folder = repo.common_dir();
     let file = folder.join(ID_FILE);
     let read = || match fs_err::read_to_string(&file) {
-        Ok(id) => Ok(Some(id.trim().to_owned())),
+        Ok(id) => Ok(Some(id.trim().to_owned()).filter(|id| !id.is_empty())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
     };
@@ -45,7 +44,7 @@ pub(super) fn clone_id(store: &Store, repo: &Repo) -> Result<String> {
         } else {
             by_path.clone()
         };
-        if let Err(error) = write_private(&file, id.as_bytes()) {
+        if let Err(error) = fs_err::write(&file, &id) {
             tracing::debug!(%error, "a clone that cannot be written to goes by its path");
             return Ok(by_path);
         }

@@ -85,13 +85,28 @@ pub fn import(
 pub fn mute(context: &Context, rules: &[ToolRule], undo: bool) -> Result<Ending> {
     let muted = mute::set_muted_here(&context.app, rules, !undo)?;
     context.output.json_or_text(&json!({ "muted": muted }), || {
+        let names = |rules: Vec<&ToolRule>| {
+            visible_line(
+                &rules
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            )
+        };
+        let done = match (rules.is_empty(), undo) {
+            (true, _) => String::new(),
+            (false, true) => format!("Unmuted {}.\n", names(rules.iter().collect())),
+            (false, false) => format!(
+                "Undecided findings of {} now go below the floor.\n",
+                names(rules.iter().collect())
+            ),
+        };
         if muted.is_empty() {
-            return "You have muted no rule here.\n".into();
+            done + "You have muted no rule here.\n"
+        } else {
+            format!("{done}Muted here: {}.\n", names(muted.iter().collect()))
         }
-        muted
-            .iter()
-            .map(|rule| format!("muted  {}\n", visible_line(&rule.to_string())))
-            .collect()
     })
 }
 

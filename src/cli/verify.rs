@@ -47,7 +47,12 @@ pub fn verify(context: &Context, arguments: &arguments::Verify) -> Result<Ending
             verified = run(options)?;
         }
     }
-    output.json_or_text(&verified_json(&verified), || verified_text(&verified))
+    output.json_or_text(&verified_json(&verified), || {
+if kinds == [RunKind::Lint] && verified.runs.is_empty() {
+return "The base sets up no linter for the files that this changes. Add one under [verify.linters].\n".into();
+}
+verified_text(&verified)
+})
 }
 
 fn request(

@@ -70,6 +70,13 @@ impl RunOrigin {
         &self.stored
     }
 
+    pub fn observation_key(&self) -> Option<&str> {
+        match &self.part {
+            RunPart::Observation(key) => Some(key),
+            _ => None,
+        }
+    }
+
     /// The part that the finding is about, if the finding came from a run with this `subject`.
     pub fn part_of(&self, subject: &str) -> Option<RunPart> {
         if self.subject == subject {

@@ -1,8 +1,10 @@
 //! A linter or type checker that a repository sets up, and the places that show how the repository runs it.
 
+use super::context::RunContext;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::file_tree::FileTree;
 use super::project::Project;
@@ -26,6 +28,8 @@ impl LinterSettings {
     }
 }
 
+pub type FileChoice = Arc<dyn Fn(&FileTree, &str) -> Result<bool> + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Linter {
     pub name: String,
@@ -36,7 +40,11 @@ pub struct Linter {
     /// A shell command.
     pub command: String,
     /// If set, every file for which this holds is added to the command.
-    pub takes_file: Option<fn(&FileTree, &str) -> Result<bool>>,
+    pub takes_file: Option<FileChoice>,
+    /// Tells apart several runs of one linter in one folder.
+    pub variant: Option<String>,
+    /// Makes what the project's own install would have built. It gets the root of the environment's project.
+    pub prepare: fn(&mut RunContext<'_>, &str) -> Result<()>,
     /// The project whose install brings it. Without one, it is a program of the user's.
     pub environment: Option<Arc<dyn Project>>,
     /// It reads the project's dependencies, so a side runs with its own. Otherwise the base's serve both.
@@ -57,6 +65,8 @@ impl Linter {
             folder: folder.into(),
             command,
             takes_file: None,
+            variant: None,
+            prepare: |_, _| Ok(()),
             environment: None,
             reads_dependencies: true,
             has_cache: false,
@@ -118,11 +128,11 @@ impl<'a> ProjectCommands<'a> {
 
     pub fn from_text(files: &'a FileTree, folder: &'a str, text: &str) -> Self {
         let text = pattern!(r"(?m)(?:^|\s)#.*").replace_all(text, "");
-        let text = pattern!(r"\\\r?\n").replace_all(&text, " ").into_owned();
+        let text = pattern!(r"\\\r?\n").replace_all(&text, " ");
         Self {
             files,
             folder,
-            text,
+            text: with_variables_filled_in(&text),
         }
     }
 
@@ -133,7 +143,15 @@ impl<'a> ProjectCommands<'a> {
     /// The arguments that choose what is checked, from the fullest command that `program` matches the start of.
     /// `None` if the project has no such command.
     pub fn arguments_of(&self, program: &Regex, kept: &KeptOptions) -> Option<Vec<String>> {
-        let mut fullest: Option<Vec<String>> = None;
+        self.all_arguments_of(program, kept)
+            .into_iter()
+            .rev()
+            .max_by_key(Vec::len)
+    }
+
+    /// As [`Self::arguments_of`], for each such command.
+    pub fn all_arguments_of(&self, program: &Regex, kept: &KeptOptions) -> Vec<Vec<String>> {
+        let mut all = Vec::new();
         for line in self
             .text
             .lines()
@@ -144,16 +162,10 @@ impl<'a> ProjectCommands<'a> {
                     .split(['&', '|', ';', '>'])
                     .next()
                     .unwrap_or("");
-                let arguments = self.kept_arguments(command, kept);
-                if fullest
-                    .as_ref()
-                    .is_none_or(|fullest| arguments.len() > fullest.len())
-                {
-                    fullest = Some(arguments);
-                }
+                all.push(self.kept_arguments(command, kept));
             }
         }
-        fullest
+        all
     }
 
     fn kept_arguments(&self, command: &str, kept: &KeptOptions) -> Vec<String> {
@@ -194,4 +206,20 @@ impl<'a> ProjectCommands<'a> {
             !word.starts_with(['-', '/']) && (!fixed_part.is_empty() || word.contains('*'));
         is_plain && (self.files.has(&path) || self.files.paths_in(&path).next().is_some())
     }
+}
+
+/// Replaces each variable of the shell or of make that `text` sets to plain words.
+fn with_variables_filled_in(text: &str) -> String {
+    let assignment =
+        pattern!(r#"(?m)^[ \t]*(?:export +)?(\w+) *[:?]?= *["']?([\w./* -]+)["']?\r?$"#);
+    let values: HashMap<&str, &str> = assignment
+        .captures_iter(text)
+        .map(|found| found.extract().1.into())
+        .collect();
+    let filled =
+        pattern!(r"\$(?:[{(](\w+)[})]|(\w+))").replace_all(text, |found: &Captures<'_>| {
+            let (whole, [name]) = found.extract();
+            values.get(name).copied().unwrap_or(whole).to_owned()
+        });
+    filled.into_owned()
 }

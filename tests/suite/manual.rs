@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::support::{World, has};
 
 /// From the top down. A module may import only those after it.
-const LAYERS: &str = "cli tui app land review ingest verify llm syntax forge git sandbox store config progress runtime diagnostics files render domain error";
+const LAYERS: &str = "cli tui app land review verify ingest llm syntax forge git sandbox store config progress runtime diagnostics files render domain error";
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -47,7 +47,7 @@ fn judges_a_fix(
         &[(source, good), test],
     );
     world.link_node_modules();
-    let verified = world.json("verify topic");
+    let verified = world.json("verify topic --only tests,reverted");
     assert_eq!(
         outcomes(&verified),
         "tests pass, reverted_fix caught",
@@ -70,7 +70,7 @@ fn judges_a_fix(
         )],
     );
     world.set("TRIBUNAL_SANDBOX", "landlock");
-    let verified = world.json("verify topic...undone");
+    let verified = world.json("verify topic...undone --only tests,reverted");
     assert_eq!(
         (outcomes(&verified), &classes(&verified)[0]),
         ("tests regression".into(), &format!("{name} regression")),

@@ -9,6 +9,7 @@ use crate::domain::claim::{RawFinding, Severity, VERIFY_SOURCE};
 use crate::domain::diagnostic::Diagnostic;
 use crate::domain::finding::Finding;
 use crate::domain::finding::FindingState;
+use crate::domain::origin::Origin;
 use crate::domain::origin::RunPart;
 use crate::domain::risk::Risk;
 use crate::domain::run::TestStatus;
@@ -19,6 +20,7 @@ use crate::error::Result;
 use crate::ingest::ImportBatch;
 use crate::render::defuse::fenced;
 use crate::verify::deciding_lines;
+use std::collections::HashSet;
 use std::collections::{BTreeMap, HashMap};
 
 /// With more causes or more regressed tests than these, a run raises one finding for all of them.
@@ -52,7 +54,17 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
             open.store.append(&open.change.key, [&run])?;
         }
         let mut raised = findings_of(&run);
-        if run.outcome == Outcome::Regression && run.kind != RunKind::Lint {
+        if run.kind == RunKind::Lint && !raised.is_empty() {
+            // Two packages of a workspace can both check the same file.
+            let known = open.finding_set()?.findings;
+            let standing = known
+                .iter()
+                .filter(|finding| finding.is_standing_observation());
+            let keys: HashSet<_> = standing
+                .filter_map(|finding| source_and_key(finding.lead()))
+                .collect();
+            raised.retain(|finding| source_and_key(finding).is_none_or(|key| !keys.contains(&key)));
+        } else if run.outcome == Outcome::Regression {
             let known = open.finding_set()?.findings;
             raised.retain(|finding| !is_spoken_for(&run, finding, &known));
         }
@@ -121,6 +133,13 @@ fn findings_of(run: &Run) -> Vec<RawFinding> {
             .collect(),
         (_, Outcome::Regression) if !run.awaits_blame => regression_findings(run),
         _ => observation_findings(run),
+    }
+}
+
+fn source_and_key(finding: &RawFinding) -> Option<(&str, &str)> {
+    match &finding.origin {
+        Origin::Run(origin) => Some((&finding.source, origin.observation_key()?)),
+        _ => None,
     }
 }
 

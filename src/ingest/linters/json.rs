@@ -30,6 +30,7 @@ pub(in crate::ingest) struct JsonLayout {
     /// What the tool's documentation puts before a rule's number.
     rule_prefix: &'static str,
     severity: &'static str,
+    unstated_severity: Severity,
     url: &'static str,
     /// The edits of a complaint's fix. It also gets the item of the complaint's file.
     fix: fn(&Value, &Value) -> Option<Vec<Replacement>>,
@@ -54,6 +55,7 @@ const USUAL: JsonLayout = JsonLayout {
     rule: "/code",
     rule_prefix: "",
     severity: "/severity",
+    unstated_severity: Severity::Warning,
     url: "/url",
     fix: |_, _| None,
 };
@@ -96,6 +98,8 @@ pub(in crate::ingest) static LAYOUTS: [JsonLayout; 13] = [
         telling_fields: &["filename", "location", "end_location"],
         path: "/filename",
         range: RUFF_RANGE,
+        // Older versions state no level, and newer ones state this.
+        unstated_severity: Severity::Error,
         fix: ruff_fix,
         ..USUAL
     },
@@ -263,7 +267,10 @@ impl JsonLayout {
             end_line: from_one(end_line, first_line),
             end_column: from_one(end_column, first_column),
             cell: number_at(complaint, "/cell"),
-            severity: complaint.pointer(self.severity).and_then(severity),
+            severity: complaint
+                .pointer(self.severity)
+                .and_then(severity)
+                .or(Some(self.unstated_severity)),
             rule: match complaint.pointer(self.rule) {
                 Some(Value::String(name)) => Some(name.clone()),
                 Some(Value::Number(number)) => Some(format!("{}{number}", self.rule_prefix)),

@@ -48,8 +48,8 @@ pub fn linter(files: &FileTree) -> Result<Option<Linter>> {
             .chain(own.iter().map(String::as_str)),
     );
     Ok(Some(Linter {
-        takes_file: Some(is_script),
-        reads: |path| matches!(extension(path), "sh" | "bash" | ""),
+        takes_file: Some(Arc::new(is_script)),
+        reads: |path| matches!(extension(path), "sh" | "bash" | "bats" | ""),
         reads_dependencies: false,
         environment: program(NAME).is_none().then(from_pypi),
         settings,
@@ -60,7 +60,7 @@ pub fn linter(files: &FileTree) -> Result<Option<Linter>> {
 fn is_script(files: &FileTree, path: &str) -> Result<bool> {
     Ok(
         match (extension(path), files.entry(path).map(|entry| entry.mode)) {
-            ("sh" | "bash", Some(FileMode::File | FileMode::Executable)) => true,
+            ("sh" | "bash" | "bats", Some(FileMode::File | FileMode::Executable)) => true,
             ("", Some(FileMode::Executable)) => {
                 pattern!(r"\A#!.*\b(?:ba|da|k)?sh\b").is_match(&files.text(path)?)
             }

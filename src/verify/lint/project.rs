@@ -13,7 +13,7 @@ use crate::verify::file_tree::FileTree;
 use crate::verify::formats::diagnostics::read_diagnostics;
 use crate::verify::host::Host;
 use crate::verify::linter::{Linter, command_line};
-use crate::verify::project::{CommandLine, Project, Suite};
+use crate::verify::project::{CommandLine, Project, Suite, Variant};
 use crate::verify::report::Report;
 
 const OUTPUT: &str = "run/lint.out";
@@ -34,6 +34,10 @@ impl LintProject<'_> {
         Suite {
             kind: RunKind::Lint,
             members: vec![folder.clone()],
+            variant: self.0.variant.clone().map(|label| Variant {
+                label,
+                ..Variant::default()
+            }),
             command: Some(CommandLine {
                 text: command.clone(),
                 ..CommandLine::default()
@@ -131,6 +135,7 @@ impl Project for LintProject<'_> {
         let Some(command) = self.command(context.files())? else {
             return Ok(Report::default());
         };
+        (linter.prepare)(context, self.root())?;
         context.add_programs_of(&command);
         // A report can be one line of many megabytes, so it goes to a file. So does a long list of paths.
         let script = workspace.write("run/lint.sh", &command)?;

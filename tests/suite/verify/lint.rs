@@ -339,3 +339,65 @@ fn a_check_that_fails_on_the_base_does_not_hide_new_complaints() {
         }
     }
 }
+
+#[test]
+fn mypy_checks_the_files_that_the_projects_script_or_hook_gives_it() {
+    let script = (
+        "scripts/check",
+        "#!/bin/sh\nexport SOURCES=\"pkg tests\"\n${PREFIX}mypy $SOURCES\n",
+    );
+    let hook = (
+        ".pre-commit-config.yaml",
+        "repos:\n- repo: ./mirrors-mypy\n  rev: main\n  hooks:\n  - id: mypy\n    exclude: ^docs/\n",
+    );
+    for set_up in [script, hook] {
+        let caller = "from pkg import f\nf()\n";
+        let base = [
+            set_up,
+            ("mypy.ini", "[mypy]\n"),
+            ("pkg/__init__.py", "def f() -> None: ...\n"),
+            ("tests/t.py", caller),
+            ("docs/d.py", caller),
+        ];
+        let world = World::new(
+            &base,
+            &[("pkg/__init__.py", "def f(a: int) -> None: ...\n")],
+        );
+        assert_lint(
+            &world,
+            "lint regression",
+            &["mypy call-arg tests/t.py:2 error"],
+        );
+    }
+}
+
+#[test]
+fn each_typescript_project_is_checked_after_the_prepare_script_and_a_shared_error_is_one_finding() {
+    let manifest = r#"{"devDependencies": {"typescript": "*"},
+        "scripts": {"prepare": "echo 'export const made = 1;' > made.ts", "types": "tsc && tsc -p tests"}}"#;
+    let settings =
+        |file: &str| format!(r#"{{"compilerOptions": {{"types": []}}, "files": ["{file}"]}}"#);
+    let base = [
+        ("package.json", manifest),
+        ("tsconfig.json", &settings("a.ts")[..]),
+        ("tests/tsconfig.json", &settings("t.ts")[..]),
+        ("a.ts", "export const a = 1;\n"),
+        (
+            "tests/t.ts",
+            "import { a } from '../a';\nconst n: number = a;\n",
+        ),
+    ];
+    let world = World::new(
+        &base,
+        &[(
+            "a.ts",
+            "import { made } from './made';\nexport const a: string = made;\n",
+        )],
+    );
+    world.link_node_modules();
+    assert_lint(
+        &world,
+        "lint regression, lint regression",
+        &["tsc TS2322 a.ts:2 error", "tsc TS2322 tests/t.ts:2 error"],
+    );
+}

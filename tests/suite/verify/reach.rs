@@ -214,7 +214,7 @@ fn behind_a_go_build_tag() {
     ];
     assert_eq!(
         outcomes(&World::new(&base, &[("n.go", &bad)]).json("verify topic")),
-        "tests pass, tests regression"
+        "tests pass, tests regression, lint pass"
     );
 }
 

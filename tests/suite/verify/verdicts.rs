@@ -437,7 +437,7 @@ fn a_projects_colours_stay_out_of_the_evidence_and_a_failing_row_is_one_finding(
         ("n_test.go", test),
     ];
     let world = World::new(&base, &[("n.go", "package m\nconst N = 2\n")]);
-    gives(&world, "tests regression");
+    gives(&world, "tests regression, lint pass");
     assert_eq!(
         world
             .findings("topic")

@@ -1,5 +1,7 @@
 //! ESLint, Biome and tsc, from the packages that the project installs.
 
+use super::run::run_lifecycle_scripts;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::package::{MANIFEST, Package, is_js_source};
@@ -9,6 +11,8 @@ use crate::error::Result;
 use crate::verify::file_tree::FileTree;
 use crate::verify::linter::{KeptOptions, Linter, LinterSettings, ProjectCommands, command_line};
 use crate::verify::project::Project;
+
+const TSCONFIG: &str = "tsconfig.json";
 
 /// `project_at` gives the project that is installed in a folder.
 pub fn set_up_in(
@@ -26,9 +30,11 @@ pub fn set_up_in(
             root: Package::read(files, &root)?,
             scripts: ProjectCommands::from_text(files, &package.folder, &package.all_scripts()),
         };
-        for mut linter in [setup.eslint()?, setup.biome(), setup.tsc(&packages)?]
+        for mut linter in setup
+            .eslint()?
             .into_iter()
-            .flatten()
+            .chain(setup.biome())
+            .chain(setup.tsc(&packages)?)
         {
             // A linter at a workspace's root reads the members too.
             let is_covered = |outer: &Linter| {
@@ -39,6 +45,11 @@ pub fn set_up_in(
             }
             if package.folder != root {
                 linter.command = format!(r#"PATH="node_modules/.bin:$PATH" {}"#, linter.command);
+            }
+            if linter.reads_dependencies {
+                linter.prepare = |context, root| {
+                    run_lifecycle_scripts(context, &Package::read(context.files(), root)?)
+                };
             }
             linter.environment = Some(project_at(&root)?);
             linters.push(linter);
@@ -158,11 +169,10 @@ impl PackageSetup<'_> {
         })
     }
 
-    fn tsc(&self, packages: &[Package]) -> Result<Option<Linter>> {
+    fn tsc(&self, packages: &[Package]) -> Result<Vec<Linter>> {
         let folder = &self.package.folder;
         let program = pattern!(r"(?:^|\s)(?:vue-)?tsc(?:\s|$)");
-        let has_settings =
-            |package: &Package| self.files.has(&join(&package.folder, "tsconfig.json"));
+        let has_settings = |package: &Package| self.files.has(&join(&package.folder, TSCONFIG));
         let is_in_scripts = program.is_match(self.scripts.text());
         // The file at a workspace's root is often only there for the members to extend.
         let leaves_it_to_members = self.package.is_workspace_root(self.files)
@@ -171,54 +181,82 @@ impl PackageSetup<'_> {
                 .iter()
                 .any(|other| other.folder != *folder && has_settings(other));
         if !has_settings(self.package) || !self.depends_on("typescript") || leaves_it_to_members {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let name = if self.scripts.text().contains("vue-tsc") {
             "vue-tsc"
         } else {
             "tsc"
         };
-        let mut words = vec![name.to_owned()];
-        // Only a build follows references. What it writes stays in the sandbox.
-        if pattern!(r#""references"\s*:\s*\[\s*\{"#)
-            .is_match(&self.files.text(&join(folder, "tsconfig.json"))?)
-        {
-            words.extend(["--build".into(), "--force".into()]);
-        } else {
-            let kept = KeptOptions {
-                takes_paths: false,
-                switches: pattern!(r"(?i)^--(?:strict\w*|skipLibCheck|checkJs|allowJs)$"),
-                with_value: pattern!(r"^(?:-p|--project)$"),
-            };
-            // A command that builds often leaves the tests out.
-            let checks: Vec<&str> = self
-                .scripts
-                .text()
-                .lines()
-                .filter(|line| line.to_lowercase().contains("--noemit"))
-                .collect();
-            let checks = ProjectCommands::from_text(self.files, folder, &checks.join("\n"));
-            words.push("--noEmit".into());
-            words.extend(checks.arguments_of(program, &kept).unwrap_or_default());
-        }
-        words.extend(["--pretty".into(), "false".into()]);
+
         let used = packages.iter().filter(|other| {
             other
                 .name()
                 .is_some_and(|name| self.package.dependency_names().contains(name))
         });
-        Ok(Some(Linter {
-            reads: |path| is_js_source(path) || extension(path) == "json",
-            reach: used
-                .map(|other| other.folder.clone())
-                .chain([folder.clone()])
-                .collect(),
-            settings: LinterSettings {
-                names: Some(pattern!(r"^tsconfig[\w.-]*\.json$")),
-                sections: &[],
-            },
-            complete_exits: Some(&[0, 1, 2]),
-            ..Linter::new("tsc", folder, command_line(words))
-        }))
+        let reach: Vec<String> = used
+            .map(|other| other.folder.clone())
+            .chain([folder.clone()])
+            .collect();
+        let mut linters = Vec::new();
+        for (project, switches) in self.typescript_projects(program) {
+            // Only a build follows references. What it writes stays in the sandbox.
+            let has_references = pattern!(r#""references"\s*:\s*\[\s*\{"#)
+                .is_match(&self.files.text(&join(folder, &project))?);
+            let mut words = if has_references {
+                vec![name, "--build", &project, "--force"]
+            } else {
+                vec![name, "--noEmit", "--project", &project]
+            };
+            if !has_references {
+                words.extend(switches.iter().map(String::as_str));
+            }
+            words.extend(["--pretty", "false"]);
+            linters.push(Linter {
+                variant: (project != TSCONFIG).then(|| project.clone()),
+                reads: |path| is_js_source(path) || extension(path) == "json",
+                reach: reach.clone(),
+                settings: LinterSettings {
+                    names: Some(pattern!(r"^tsconfig[\w.-]*\.json$")),
+                    sections: &[],
+                },
+                complete_exits: Some(&[0, 1, 2]),
+                ..Linter::new("tsc", folder, command_line(words))
+            });
+        }
+        Ok(linters)
+    }
+
+    /// Each settings file that the scripts give to tsc, with their switches. One that is only for a build is left out.
+    fn typescript_projects(&self, program: &regex::Regex) -> BTreeMap<String, Vec<String>> {
+        let kept = KeptOptions {
+            takes_paths: false,
+            switches: pattern!(r"(?i)^--(?:strict\w*|skipLibCheck|checkJs|allowJs)$"),
+            with_value: pattern!(r"^(?:-p|--project)$"),
+        };
+        let mut projects = BTreeMap::new();
+        for arguments in self.scripts.all_arguments_of(program, &kept) {
+            let (switches, others): (Vec<String>, Vec<String>) = arguments
+                .into_iter()
+                .partition(|word| kept.switches.is_match(word));
+            let named = others.get(1).map_or("", String::as_str);
+            let project = join(
+                named,
+                if extension(named) == "json" {
+                    ""
+                } else {
+                    TSCONFIG
+                },
+            );
+            if self.files.has(&join(&self.package.folder, &project))
+                && !pattern!(r"build|cjs|esm").is_match(&project)
+            {
+                projects.insert(project, switches);
+            }
+        }
+        if projects.is_empty() {
+            projects.insert(TSCONFIG.into(), Vec::new());
+        }
+        projects
     }
 }

@@ -1,5 +1,7 @@
 //! ruff, mypy and pyright, at the versions and with the arguments that the project uses.
 
+use super::pre_commit::{self, PreCommitHook};
+use crate::verify::linter::FileChoice;
 use std::sync::Arc;
 
 use super::detect::{PROJECT_FILES, folders_with_any};
@@ -12,6 +14,8 @@ use crate::verify::file_tree::FileTree;
 use crate::verify::linter::{KeptOptions, Linter, LinterSettings, ProjectCommands, command_line};
 
 const PYPROJECT: &str = "pyproject.toml";
+/// What mypy's pre-commit hook passes, unless the project gives it arguments.
+const HOOK_DEFAULTS: &str = "--ignore-missing-imports --scripts-are-modules";
 const SETTINGS_FILES: [&str; 5] = [
     "ruff.toml",
     ".ruff.toml",
@@ -144,7 +148,7 @@ impl ProjectSetup<'_> {
         let kept = KeptOptions {
             takes_paths: true,
             switches: pattern!(
-                r"^--(?:strict|(?:strict|disallow|allow|warn|no-warn|no-implicit|check|ignore-missing|explicit|namespace)-[a-z-]+)$"
+                r"^--(?:strict|(?:strict|disallow|allow|warn|no-warn|no-implicit|check|ignore-missing|explicit|namespace|scripts)-[a-z-]+)$"
             ),
             with_value: pattern!(
                 r"^(?:-p|--(?:package|config-file|python-version|exclude|follow-imports|(?:en|dis)able-error-code))$"
@@ -165,8 +169,35 @@ impl ProjectSetup<'_> {
         }) || ini_section.is_some_and(|section| {
             pattern!(r"(?m)^(?:files|packages|modules) *[=:]").is_match(&section[1])
         });
+        let mut takes_file: Option<FileChoice> = None;
         if !(0..own.len()).any(is_target) && !settings_name_targets {
-            own.extend(self.source_folders());
+            let hook = PreCommitHook::of(&self.files.text(pre_commit::SETTINGS_FILE)?, "mypy")
+                .filter(|_| self.root.is_empty());
+            match hook {
+                Some(hook) => {
+                    let arguments = hook
+                        .arguments
+                        .as_ref()
+                        .map_or(HOOK_DEFAULTS.into(), |words| words.join(" "));
+                    let command = ProjectCommands::from_text(
+                        self.files,
+                        self.root,
+                        &format!("mypy {arguments}"),
+                    );
+                    own = command
+                        .arguments_of(pattern!("^mypy"), &kept)
+                        .unwrap_or_default();
+                    if hook.passes_files {
+                        takes_file = Some(Arc::new(move |files, path| {
+                            // mypy refuses a module beside its own stub.
+                            let is_module = extension(path) == "pyi"
+                                || (extension(path) == "py" && !files.has(&format!("{path}i")));
+                            Ok(is_module && hook.takes(path))
+                        }));
+                    }
+                }
+                None => own.extend(self.source_folders()),
+            }
         }
         // Text, since a version before 1.11 has no JSON.
         let words = [
@@ -183,6 +214,7 @@ impl ProjectSetup<'_> {
         };
         Ok(Some(Linter {
             has_cache: true,
+            takes_file,
             ..self.linter("mypy", command_line(words), settings)
         }))
     }

@@ -2,7 +2,7 @@
 //!
 //! The files are only read. What a `setup.py` computes is left to the step that installs the project itself.
 
-use super::pre_commit::pre_commit_hook;
+use super::pre_commit::{self, PreCommitHook};
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
@@ -478,7 +478,9 @@ impl Requirements {
         lists.extend(extras.map(|(name, _)| (name.clone(), manifests.extra(name))));
         lists.push(("requirements".into(), manifests.runtime()?));
         let (hook_version, hook_dependencies) =
-            pre_commit_hook(&files.text(".pre-commit-config.yaml")?, tool);
+            PreCommitHook::of(&files.text(pre_commit::SETTINGS_FILE)?, tool)
+                .map(|hook| (hook.version, hook.dependencies))
+                .unwrap_or_default();
         let mut locked = manifests.locked()?;
         let stated = locked
             .iter()

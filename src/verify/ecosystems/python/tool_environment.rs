@@ -48,7 +48,7 @@ impl Project for ToolEnvironment {
     }
 
     fn is_manifest(&self, path: &str) -> bool {
-        is_manifest(path) || path == ".pre-commit-config.yaml"
+        is_manifest(path) || path == super::pre_commit::SETTINGS_FILE
     }
 
     fn dependencies(&self, files: &FileTree) -> Result<String> {
