@@ -28,6 +28,7 @@ pub mod lines;
 pub mod log;
 pub mod observations;
 pub mod origin;
+pub mod packages;
 pub mod path;
 pub mod pattern;
 pub mod review;

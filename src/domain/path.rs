@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// The path of a file or folder from the repository's root. The root itself is the empty path.
 ///
-/// Paths sort as text, which is git's order and the order that the console shows.
+/// Paths sort as text, which is git's order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct RepoPath(String);

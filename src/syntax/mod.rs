@@ -1,6 +1,7 @@
 //! Parses source code with tree-sitter.
 
 pub mod doc_examples;
+pub mod lock_files;
 pub mod plain_functions;
 pub mod probes;
 pub mod rust_tests;

@@ -1,5 +1,9 @@
 //! Listing a change's files and reading their diffs.
 
+use crate::domain::diff::TreeEntry;
+use crate::domain::packages::{PackageChange, package_changes};
+use crate::domain::role::FileRole;
+use crate::syntax::lock_files::locked_packages;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -19,6 +23,19 @@ pub struct ListedFile {
     pub file: FileChange,
     /// Why the file starts folded, if it does.
     pub fold_reason: Option<&'static str>,
+}
+
+impl ListedFile {
+    /// Product code is read first, and what a program wrote is read last.
+    fn reading_rank(&self) -> u8 {
+        match FileRole::of(&self.file.path) {
+            _ if self.fold_reason.is_some() => 4,
+            FileRole::Source => 0,
+            FileRole::Manifest | FileRole::Other => 1,
+            FileRole::Test | FileRole::TestSetUp => 2,
+            FileRole::Document => 3,
+        }
+    }
 }
 
 /// Reads files from git. It needs no store, so it can serve the console's first frame.
@@ -54,13 +71,30 @@ impl FileReader {
     fn with_fold_reasons(&self, files: Vec<FileChange>) -> Result<Vec<ListedFile>> {
         let ResolvedChange { change, rules, .. } = &self.resolved;
         let folding = Folding::of(&self.repo, &change.base_tip, &files, &rules.generated);
-        Ok(files
+        let mut listed: Vec<ListedFile> = files
             .into_iter()
             .map(|file| ListedFile {
                 fold_reason: folding.reason(&file),
                 file,
             })
-            .collect())
+            .collect();
+        listed.sort_by_cached_key(ListedFile::reading_rank);
+        Ok(listed)
+    }
+
+    /// What a change to a lock file does to its packages. `None` if either side cannot be read as a list of them.
+    pub fn package_changes(&self, file: &FileChange) -> Result<Option<Vec<PackageChange>>> {
+        let packages = |entry: Option<TreeEntry>| -> Result<_> {
+            let text = entry
+                .map(|entry| self.repo.text(entry))
+                .transpose()?
+                .unwrap_or_default();
+            Ok(locked_packages(&file.path, text.content())
+                .filter(|_| entry.is_none() || !text.is_empty()))
+        };
+        Ok(packages(file.old)?
+            .zip(packages(file.new)?)
+            .map(|(old, new)| package_changes(&old, &new)))
     }
 
     pub fn diff(&self, file: &FileChange) -> Result<FileDiff> {

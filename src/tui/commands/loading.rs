@@ -1,5 +1,7 @@
 //! Jobs that keep the review screen up to date: they read findings from the store, and files from git.
 
+use crate::domain::diff::FileChange;
+use crate::domain::role::is_lock_file;
 use std::time::Duration;
 
 use crate::app::viewing::{self, ChangePart, CommitRange, FileReader};
@@ -82,12 +84,17 @@ fn read_files(range: &CommitRange, requests: Vec<FileRequest>, ui: &mut Ui) {
     })));
 }
 
-/// Finds renames, and then counts every file's changed lines.
+/// Finds renames, counts every file's changed lines, and then reads the lock files' packages.
 pub fn measure_files(review: &ReviewScreen, ui: &mut Ui) {
     let range = review.diff.range.clone();
     ui.start(Work::ReadAll(Box::new(move |reader, outbox| {
         std::thread::sleep(WAIT_FOR_FIRST_COLOURS);
         let files = reader.list_with_renames(&range)?;
+        let lock_files: Vec<FileChange> = files
+            .iter()
+            .filter(|listed| is_lock_file(&listed.file.path))
+            .map(|listed| listed.file.clone())
+            .collect();
         if files
             .iter()
             .any(|listed| listed.file.renamed_from.is_some())
@@ -96,6 +103,13 @@ pub fn measure_files(review: &ReviewScreen, ui: &mut Ui) {
         }
         let sizes = reader.sizes(&range)?;
         reply_to_diff(outbox, &range, move |diff| diff.set_sizes(&sizes));
+        for file in lock_files {
+            if let Some(packages) = reader.package_changes(&file)? {
+                reply_to_diff(outbox, &range, move |diff| {
+                    diff.set_packages(&file.path, packages)
+                });
+            }
+        }
         Ok(())
     })));
 }

@@ -1,5 +1,6 @@
 //! Drawing the diff's rows.
 
+use super::packages;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -107,6 +108,11 @@ impl DiffPainter<'_> {
                 self.gap_line(file, hidden, has_hunk_below, is_selected)
             }
             DiffRow::Placeholder => self.placeholder_line(file, is_selected),
+            DiffRow::Package(index) => packages::line(
+                &file.packages.as_deref().unwrap_or_default()[index],
+                &self.indent(file),
+                theme,
+            ),
             DiffRow::Comment { thread, comment } => {
                 self.comment_line(file, &self.view.threads[thread as usize], comment as usize)
             }
@@ -210,9 +216,17 @@ impl DiffPainter<'_> {
             } else {
                 file.fold_reason.unwrap_or("by you")
             };
+            let totals = file
+                .packages
+                .as_deref()
+                .map(packages::totals)
+                .unwrap_or_default();
             theme.line(
                 StyleRole::Dim,
-                format!("{indent}⋯ folded: {reason}{}", self.open_hint(is_selected)),
+                format!(
+                    "{indent}⋯ folded: {reason}{totals}{}",
+                    self.open_hint(is_selected)
+                ),
             )
         } else if let FileContent::Failed(error) = &file.content {
             theme.line(StyleRole::Error, format!("{indent}✗ {error}"))

@@ -1,5 +1,6 @@
 //! One file of the diff pane.
 
+use crate::domain::packages::PackageChange;
 use std::collections::HashMap;
 
 use super::rows::{self, DiffRow, RowOptions, ThreadPlace};
@@ -38,6 +39,8 @@ pub struct DiffFile {
     pub(super) rows: Vec<DiffRow>,
     /// Warnings that are shown under the header.
     pub(super) notes: Vec<String>,
+    /// For a lock file, what is listed while it is folded.
+    pub(super) packages: Option<Vec<PackageChange>>,
     pub(super) colours: HashMap<(Side, u32), LineRoles>,
 }
 
@@ -56,6 +59,7 @@ impl DiffFile {
             threads: Vec::new(),
             rows: vec![DiffRow::Header, DiffRow::Placeholder],
             notes: Vec::new(),
+            packages: None,
             colours: HashMap::new(),
         }
     }
@@ -155,5 +159,11 @@ impl DiffFile {
             Some(diff) if !self.is_folded => rows::build(diff, &options),
             _ => vec![DiffRow::Header, DiffRow::Placeholder],
         };
+        if self.is_folded
+            && !self.is_viewed
+            && let Some(packages) = &self.packages
+        {
+            self.rows.extend((0..packages.len()).map(DiffRow::Package));
+        }
     }
 }

@@ -9,6 +9,7 @@ mod file;
 mod geometry;
 mod loading;
 mod navigation;
+mod packages;
 mod rows;
 mod search;
 pub mod tree;

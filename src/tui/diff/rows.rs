@@ -16,6 +16,8 @@ pub enum DiffRow {
     Placeholder,
     /// An index into the file's notes.
     Note(usize),
+    /// An index into the changed packages of a folded lock file.
+    Package(usize),
     /// Unchanged lines that are not shown, by their new numbers.
     Gap(Lines),
     /// Read the numbers with [`DiffRow::number`]. `edit` is the index of the edit that a changed line belongs to.

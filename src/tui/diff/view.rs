@@ -1,5 +1,6 @@
 //! The state of the diff pane: its files, what is unfolded in each, and the selection.
 
+use crate::domain::packages::PackageChange;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
@@ -179,6 +180,12 @@ impl DiffView {
         }
     }
 
+    pub fn set_packages(&mut self, path: &str, packages: Vec<PackageChange>) {
+        if let Some(&index) = self.index_by_path.get(path) {
+            self.update_file(index, |file| file.packages = Some(packages));
+        }
+    }
+
     pub fn current_file(&self) -> Option<&DiffFile> {
         self.files.get(self.cursor.file)
     }
@@ -303,7 +310,7 @@ impl DiffView {
     pub fn expand(&mut self) {
         let RowPosition { file, row } = self.cursor;
         match self.current_row() {
-            Some(DiffRow::Header | DiffRow::Placeholder) => {
+            Some(DiffRow::Header | DiffRow::Placeholder | DiffRow::Package(_)) => {
                 self.update_file(file, |file| file.is_folded = !file.is_folded)
             }
             Some(_) => self.update_file(file, |file| reveal_around(file, row)),

@@ -1,5 +1,6 @@
 //! Drawing the review screen's panes.
 
+use crate::tui::findings::Loading;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -103,8 +104,31 @@ impl ReviewScreen {
                 format!(" ◐ {}… ", clip(stage, STAGE_LIMIT)),
             ));
         }
+        if right.spans.is_empty() {
+            right.extend(
+                self.empty_panes()
+                    .map(|words| theme.span(StyleRole::Dim, format!(" {words} "))),
+            );
+        }
         let border = Rect::new(2, window.body().bottom() - 1, window.area.width - 4, 1);
         put_apart(buffer, border, &left, &right);
+    }
+
+    /// What stands in for the panes that take no room because they are empty.
+    fn empty_panes(&self) -> Option<String> {
+        if !matches!(self.findings.loading, Loading::Done) || !self.layout.tabs.is_empty() {
+            return None;
+        }
+        let panes = [
+            (Pane::Findings, "No findings yet"),
+            (Pane::Runs, "Nothing has been run"),
+        ];
+        let hidden: Vec<&str> = panes
+            .into_iter()
+            .filter(|(pane, _)| !self.shows(*pane))
+            .map(|(_, words)| words)
+            .collect();
+        (!hidden.is_empty()).then(|| hidden.join(" · "))
     }
 
     fn draw_findings(&self, buffer: &mut Buffer, inner: Rect, window: &Window, is_focused: bool) {

@@ -37,6 +37,9 @@ pub struct LayoutChoices {
     pub focus: Pane,
     pub shows_tree: bool,
     pub is_zoomed: bool,
+    /// A pane with nothing to show takes no room, unless it has the focus.
+    pub shows_findings: bool,
+    pub shows_runs: bool,
 }
 
 /// An area is empty if its content is not shown.
@@ -62,7 +65,7 @@ impl PaneLayout {
             layout.panes = vec![(choices.focus, body)];
             layout.tabs = tabs(body, choices.shows_tree);
         } else {
-            layout.panes = columns(body, choices.shows_tree);
+            layout.panes = columns(body, choices);
         }
         // A hidden diff keeps the full size, so that it scrolls as it will when it is shown again.
         layout.diff_rows = inside(layout.area(Pane::Diff).unwrap_or(body));
@@ -110,30 +113,53 @@ fn tabs(body: Rect, shows_tree: bool) -> Vec<(Pane, Rect)> {
     tabs
 }
 
-fn columns(body: Rect, shows_tree: bool) -> Vec<(Pane, Rect)> {
-    let [diff, findings, runs] = if body.width >= WIDTH_FOR_THREE_COLUMNS {
-        let findings_width = percent_of(body.width, 25).clamp(42, 64);
-        let runs_width = percent_of(body.width, 20).clamp(34, 56);
-        let [diff, side] = split_off_right(body, findings_width + runs_width);
-        let [findings, runs] = split_off_right(side, runs_width);
-        [diff, findings, runs]
+fn columns(body: Rect, choices: LayoutChoices) -> Vec<(Pane, Rect)> {
+    let is_wide = body.width >= WIDTH_FOR_THREE_COLUMNS;
+    let findings_width = if is_wide {
+        percent_of(body.width, 25).clamp(42, 64)
     } else {
-        let [diff, side] = split_off_right(body, percent_of(body.width, 36).clamp(42, 54));
-        let [findings, runs] = side.layout(&Layout::vertical([
-            Constraint::Fill(2),
-            Constraint::Fill(1),
-        ]));
-        [diff, findings, runs]
+        percent_of(body.width, 36).clamp(42, 54)
+    };
+    let runs_width = percent_of(body.width, 20).clamp(34, 56);
+    let (diff, side_panes) = match (choices.shows_findings, choices.shows_runs) {
+        (false, false) => (body, Vec::new()),
+        (true, true) if is_wide => {
+            let [diff, side] = split_off_right(body, findings_width + runs_width);
+            let [findings, runs] = split_off_right(side, runs_width);
+            (diff, vec![(Pane::Findings, findings), (Pane::Runs, runs)])
+        }
+        (true, true) => {
+            let [diff, side] = split_off_right(body, findings_width);
+            let [findings, runs] = side.layout(&Layout::vertical([
+                Constraint::Fill(2),
+                Constraint::Fill(1),
+            ]));
+            (diff, vec![(Pane::Findings, findings), (Pane::Runs, runs)])
+        }
+        (shows_findings, _) => {
+            let [diff, side] = split_off_right(body, findings_width);
+            (
+                diff,
+                vec![(
+                    if shows_findings {
+                        Pane::Findings
+                    } else {
+                        Pane::Runs
+                    },
+                    side,
+                )],
+            )
+        }
     };
     let mut panes = Vec::new();
-    if shows_tree {
+    if choices.shows_tree {
         let tree_width = TREE_WIDTH.min(diff.width / 3);
         let [tree, rest] = split_off_right(diff, diff.width - tree_width);
         panes.extend([(Pane::Tree, tree), (Pane::Diff, rest)]);
     } else {
         panes.push((Pane::Diff, diff));
     }
-    panes.extend([(Pane::Findings, findings), (Pane::Runs, runs)]);
+    panes.extend(side_panes);
     panes
 }
 
@@ -172,6 +198,8 @@ mod tests {
         ];
         for (width, is_zoomed, expected) in cases {
             let choices = LayoutChoices {
+                shows_findings: true,
+                shows_runs: true,
                 focus: Pane::Diff,
                 shows_tree: false,
                 is_zoomed,

@@ -1,5 +1,6 @@
 //! The state of the review screen, and the links that keep its panes on the same finding.
 
+use crate::domain::finding::FindingState;
 use std::sync::Arc;
 
 use ratatui::text::Line;
@@ -78,6 +79,7 @@ impl ReviewScreen {
         self.is_untouched = previous.is_untouched;
         self.findings.filter = previous.findings.filter;
         self.findings.order = previous.findings.order;
+        self.findings.lists_one_by_one = previous.findings.lists_one_by_one;
         self.findings.selected = previous.findings.selected;
         self.diff.wraps = previous.diff.wraps;
         if self.diff.is_split != previous.diff.is_split {
@@ -94,6 +96,11 @@ impl ReviewScreen {
             focus: self.focus,
             shows_tree: self.shows_tree,
             is_zoomed: self.is_zoomed,
+            shows_findings: self.focus == Pane::Findings
+                || !self.findings.all().is_empty()
+                || matches!(self.findings.loading, Loading::Failed(_)),
+            shows_runs: self.focus == Pane::Runs
+                || !self.runs.has_nothing_to_show(self.findings.runs()),
         };
         self.layout = PaneLayout::new(window.body(), choices, &self.findings);
         self.diff.fit(self.layout.diff_rows);
@@ -125,7 +132,11 @@ impl ReviewScreen {
             let is_first_load = !matches!(self.findings.loading, Loading::Done);
             let previous = self.findings.selected.take();
             self.findings.set_index(index);
-            if is_first_load || self.findings.selected != previous {
+            let is_below_floor = self
+                .findings
+                .current()
+                .is_some_and(|finding| finding.state == FindingState::BelowFloor);
+            if (is_first_load || self.findings.selected != previous) && !is_below_floor {
                 self.show_finding_in_diff();
             }
         } else {

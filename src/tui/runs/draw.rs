@@ -23,6 +23,10 @@ use crate::tui::window::Window;
 use ratatui::text::Line;
 
 impl RunsPane {
+    pub fn has_nothing_to_show(&self, runs: &[Arc<Run>]) -> bool {
+        runs.is_empty() && !self.is_busy() && self.failure.is_none()
+    }
+
     pub fn draw(
         &self,
         buffer: &mut Buffer,
@@ -33,7 +37,7 @@ impl RunsPane {
         is_focused: bool,
     ) {
         let (theme, runs) = (&window.theme, findings.runs());
-        if runs.is_empty() && !self.is_busy() && self.failure.is_none() {
+        if self.has_nothing_to_show(runs) {
             let text = format!(
                 "Nothing has been run.\n{} runs the tests, sandboxed.",
                 window.key(Action::Run)

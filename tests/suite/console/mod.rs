@@ -8,6 +8,7 @@ mod job;
 mod landing;
 mod observations;
 mod parts;
+mod reading;
 mod screens;
 mod survival;
 mod views;

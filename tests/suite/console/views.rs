@@ -23,9 +23,9 @@ fn the_diff_splits_searches_folds_and_finds_files() {
         .see("needle(2)")
         .see("folded")
         .see_no("locked")
-        .press("\r")
+        .press("}}\r")
         .see("locked")
-        .press("t");
+        .press("gt");
     console.until("both sides on a row", |output| {
         output
             .text()
@@ -34,9 +34,9 @@ fn the_diff_splits_searches_folds_and_finds_files() {
     });
     console
         .press("t/needle\r")
-        .see("/needle  1/2  2/3")
+        .see("/needle  1/2  1/3")
         .press("n")
-        .see("/needle  2/2  3/3");
+        .see("/needle  2/2  2/3");
     console
         .press("N")
         .see("/needle  1/2")
@@ -51,7 +51,7 @@ fn the_diff_splits_searches_folds_and_finds_files() {
         .see_no("value_20 ");
     console
         .press(" ")
-        .see("Diff  3/3")
+        .see("Diff  2/3")
         .see("last/deep.py +1 -1")
         .press("{")
         .see("folded: viewed")
@@ -66,13 +66,13 @@ fn the_diff_splits_searches_folds_and_finds_files() {
         .press("Cargo")
         .see("Go to a file  1/3")
         .press("\r")
-        .see("Diff  1/3");
+        .see("Diff  3/3");
     console
         .resize(80, 24)
         .see("Findings  Runs")
         .press(FIND_FILE)
         .press("deep\r")
-        .see("Diff  3/3");
+        .see("Diff  2/3");
     has(row(&console.text(), "Diff  3/3"), "last/deep.py");
     console
         .resize(20, 5)
