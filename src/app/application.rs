@@ -41,6 +41,19 @@ impl App {
         Store::open(&self.folders.data)
     }
 
+    /// For the console's first frame, which must not wait for a new store to be made, and shows the diff even if the
+    /// store cannot be opened.
+    pub(super) fn existing_store(&self) -> Option<Store> {
+        let opened = Store::file_in(&self.folders.data)
+            .exists()
+            .then(|| self.store())?;
+        opened
+            .inspect_err(
+                |error| tracing::debug!(%error, "the change is resolved without the store"),
+            )
+            .ok()
+    }
+
     /// The file that changes whenever anything is written to the store. It is created, so that it can be watched.
     pub fn notify_file(&self) -> Result<PathBuf> {
         let notify_file = self.folders.data.join(NOTIFY_FILE);

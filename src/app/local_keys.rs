@@ -21,30 +21,35 @@ const MERGED_CHANGES: Slot<u32> = Slot::new("merged-changes");
 /// How many of the base's commits are searched for a squashed copy of a change.
 const COMMITS_SEARCHED: usize = 200;
 
-pub(super) fn clone_id(store: &Store, repo: &Repo) -> Result<String> {
-    let folder = repo.common_dir();
-    let file = folder.join(ID_FILE);
-    let read = || match fs_err::read_to_string(&file) {
+fn id_in_file(repo: &Repo) -> Result<Option<String>> {
+    match fs_err::read_to_string(repo.common_dir().join(ID_FILE)) {
         Ok(id) => Ok(Some(id.trim().to_owned()).filter(|id| !id.is_empty())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
-    };
-    if let Some(id) = read()? {
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Store format 1 names a clone by its path, so the first clone to be met at a path keeps that name.
+fn id_by_path(repo: &Repo) -> String {
+    digest([repo.common_dir().as_os_str().as_encoded_bytes()])
+}
+
+pub(super) fn clone_id(store: &Store, repo: &Repo) -> Result<String> {
+    if let Some(id) = id_in_file(repo)? {
         return Ok(id);
     }
     store.transaction(|| {
-        if let Some(id) = read()? {
+        if let Some(id) = id_in_file(repo)? {
             return Ok(id);
         }
-        // Store format 1 names a clone by its path, so the first clone to be met at a path keeps that name.
-        let by_path = digest([folder.as_os_str().as_encoded_bytes()]);
+        let by_path = id_by_path(repo);
         let is_taken = store.get(&ID_IS_TAKEN, &by_path, "")?.is_some();
         let id = if is_taken {
             digest([fastrand::u128(..).to_le_bytes()])
         } else {
             by_path.clone()
         };
-        if let Err(error) = fs_err::write(&file, &id) {
+        if let Err(error) = fs_err::write(repo.common_dir().join(ID_FILE), &id) {
             tracing::debug!(%error, "a clone that cannot be written to goes by its path");
             return Ok(by_path);
         }
@@ -55,11 +60,15 @@ pub(super) fn clone_id(store: &Store, repo: &Repo) -> Result<String> {
 
 /// The key of the change that a branch holds now. `branches` names its base and its head.
 pub(super) fn local_change_key(
-    store: &Store,
+    store: Option<&Store>,
     repo: &Repo,
     branches: &str,
     change: &Change,
 ) -> Result<ChangeKey> {
+    let Some(store) = store else {
+        let id = id_in_file(repo)?.unwrap_or_else(|| id_by_path(repo));
+        return Ok(ChangeKey::new(format!("{id}:{branches}")));
+    };
     let first = format!("{}:{branches}", clone_id(store, repo)?);
     // No branch has `~` in its name.
     let key_after = |merged: u32| {

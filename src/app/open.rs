@@ -65,7 +65,13 @@ pub fn resolve_fresh(app: &App, target: &Target) -> Result<ResolvedChange> {
     match target {
         Target::Range { base, head } => {
             let repo = app.clone_here()?;
-            let change = range_change(app, &app.store()?, &repo, base.as_deref(), head)?;
+            let change = range_change(
+                app,
+                app.existing_store().as_ref(),
+                &repo,
+                base.as_deref(),
+                head,
+            )?;
             with_rules(app, &repo, change)
         }
         Target::Pull { .. } => {
@@ -140,7 +146,7 @@ pub(super) fn rules_at(
 /// The change from `base`, or from the default branch, to `head`.
 pub(super) fn range_change(
     app: &App,
-    store: &Store,
+    store: Option<&Store>,
     repo: &Repo,
     base: Option<&str>,
     head: &str,

@@ -232,7 +232,7 @@ fn branch_rows(
         if is_merged || base.strip_prefix("origin/") == Some(&name) {
             continue;
         }
-        match open::range_change(app, store, repo, Some(&base), &name) {
+        match open::range_change(app, Some(store), repo, Some(&base), &name) {
             Ok(change) => rows.push(branch_row(repo, change, known, own_email.as_deref())?),
             // A branch with no history in common with the base is not a change to it.
             Err(error) => tracing::debug!(branch = name, %error, "left out of the backlog"),

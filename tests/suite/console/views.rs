@@ -52,7 +52,6 @@ fn the_diff_splits_searches_folds_and_finds_files() {
     console
         .press(" ")
         .see("Diff  2/3")
-        .see("last/deep.py +1 -1")
         .press("{")
         .see("folded: viewed")
         .see_no("needle(1)")
@@ -72,8 +71,9 @@ fn the_diff_splits_searches_folds_and_finds_files() {
         .see("Findings  Runs")
         .press(FIND_FILE)
         .press("deep\r")
-        .see("Diff  2/3");
-    has(row(&console.text(), "Diff  3/3"), "last/deep.py");
+        .see("Diff  2/3")
+        .see("last/deep.py +1 -1");
+    has(row(&console.text(), "Diff  2/3"), "last/deep.py");
     console
         .resize(20, 5)
         .see("larger")
