@@ -193,9 +193,15 @@ impl Placer<'_> {
 
         let text = self.locator.text(self.repo, range, anchor)?;
         let line_count = text.map_or(0, |text| text.len());
+        if let Anchor::Lines(path, _, Lines { start: 1, .. }) = anchor
+            && line_count == 0
+        {
+            // A complaint about a whole file is made at its first line, even if the file is empty.
+            *anchor = Anchor::File(path.clone());
+        }
         if let Anchor::Lines(path, _, lines) = anchor {
             // A parser reports an unexpected end of the file on the line after the last.
-            if line_count == 0 || lines.start - 1 > line_count {
+            if lines.start - 1 > line_count {
                 let fault = format!(
                     "{path} has {}, not {}",
                     count(line_count as usize, "line"),

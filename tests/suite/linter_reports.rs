@@ -197,6 +197,20 @@ fn a_clean_report_adds_nothing_and_a_report_of_text_can_be_named() {
 }
 
 #[test]
+fn the_first_line_of_an_empty_file_is_the_whole_file() {
+    let world = World::new(&[], &[("pkg/__init__.py", "")]);
+    import_output(
+        &world,
+        "ruff check --no-cache --select D104 --output-format json",
+    );
+    let finding = world.finding("topic", "Missing docstring");
+    assert!(
+        finding["line"].is_null() && finding["state"] == "open",
+        "{finding:#}"
+    );
+}
+
+#[test]
 fn two_hits_on_one_line_stay_two_however_often_they_are_imported() {
     let world = World::new(&[], &[("a.sh", "#!/bin/sh\necho $1 $1\n")]);
     assert_eq!(import_output(&world, "shellcheck -f json a.sh")["added"], 2);
