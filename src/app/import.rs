@@ -93,11 +93,10 @@ pub fn note_report_folder(open: &OpenChange, report: &Path, batch: &mut ImportBa
 /// A linter counts lines in whatever is checked out. Says so if that differs from the head in a file that it names.
 pub fn other_checkout_warning(open: &OpenChange, batch: &ImportBatch) -> Result<Option<String>> {
     let head = &open.change.head;
-    let (Some(_), true, Some((name, checked_out))) = (
-        open.repo.work_tree(),
-        batch.is_from_linter,
-        open.repo.find_revision("HEAD")?,
-    ) else {
+    if !batch.is_from_linter || open.repo.work_tree().is_none() {
+        return Ok(None);
+    }
+    let Some((name, checked_out)) = open.repo.find_revision("HEAD")? else {
         return Ok(None);
     };
     let unplaced = batch

@@ -140,6 +140,14 @@ impl FileDiff {
         }
     }
 
+    /// The edit that adds a line of the new text, if one does.
+    pub fn edit_that_adds(&self, new_line: u32) -> Option<&Edit> {
+        let index = self.edits.partition_point(|edit| edit.new.end < new_line);
+        self.edits
+            .get(index)
+            .filter(|edit| edit.new.start < new_line)
+    }
+
     /// Every removed and added line.
     pub fn changed_lines(&self) -> impl Iterator<Item = (Side, u32, &str)> {
         self.edits.iter().flat_map(|edit| {

@@ -1,5 +1,6 @@
 //! Making other people's text safe to show, and small wording helpers.
 
+use super::pattern::pattern;
 use std::borrow::Cow;
 
 use unicode_segmentation::UnicodeSegmentation;
@@ -64,6 +65,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
         }
     }
     shown.into()
+}
+
+/// Text without a terminal's codes for colours.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    pattern!(r"\x1b\[[0-9;]*[mK]").replace_all(text, "")
 }
 
 /// A name or title that must stay on its line: line breaks and tabs are shown too.

@@ -27,6 +27,14 @@ impl Repo {
         }
     }
 
+    /// A partial clone may lack what a merge reads.
+    fn fetch_for_merge(&self, base: &CommitId, sides: [&CommitId; 2]) -> Result<()> {
+        for side in sides {
+            self.fetch_blobs_of(&self.files(base, side)?)?;
+        }
+        Ok(())
+    }
+
     fn merge_from(
         &self,
         base: &CommitId,
@@ -34,9 +42,7 @@ impl Repo {
         theirs: &CommitId,
         favor: FileFavor,
     ) -> Result<MergedTree> {
-        for side in [ours, theirs] {
-            self.fetch_blobs_of(&self.files(base, side)?)?;
-        }
+        self.fetch_for_merge(base, [ours, theirs])?;
         let mut index = self.git.merge_trees(
             &self.tree(base)?,
             &self.tree(ours)?,
@@ -62,11 +68,7 @@ impl Repo {
         ours: &CommitId,
         theirs: &CommitId,
     ) -> Result<(TreeId, Vec<RepoPath>)> {
-        // A partial clone may lack what the merge reads.
-        let base = self.merge_base(ours, theirs)?;
-        for side in [ours, theirs] {
-            self.fetch_blobs_of(&self.files(&base, side)?)?;
-        }
+        self.fetch_for_merge(&self.merge_base(ours, theirs)?, [ours, theirs])?;
         let ours = self.git.find_commit(oid(ours)?)?;
         let theirs = self.git.find_commit(oid(theirs)?)?;
         let mut index = self.git.merge_commits(&ours, &theirs, None)?;

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use crate::domain::pattern::pattern;
-use crate::domain::text::{clip, visible};
+use crate::domain::text::{clip, visible, without_colours};
 
 /// A longer line is split. Build tools print whole reports on one line, so it is generous.
 const LINE_LIMIT: usize = 1 << 20;
@@ -16,7 +15,7 @@ pub fn plain_text(line: &str) -> Cow<'_, str> {
     if !line.contains('\x1b') {
         return visible(line);
     }
-    let uncoloured = pattern!(r"\x1b\[[0-9;]*[mK]").replace_all(line, "");
+    let uncoloured = without_colours(line);
     Cow::Owned(visible(&uncoloured).into_owned())
 }
 

@@ -120,7 +120,7 @@ impl<'a> ProjectCommands<'a> {
             let is_script = matches!(above, "scripts" | "script" | "ci" | ".ci" | ".circleci")
                 && matches!(extension(name), "" | "sh" | "yml");
             if is_script || ((above.is_empty() || above == folder) && is_task_file.is_match(name)) {
-                text = format!("{text}\n{}", files.text(path)?);
+                text.extend(["\n", &files.text(path)?]);
             }
         }
         Ok(Self::from_text(files, folder, &text))
@@ -196,8 +196,17 @@ impl<'a> ProjectCommands<'a> {
         arguments
     }
 
+    /// Whether `arguments` name something to check. The value of an option does not count.
+    pub fn has_target(&self, arguments: &[String], kept: &KeptOptions) -> bool {
+        let is_value = |index: usize| index > 0 && kept.with_value.is_match(&arguments[index - 1]);
+        arguments
+            .iter()
+            .enumerate()
+            .any(|(index, word)| !is_value(index) && self.names_files(word))
+    }
+
     /// Whether `word` is a file or a folder of the project, or a pattern inside one.
-    pub fn names_files(&self, word: &str) -> bool {
+    fn names_files(&self, word: &str) -> bool {
         let fixed_part = word
             .find(['*', '{'])
             .map_or(word, |start| folder_of(&word[..=start]));

@@ -5,12 +5,13 @@ use regex::Captures;
 use super::complaint::Complaint;
 use crate::domain::claim::Severity;
 use crate::domain::pattern::pattern;
+use crate::domain::text::without_colours;
 use crate::error::{Error, Result};
 use crate::ingest::batch::ImportBatch;
 use crate::ingest::file::FORMATS_HINT;
 
 pub(in crate::ingest) fn read(text: &str, batch: &mut ImportBatch) -> Result<()> {
-    let text = pattern!(r"\x1b\[[0-9;]*[mK]").replace_all(text, "");
+    let text = without_colours(text);
     let mut reader = TextReader::default();
     for line in text.lines() {
         reader.read(line.trim_end());

@@ -41,11 +41,7 @@ impl ProductFile {
     }
 
     pub fn is_added_line(&self, line: u32) -> bool {
-        let index = self.diff.edits.partition_point(|edit| edit.new.end < line);
-        self.diff
-            .edits
-            .get(index)
-            .is_some_and(|edit| edit.new.start < line)
+        self.diff.edit_that_adds(line).is_some()
     }
 
     /// The new lines of an edit, or for a deletion, the line that follows it.

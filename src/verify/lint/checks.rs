@@ -24,29 +24,26 @@ pub fn judge_failing_check(
         .iter()
         .map(Diagnostic::as_line)
         .collect();
-    check.class = TestClass::Regression;
-    if complaints.is_empty() {
-        // Where diagnostics were read, the other lines mostly quote the code around them.
-        let has_diagnostics = !head.diagnostics.is_empty();
-        let names_changed_file = |line: &String| {
-            verifier
-                .changed
-                .iter()
-                .any(|file| line.contains(file.path.as_str()))
-        };
-        complaints = if has_diagnostics {
-            Vec::new()
-        } else {
-            new_lines(&base.output, &head.output)
-        };
-        if complaints.is_empty() {
-            check.class = TestClass::PreExisting;
-            return Ok(());
-        }
-        if !complaints.iter().any(names_changed_file) {
-            check.class = TestClass::Inconclusive;
-        }
+    // Where diagnostics were read, the other lines mostly quote the code around them.
+    let is_unstructured = head.diagnostics.is_empty();
+    if is_unstructured {
+        complaints = new_lines(&base.output, &head.output);
     }
+    if complaints.is_empty() {
+        check.class = TestClass::PreExisting;
+        return Ok(());
+    }
+    let names_changed_file = |line: &String| {
+        verifier
+            .changed
+            .iter()
+            .any(|file| line.contains(file.path.as_str()))
+    };
+    check.class = if is_unstructured && !complaints.iter().any(names_changed_file) {
+        TestClass::Inconclusive
+    } else {
+        TestClass::Regression
+    };
     let detail = format!(
         "It fails on the base too. Only the head has this:\n{}",
         complaints.join("\n")

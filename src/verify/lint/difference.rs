@@ -93,11 +93,9 @@ impl ChangedFiles {
     fn on_head<'a>(&'a self, diagnostic: &'a Diagnostic) -> Located<'a> {
         let path = diagnostic.anchor.path().unwrap_or("");
         let (diff, line) = (self.diffs.get(path), diagnostic.line());
-        let edit = diff.zip(line).and_then(|(diff, line)| {
-            diff.edits
-                .get(diff.edits.partition_point(|edit| edit.new.end < line))
-                .filter(|edit| edit.new.start < line)
-        });
+        let edit = diff
+            .zip(line)
+            .and_then(|(diff, line)| diff.edit_that_adds(line));
         let place = match (edit, line) {
             (Some(edit), _) => SharedPlace::Edit(edit.new.start),
             (None, Some(line)) => SharedPlace::Line(line),

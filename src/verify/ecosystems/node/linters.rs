@@ -83,11 +83,7 @@ impl PackageSetup<'_> {
     /// The script's own arguments, and `.` if those name no file.
     fn arguments(&self, program: &regex::Regex, kept: &KeptOptions) -> Vec<String> {
         let mut arguments = self.scripts.arguments_of(program, kept).unwrap_or_default();
-        let is_path = |index: usize| {
-            self.scripts.names_files(&arguments[index])
-                && (index == 0 || !kept.with_value.is_match(&arguments[index - 1]))
-        };
-        if !(0..arguments.len()).any(is_path) {
+        if !self.scripts.has_target(&arguments, kept) {
             arguments.push(".".into());
         }
         arguments

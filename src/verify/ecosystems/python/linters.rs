@@ -158,11 +158,10 @@ impl ProjectSetup<'_> {
             .commands
             .arguments_of(pattern!(r#"(?:^|[\s"'}/])mypy(?:[\s"']|$)"#), &kept)
             .unwrap_or_default();
-        let is_target = |index: usize| {
-            let is_value = index > 0 && kept.with_value.is_match(&own[index - 1]);
-            matches!(own[index].as_str(), "-p" | "--package")
-                || (!is_value && self.commands.names_files(&own[index]))
-        };
+        let has_target = self.commands.has_target(&own, &kept)
+            || own
+                .iter()
+                .any(|word| matches!(word.as_str(), "-p" | "--package"));
         let settings_name_targets = ["files", "packages", "modules"].iter().any(|key| {
             self.section("mypy")
                 .is_some_and(|mypy| mypy.get(key).is_some())
@@ -170,7 +169,7 @@ impl ProjectSetup<'_> {
             pattern!(r"(?m)^(?:files|packages|modules) *[=:]").is_match(&section[1])
         });
         let mut takes_file: Option<FileChoice> = None;
-        if !(0..own.len()).any(is_target) && !settings_name_targets {
+        if !has_target && !settings_name_targets {
             let hook = PreCommitHook::of(&self.files.text(pre_commit::SETTINGS_FILE)?, "mypy")
                 .filter(|_| self.root.is_empty());
             match hook {
