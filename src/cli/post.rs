@@ -85,7 +85,8 @@ fn notes(post_context: &PostContext, plan: &PostPlan) -> String {
     let mut lines = vec![format!("{} is suggested: {}", plan.suggested, plan.reason)];
     for check in post_context.checks() {
         let mark = if check.is_clear { '✓' } else { '!' };
-        lines.push(format!("{mark} {}: {}", check.name, check.text));
+        lines.push(format!("{mark} {}", check.text));
+        lines.extend(check.rows.iter().map(|row| format!("    {row}")));
     }
     for note in plan.placement_notes(post_context) {
         lines.push(format!("· {note}"));

@@ -76,6 +76,11 @@ impl Text {
         (lines.start..=lines.end.min(self.len())).map(|number| self.line(number))
     }
 
+    /// The lines at `indices`, which count from 0, with their line endings.
+    pub fn slice(&self, indices: &Range<u32>) -> &str {
+        &self.content[self.offset_of(indices.start + 1)..self.offset_of(indices.end + 1)]
+    }
+
     /// Where line `number` starts, or past the last line, where the text ends.
     pub fn offset_of(&self, number: u32) -> usize {
         let lines_before = number.saturating_sub(1).min(self.len());
@@ -104,6 +109,20 @@ impl Text {
 pub struct Edit {
     pub old: Range<u32>,
     pub new: Range<u32>,
+}
+
+impl Edit {
+    pub fn on(&self, side: Side) -> &Range<u32> {
+        match side {
+            Side::Old => &self.old,
+            Side::New => &self.new,
+        }
+    }
+
+    /// The lines removed and added.
+    pub fn line_count(&self) -> usize {
+        self.old.len() + self.new.len()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -137,6 +156,15 @@ impl FileDiff {
             None => Ok(old_line),
             Some(edit) if old_line <= edit.old.end => Err(edit),
             Some(edit) => Ok((old_line - edit.old.end).saturating_add(edit.new.end)),
+        }
+    }
+
+    /// The old number of a new line, unless the change adds that line.
+    pub fn old_line_of(&self, new_line: u32) -> Option<u32> {
+        let before = self.edits.partition_point(|edit| edit.new.start < new_line);
+        match self.edits[..before].last() {
+            None => Some(new_line),
+            Some(edit) => (new_line > edit.new.end).then(|| new_line - edit.new.end + edit.old.end),
         }
     }
 
@@ -218,6 +246,14 @@ impl FileChange {
         };
         digest(parts)
     }
+}
+
+/// Whether lines that differ only in white space count as changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WhiteSpace {
+    #[default]
+    Compared,
+    Ignored,
 }
 
 #[cfg(test)]

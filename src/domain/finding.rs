@@ -211,6 +211,10 @@ impl Finding {
         source_names(self.raw_findings())
     }
 
+    pub fn is_raised_by(&self, run: &Run) -> bool {
+        self.raw_findings().any(|raw| run.raised(&raw.origin))
+    }
+
     /// The run that is about this finding at the current head.
     pub fn current_run(&self) -> Option<&Run> {
         if self.run_is_stale {

@@ -30,6 +30,10 @@ impl Lines {
         }
     }
 
+    pub fn count(self) -> usize {
+        (self.end - self.start + 1) as usize
+    }
+
     pub fn contains(self, line: u32) -> bool {
         (self.start..=self.end).contains(&line)
     }

@@ -99,12 +99,10 @@ pub fn gate_of<'a>(change: &'a Change, finding_set: &'a FindingSet) -> Gate<'a> 
         finding.severity == Severity::Error && finding.state != FindingState::Dropped
     };
     let is_excused = |run: &&Run| {
-        let is_from_run =
-            |finding: &&Finding| finding.raw_findings().any(|raw| run.raised(&raw.origin));
         let raised: Vec<&Finding> = finding_set
             .findings
             .iter()
-            .filter(is_from_run)
+            .filter(|finding| finding.is_raised_by(run))
             .filter(|finding| finding.evidence == Evidence::Reproduced)
             .collect();
         !raised.is_empty() && !raised.iter().any(is_open_error)

@@ -1,5 +1,6 @@
 //! Reading files, and diffing one of them.
 
+use crate::domain::diff::WhiteSpace;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -53,13 +54,22 @@ impl Repo {
     }
 
     pub fn diff(&self, file: &FileChange) -> Result<FileDiff> {
+        self.diff_with(file, WhiteSpace::Compared)
+    }
+
+    pub fn diff_with(&self, file: &FileChange, white_space: WhiteSpace) -> Result<FileDiff> {
         let old_blob = self.blob_of(file.old)?;
         let new_blob = self.blob_of(file.new)?;
-        diff_contents(file, bytes_of(&old_blob), bytes_of(&new_blob))
+        diff_contents(file, bytes_of(&old_blob), bytes_of(&new_blob), white_space)
     }
 }
 
-fn diff_contents(file: &FileChange, old_bytes: &[u8], new_bytes: &[u8]) -> Result<FileDiff> {
+fn diff_contents(
+    file: &FileChange,
+    old_bytes: &[u8],
+    new_bytes: &[u8],
+    white_space: WhiteSpace,
+) -> Result<FileDiff> {
     let mut notes = entry_notes(file);
     let old = as_text(old_bytes);
     let new = as_text(new_bytes);
@@ -72,11 +82,18 @@ fn diff_contents(file: &FileChange, old_bytes: &[u8], new_bytes: &[u8]) -> Resul
         None => (Text::default(), Text::default()),
     };
     let mut diff = FileDiff {
-        edits: edits(comparable(&old, old_bytes), comparable(&new, new_bytes))?,
+        edits: edits(
+            comparable(&old, old_bytes),
+            comparable(&new, new_bytes),
+            white_space,
+        )?,
         old: Arc::new(old),
         new: Arc::new(new),
         notes,
     };
+    if diff.edits.is_empty() && diff.old.content() != diff.new.content() {
+        diff.notes.push("only white space changed".into());
+    }
     diff.notes.extend(text_notes(&diff, file));
     Ok(diff)
 }
@@ -84,7 +101,11 @@ fn diff_contents(file: &FileChange, old_bytes: &[u8], new_bytes: &[u8]) -> Resul
 /// The differences between two texts.
 pub fn diff_texts(old: Arc<Text>, new: Arc<Text>) -> Result<FileDiff> {
     Ok(FileDiff {
-        edits: edits(old.content().as_bytes(), new.content().as_bytes())?,
+        edits: edits(
+            old.content().as_bytes(),
+            new.content().as_bytes(),
+            WhiteSpace::Compared,
+        )?,
         old,
         new,
         notes: Vec::new(),
@@ -140,12 +161,13 @@ fn comparable<'a>(text: &'a Text, stored: &'a [u8]) -> &'a [u8] {
     }
 }
 
-fn edits(old: &[u8], new: &[u8]) -> Result<Vec<Edit>> {
+fn edits(old: &[u8], new: &[u8], white_space: WhiteSpace) -> Result<Vec<Edit>> {
     let mut options = DiffOptions::new();
     options
         .context_lines(0)
         .force_text(true)
-        .indent_heuristic(true);
+        .indent_heuristic(true)
+        .ignore_whitespace(white_space == WhiteSpace::Ignored);
     let patch = Patch::from_buffers(old, None, new, None, Some(&mut options))?;
     let mut edits = Vec::with_capacity(patch.num_hunks());
     for index in 0..patch.num_hunks() {
@@ -179,7 +201,7 @@ mod tests {
             old: Some(entry(1)),
             new: Some(entry(2)),
         };
-        diff_contents(&file, old, new).unwrap()
+        diff_contents(&file, old, new, WhiteSpace::Compared).unwrap()
     }
 
     #[test]

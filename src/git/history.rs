@@ -196,6 +196,22 @@ impl Repo {
             .collect()
     }
 
+    /// The commit that last touched a line of `path` as it is in `commit`.
+    pub fn blame(&self, commit: &CommitId, path: &str, line: u32) -> Result<Commit> {
+        let lines = format!("-L{line},{line}");
+        let arguments = [
+            "blame",
+            "--porcelain",
+            "--no-textconv",
+            &lines,
+            commit.as_str(),
+            "--",
+            path,
+        ];
+        let report = super::git(self.command_folder(), &arguments)?;
+        self.commit(&CommitId::new(report.split(' ').next().unwrap_or_default()))
+    }
+
     pub fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>> {
         let commit = self.git.find_commit(oid(commit)?)?;
         Ok(commit.parent_ids().map(commit_id).collect())

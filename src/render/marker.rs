@@ -46,6 +46,13 @@ pub fn last_line(body: &str) -> &str {
     body.trim_end().lines().next_back().unwrap_or_default()
 }
 
+/// `body` without the lines that are markers.
+pub fn without_markers(body: &str) -> String {
+    body.split_inclusive('\n')
+        .filter(|line| !line.starts_with(MARKER_START))
+        .collect()
+}
+
 /// Whether `body` has a marker anywhere, and so was written by Tribunal or quotes it.
 pub fn contains_marker(body: &str) -> bool {
     body.contains(MARKER_START)

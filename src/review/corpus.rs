@@ -84,6 +84,31 @@ impl Corpus {
                 && !subject.is_secret(path)
         });
         listing.sort_by_key(|(path, _)| !changed_families.contains(language_family(path)));
+        Self::of_files(repo, store, listing)
+    }
+
+    /// Only the files whose symbols the file at `path` can use.
+    pub fn for_language_of(
+        repo: &Repo,
+        store: Rc<Store>,
+        head: &CommitId,
+        path: &str,
+    ) -> Result<Self> {
+        let families = HashSet::from([language_family(path)]);
+        let mut listing = repo.listing(head)?;
+        listing.retain(|(other, entry)| {
+            matches!(entry.mode, FileMode::File | FileMode::Executable)
+                && families.contains(language_family(other))
+                && is_worth_searching(other, &families)
+        });
+        Self::of_files(repo, store, listing)
+    }
+
+    fn of_files(
+        repo: &Repo,
+        store: Rc<Store>,
+        mut listing: Vec<(RepoPath, TreeEntry)>,
+    ) -> Result<Self> {
         listing.truncate(FILE_COUNT_LIMIT);
 
         repo.fetch_blobs(listing.iter().map(|(_, entry)| entry.blob))?;

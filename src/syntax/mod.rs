@@ -4,9 +4,12 @@ pub mod doc_examples;
 pub mod lock_files;
 pub mod plain_functions;
 pub mod probes;
+mod python_lines;
+pub mod rewrites;
 pub mod rust_tests;
 pub mod symbols;
 pub mod test_names;
+mod tokens;
 
 use tree_sitter::{Node, Parser, Tree};
 

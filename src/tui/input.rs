@@ -31,6 +31,9 @@ pub fn handle_message(console: &mut Console, message: Message<Console>) {
 /// Asks for whatever the screen now needs, and returns all the effects that have been asked for.
 pub fn take_effects(console: &mut Console) -> Vec<Effect<Console>> {
     console.with_review(loading::request_visible_files);
+    if console.review.is_none() {
+        console.with_backlog(backlog_loading::request_preview);
+    }
     backlog_verifying::give_way_to_open_change(console);
     std::mem::take(&mut console.ui.effects)
 }

@@ -9,6 +9,8 @@ use super::theme::{StyleRole, Theme};
 
 /// Deeper quotes and lists are not indented further.
 const MAX_INDENTS: usize = 12;
+const LONG_OUTPUT_LINES: usize = 8;
+const LAST_OUTPUT_LINES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 enum CodeKind {
@@ -32,9 +34,29 @@ struct Renderer<'a> {
     bullet: Option<String>,
     /// Set inside a code block.
     code: Option<CodeKind>,
+    shortens_code: bool,
 }
 
 pub fn render(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
+    render_with(text, theme, room, false)
+}
+
+/// As [`render`], with only the end of each long block of code.
+pub fn render_briefly(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
+    render_with(text, theme, room, true)
+}
+
+/// The last lines of a program's output, which is where a traceback says what went wrong.
+pub fn end_of_output(output: &str) -> String {
+    let lines: Vec<&str> = output.lines().collect();
+    if lines.len() <= LONG_OUTPUT_LINES {
+        return output.into();
+    }
+    let hidden = lines.len() - LAST_OUTPUT_LINES;
+    format!("⋯ {hidden} lines\n{}", lines[hidden..].join("\n"))
+}
+
+fn render_with(text: &str, theme: &Theme, room: usize, shortens_code: bool) -> Vec<Line<'static>> {
     let mut renderer = Renderer {
         theme,
         room,
@@ -45,6 +67,7 @@ pub fn render(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
         lists: Vec::new(),
         bullet: None,
         code: None,
+        shortens_code,
     };
     let options =
         Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
@@ -118,6 +141,9 @@ impl Renderer<'_> {
         match event {
             Event::Start(tag) => self.open(tag),
             Event::End(tag) => self.close(tag),
+            Event::Text(text) if self.code == Some(CodeKind::Plain) && self.shortens_code => {
+                self.add_code_lines(&end_of_output(&text))
+            }
             Event::Text(text) if self.code.is_some() => self.add_code_lines(&text),
             Event::Text(text) => self.add(&text, Style::new()),
             Event::Code(code) => self.add(&code, theme[StyleRole::Code]),

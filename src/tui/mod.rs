@@ -10,7 +10,7 @@
 //! 3. `overlay` has the boxes that open above a screen.
 //! 4. `console` holds all the state.
 //! 5. `backlog` and `review` are the two screens, and `diff`, `findings` and `runs` are the panes of `review`. They
-//!    hold state and draw it, and start no work.
+//!    hold state and draw it, and start no work. `summary` has lists that both screens show.
 //! 6. The rest are tools: keys, themes, text layout, syntax colours and the types of messages.
 
 mod action;
@@ -32,6 +32,8 @@ mod paint;
 mod review;
 mod runs;
 mod scroll;
+mod suggestion;
+mod summary;
 pub mod terminal;
 mod text;
 mod theme;

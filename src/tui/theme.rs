@@ -108,7 +108,7 @@ impl TryFrom<String> for Colour {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Theme([Style; StyleRole::COUNT]);
 
 /// Which colours may be sent to the terminal.

@@ -50,13 +50,13 @@ impl Window {
         }
     }
 
-    /// How to tell the user to do `action`.
+    /// The key of `action` for use in a sentence, where brackets tell it from a word.
     pub fn key(&self, action: Action) -> String {
-        self.keymap.key(action)
+        format!("[{}]", self.keymap.key(action))
     }
 
     pub fn hint(&self, action: Action) -> Hint {
-        Hint::new(self.key(action), action.definition().label)
+        Hint::new(self.keymap.key(action), action.definition().label)
     }
 
     /// A hint for `action`, unless it has no key.

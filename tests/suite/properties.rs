@@ -1,5 +1,6 @@
 //! Seeded property tests of the parsers, the anchors, the log and the landing queue.
 
+mod folds;
 mod queue;
 
 use std::ops::Range;

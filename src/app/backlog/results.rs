@@ -141,7 +141,11 @@ fn ask_gate(app: &Arc<App>, store: &Store, row: &BacklogRow) -> Result<RowResult
     Ok(RowResult::of(&resolved.change, &finding_set))
 }
 
-fn resolve_without_network(app: &App, store: &Store, row: &BacklogRow) -> Result<ResolvedChange> {
+pub(super) fn resolve_without_network(
+    app: &App,
+    store: &Store,
+    row: &BacklogRow,
+) -> Result<ResolvedChange> {
     if !matches!(row.target, Target::Pull { .. }) {
         return open::resolve_fresh(app, &row.target);
     }

@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::overlap::Overlap;
+use super::overlap::{self, Overlap};
 use crate::app::verify::Risks;
 use crate::domain::change::{Change, Commit};
 use crate::domain::conversation::{Comment, Thread};
 use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::FindingId;
 use crate::domain::review::Commentable;
+use crate::domain::text::count;
 use crate::error::Result;
 use crate::forge::PendingReview;
 
@@ -75,6 +76,8 @@ pub struct PostCheck {
     pub name: &'static str,
     pub is_clear: bool,
     pub text: String,
+    /// The rows of a short table that goes with the text.
+    pub rows: Vec<String>,
 }
 
 impl PostCheck {
@@ -83,6 +86,7 @@ impl PostCheck {
             name,
             is_clear: true,
             text: text.into(),
+            rows: Vec::new(),
         }
     }
 
@@ -91,6 +95,7 @@ impl PostCheck {
             name,
             is_clear: false,
             text,
+            rows: Vec::new(),
         }
     }
 }
@@ -112,7 +117,7 @@ impl PostContext {
     fn independence_check(&self) -> PostCheck {
         let name = "independence";
         match self.involvement {
-            None => PostCheck::clear(name, "you did not open it or write its commits"),
+            None => PostCheck::clear(name, "you did not open this change or write its commits"),
             Some(involvement) if self.change.pull.is_some() => PostCheck::warning(
                 name,
                 format!("you {involvement}, so the review is a comment"),
@@ -133,7 +138,7 @@ impl PostContext {
     fn supersession_check(&self) -> PostCheck {
         let name = "supersession";
         let Some(commit) = &self.superseded_by else {
-            return PostCheck::clear(name, "the base has no equivalent change");
+            return PostCheck::clear(name, &format!("not already on {}", self.change.base_name));
         };
         let text = format!(
             "the base already has this change, in {} ({})",
@@ -147,15 +152,36 @@ impl PostContext {
         let name = "overlap";
         let others = match &self.overlap {
             Ok(others) => others,
-            Err(error) => return PostCheck::warning(name, format!("unknown: {}", error.message)),
+            Err(error) => {
+                return PostCheck::warning(
+                    name,
+                    format!(
+                        "the other open changes could not be read: {}",
+                        error.message
+                    ),
+                );
+            }
         };
         if others.is_empty() {
             return PostCheck::clear(name, "no other open change touches these files");
         }
-        let sentences: Vec<String> = others
+        let doubtful = others
             .iter()
-            .map(|other| format!("{} {}", other.name, other.description()))
-            .collect();
-        PostCheck::warning(name, sentences.join("; "))
+            .filter(|other| !other.merges_cleanly())
+            .count();
+        let outcome = if doubtful == 0 {
+            "none conflicts".into()
+        } else {
+            format!("the order of merging may matter for {doubtful}")
+        };
+        PostCheck {
+            name,
+            is_clear: doubtful == 0,
+            text: format!(
+                "{} with the same files; {outcome}",
+                count(others.len(), "other open change")
+            ),
+            rows: overlap::table(others),
+        }
     }
 }

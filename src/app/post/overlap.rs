@@ -1,5 +1,6 @@
 //! Overlap: the other open changes that touch the same files as this one, and whether they conflict with it.
 
+use crate::domain::text::clip;
 use std::collections::BTreeSet;
 
 use crate::app::locate::{local_copy, local_pull_ref, locate};
@@ -12,6 +13,8 @@ use crate::forge::{Forge, OpenPull, PullFacts};
 
 /// How many overlapping changes are fetched and merged to see whether they conflict.
 const MOST_MERGES: usize = 30;
+const TABLE_ROWS: usize = 3;
+const NAME_LIMIT: usize = 24;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Overlap {
@@ -25,6 +28,10 @@ pub struct Overlap {
 }
 
 impl Overlap {
+    pub fn merges_cleanly(&self) -> bool {
+        self.conflicts.as_ref().is_some_and(Vec::is_empty)
+    }
+
     /// The words that follow its name.
     pub fn description(&self) -> String {
         let consequence = match self.conflicts.as_deref() {
@@ -41,6 +48,29 @@ impl Overlap {
             some_of(&self.paths)
         )
     }
+}
+
+/// A row for each of the first few, in columns: its name, whether it conflicts, and where.
+pub(super) fn table(overlaps: &[Overlap]) -> Vec<String> {
+    let shown = &overlaps[..overlaps.len().min(TABLE_ROWS)];
+    let names: Vec<_> = shown
+        .iter()
+        .map(|other| clip(&other.name, NAME_LIMIT))
+        .collect();
+    let width = names
+        .iter()
+        .map(|name| name.chars().count())
+        .max()
+        .unwrap_or(0);
+    let row_of = |(other, name): (&Overlap, &_)| {
+        let (outcome, paths) = match other.conflicts.as_deref() {
+            None => ("not merged", &other.paths[..]),
+            Some([]) => ("no conflict", &other.paths[..]),
+            Some(paths) => ("conflicts", paths),
+        };
+        format!("{name:width$}  {outcome:11}  {}", some_of(paths))
+    };
+    shown.iter().zip(&names).map(row_of).collect()
 }
 
 struct OtherChange {
@@ -80,6 +110,8 @@ pub(super) fn overlap(open: &OpenChange, facts: Option<&PullFacts>) -> Result<Ve
             conflicts,
         });
     }
+    // Those that conflict come first, and those that merge cleanly last.
+    overlaps.sort_by_key(|other| (other.merges_cleanly(), other.conflicts.is_none()));
     Ok(overlaps)
 }
 

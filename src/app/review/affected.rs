@@ -4,8 +4,11 @@ use super::common::read_code;
 use crate::app::OpenChange;
 use crate::domain::anchor::{Anchor, Side};
 use crate::domain::diff::Edit;
+use crate::domain::ids::CommitId;
 use crate::error::{Error, Result};
 use crate::review::context::Excerpt;
+use crate::review::context::definitions_in_line;
+use crate::review::corpus::Corpus;
 use crate::review::subject::{EditGroup, Subject};
 
 const CONTEXT_BYTES: usize = 24_000;
@@ -24,6 +27,17 @@ pub fn affected(open: &mut OpenChange, anchor: &Anchor) -> Result<Vec<Excerpt>> 
     excerpts.extend(related.mentions.into_iter().take(MENTION_LIMIT));
     excerpts.retain(|excerpt| !has_added_line(&code.subject, excerpt));
     Ok(excerpts)
+}
+
+/// Where the names in `code`, a line of the file at `path`, are defined at `head`.
+pub fn definitions(
+    open: &OpenChange,
+    head: &CommitId,
+    path: &str,
+    code: &str,
+) -> Result<Vec<Excerpt>> {
+    let corpus = Corpus::for_language_of(&open.repo, open.store.clone(), head, path)?;
+    definitions_in_line(&corpus, code, path)
 }
 
 fn edits_at<'a>(subject: &'a Subject, anchor: &Anchor) -> Vec<EditGroup<'a>> {

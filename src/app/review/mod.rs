@@ -10,7 +10,7 @@ mod run;
 mod second_looks;
 mod session;
 
-pub use self::affected::affected;
+pub use self::affected::{affected, definitions};
 pub use self::checks::run_checks_once;
 pub(super) use self::first_pass::drafted;
 pub use self::proofs::proof_request;

@@ -1,15 +1,14 @@
 //! Listing a change's files and reading their diffs.
 
 use crate::domain::diff::TreeEntry;
+use crate::domain::diff::WhiteSpace;
 use crate::domain::packages::{PackageChange, package_changes};
 use crate::domain::role::FileRole;
 use crate::syntax::lock_files::locked_packages;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::app::open::ResolvedChange;
-use crate::domain::diff::{DiffSize, FileChange, FileDiff};
-use crate::domain::path::RepoPath;
+use crate::domain::diff::{FileChange, FileDiff};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::git::folding::Folding;
@@ -40,7 +39,7 @@ impl ListedFile {
 
 /// Reads files from git. It needs no store, so it can serve the console's first frame.
 pub struct FileReader {
-    repo: Repo,
+    pub(super) repo: Repo,
     resolved: ResolvedChange,
 }
 
@@ -97,16 +96,8 @@ impl FileReader {
             .map(|(old, new)| package_changes(&old, &new)))
     }
 
-    pub fn diff(&self, file: &FileChange) -> Result<FileDiff> {
-        self.repo.diff(file)
-    }
-
-    pub fn sizes(&self, range: &CommitRange) -> Result<HashMap<RepoPath, DiffSize>> {
-        Ok(self
-            .repo
-            .sizes(&range.base, &range.head)?
-            .into_iter()
-            .collect())
+    pub fn diff(&self, file: &FileChange, white_space: WhiteSpace) -> Result<FileDiff> {
+        self.repo.diff_with(file, white_space)
     }
 
     /// A file that the change does not touch, as a diff with no edits.

@@ -1,5 +1,9 @@
 //! Finds where names are defined.
 
+use super::excerpt::Excerpt;
+use crate::domain::lines::Lines;
+use crate::domain::path::folder_of;
+use crate::domain::text::identifiers;
 use std::collections::HashSet;
 
 use super::budget::{AddedExcerpt, DEFINITION_BYTES, ExcerptBudget, ExcerptLimits};
@@ -18,6 +22,10 @@ const DEFINITION_LIMIT: usize = 4;
 const HELPER_DEPTH: usize = 2;
 /// How many helpers are looked up at each depth.
 const HELPERS_PER_DEPTH: usize = 28;
+/// The limits of a list that a person chooses from.
+const CANDIDATES_PARSED: usize = 24;
+const CHOICES_PER_NAME: usize = 8;
+const PREVIEW_LINES: u32 = 40;
 
 /// The lines that define `name`, for code in the file at `from_path`. There are none if the name is ambiguous.
 pub(super) fn definitions_of(
@@ -48,6 +56,48 @@ pub(super) fn definitions_of(
     }
     candidates.retain(|&line| parser_confirms(corpus, line, name));
     candidates
+}
+
+/// The definitions of the names in a line of code, for a person to choose from. For each name, the nearest come first.
+pub fn definitions_in_line(corpus: &Corpus, code: &str, from_path: &str) -> Result<Vec<Excerpt>> {
+    let mut seen = HashSet::new();
+    let names: Vec<&str> = identifiers(code)
+        .filter(|name| seen.insert(*name))
+        .collect();
+    let uses = corpus.uses(names.iter().copied())?;
+    let mut excerpts = Vec::new();
+    for name in names {
+        let mut lines = uses.get(name).cloned().unwrap_or_default();
+        lines.retain(|&line| may_define(corpus.text_of(line), name));
+        lines.sort_by_cached_key(|&line| {
+            let path = corpus.path_of(line);
+            (
+                path != from_path,
+                FileRole::of(path).is_test(),
+                is_indented(corpus.text_of(line)),
+                folder_of(path) != folder_of(from_path),
+            )
+        });
+        lines.truncate(CANDIDATES_PARSED);
+        corpus.load_symbols(lines.iter().map(|line| line.file));
+        let confirmed = lines
+            .into_iter()
+            .filter(|&line| parser_confirms(corpus, line, name));
+        for line in confirmed.take(CHOICES_PER_NAME) {
+            let file = &corpus.files[line.file];
+            let shown: Vec<&str> = file
+                .text
+                .lines(Lines::new(line.number, line.number + PREVIEW_LINES))
+                .collect();
+            excerpts.push(Excerpt {
+                path: file.path.clone(),
+                lines: Lines::new(line.number, line.number),
+                reason: name.into(),
+                text: shown.join("\n"),
+            });
+        }
+    }
+    Ok(excerpts)
 }
 
 /// Whether `line` is in a definition of `name` that is not just a field. With no parser, the guess stands.

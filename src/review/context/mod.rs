@@ -11,5 +11,6 @@ mod finder;
 mod name_changes;
 mod ranking;
 
+pub use self::definitions::definitions_in_line;
 pub use self::excerpt::{Excerpt, RelatedCode};
 pub use self::finder::ContextFinder;

@@ -3,25 +3,21 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use ratatui::text::Line;
 
 use super::result_text::ResultText;
-use super::screen::{BacklogScreen, pane_areas};
+use super::screen::BacklogScreen;
 use super::table;
 use crate::app::now;
-use crate::domain::backlog::BacklogRow;
 use crate::domain::text::{age, count};
 use crate::tui::action::Action;
-use crate::tui::markdown;
 use crate::tui::paint::{frame, padded, placeholder, put, put_all, put_apart};
-use crate::tui::text::paragraph;
-use crate::tui::theme::{StyleRole, Theme};
+use crate::tui::theme::StyleRole;
 use crate::tui::window::Window;
 
 impl BacklogScreen {
     pub fn draw(&self, buffer: &mut Buffer, window: &Window, has_focus: bool) {
         let theme = &window.theme;
-        let [list, preview] = pane_areas(window);
+        let [list, preview] = self.pane_areas(window);
         self.draw_header(buffer, window);
 
         let subtitle = match self.current() {
@@ -51,7 +47,9 @@ impl BacklogScreen {
             put_all(
                 buffer,
                 inner,
-                &preview_lines(row, &ResultText::of(row, self), theme, inner.width.into()),
+                &self
+                    .preview
+                    .lines(row, &ResultText::of(row, self), theme, inner),
             );
         }
         self.draw_footer(buffer, window);
@@ -128,27 +126,4 @@ impl BacklogScreen {
         }
         window.draw_footer(buffer, hints);
     }
-}
-
-fn preview_lines(
-    row: &BacklogRow,
-    result: &ResultText,
-    theme: &Theme,
-    room: usize,
-) -> Vec<Line<'static>> {
-    let facts = format!(
-        "{} by {} into {} · {} · checks: {} · merge: {}",
-        row.target,
-        row.author,
-        row.base_name,
-        count(row.files, "file"),
-        row.checks,
-        row.mergeable
-    );
-    let mut lines = paragraph(&row.title, theme[StyleRole::Title], room);
-    lines.extend(paragraph(&facts, theme[StyleRole::Dim], room));
-    lines.extend(paragraph(&result.sentence(), theme[result.role], room));
-    lines.push(Line::default());
-    lines.extend(markdown::render(&row.preview, theme, room));
-    lines
 }

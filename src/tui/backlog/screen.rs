@@ -1,5 +1,6 @@
 //! The state of the backlog screen: its rows, its filter and its selection.
 
+use super::preview::PreviewState;
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::verification::BacklogVerification;
@@ -15,7 +16,10 @@ use crate::tui::window::Window;
 
 /// From this width on, the preview is beside the list and not under it.
 const SIDE_BY_SIDE_WIDTH: u16 = 160;
-const PREVIEW_WIDTH: u16 = 52;
+const MIN_PREVIEW_WIDTH: u16 = 52;
+/// The borders and the headings.
+const ROWS_AROUND_LIST: usize = 3;
+const MIN_LIST_HEIGHT: usize = 7;
 
 pub struct BacklogScreen {
     /// What is asked of the forge.
@@ -34,6 +38,7 @@ pub struct BacklogScreen {
     pub(super) results: RowResults,
     results_job: ResultsJob,
     pub verification: BacklogVerification,
+    pub preview: PreviewState,
 }
 
 /// The state of the job that reads the rows' results.
@@ -43,17 +48,6 @@ enum ResultsJob {
     Running,
     /// The rows or the store have changed since the job began.
     Outdated,
-}
-
-/// The areas of the list and of the preview.
-pub(super) fn pane_areas(window: &Window) -> [Rect; 2] {
-    let body = window.body();
-    let layout = if body.width >= SIDE_BY_SIDE_WIDTH {
-        Layout::horizontal([Constraint::Fill(1), Constraint::Length(PREVIEW_WIDTH)])
-    } else {
-        Layout::vertical([Constraint::Fill(1), Constraint::Length(body.height / 3)])
-    };
-    body.layout(&layout)
 }
 
 impl BacklogScreen {
@@ -70,7 +64,24 @@ impl BacklogScreen {
             results,
             results_job: ResultsJob::Idle,
             verification: BacklogVerification::default(),
+            preview: PreviewState::default(),
         }
+    }
+
+    /// The areas of the list and of the preview. Under the list, the preview takes the rows that the list leaves.
+    pub(super) fn pane_areas(&self, window: &Window) -> [Rect; 2] {
+        let body = window.body();
+        let layout = if body.width >= SIDE_BY_SIDE_WIDTH {
+            Layout::horizontal([
+                Constraint::Fill(1),
+                Constraint::Length((body.width / 3).max(MIN_PREVIEW_WIDTH)),
+            ])
+        } else {
+            let wanted = (self.backlog.rows.len() + ROWS_AROUND_LIST).max(MIN_LIST_HEIGHT);
+            let height = wanted.min(usize::from(body.height) * 3 / 5);
+            Layout::vertical([Constraint::Length(height as u16), Constraint::Fill(1)])
+        };
+        body.layout(&layout)
     }
 
     /// Returns the rows to read results for, unless a job is doing that already.
@@ -99,6 +110,7 @@ impl BacklogScreen {
             }
         }
         self.results = results;
+        self.preview.requested = None;
         self.apply_filter(selected.as_ref());
     }
 
@@ -212,14 +224,14 @@ impl BacklogScreen {
 
     /// The index of the first row on screen.
     pub(super) fn first_shown(&self, window: &Window) -> usize {
-        let [list, _] = pane_areas(window);
+        let [list, _] = self.pane_areas(window);
         let rows_under_headings = usize::from(inside(list).height).saturating_sub(1);
         first_visible(self.selected, self.listed.len(), rows_under_headings)
     }
 
     /// The index of the row that is drawn at `y`.
     pub fn index_at(&self, y: u16, window: &Window) -> Option<usize> {
-        let [list, _] = pane_areas(window);
+        let [list, _] = self.pane_areas(window);
         let list = inside(list);
         if y <= list.y || y >= list.bottom() {
             return None;

@@ -1,8 +1,9 @@
 //! Drawing the backlog's table of changes.
 
+use crate::domain::text::count;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use super::result_text::ResultText;
 use super::screen::BacklogScreen;
@@ -18,13 +19,13 @@ use crate::tui::window::Window;
 
 const COLUMNS: usize = 9;
 const HEADINGS: [&str; COLUMNS] = [
-    "",
+    "state",
     "",
     "title",
     "author",
     "age",
     "size",
-    "ok",
+    "checks",
     "runs",
     "undecided",
 ];
@@ -64,10 +65,12 @@ fn column_areas(
     let is_one_repository = screen.backlog.is_one_repository;
     let mut name_width = 0;
     let has_detail = area.width >= WIDTH_FOR_DETAIL;
+    let mut checks_width = "checks".len();
     let mut result_width = "runs".len();
     let mut undecided_width = "undecided".len();
     for row in rows {
         name_width = name_width.max(width(&short_name(row, is_one_repository)));
+        checks_width = checks_width.max(checks_cell(row, theme).width());
         result_width = result_width.max(width(&ResultText::of(row, screen).label(has_detail)));
         undecided_width = undecided_width.max(undecided_counts(row, theme).width());
     }
@@ -85,7 +88,7 @@ fn column_areas(
         Constraint::Length(author_width),
         Constraint::Length(4),
         Constraint::Length(size_width),
-        Constraint::Length(3),
+        Constraint::Length(checks_width as u16),
         Constraint::Length(result_width as u16),
         Constraint::Length(undecided_width as u16),
     ];
@@ -133,11 +136,6 @@ fn cells(
             format!("±{}", row.size.added + row.size.removed),
         )
     };
-    let merge_mark = match row.mergeable {
-        Mergeable::Clean => Span::default(),
-        Mergeable::Conflicts => theme.span(StyleRole::Error, " ≠"),
-        Mergeable::Unknown => theme.span(StyleRole::Dim, " ?"),
-    };
     [
         theme.line(need_role, need.to_string()),
         theme.line(StyleRole::Accent, short_name(row, is_one_repository)),
@@ -145,31 +143,54 @@ fn cells(
         theme.line(StyleRole::Dim, &row.author),
         theme.line(StyleRole::Dim, age(now() - row.created_at)),
         size,
-        Line::from(vec![check_mark(row.checks, theme), merge_mark]),
+        checks_cell(row, theme),
         theme.line(result.role, result.label(has_detail)),
         undecided_counts(row, theme),
     ]
 }
 
+fn checks_cell(row: &BacklogRow, theme: &Theme) -> Line<'static> {
+    let mut line = Line::from(check_mark(row.checks, theme));
+    if row.mergeable == Mergeable::Conflicts {
+        line.push_span(theme.span(StyleRole::Error, " conflict"));
+    }
+    line
+}
+
+/// The gravest kind of undecided finding in words, and then how many others there are.
 fn undecided_counts(row: &BacklogRow, theme: &Theme) -> Line<'static> {
     let Some(undecided) = row.undecided else {
-        return theme.line(StyleRole::Dim, "·");
+        return theme.line(StyleRole::Dim, "not read");
     };
-    let counts = [
-        (undecided.errors, 'E', StyleRole::Error),
-        (undecided.warnings, 'W', StyleRole::Warning),
-        (undecided.notes, 'N', StyleRole::Note),
-        (undecided.below_floor, '○', StyleRole::Dim),
+    let kinds = [
+        (
+            undecided.errors,
+            count(undecided.errors, "error"),
+            StyleRole::Error,
+        ),
+        (
+            undecided.warnings,
+            count(undecided.warnings, "warning"),
+            StyleRole::Warning,
+        ),
+        (
+            undecided.notes,
+            count(undecided.notes, "note"),
+            StyleRole::Note,
+        ),
+        (
+            undecided.below_floor,
+            format!("{} below floor", undecided.below_floor),
+            StyleRole::Dim,
+        ),
     ];
-    let mut line = Line::default();
-    for (number, letter, role) in counts {
-        if number == 0 {
-            continue;
-        }
-        if !line.spans.is_empty() {
-            line.push_span(" ");
-        }
-        line.push_span(theme.span(role, format!("{number}{letter}")));
+    let total: usize = kinds.iter().map(|(number, ..)| number).sum();
+    let Some((number, words, role)) = kinds.into_iter().find(|(number, ..)| *number > 0) else {
+        return theme.line(StyleRole::Dim, "none");
+    };
+    let mut line = theme.line(role, words);
+    if total > number {
+        line.push_span(theme.span(StyleRole::Dim, format!(" +{}", total - number)));
     }
     line
 }

@@ -1,6 +1,7 @@
 //! Jobs that fill the backlog screen.
 
 use crate::app::backlog::{self, Backlog, BacklogQuery};
+use crate::domain::backlog::BacklogRow;
 use crate::domain::backlog::RowResults;
 use crate::tui::backlog::BacklogScreen;
 use crate::tui::console::{Console, Ui};
@@ -83,6 +84,37 @@ pub fn prefetch(screen: &mut BacklogScreen, ui: &mut Ui, index: usize) {
         if let Err(error) = backlog::prefetch(app, &target) {
             tracing::debug!(%target, %error, "prefetching failed");
         }
+        Ok(())
+    });
+}
+
+/// Reads the selected change's files, findings and runs, unless that is done or another such job is running.
+pub fn request_preview(screen: &mut BacklogScreen, ui: &mut Ui) {
+    let is_wanted = |row: &&BacklogRow| {
+        !screen.preview.is_loading && screen.preview.requested.as_ref() != Some(&row.key)
+    };
+    let Some(row) = screen.current().filter(is_wanted).cloned() else {
+        return;
+    };
+    screen.preview.requested = Some(row.key.clone());
+    screen.preview.is_loading = true;
+    let to_fetch = if screen.is_refreshing {
+        None
+    } else {
+        screen.take_for_prefetch(screen.selected)
+    };
+    ui.app_job(move |app, outbox| {
+        let fetched = to_fetch.map_or(Ok(()), |target| backlog::prefetch(app, &target));
+        let loaded = fetched.and_then(|()| backlog::preview(app, &row)).unwrap_or_else(|error| {
+            tracing::debug!(target = %row.target, %error, "the preview has only what the row has");
+            None
+        });
+        outbox.reply(|console| {
+            console.with_backlog(|screen, _| {
+                screen.preview.is_loading = false;
+                screen.preview.loaded = loaded;
+            });
+        });
         Ok(())
     });
 }

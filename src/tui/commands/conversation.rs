@@ -46,7 +46,7 @@ impl ConversationEntry {
             ),
             Self::Check(check) => {
                 let hint = if check.job.is_some() {
-                    "Enter shows its log."
+                    "[Enter] shows its log."
                 } else {
                     ""
                 };

@@ -5,6 +5,7 @@ use super::observations;
 use super::{
     backlog, conversation, evidence, landing, opening, posting, reading, running, triage, writing,
 };
+use super::{jumping, overview};
 use crate::app::stats;
 use crate::app::verify::VerifyRequest;
 use crate::domain::log::Decision;
@@ -127,6 +128,7 @@ fn act_on_view(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
         Action::Enter => reading::open_selected(review, ui),
         Action::Copy => reading::copy(review, ui),
         Action::Browse => reading::browse(review, ui),
+        Action::Overview => overview::show(review, ui),
         Action::Parts => reading::choose_part(ui),
         // The rest need a file.
         _ if review.diff.files.is_empty() => {}
@@ -135,7 +137,12 @@ fn act_on_view(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
         Action::Viewed => reading::toggle_viewed(review, ui),
         Action::OpenEditor => reading::open_in_editor(review, ui),
         Action::WholeFile => review.diff.toggle_whole_file(),
-        Action::SplitView => review.diff.toggle_split(),
+        Action::SplitView => reading::toggle_split(review, ui),
+        Action::Folds => reading::toggle_folds(review, ui),
+        Action::WhiteSpace => reading::toggle_white_space(review, ui),
+        Action::Definition => jumping::go_to_definition(review, ui),
+        Action::JumpBack => jumping::go_back(review, ui),
+        Action::Blame => jumping::show_last_commit(review, ui),
         _ => review.diff.step(action),
     }
 }

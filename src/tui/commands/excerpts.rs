@@ -1,5 +1,6 @@
 //! A list of places in the code, each with a preview, from which the diff can jump to one.
 
+use crate::tui::review::ReviewScreen;
 use ratatui::text::Line;
 
 use crate::app::review::Excerpt;
@@ -15,14 +16,21 @@ pub fn show_excerpts(ui: &mut Ui, title: &str, excerpts: Vec<Excerpt>) {
         ui.say(format!("{title}: {} found", count(excerpts.len(), "place")));
         return;
     }
+    ui.show(excerpt_picker(title, excerpts, ReviewScreen::go_to));
+}
+
+pub fn excerpt_picker(
+    title: &str,
+    excerpts: Vec<Excerpt>,
+    go_to: fn(&mut ReviewScreen, &Anchor),
+) -> Picker {
     let anchors: Vec<Anchor> = excerpts.iter().map(Excerpt::anchor).collect();
     let items = excerpts
         .iter()
         .map(|excerpt| PickerItem::plain(format!("{}  {}", excerpt.anchor(), excerpt.reason)));
-    let picker = Picker::new(title, items.collect())
+    Picker::new(title, items.collect())
         .with_preview(move |index, theme, _| numbered_lines(&excerpts[index], theme))
-        .on_review_choice(move |review, _, choice| review.go_to(&anchors[choice.index]));
-    ui.show(picker);
+        .on_review_choice(move |review, _, choice| go_to(review, &anchors[choice.index]))
 }
 
 fn numbered_lines(excerpt: &Excerpt, theme: &Theme) -> Vec<Line<'static>> {

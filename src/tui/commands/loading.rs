@@ -2,9 +2,11 @@
 
 use crate::domain::diff::FileChange;
 use crate::domain::role::is_lock_file;
+use crate::error::Result;
+use crate::tui::diff::DiffSource;
 use std::time::Duration;
 
-use crate::app::viewing::{self, ChangePart, CommitRange, FileReader};
+use crate::app::viewing::{self, ChangePart, FileReader, ListedFile};
 use crate::app::{seen, unfinished};
 use crate::tui::console::{Console, Ui};
 use crate::tui::diff::{DiffView, FileRequest};
@@ -15,18 +17,26 @@ use crate::tui::review::ReviewScreen;
 /// Work that nobody waits for starts this much later, so that every core is free to colour the first screen.
 pub const WAIT_FOR_FIRST_COLOURS: Duration = Duration::from_millis(60);
 
-/// Applies `change` to the diff, unless it shows other commits than `range` by now.
-pub fn reply_to_diff(
+/// Applies `change` to the review screen, unless its diff has another source by now.
+fn reply_for_source(
     outbox: &Outbox<Console>,
-    range: &CommitRange,
-    change: impl FnOnce(&mut DiffView) + Send + 'static,
+    source: &DiffSource,
+    change: impl FnOnce(&mut ReviewScreen) + Send + 'static,
 ) {
-    let range = range.clone();
+    let source = source.clone();
     outbox.reply_to_review(move |review, _| {
-        if review.diff.range == range {
-            change(&mut review.diff);
+        if review.diff.source() == source {
+            change(review);
         }
     });
+}
+
+pub fn reply_to_diff(
+    outbox: &Outbox<Console>,
+    source: &DiffSource,
+    change: impl FnOnce(&mut DiffView) + Send + 'static,
+) {
+    reply_for_source(outbox, source, |review| change(&mut review.diff));
 }
 
 /// Shows whatever others have written to the store.
@@ -56,27 +66,26 @@ pub fn request_visible_files(review: &mut ReviewScreen, ui: &mut Ui) {
         .and_then(|finding| finding.related.first());
     let needs = review.diff.take_needs(excerpt);
     // The reader takes its newest job first, so the visible files go last.
-    read_files(&review.diff.range, needs.nearby_files, ui);
-    read_files(&review.diff.range, needs.visible_files, ui);
+    read_files(review.diff.source(), needs.nearby_files, ui);
+    read_files(review.diff.source(), needs.visible_files, ui);
     if !needs.colours.is_empty() {
         ui.start(Work::Colour(needs.colours));
     }
     review.fit(&ui.window);
 }
 
-fn read_files(range: &CommitRange, requests: Vec<FileRequest>, ui: &mut Ui) {
+fn read_files(source: DiffSource, requests: Vec<FileRequest>, ui: &mut Ui) {
     if requests.is_empty() {
         return;
     }
-    let range = range.clone();
     ui.start(Work::ReadVisible(Box::new(move |reader, outbox| {
         for FileRequest { change, is_outside } in requests {
             let read = if is_outside {
-                reader.unchanged(&range, &change.path)
+                reader.unchanged(&source.range, &change.path)
             } else {
-                reader.diff(&change)
+                reader.diff(&change, source.white_space)
             };
-            reply_to_diff(outbox, &range, move |diff| {
+            reply_to_diff(outbox, &source, move |diff| {
                 diff.set_file_diff(&change, read)
             });
         }
@@ -84,34 +93,64 @@ fn read_files(range: &CommitRange, requests: Vec<FileRequest>, ui: &mut Ui) {
     })));
 }
 
-/// Finds renames, counts every file's changed lines, and then reads the lock files' packages.
-pub fn measure_files(review: &ReviewScreen, ui: &mut Ui) {
-    let range = review.diff.range.clone();
+/// Reads every file in the background.
+pub fn analyse_files(review: &ReviewScreen, ui: &mut Ui) {
+    let source = review.diff.source();
     ui.start(Work::ReadAll(Box::new(move |reader, outbox| {
         std::thread::sleep(WAIT_FOR_FIRST_COLOURS);
-        let files = reader.list_with_renames(&range)?;
-        let lock_files: Vec<FileChange> = files
-            .iter()
-            .filter(|listed| is_lock_file(&listed.file.path))
-            .map(|listed| listed.file.clone())
-            .collect();
-        if files
-            .iter()
-            .any(|listed| listed.file.renamed_from.is_some())
-        {
-            reply_to_diff(outbox, &range, |diff| diff.set_files(files));
-        }
-        let sizes = reader.sizes(&range)?;
-        reply_to_diff(outbox, &range, move |diff| diff.set_sizes(&sizes));
-        for file in lock_files {
-            if let Some(packages) = reader.package_changes(&file)? {
-                reply_to_diff(outbox, &range, move |diff| {
-                    diff.set_packages(&file.path, packages)
-                });
-            }
-        }
-        Ok(())
+        let result = read_all_files(reader, &source, outbox);
+        reply_to_diff(outbox, &source, |diff| diff.is_analysed = true);
+        result
     })));
+}
+
+/// Finds renamed files and what needs no reading, and then measures the folded files and lists their packages.
+fn read_all_files(
+    reader: &FileReader,
+    source: &DiffSource,
+    outbox: &Outbox<Console>,
+) -> Result<()> {
+    let listed = reader.list_with_renames(&source.range)?;
+    if listed
+        .iter()
+        .any(|listed| listed.file.renamed_from.is_some())
+    {
+        let listed = listed.clone();
+        reply_for_source(outbox, source, |review| {
+            review.diff.set_files(listed);
+            review.show_comments();
+        });
+    }
+    let unfolded: Vec<&FileChange> = listed
+        .iter()
+        .filter(|listed| listed.fold_reason.is_none())
+        .map(|listed| &listed.file)
+        .collect();
+    let analyses = viewing::analyse(reader, &unfolded, source.white_space)?;
+    let analyses = unfolded
+        .iter()
+        .map(|file| file.path.clone())
+        .zip(analyses)
+        .collect();
+    reply_for_source(outbox, source, |review| review.set_analyses(analyses));
+    for ListedFile { file, .. } in listed
+        .into_iter()
+        .filter(|listed| listed.fold_reason.is_some())
+    {
+        let size = reader.diff(&file, source.white_space)?.size();
+        let packages = if is_lock_file(&file.path) {
+            reader.package_changes(&file)?
+        } else {
+            None
+        };
+        reply_to_diff(outbox, source, move |diff| {
+            diff.set_size(&file.path, size);
+            if let Some(packages) = packages {
+                diff.set_packages(&file.path, packages);
+            }
+        });
+    }
+    Ok(())
 }
 
 /// Shows one part of the change, such as a commit, or the whole change again.
@@ -137,8 +176,7 @@ pub fn show_part(ui: &mut Ui, part: ChangePart) {
             review.diff = review.diff.with_same_settings(range, files);
             review.diff.part_label = label;
             review.diff.set_viewed(viewed);
-            review.diff.set_threads(review.conversation.threads.clone());
-            measure_files(review, ui);
+            analyse_files(review, ui);
             review.set_findings(index);
         });
         Ok(())

@@ -81,7 +81,7 @@ fn show(console: &mut Console, first: FirstScreen, when_loaded: fn(&mut ReviewSc
         console.opening_id,
     ));
     load_from_store(&review, ui, when_loaded);
-    loading::measure_files(&review, ui);
+    loading::analyse_files(&review, ui);
     load_in_background(&review, ui);
     if let Some(previous) = console.review.take()
         && previous.resolved.change.key == review.resolved.change.key

@@ -1,5 +1,10 @@
 //! Reading a change: opening what is selected, searching, choosing a file or a commit, and copying.
 
+use super::fields::{self, FindingField};
+use crate::domain::claim::RawFinding;
+use crate::tui::action::Action;
+use crate::tui::diff::CommentSource;
+use crate::tui::markdown;
 use ratatui::text::Line;
 
 use super::conversation;
@@ -11,24 +16,27 @@ use crate::domain::text::{count, visible, visible_line};
 use crate::render::finding::agent_brief;
 use crate::tui::console::{Console, Ui};
 use crate::tui::desktop::EditorFile;
-use crate::tui::diff::{DiffRow, tree};
+use crate::tui::diff::tree;
 use crate::tui::findings::FindingDetail;
 use crate::tui::message::{Effect, Work};
 use crate::tui::overlay::{Editor, Pager, Picker, PickerItem};
 use crate::tui::review::{Pane, ReviewScreen};
+use crate::tui::runs;
 use crate::tui::theme::StyleRole;
-use crate::tui::{markdown, runs};
 
 /// The most characters of one text that an opened finding shows.
 const FULL_TEXT_LIMIT: usize = 200_000;
 
 pub fn open_selected(review: &mut ReviewScreen, ui: &mut Ui) {
     match review.focus {
-        Pane::Diff => match review.diff.current_row() {
-            Some(DiffRow::Comment { thread, .. }) => {
-                conversation::show_thread(ui, review.diff.threads[thread as usize].clone())
-            }
-            _ => review.diff.expand(),
+        Pane::Diff => match review
+            .diff
+            .current_comment()
+            .map(|comment| comment.source.clone())
+        {
+            Some(CommentSource::Thread(thread)) => conversation::show_thread(ui, thread),
+            Some(CommentSource::Own(id)) => fields::edit(review, ui, id, FindingField::Text),
+            None => review.diff.expand(),
         },
         Pane::Tree => review.focus = Pane::Diff,
         Pane::Findings => open_finding(review, ui),
@@ -45,14 +53,19 @@ fn open_run(review: &ReviewScreen, ui: &mut Ui) {
     };
     let change = review.resolved.change.clone();
     let title = format!("{}  {}", run.kind, run.runner);
-    ui.show(Pager::new(
-        &title,
-        run.log.clone(),
-        move |_, theme, room| runs::full_report(&run, &change, theme, room),
-    ));
+    let log = (!run.log.is_empty())
+        .then(|| Pager::plain(&format!("{title}: the log"), run.log.clone()).wide());
+    let report = Pager::new(&title, run.log.clone(), move |_, theme, room| {
+        runs::full_report(&run, &change, theme, room)
+    })
+    .wide();
+    ui.show(match log {
+        Some(log) => report.followed_by("the whole log", log),
+        None => report,
+    });
 }
 
-/// Shows the whole finding, and then each source's own words.
+/// Shows the whole finding, and on request each source's own words.
 fn open_finding(review: &ReviewScreen, ui: &mut Ui) {
     let Some(finding) = require_finding(review, ui).cloned() else {
         return;
@@ -61,33 +74,39 @@ fn open_finding(review: &ReviewScreen, ui: &mut Ui) {
     let replaced_code = review
         .diff
         .text_of(review.findings.index.anchor_of(&finding));
-    let mut originals = String::new();
-    for raw in finding.raw_findings() {
-        originals += &format!(
+    let as_written = |raw: &RawFinding| {
+        format!(
             "## As {} wrote it\n\n{}\n\n",
             raw.source,
             raw.original_text()
-        );
-    }
+        )
+    };
+    let originals: String = finding.raw_findings().map(as_written).collect();
+    let other_claims: String = finding.raw_findings().skip(1).map(as_written).collect();
     let title = format!("{}  {}", finding.id, finding.anchor);
-    ui.show(Pager::new(
-        &title,
-        originals,
-        move |originals, theme, room| {
-            let detail = FindingDetail {
-                finding: &finding,
-                risk: risk.as_ref(),
-                replaced_code: replaced_code.as_deref(),
-                theme,
-                room,
-                text_limit: FULL_TEXT_LIMIT,
-            };
-            let mut lines = detail.lines();
+    let sources_pager = Pager::markdown(&title, originals.clone()).wide();
+    let pager = Pager::new(&title, originals, move |_, theme, room| {
+        let detail = FindingDetail {
+            finding: &finding,
+            risk: risk.as_ref(),
+            replaced_code: replaced_code.as_deref(),
+            theme,
+            room,
+            text_limit: FULL_TEXT_LIMIT,
+            is_brief: false,
+        };
+        let mut lines = detail.lines();
+        if !other_claims.is_empty() {
             lines.push(Line::default());
-            lines.extend(markdown::render(originals, theme, room));
-            lines
-        },
-    ));
+            lines.extend(markdown::render(&other_claims, theme, room));
+        }
+        lines
+    });
+    ui.show(
+        pager
+            .wide()
+            .followed_by("the sources' own words", sources_pager),
+    );
 }
 
 pub fn copy(review: &mut ReviewScreen, ui: &mut Ui) {
@@ -140,21 +159,45 @@ fn start_search(review: &mut ReviewScreen, ui: &mut Ui, query: &str) {
         Ok(None) => return,
         Err(error) => return ui.fail(&error),
     };
-    let range = review.diff.range.clone();
+    let source = review.diff.source();
     ui.start(Work::ReadAll(Box::new(move |reader, outbox| {
         while let Some(result) = job.search_next_file(reader) {
             match result {
                 Ok(found) if found.is_empty() => {}
                 Ok(found) => {
                     let cancel = job.cancel.clone();
-                    reply_to_diff(outbox, &range, move |diff| diff.add_matches(&cancel, found));
+                    reply_to_diff(outbox, &source, move |diff| {
+                        diff.add_matches(&cancel, found)
+                    });
                 }
                 Err(error) => outbox.report(Err(error)),
             }
         }
-        reply_to_diff(outbox, &range, move |diff| diff.finish_search(&job.cancel));
+        reply_to_diff(outbox, &source, move |diff| diff.finish_search(&job.cancel));
         Ok(())
     })));
+}
+
+pub fn toggle_split(review: &mut ReviewScreen, ui: &mut Ui) {
+    if review.diff.has_room_to_split() {
+        review.diff.toggle_split();
+    } else {
+        let zoom = ui.window.key(Action::Zoom);
+        ui.say(format!("the diff is too narrow to split; widen the window, or give the diff all of it with {zoom}"));
+    }
+}
+
+pub fn toggle_folds(review: &mut ReviewScreen, ui: &mut Ui) {
+    if review.diff.reading_counts().folded() == 0 {
+        ui.say("no lines were only moved, reformatted or renamed");
+    } else {
+        review.diff.toggle_folds();
+    }
+}
+
+pub fn toggle_white_space(review: &mut ReviewScreen, ui: &mut Ui) {
+    review.diff.toggle_white_space();
+    loading::analyse_files(review, ui);
 }
 
 pub fn find_file(review: &ReviewScreen, ui: &mut Ui) {

@@ -4,40 +4,28 @@ use super::packages;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
+use std::collections::BTreeSet;
 
-use super::draw_code::CodeLine;
+use super::draw_code::{CodeLine, FormerLine};
 use super::file::{DiffFile, FileContent};
 use super::rows::DiffRow;
 use super::view::{DiffView, RowPosition};
 use crate::domain::anchor::{Anchor, Lines, Side};
-use crate::domain::conversation::Thread;
-use crate::domain::text::{clip, count, one_line};
+use crate::domain::definition_lines::{indentation, starts_definition};
+use crate::domain::folds::MovedLines;
+use crate::domain::path::file_name;
+use crate::domain::text::{count, some_of};
 use crate::tui::action::Action;
 use crate::tui::findings::FindingsPane;
 use crate::tui::marks::size_spans;
-use crate::tui::paint::{placeholder, put, put_apart};
+use crate::tui::paint::{placeholder, put, put_apart, put_glyph};
 use crate::tui::text::{line_width, shorten_start, width};
 use crate::tui::theme::MISSED_MARK;
 use crate::tui::theme::StyleRole;
 use crate::tui::window::Window;
 
-const COMMENT_LIMIT: usize = 400;
 /// How many lines above a hunk its enclosing definition is looked for.
 const MAX_LINES_TO_DEFINITION: usize = 300;
-const DEFINITION_KEYWORDS: [&str; 12] = [
-    "fn",
-    "def",
-    "class",
-    "func",
-    "function",
-    "impl",
-    "struct",
-    "enum",
-    "trait",
-    "interface",
-    "mod",
-    "module",
-];
 
 pub struct DiffPainter<'a> {
     pub view: &'a DiffView,
@@ -113,8 +101,26 @@ impl DiffPainter<'_> {
                 &self.indent(file),
                 theme,
             ),
-            DiffRow::Comment { thread, comment } => {
-                self.comment_line(file, &self.view.threads[thread as usize], comment as usize)
+            DiffRow::Moved(index) => {
+                self.moved_line(file, &file.folds.moves[index as usize], is_selected)
+            }
+            DiffRow::EditInMove => theme.line(
+                StyleRole::Warning,
+                format!("{}! edited during the move", self.indent(file)),
+            ),
+            DiffRow::Former { edit, line } => {
+                return FormerLine {
+                    file,
+                    edit,
+                    line,
+                    is_selected,
+                }
+                .draw(buffer, area, self.view, theme);
+            }
+            DiffRow::Comment { comment, row } => {
+                let mut line = file.comment_rows[comment as usize][row as usize].clone();
+                line.spans.insert(0, self.indent(file).into());
+                line
             }
         };
         if is_selected {
@@ -133,15 +139,39 @@ impl DiffPainter<'_> {
     ) {
         if self.view.splits(file) {
             let left = Rect {
-                width: area.width / 2,
+                width: (area.width - 1) / 2,
                 ..area
             };
             let right = Rect {
-                x: left.right(),
+                x: left.right() + 1,
                 ..left
             };
-            self.draw_side(buffer, left, file, row, Side::Old, is_selected);
-            self.draw_side(buffer, right, file, row, Side::New, is_selected);
+            let selected_side = is_selected.then(|| self.view.selection().side());
+            self.draw_side(
+                buffer,
+                left,
+                file,
+                row,
+                Side::Old,
+                selected_side == Some(Side::Old),
+            );
+            self.draw_side(
+                buffer,
+                right,
+                file,
+                row,
+                Side::New,
+                selected_side == Some(Side::New),
+            );
+            for y in area.top()..area.bottom() {
+                put_glyph(
+                    buffer,
+                    left.right(),
+                    y,
+                    "│",
+                    self.window.theme[StyleRole::Border],
+                );
+            }
         } else if let Some((side, _)) = row.main_line() {
             self.draw_side(buffer, area, file, row, side, is_selected);
         }
@@ -188,16 +218,9 @@ impl DiffPainter<'_> {
         has_hunk_below: bool,
         is_selected: bool,
     ) -> Line<'static> {
-        let length = (hidden.end - hidden.start + 1) as usize;
-        let mut text = format!("{}⋯ {}", self.indent(file), count(length, "line"));
-        let in_file = self.findings.index.covered_in(&file.change.path);
-        let hidden_findings = in_file
-            .iter()
-            .filter(|covered| covered.side == Side::New && hidden.contains(covered.lines.start))
-            .count();
-        if hidden_findings > 0 {
-            text += &format!(" · {}", count(hidden_findings, "finding"));
-        }
+        let mut text = format!("{}⋯ {}", self.indent(file), count(hidden.count(), "line"));
+        text += &rewrites_in(file, hidden);
+        text += &self.findings_in(file, Side::New, hidden);
         text += &self.open_hint(is_selected);
         let theme = &self.window.theme;
         let mut line = theme.line(StyleRole::LineNumber, text + "  ");
@@ -205,6 +228,52 @@ impl DiffPainter<'_> {
             line.push_span(theme.span(StyleRole::Dim, definition));
         }
         line
+    }
+
+    /// Words to add to a row that hides these lines.
+    fn findings_in(&self, file: &DiffFile, side: Side, hidden: Lines) -> String {
+        let in_file = self.findings.index.covered_in(&file.change.path);
+        match in_file
+            .iter()
+            .filter(|covered| covered.side == side && hidden.contains(covered.lines.start))
+            .count()
+        {
+            0 => String::new(),
+            findings => format!(" · {}", count(findings, "finding")),
+        }
+    }
+
+    fn moved_line(&self, file: &DiffFile, moved: &MovedLines, is_selected: bool) -> Line<'static> {
+        let theme = &self.window.theme;
+        let hidden = moved.hidden.unwrap_or(moved.lines);
+        let other_line = moved.other_line + (hidden.start - moved.lines.start);
+        let other_place = if moved.other_path == file.change.path {
+            format!("line {other_line}")
+        } else if file_name(&moved.other_path) == file_name(&file.change.path) {
+            format!("{}:{other_line}", moved.other_path)
+        } else {
+            format!("{}:{other_line}", file_name(&moved.other_path))
+        };
+        let (sign, direction) = match moved.side {
+            Side::Old => ('«', "to"),
+            Side::New => ('»', "from"),
+        };
+        let text = format!(
+            "{}{sign} {} moved {direction} {other_place}",
+            self.indent(file),
+            count(hidden.count(), "line")
+        );
+        let extras = self.findings_in(file, moved.side, hidden) + &self.open_hint(is_selected);
+        let first_code = (hidden.start..=hidden.end)
+            .map(|number| file.line(moved.side, number).trim())
+            .find(|line| !line.is_empty());
+        Line::from(vec![
+            theme.span(StyleRole::Note, text + &extras),
+            theme.span(
+                StyleRole::Dim,
+                format!("  {}", first_code.unwrap_or_default()),
+            ),
+        ])
     }
 
     fn placeholder_line(&self, file: &DiffFile, is_selected: bool) -> Line<'static> {
@@ -233,22 +302,6 @@ impl DiffPainter<'_> {
         } else {
             theme.line(StyleRole::Dim, format!("{indent}  reading…"))
         }
-    }
-
-    fn comment_line(&self, file: &DiffFile, thread: &Thread, index: usize) -> Line<'static> {
-        let theme = &self.window.theme;
-        let comment = &thread.comments[index];
-        let (state, role) = if thread.is_resolved {
-            ("✓ resolved: ", StyleRole::Dim)
-        } else {
-            ("", StyleRole::Text)
-        };
-        let author = format!("{}┃ {state}{} ", self.indent(file), comment.author());
-        let text = one_line(&clip(comment.text(), COMMENT_LIMIT));
-        Line::from(vec![
-            theme.span(StyleRole::Accent, author),
-            theme.span(role, text),
-        ])
     }
 
     fn draw_header(&self, buffer: &mut Buffer, area: Rect, file: &DiffFile, is_selected: bool) {
@@ -287,6 +340,9 @@ impl DiffPainter<'_> {
                 format!("{MISSED_MARK} {missed} not run  "),
             ));
         }
+        if let Some(counts) = file.reading_counts().filter(|_| !file.folds.is_empty()) {
+            spans.push(theme.span(StyleRole::Note, format!("{}  ", counts.folded_in_words())));
+        }
         if file.is_viewed {
             spans.push(theme.span(StyleRole::Good, "✓ viewed "));
         }
@@ -324,36 +380,27 @@ fn enclosing_definition(file: &DiffFile, hidden: Lines) -> Option<&str> {
     None
 }
 
-fn indentation(line: &str) -> usize {
-    line.len() - line.trim_start().len()
-}
-
-fn starts_definition(line: &str) -> bool {
-    if !line.trim_start().starts_with(char::is_alphabetic) {
-        return false;
+/// Words to add to a gap that hides reformatted or renamed lines.
+fn rewrites_in(file: &DiffFile, hidden: Lines) -> String {
+    let rewrites = file
+        .folds
+        .rewrites
+        .iter()
+        .filter(|rewrite| rewrite.touches(Side::New, hidden));
+    let renames: BTreeSet<String> = rewrites
+        .clone()
+        .flat_map(|rewrite| &rewrite.renames)
+        .map(ToString::to_string)
+        .collect();
+    let mut text = String::new();
+    if !renames.is_empty() {
+        text += &format!(" · renamed {}", some_of(&Vec::from_iter(renames)));
     }
-    indentation(line) == 0
-        || line
-            .split_whitespace()
-            .take(3)
-            .any(|word| DEFINITION_KEYWORDS.contains(&word))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn lines_that_start_a_definition() {
-        let cases = [
-            ("int main() {", true),
-            ("    pub async fn run() {", true),
-            ("    if ready {", false),
-            ("}", false),
-            ("    # def old():", false),
-        ];
-        for (line, expected) in cases {
-            assert_eq!(starts_definition(line), expected, "{line}");
-        }
+    if rewrites
+        .into_iter()
+        .any(|rewrite| rewrite.renames.is_empty())
+    {
+        text += " · only formatting changed";
     }
+    text
 }

@@ -8,11 +8,12 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::file::DiffFile;
-use super::geometry::GUTTER_EXTRA;
+use super::geometry::ColumnWidths;
 use super::rows::DiffRow;
 use super::view::DiffView;
 use super::words;
-use crate::domain::anchor::Side;
+use super::wrapping::wrap_points;
+use crate::domain::anchor::{Lines, Side};
 use crate::tui::findings::FindingsPane;
 use crate::tui::paint::{put, put_glyph};
 use crate::tui::text::{Glyph, glyphs};
@@ -28,13 +29,42 @@ pub struct CodeLine<'a> {
     pub is_selected: bool,
 }
 
-/// How a line looks, by whether it was added, removed or kept.
+/// How a line looks, by what the change did to it.
 struct ChangeLook {
     sign: char,
     sign_role: StyleRole,
     line_role: StyleRole,
     word_role: StyleRole,
 }
+
+const REMOVED: ChangeLook = ChangeLook {
+    sign: '-',
+    sign_role: StyleRole::Removed,
+    line_role: StyleRole::RemovedLine,
+    word_role: StyleRole::RemovedWord,
+};
+const ADDED: ChangeLook = ChangeLook {
+    sign: '+',
+    sign_role: StyleRole::Added,
+    line_role: StyleRole::AddedLine,
+    word_role: StyleRole::AddedWord,
+};
+const KEPT: ChangeLook = ChangeLook {
+    sign: ' ',
+    sign_role: StyleRole::LineNumber,
+    line_role: StyleRole::Text,
+    word_role: StyleRole::Text,
+};
+const REWRITTEN: ChangeLook = ChangeLook { sign: '~', ..KEPT };
+const MOVED_AWAY: ChangeLook = ChangeLook {
+    sign: '«',
+    sign_role: StyleRole::Note,
+    ..KEPT
+};
+const MOVED_HERE: ChangeLook = ChangeLook {
+    sign: '»',
+    ..MOVED_AWAY
+};
 
 /// Everything that decides the style of a line's characters.
 struct CodeStyles<'a> {
@@ -83,62 +113,81 @@ impl CodeLine<'_> {
         findings: &FindingsPane,
         theme: &Theme,
     ) {
-        let gutter = view.column_widths(self.file).gutter;
-        buffer.set_style(area, theme[self.look().line_role]);
+        let widths = view.column_widths(self.file);
+        let look = self.look();
+        buffer.set_style(area, theme[look.line_role]);
         if self.is_selected {
-            // Reversed video, or a second tint, would make the code hard to read. Then only the number is marked.
-            let has_tint = theme[StyleRole::Selection].bg.is_some();
-            let number_width = (gutter - GUTTER_EXTRA + 2) as u16;
-            let width = if has_tint && !self.is_changed() {
-                area.width
-            } else {
-                number_width
-            };
-            buffer.set_style(Rect { width, ..area }, theme[StyleRole::Selection]);
+            mark_selected(buffer, area, widths, look.line_role, theme);
         }
-        put(
+        put(buffer, area, &self.gutter(widths, findings, theme));
+        let text = self.file.line(self.side, self.number);
+        draw_text(
             buffer,
             area,
-            &self.gutter(gutter - GUTTER_EXTRA, findings, theme),
+            text,
+            &self.styles(text, view),
+            widths,
+            view,
+            theme,
         );
-        self.draw_code(buffer, area, view, theme);
     }
 
     fn is_changed(&self) -> bool {
         self.row.edit().is_some()
     }
 
+    fn is_moved(&self) -> bool {
+        self.is_changed() && self.file.folds.move_at(self.side, self.number).is_some()
+    }
+
+    fn is_rewritten(&self) -> bool {
+        let line = Lines::new(self.number, self.number);
+        self.row.number(Side::Old).is_none()
+            && self
+                .file
+                .folds
+                .rewrites
+                .iter()
+                .any(|rewrite| !rewrite.lines.new.is_empty() && rewrite.touches(Side::New, line))
+    }
+
     fn look(&self) -> ChangeLook {
-        if !self.is_changed() {
-            return ChangeLook {
-                sign: ' ',
-                sign_role: StyleRole::LineNumber,
-                line_role: StyleRole::Text,
-                word_role: StyleRole::Text,
-            };
-        }
         match self.side {
-            Side::Old => ChangeLook {
-                sign: '-',
-                sign_role: StyleRole::Removed,
-                line_role: StyleRole::RemovedLine,
-                word_role: StyleRole::RemovedWord,
-            },
-            Side::New => ChangeLook {
-                sign: '+',
-                sign_role: StyleRole::Added,
-                line_role: StyleRole::AddedLine,
-                word_role: StyleRole::AddedWord,
-            },
+            _ if !self.is_changed() && self.is_rewritten() => REWRITTEN,
+            _ if !self.is_changed() => KEPT,
+            Side::Old if self.is_moved() => MOVED_AWAY,
+            Side::New if self.is_moved() => MOVED_HERE,
+            Side::Old => REMOVED,
+            Side::New => ADDED,
         }
     }
 
-    fn gutter(&self, digits: usize, findings: &FindingsPane, theme: &Theme) -> Line<'static> {
+    fn gutter(
+        &self,
+        widths: ColumnWidths,
+        findings: &FindingsPane,
+        theme: &Theme,
+    ) -> Line<'static> {
         let look = self.look();
         let number_role = if self.is_selected {
             StyleRole::Accent
         } else {
-            StyleRole::LineNumber
+            look.sign_role
+        };
+        let digits = widths.digits;
+        let number_on = |side| {
+            format!(
+                " {:>digits$}",
+                self.row
+                    .number(side)
+                    .map(|number| number.to_string())
+                    .unwrap_or_default()
+            )
+        };
+        let numbers = if widths.has_two_numbers {
+            number_on(Side::Old) + &number_on(Side::New)
+        } else {
+            number_on(self.side)
         };
         // An unchanged line is the same on both sides, so it shows the findings of both.
         let only_side = self.is_changed().then_some(self.side);
@@ -146,7 +195,7 @@ impl CodeLine<'_> {
         let is_missed =
             only_side == Some(Side::New) && missed_lines.binary_search(&self.number).is_ok();
         Line::from(vec![
-            theme.span(number_role, format!(" {:>digits$}", self.number)),
+            theme.span(number_role, numbers),
             if is_missed {
                 theme.span(StyleRole::Warning, MISSED_MARK)
             } else {
@@ -157,66 +206,145 @@ impl CodeLine<'_> {
         ])
     }
 
-    fn styles(&self, text: &str, view: &DiffView) -> CodeStyles<'_> {
-        let mut styles = CodeStyles {
-            syntax: &[],
-            changed_words: Vec::new(),
-            word_role: self.look().word_role,
-            matches: Vec::new(),
+    fn changed_words(&self, text: &str) -> Vec<Range<usize>> {
+        let (Some(diff), Some(edit), false) = (self.file.diff(), self.row.edit(), self.is_moved())
+        else {
+            return Vec::new();
         };
-        let coloured_as = if self.is_changed() {
-            Some((self.side, self.number))
-        } else {
-            self.row.main_line()
-        };
-        if let Some(roles) = coloured_as.and_then(|line| self.file.colours.get(&line)) {
-            styles.syntax = roles;
+        match self.file.folds.former_line(self.number) {
+            Some(former) if self.side == Side::New => words::changed_ranges(text, former),
+            _ => words::changed(
+                diff,
+                &self.file.shown_edits[edit as usize],
+                self.side,
+                self.number,
+            ),
         }
-        if let Some(diff) = self.file.diff()
-            && let Some(edit) = self.row.edit()
-        {
-            styles.changed_words =
-                words::changed(diff, &diff.edits[edit as usize], self.side, self.number);
-        }
-        if let Some(search) = &view.search {
-            styles.matches = search.ranges(text);
-        }
-        styles
     }
 
-    /// Wraps onto the rows of `area`. If those run out, the last one ends in an arrow.
-    fn draw_code(&self, buffer: &mut Buffer, area: Rect, view: &DiffView, theme: &Theme) {
-        let widths = view.column_widths(self.file);
-        let gutter = widths.gutter;
-        let room = widths
-            .code
-            .min(usize::from(area.width).saturating_sub(gutter));
-        let text = self.file.line(self.side, self.number);
-        let styles = self.styles(text, view);
-        let mut skipped = 0;
-        let mut column = 0;
-        let mut y = area.y;
-        for glyph in glyphs(text, view.tab_width) {
-            if skipped < view.left_offset {
-                skipped += glyph.width;
-                continue;
-            }
-            if column + glyph.width > room {
-                if y + 1 == area.bottom() {
-                    let x = area.x + (gutter + room).saturating_sub(2) as u16;
-                    put(
-                        buffer,
-                        Rect::new(x, y, 2, 1),
-                        &theme.line(StyleRole::Accent, " ›"),
-                    );
-                    return;
-                }
-                column = 0;
-                y += 1;
-            }
-            let x = area.x + (gutter + column) as u16;
-            put_glyph(buffer, x, y, &glyph.symbol, styles.of(&glyph, theme));
-            column += glyph.width;
+    fn styles(&self, text: &str, view: &DiffView) -> CodeStyles<'_> {
+        let syntax = self
+            .file
+            .coloured_as(self.row, self.side)
+            .and_then(|line| self.file.colours.get(&line));
+        CodeStyles {
+            syntax: syntax.map_or(&[], |roles| &roles[..]),
+            changed_words: self.changed_words(text),
+            word_role: self.look().word_role,
+            matches: view
+                .search
+                .as_ref()
+                .map(|search| search.ranges(text))
+                .unwrap_or_default(),
         }
+    }
+}
+
+/// A line of moved code as it was before the move.
+pub struct FormerLine<'a> {
+    pub file: &'a DiffFile,
+    pub edit: u32,
+    pub line: u32,
+    pub is_selected: bool,
+}
+
+impl FormerLine<'_> {
+    pub fn draw(&self, buffer: &mut Buffer, area: Rect, view: &DiffView, theme: &Theme) {
+        let widths = view.column_widths(self.file);
+        buffer.set_style(area, theme[REMOVED.line_role]);
+        if self.is_selected {
+            mark_selected(buffer, area, widths, REMOVED.line_role, theme);
+        }
+        put(
+            buffer,
+            area,
+            &theme.line(
+                REMOVED.sign_role,
+                format!("{:>1$}", "was -", widths.gutter - 2),
+            ),
+        );
+        let text = self.file.former_line(self.edit, self.line);
+        let edit = &self.file.folds.edits_in_moves[self.edit as usize];
+        let now = if self.line < edit.new_length {
+            self.file.line(Side::New, edit.after_line + 1 + self.line)
+        } else {
+            ""
+        };
+        let styles = CodeStyles {
+            syntax: &[],
+            changed_words: words::changed_ranges(text, now),
+            word_role: REMOVED.word_role,
+            matches: Vec::new(),
+        };
+        draw_text(buffer, area, text, &styles, widths, view, theme);
+    }
+}
+
+/// Reversed video, or a second tint, would make the code hard to read. Then only the numbers are marked.
+fn mark_selected(
+    buffer: &mut Buffer,
+    area: Rect,
+    widths: ColumnWidths,
+    line_role: StyleRole,
+    theme: &Theme,
+) {
+    let can_tint = theme[StyleRole::Selection].bg.is_some() && line_role == KEPT.line_role;
+    let width = if can_tint {
+        area.width
+    } else {
+        widths.gutter as u16 - 3
+    };
+    buffer.set_style(Rect { width, ..area }, theme[StyleRole::Selection]);
+}
+
+/// Wraps onto the rows of `area`. If those run out, the last one ends in an arrow.
+fn draw_text(
+    buffer: &mut Buffer,
+    area: Rect,
+    text: &str,
+    styles: &CodeStyles<'_>,
+    widths: ColumnWidths,
+    view: &DiffView,
+    theme: &Theme,
+) {
+    let gutter = widths.gutter;
+    let room = widths
+        .code
+        .min(usize::from(area.width).saturating_sub(gutter));
+    let points = if area.height > 1 {
+        wrap_points(text, room, view.tab_width)
+    } else {
+        Vec::new()
+    };
+    let mut points = points.into_iter().peekable();
+    let mut skipped = 0;
+    let mut column = 0;
+    let mut y = area.y;
+    for (index, glyph) in glyphs(text, view.tab_width).enumerate() {
+        if skipped < view.left_offset {
+            skipped += glyph.width;
+            continue;
+        }
+        if y + 1 < area.bottom() && points.next_if_eq(&index).is_some() {
+            column = 0;
+            y += 1;
+        }
+        if column + glyph.width > room {
+            let x = area.x + (gutter + room).saturating_sub(2) as u16;
+            put(
+                buffer,
+                Rect::new(x, y, 2, 1),
+                &theme.line(StyleRole::Accent, " ›"),
+            );
+            return;
+        }
+        put_glyph(
+            buffer,
+            area.x + (gutter + column) as u16,
+            y,
+            &glyph.symbol,
+            styles.of(&glyph, theme),
+        );
+        column += glyph.width;
     }
 }

@@ -1,13 +1,15 @@
 //! How the diff's rows fall on the screen, and scrolling. No step here costs more than a screenful of rows.
 
+use super::rows::DiffRow;
 use std::iter::successors;
 
 use ratatui::layout::Rect;
 
 use super::file::DiffFile;
 use super::view::{DiffView, RowPosition};
+use super::wrapping::wrap_points;
 use crate::domain::anchor::Side;
-use crate::tui::text::{glyphs, is_plain_ascii};
+use crate::tui::theme::Theme;
 
 /// How many rows are kept in view above and below the cursor.
 const SCROLL_MARGIN: usize = 3;
@@ -15,7 +17,11 @@ const SCROLL_MARGIN: usize = 3;
 const MAX_WRAPPED_ROWS: usize = 60;
 const MIN_NUMBER_WIDTH: usize = 3;
 /// The cells of the gutter besides the line number: a space on each side, the sign, and two for a finding's mark.
-pub const GUTTER_EXTRA: usize = 5;
+const GUTTER_EXTRA: usize = 5;
+/// The old and the new number get a column each, if that leaves this many cells for code.
+const CODE_WIDTH_FOR_TWO_NUMBERS: usize = 60;
+/// In a narrower pane, most lines of the split view would wrap.
+const MIN_SPLIT_WIDTH: u16 = 96;
 
 /// The widths within one column of a file.
 #[derive(Clone, Copy)]
@@ -23,6 +29,9 @@ pub(super) struct ColumnWidths {
     /// The cells before the code.
     pub gutter: usize,
     pub code: usize,
+    /// The cells of one line number.
+    pub digits: usize,
+    pub has_two_numbers: bool,
 }
 
 impl DiffView {
@@ -81,43 +90,67 @@ impl DiffView {
             .unwrap_or(start)
     }
 
+    pub fn has_room_to_split(&self) -> bool {
+        self.area.width >= MIN_SPLIT_WIDTH
+    }
+
+    pub(super) fn shows_split(&self) -> bool {
+        self.is_split && self.has_room_to_split()
+    }
+
     /// A file that has only one side is never split.
     pub(super) fn splits(&self, file: &DiffFile) -> bool {
-        self.is_split && file.change.old.is_some() && file.change.new.is_some()
+        self.shows_split() && file.has_both_sides()
     }
 
     pub(super) fn column_widths(&self, file: &DiffFile) -> ColumnWidths {
         let line_count = file
             .diff()
             .map_or(0, |diff| diff.old.len().max(diff.new.len()));
-        let digits = line_count.max(1).ilog10() as usize + 1;
-        let gutter = digits.max(MIN_NUMBER_WIDTH) + GUTTER_EXTRA;
-        let columns = if self.splits(file) { 2 } else { 1 };
-        let column = usize::from(self.area.width) / columns;
+        let digits = (line_count.max(1).ilog10() as usize + 1).max(MIN_NUMBER_WIDTH);
+        let pane = usize::from(self.area.width);
+        // One cell goes to the divider.
+        let column = if self.splits(file) {
+            (pane - 1) / 2
+        } else {
+            pane
+        };
+        let with_two_numbers = 2 * digits + 1 + GUTTER_EXTRA;
+        let has_two_numbers = file.has_both_sides()
+            && !self.splits(file)
+            && column >= with_two_numbers + CODE_WIDTH_FOR_TWO_NUMBERS;
+        let gutter = if has_two_numbers {
+            with_two_numbers
+        } else {
+            digits + GUTTER_EXTRA
+        };
         ColumnWidths {
             gutter,
             code: column.saturating_sub(gutter).max(2),
+            digits,
+            has_two_numbers,
         }
     }
 
     /// How many screen rows a row takes.
     pub(super) fn height(&self, position: RowPosition) -> usize {
         let row = self.row_at(position);
-        if !self.wraps || row.main_line().is_none() {
+        if !self.wraps {
             return 1;
         }
         let file = &self.files[position.file];
+        let texts = match row {
+            DiffRow::Line { .. } => [Side::Old, Side::New]
+                .map(|side| row.number(side).map(|number| file.line(side, number))),
+            DiffRow::Former { edit, line } => [Some(file.former_line(edit, line)), None],
+            _ => return 1,
+        };
         let room = self.column_widths(file).code;
-        let mut height = 1;
-        for side in [Side::Old, Side::New] {
-            if let Some(number) = row.number(side) {
-                height = height.max(wrapped_height(
-                    file.line(side, number),
-                    room,
-                    self.tab_width,
-                ));
-            }
-        }
+        let heights = texts
+            .into_iter()
+            .flatten()
+            .map(|text| wrap_points(text, room, self.tab_width).len() + 1);
+        let height = heights.max().unwrap_or(1);
         height
             .min(MAX_WRAPPED_ROWS)
             .min(self.area.height.max(1).into())
@@ -152,8 +185,14 @@ impl DiffView {
     }
 
     /// Takes the pane's size, and scrolls as little as will keep the cursor in view.
-    pub fn fit(&mut self, area: Rect) {
+    pub fn fit(&mut self, area: Rect, theme: &Theme) {
+        let was_split = self.shows_split();
         self.area = area;
+        if was_split != self.shows_split() {
+            self.rebuild_loaded_files();
+        }
+        self.lay_out_comments(theme);
+        self.close_waiting_folds(false);
         if self.current_file().is_none() {
             return;
         }
@@ -196,7 +235,12 @@ impl DiffView {
         self.pending_jump = None;
     }
 
-    pub fn click(&mut self, y: u16) {
+    pub fn click(&mut self, x: u16, y: u16) {
+        self.side = if x < self.area.x + self.area.width / 2 {
+            Side::Old
+        } else {
+            Side::New
+        };
         let clicked = usize::from(y.saturating_sub(self.area.y));
         if let Some((_, position)) = self
             .visible()
@@ -204,40 +248,6 @@ impl DiffView {
             .rfind(|(start, _)| *start <= clicked)
         {
             self.cursor = position;
-        }
-    }
-}
-
-fn wrapped_height(line: &str, room: usize, tab_width: usize) -> usize {
-    if line.len() <= room && is_plain_ascii(line) {
-        return 1;
-    }
-    let mut rows = 1;
-    let mut used = 0;
-    for glyph in glyphs(line, tab_width) {
-        if used + glyph.width > room {
-            rows += 1;
-            used = 0;
-        }
-        used += glyph.width;
-    }
-    rows
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_line_wraps_between_cells() {
-        for (line, expected) in [
-            ("", 1),
-            ("abcde", 1),
-            ("abcdef", 2),
-            ("\tab", 2),
-            ("日本語日本", 3),
-        ] {
-            assert_eq!(wrapped_height(line, 5, 4), expected, "{line:?}");
         }
     }
 }

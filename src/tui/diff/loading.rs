@@ -1,9 +1,8 @@
 //! Deciding which files to read, colour and forget as the diff scrolls, and taking in the results.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::file::FileContent;
+use super::file::{DiffFile, FileContent};
 use super::view::{DiffView, LineId, RowPosition};
 use crate::domain::anchor::{Anchor, Side};
 use crate::domain::diff::{FileChange, FileDiff};
@@ -108,10 +107,7 @@ impl DiffView {
                 return;
             };
             let index = self.loaded.remove(position);
-            self.update_file(index, |file| {
-                file.content = FileContent::Unread;
-                file.colours = HashMap::new();
-            });
+            self.update_file(index, DiffFile::forget_content);
         }
     }
 
@@ -169,22 +165,10 @@ impl DiffView {
         for position in positions {
             let row = self.row_at(position);
             let file = position.file;
-            if let Some(number) = row.number(Side::New) {
-                lines.push(LineId {
-                    file,
-                    side: Side::New,
-                    number,
-                });
-            }
-            // An unchanged line uses the colours of its new side.
-            if row.edit().is_some()
-                && let Some(number) = row.number(Side::Old)
-            {
-                lines.push(LineId {
-                    file,
-                    side: Side::Old,
-                    number,
-                });
+            for side in [Side::New, Side::Old] {
+                if let Some((side, number)) = self.files[file].coloured_as(row, side) {
+                    lines.push(LineId { file, side, number });
+                }
             }
         }
         lines

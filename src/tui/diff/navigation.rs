@@ -35,6 +35,12 @@ impl DiffView {
             Action::PreviousFile => self.go_to_file(self.cursor.file.saturating_sub(1)),
             Action::NextHunk => self.step_hunk(true),
             Action::PreviousHunk => self.step_hunk(false),
+            Action::Left if self.is_in_split_file() && self.left_offset == 0 => {
+                self.side = Side::Old
+            }
+            Action::Right if self.is_in_split_file() && self.side == Side::Old => {
+                self.side = Side::New
+            }
             Action::Left => {
                 self.left_offset = self.left_offset.saturating_sub(CELLS_PER_SIDEWAYS_STEP)
             }
@@ -45,6 +51,10 @@ impl DiffView {
             }
             _ => {}
         }
+    }
+
+    pub fn is_in_split_file(&self) -> bool {
+        self.current_file().is_some_and(|file| self.splits(file))
     }
 
     fn step_row(&mut self, is_down: bool) {
@@ -63,17 +73,29 @@ impl DiffView {
         self.jump_to(next.unwrap_or(self.cursor));
     }
 
-    /// A file whose lines are not shown counts as one hunk.
+    /// A file whose lines are not shown counts as one hunk, unless it is known to have nothing to read.
     fn starts_hunk(&self, position: RowPosition) -> bool {
+        let file = &self.files[position.file];
         let row = self.row_at(position);
-        if row.edit().is_none() {
-            return row == DiffRow::Placeholder;
+        if row == DiffRow::Placeholder {
+            return self.shows_all_lines
+                || file
+                    .reading_counts()
+                    .is_none_or(|counts| counts.to_read > 0 || counts.folded() == 0);
         }
-        let earlier_rows = &self.files[position.file].rows[..position.row];
+        let real_edit = |row: &DiffRow| {
+            let is_real = |side| {
+                row.number(side)
+                    .is_some_and(|number| file.folds.move_at(side, number).is_none())
+            };
+            row.edit()
+                .filter(|_| is_real(Side::Old) || is_real(Side::New))
+        };
+        let earlier_rows = &file.rows[..position.row];
         let previous = earlier_rows
             .iter()
             .rfind(|row| !matches!(row, DiffRow::Comment { .. }));
-        previous.and_then(|previous| previous.edit()) != row.edit()
+        real_edit(&row).is_some() && previous.and_then(real_edit) != row.edit()
     }
 
     pub fn go_to_file(&mut self, index: usize) {
@@ -136,10 +158,16 @@ impl DiffView {
         if file.diff().is_none() {
             return;
         }
-        if let Some(start) = file.new_number(side, lines.start) {
+        let new_start = file.new_number(side, lines.start);
+        if !file.folds.is_empty() {
+            self.update_file(index, |file| {
+                file.folds.open(side, lines);
+            });
+        }
+        if let Some(start) = new_start {
             let end = start.saturating_add(lines.end - lines.start);
             let wanted = Lines::new(start, end).widened(CONTEXT);
-            if !file.revealed.contains(&wanted) {
+            if !self.files[index].revealed.contains(&wanted) {
                 self.update_file(index, |file| file.revealed.push(wanted));
             }
         }
@@ -154,7 +182,7 @@ impl DiffView {
             return Ok(None);
         }
         let search = Search::new(query)?;
-        let job = search.job(self.changed_files(), self.cursor.file);
+        let job = search.job(self.changed_files(), self.cursor.file, self.white_space);
         self.search = Some(search);
         Ok(Some(job))
     }

@@ -8,7 +8,7 @@ use regex::{Regex, RegexBuilder};
 use super::file::DiffFile;
 use crate::app::viewing::FileReader;
 use crate::domain::anchor::{Anchor, Lines};
-use crate::domain::diff::FileChange;
+use crate::domain::diff::{FileChange, WhiteSpace};
 use crate::error::{Error, Result};
 use crate::runtime::Cancel;
 
@@ -52,7 +52,12 @@ impl Search {
     }
 
     /// A job that searches `files`, starting at the index `first` and going round.
-    pub(super) fn job(&self, files: &[DiffFile], first: usize) -> SearchJob {
+    pub(super) fn job(
+        &self,
+        files: &[DiffFile],
+        first: usize,
+        white_space: WhiteSpace,
+    ) -> SearchJob {
         let mut queue = VecDeque::new();
         for file in files {
             queue.push_back(FileToSearch {
@@ -66,6 +71,7 @@ impl Search {
             pattern: self.pattern.clone(),
             files: queue,
             match_count: 0,
+            white_space,
             cancel: self.cancel.clone(),
         }
     }
@@ -109,6 +115,7 @@ pub struct SearchJob {
     pattern: Regex,
     files: VecDeque<FileToSearch>,
     match_count: usize,
+    white_space: WhiteSpace,
     pub cancel: Cancel,
 }
 
@@ -124,7 +131,7 @@ impl SearchJob {
 
     /// Searches the lines that the pane would show, which are not all the lines of the file.
     fn search_file(&mut self, wanted: FileToSearch, reader: &FileReader) -> Result<Vec<Anchor>> {
-        let diff = reader.diff(&wanted.change)?;
+        let diff = reader.diff(&wanted.change, self.white_space)?;
         let mut found = Vec::new();
         if !self.pattern.is_match(diff.old.content()) && !self.pattern.is_match(diff.new.content())
         {

@@ -7,14 +7,14 @@ use std::ops::RangeInclusive;
 use ratatui::layout::Rect;
 
 use super::file::DiffFile;
-use super::rows::{DiffRow, ThreadPlace};
+use super::rows::DiffRow;
 use super::search::Search;
 use crate::app::viewing::{CommitRange, ListedFile, ViewedFiles};
 use crate::config::file::ConsoleSettings;
 use crate::domain::anchor::{Anchor, Lines, Side};
-use crate::domain::conversation::Thread;
-use crate::domain::diff::{DiffSize, FileChange};
+use crate::domain::diff::{DiffSize, FileChange, WhiteSpace};
 use crate::domain::path::RepoPath;
+use crate::tui::theme::Theme;
 
 /// How many lines one press of Enter reveals at each end of a gap.
 const LINES_PER_EXPANSION: u32 = 20;
@@ -46,8 +46,20 @@ pub(super) struct LineId {
     pub number: u32,
 }
 
+/// What a diff is computed from. A worker's result for another source is of no use.
+#[derive(Clone, PartialEq)]
+pub struct DiffSource {
+    pub range: CommitRange,
+    pub white_space: WhiteSpace,
+}
+
 pub struct DiffView {
     pub range: CommitRange,
+    pub white_space: WhiteSpace,
+    /// Whether the analysis has ended, with or without a result.
+    pub is_analysed: bool,
+    /// The maintainer has asked to see moved, reformatted and renamed lines in full.
+    pub shows_all_lines: bool,
     /// The name of the part of the change that is shown, if not all of it is.
     pub part_label: Option<String>,
     /// The changed files, and after them the unchanged files that findings point to.
@@ -60,14 +72,18 @@ pub struct DiffView {
     pub range_start: Option<RowPosition>,
     pub(super) pending_jump: Option<PendingJump>,
     pub search: Option<Search>,
+    /// The split view is chosen. It is used only while the pane is wide enough.
     pub is_split: bool,
+    /// The side of the split view that the cursor is on.
+    pub(super) side: Side,
     pub wraps: bool,
     /// How many cells of each line are scrolled off to the left.
     pub(super) left_offset: usize,
     pub(super) tab_width: usize,
     pub(super) area: Rect,
     pub(super) viewed: ViewedFiles,
-    pub threads: Vec<Thread>,
+    /// The pane's width and the theme.
+    pub(super) comments_laid_out_for: Option<(u16, Theme)>,
     /// The indices of the files that are in memory, the oldest first.
     pub(super) loaded: Vec<usize>,
     /// The lines in the last request for colours, sorted.
@@ -96,6 +112,10 @@ impl DiffView {
     fn empty(range: CommitRange, is_split: bool, wraps: bool, tab_width: usize) -> Self {
         Self {
             range,
+            white_space: WhiteSpace::Compared,
+            is_analysed: false,
+            shows_all_lines: false,
+            side: Side::New,
             part_label: None,
             files: Vec::new(),
             index_by_path: HashMap::new(),
@@ -110,7 +130,7 @@ impl DiffView {
             tab_width,
             area: Rect::default(),
             viewed: ViewedFiles::new(),
-            threads: Vec::new(),
+            comments_laid_out_for: None,
             loaded: Vec::new(),
             colours_requested: Vec::new(),
         }
@@ -140,8 +160,13 @@ impl DiffView {
         }
         let viewed = std::mem::take(&mut self.viewed);
         self.set_viewed(viewed);
-        let threads = std::mem::take(&mut self.threads);
-        self.set_threads(threads);
+    }
+
+    pub fn source(&self) -> DiffSource {
+        DiffSource {
+            range: self.range.clone(),
+            white_space: self.white_space,
+        }
     }
 
     fn path_at(&self, position: RowPosition) -> Option<RepoPath> {
@@ -173,10 +198,9 @@ impl DiffView {
         self.changed_files().iter().map(|file| file.size).sum()
     }
 
-    /// Sets the size of each file that has none yet. A file that is not in `sizes` has no changed lines.
-    pub fn set_sizes(&mut self, sizes: &HashMap<RepoPath, DiffSize>) {
-        for file in self.files.iter_mut().filter(|file| file.size.is_none()) {
-            file.size = Some(sizes.get(&file.change.path).copied().unwrap_or_default());
+    pub fn set_size(&mut self, path: &str, size: DiffSize) {
+        if let Some(&index) = self.index_by_path.get(path) {
+            self.files[index].size = Some(size);
         }
     }
 
@@ -219,16 +243,17 @@ impl DiffView {
 
     /// Changes a file and makes its rows again. Positions in the file stay on their lines.
     pub(super) fn update_file(&mut self, index: usize, change: impl FnOnce(&mut DiffFile)) {
+        let is_split = self.shows_split();
         let file = &mut self.files[index];
         let mut positions = vec![&mut self.cursor, &mut self.top];
         positions.extend(self.range_start.as_mut());
         positions.retain(|position| position.file == index);
         let old_rows: Vec<DiffRow> = positions
             .iter()
-            .map(|position| file.rows[position.row])
+            .map(|position| lasting_row(file, position.row))
             .collect();
         change(file);
-        file.rebuild_rows(self.is_split);
+        file.rebuild_rows(is_split);
         for (position, old_row) in positions.into_iter().zip(old_rows) {
             // A row that is gone gives way to the one under the header.
             position.row = same_row(file, old_row).unwrap_or(1).min(file.last_row());
@@ -249,50 +274,12 @@ impl DiffView {
         self.viewed = viewed;
     }
 
-    pub fn set_threads(&mut self, threads: Vec<Thread>) {
-        let mut places = self.place_threads(&threads);
-        for index in 0..self.files.len() {
-            let in_file = places.remove(&index).unwrap_or_default();
-            if in_file != self.files[index].threads {
-                self.update_file(index, |file| file.threads = in_file);
-            }
-        }
-        self.threads = threads;
-    }
-
-    /// The threads to show, by the index of their file.
-    fn place_threads(&self, threads: &[Thread]) -> HashMap<usize, Vec<ThreadPlace>> {
-        let mut places: HashMap<usize, Vec<ThreadPlace>> = HashMap::new();
-        // Threads have the line numbers of the whole change.
-        if self.part_label.is_some() {
-            return places;
-        }
-        for (index, thread) in (0..).zip(threads) {
-            // A thread that only bots wrote in is shown as a finding instead.
-            if thread.has_people()
-                && let Some(file) = self.index_of(&thread.anchor)
-            {
-                let comments = if thread.is_resolved {
-                    1
-                } else {
-                    thread.comments.len() as u32
-                };
-                let line = thread
-                    .anchor
-                    .lines()
-                    .map(|lines| (thread.anchor.side(), lines.end));
-                places.entry(file).or_default().push(ThreadPlace {
-                    thread: index,
-                    comments,
-                    line,
-                });
-            }
-        }
-        places
-    }
-
     pub fn toggle_split(&mut self) {
         self.is_split = !self.is_split;
+        self.rebuild_loaded_files();
+    }
+
+    pub(super) fn rebuild_loaded_files(&mut self) {
         for index in self.loaded.clone() {
             self.update_file(index, |_| {});
         }
@@ -306,14 +293,18 @@ impl DiffView {
         });
     }
 
-    /// On a header, folds or unfolds the file. Elsewhere, reveals more of the gaps above and below the cursor.
+    /// On a header, folds or unfolds the file. Elsewhere, opens a fold or reveals more of the gaps around the cursor.
     pub fn expand(&mut self) {
         let RowPosition { file, row } = self.cursor;
         match self.current_row() {
             Some(DiffRow::Header | DiffRow::Placeholder | DiffRow::Package(_)) => {
                 self.update_file(file, |file| file.is_folded = !file.is_folded)
             }
-            Some(_) => self.update_file(file, |file| reveal_around(file, row)),
+            Some(_) => self.update_file(file, |file| {
+                if !file.open_fold_at(row) {
+                    reveal_around(file, row);
+                }
+            }),
             None => {}
         }
     }
@@ -330,14 +321,21 @@ impl DiffView {
         other_end.row.min(cursor.row)..=other_end.row.max(cursor.row)
     }
 
-    /// What a comment made now would be about. New lines are preferred to old ones.
+    /// What a comment made now would be about. New lines are preferred, except on the left of the split view.
     pub fn selection(&self) -> Anchor {
         let Some(file) = self.current_file() else {
             return Anchor::Change;
         };
         let path = file.change.path.clone();
         let rows = &file.rows[self.selected_rows()];
-        for side in [Side::New, Side::Old] {
+        let is_on_left = self.side == Side::Old
+            && self.splits(file)
+            && rows.iter().any(|row| row.edit().is_some());
+        for side in if is_on_left {
+            [Side::Old, Side::New]
+        } else {
+            [Side::New, Side::Old]
+        } {
             let mut numbers = rows.iter().filter_map(|row| row.number(side));
             if let Some(first) = numbers.next() {
                 let last = numbers.next_back().unwrap_or(first);
@@ -378,12 +376,37 @@ fn merge_files(known: Vec<DiffFile>, listed: Vec<ListedFile>) -> Vec<DiffFile> {
     files
 }
 
+/// A row by which the place of the row at `index` can be found again, when folds have opened or closed.
+fn lasting_row(file: &DiffFile, index: usize) -> DiffRow {
+    match file.rows[index] {
+        DiffRow::Moved(moved) => {
+            let moved = &file.folds.moves[moved as usize];
+            DiffRow::single_line(moved.side, moved.hidden.unwrap_or(moved.lines).start)
+        }
+        DiffRow::EditInMove | DiffRow::Former { .. } | DiffRow::Comment { .. } => {
+            let above = file.rows[..index]
+                .iter()
+                .rfind(|row| row.main_line().is_some());
+            above.copied().unwrap_or(DiffRow::Header)
+        }
+        row => row,
+    }
+}
+
 /// The index that `old_row` has after the file's rows were made again.
 fn same_row(file: &DiffFile, old_row: DiffRow) -> Option<usize> {
     if let DiffRow::Gap(hidden) = old_row {
         file.row_of(Side::New, hidden.start)
     } else if let Some((side, number)) = old_row.main_line() {
+        // A removed line that is now folded gives way to the line in its place.
+        let in_its_place = || {
+            file.diff()?
+                .new_line_of(number)
+                .err()
+                .map(|edit| edit.new.start + 1)
+        };
         file.row_of(side, number)
+            .or_else(|| file.row_of(Side::New, in_its_place().filter(|_| side == Side::Old)?))
     } else {
         file.rows.iter().position(|row| *row == old_row)
     }

@@ -1,6 +1,7 @@
 //! Finds which words of a changed line changed, by comparing it with its *counterpart*: the most similar line on the
 //! other side of the same edit.
 
+use crate::domain::folds::candidates::is_name_character;
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -51,7 +52,11 @@ fn shared_ends(one: &str, other: &str) -> usize {
     forwards.take_while(|(a, b)| a == b).count() + backwards.take_while(|(a, b)| a == b).count()
 }
 
-fn changed_ranges(line: &str, other: &str) -> Vec<Range<usize>> {
+/// The bytes of `line` that `other` lacks.
+pub fn changed_ranges(line: &str, other: &str) -> Vec<Range<usize>> {
+    if line.len().max(other.len()) > MAX_LINE_BYTES {
+        return Vec::new();
+    }
     let own_tokens = tokens(line);
     let mut ranges: Vec<Range<usize>> = Vec::new();
     for operation in capture_diff_slices(Algorithm::Myers, &own_tokens, &tokens(other)) {
@@ -83,17 +88,13 @@ fn total_length(tokens: &[&str]) -> usize {
     tokens.iter().map(|token| token.len()).sum()
 }
 
-fn is_word_character(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
 /// Words, runs of spaces, and every other character by itself.
 fn tokens(line: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     let mut rest = line;
     while let Some(first) = rest.chars().next() {
-        let after = if is_word_character(first) {
-            rest.trim_start_matches(is_word_character)
+        let after = if is_name_character(first) {
+            rest.trim_start_matches(is_name_character)
         } else if first == ' ' {
             rest.trim_start_matches(' ')
         } else {

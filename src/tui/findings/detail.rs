@@ -1,13 +1,14 @@
 //! All that is known of one finding, as lines of text.
 
-use ratatui::text::{Line, Span};
+use crate::tui::suggestion::suggestion_lines;
+use ratatui::text::Line;
 
 use crate::domain::finding::{Evidence, Finding};
 use crate::domain::line_evidence::UNTESTED;
 use crate::domain::risk::Risk;
 use crate::domain::text::{clip, count};
 use crate::tui::markdown;
-use crate::tui::text::{paragraph, wrap};
+use crate::tui::text::paragraph;
 use crate::tui::theme::{StyleRole, Theme};
 
 const MAX_RELATED_PLACES: usize = 20;
@@ -22,6 +23,8 @@ pub struct FindingDetail<'a> {
     pub room: usize,
     /// The most characters to show of any one text.
     pub text_limit: usize,
+    /// In a narrow pane, only the end of a long traceback is shown.
+    pub is_brief: bool,
 }
 
 impl FindingDetail<'_> {
@@ -76,7 +79,12 @@ impl FindingDetail<'_> {
     }
 
     fn markdown(&self, text: &str) -> Vec<Line<'static>> {
-        markdown::render(&clip(text, self.text_limit), self.theme, self.room)
+        let render = if self.is_brief {
+            markdown::render_briefly
+        } else {
+            markdown::render
+        };
+        render(&clip(text, self.text_limit), self.theme, self.room)
     }
 
     /// The short lines under the title.
@@ -137,30 +145,12 @@ impl FindingDetail<'_> {
         facts
     }
 
-    /// The suggestion as a diff, without the indentation that all its lines share.
     fn suggestion(&self, new_code: &str) -> Vec<Line<'static>> {
         let old_code = match self.replaced_code {
             Some(code) if self.finding.suggestion_applies() => code,
             _ => "",
         };
-        let indent = shared_indent(old_code.lines().chain(new_code.lines()));
-        let sides = [
-            (old_code, "- ", StyleRole::Removed, StyleRole::RemovedLine),
-            (new_code, "+ ", StyleRole::Added, StyleRole::AddedLine),
-        ];
-        let mut lines = Vec::new();
-        for (code, sign, sign_role, text_role) in sides {
-            for text in code.lines() {
-                // A blank line can be shorter than the indentation.
-                let text = text.get(indent..).unwrap_or_default();
-                let line = Line::from(vec![
-                    self.theme.span(sign_role, sign),
-                    self.theme.span(text_role, text),
-                ]);
-                lines.extend(wrap(&line, self.room, &Span::from("    ")));
-            }
-        }
-        lines
+        suggestion_lines(old_code, new_code, self.theme, self.room)
     }
 }
 
@@ -189,25 +179,4 @@ fn evidence(finding: &Finding) -> Option<(StyleRole, String)> {
     } else {
         (StyleRole::Dim, format!("{}: {}", run.outcome, run.summary))
     })
-}
-
-/// The length of the shortest indentation among the lines that are not blank.
-fn shared_indent<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
-    lines
-        .filter(|line| !line.trim().is_empty())
-        .map(|line| line.len() - line.trim_start_matches([' ', '\t']).len())
-        .min()
-        .unwrap_or(0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn blank_lines_do_not_count_towards_the_shared_indent() {
-        for (code, expected) in [("    a\n\n      b", 4), ("\ta\nb", 0), ("", 0)] {
-            assert_eq!(shared_indent(code.lines()), expected, "{code:?}");
-        }
-    }
 }

@@ -17,8 +17,11 @@ use crate::tui::scroll::first_visible;
 use crate::tui::theme::{StyleRole, Theme};
 use crate::tui::window::Window;
 
-const ROWS_PER_FINDING: usize = 2;
-/// The list takes at most this much of its pane.
+/// With more findings than this, each takes one row instead of two.
+const MAX_FINDINGS_ON_TWO_ROWS: usize = 20;
+/// From this width on, a row of its own has room for the place too.
+const WIDTH_FOR_PLACE: u16 = 60;
+/// The list takes this much of its pane, and more only if the detail leaves more.
 const MAX_LIST_PERCENT: usize = 45;
 const TITLE_LIMIT: usize = 200;
 
@@ -41,7 +44,8 @@ pub fn state_mark(finding: &Finding, theme: &Theme) -> Span<'static> {
     match finding.state {
         FindingState::Open => theme.span(severity_role(finding.severity), "●"),
         FindingState::BelowFloor => theme.span(severity_role(finding.severity), "○"),
-        FindingState::Confirmed => theme.span(StyleRole::Good, "✓"),
+        // A tick beside a line would say that the line is fine.
+        FindingState::Confirmed => theme.span(severity_role(finding.severity), "◆"),
         FindingState::Escalated => theme.span(StyleRole::Escalated, "▲"),
         FindingState::Dropped => theme.span(StyleRole::Dim, "×"),
     }
@@ -68,6 +72,22 @@ pub fn summary_row(finding: &Finding, theme: &Theme) -> (Line<'static>, Line<'st
     (left.into(), tag(finding, theme).into())
 }
 
+/// What comes before the title in a long list: the state, the severity's first letter, the source and the rule.
+fn short_row(finding: &Finding, theme: &Theme) -> Line<'static> {
+    let lead = finding.lead();
+    let letter = finding.severity.to_string()[..1].to_uppercase();
+    // A rule says more than a confidence that is only estimated for it.
+    let detail = lead
+        .rule
+        .as_deref()
+        .map_or_else(|| finding.confidence.label(), one_line);
+    Line::from(vec![
+        state_mark(finding, theme),
+        theme.span(severity_role(finding.severity), format!(" {letter} ")),
+        theme.span(StyleRole::Dim, format!("{} {detail} ", lead.source)),
+    ])
+}
+
 /// The most important thing that sets a finding apart.
 fn tag(finding: &Finding, theme: &Theme) -> Span<'static> {
     let sources = finding.source_names().len();
@@ -87,21 +107,33 @@ fn tag(finding: &Finding, theme: &Theme) -> Span<'static> {
 }
 
 impl FindingsPane {
+    fn rows_per_finding(&self) -> usize {
+        if self.listed().len() > MAX_FINDINGS_ON_TWO_ROWS {
+            1
+        } else {
+            2
+        }
+    }
+
+    pub fn rows_needed(&self) -> usize {
+        self.row_count() * self.rows_per_finding()
+    }
+
     /// How many of a pane's rows the list takes.
     pub fn list_height(&self, pane_height: u16) -> u16 {
-        let most = usize::from(pane_height) * MAX_LIST_PERCENT / 100 / ROWS_PER_FINDING;
+        let most = usize::from(pane_height) * MAX_LIST_PERCENT / 100 / self.rows_per_finding();
         let shown = self.row_count().min(most).max(1);
-        (shown * ROWS_PER_FINDING) as u16
+        (shown * self.rows_per_finding()) as u16
     }
 
     fn first_shown(&self, list: Rect) -> usize {
-        let page = usize::from(list.height) / ROWS_PER_FINDING;
+        let page = usize::from(list.height) / self.rows_per_finding();
         first_visible(self.selected_row(), self.row_count(), page)
     }
 
     /// The finding that is drawn at `y`.
     pub fn at_row(&self, list: Rect, y: u16) -> Option<&Finding> {
-        let offset = usize::from(y.checked_sub(list.y)?) / ROWS_PER_FINDING;
+        let offset = usize::from(y.checked_sub(list.y)?) / self.rows_per_finding();
         self.row(self.first_shown(list) + offset)
             .map(|(finding, _)| finding)
     }
@@ -137,12 +169,13 @@ impl FindingsPane {
     pub fn draw_list(&self, buffer: &mut Buffer, list: Rect, theme: &Theme, is_focused: bool) {
         // Without a background colour the selection is reversed video, which is too strong for an unfocused pane.
         let shows_selection = is_focused || theme[StyleRole::Selection].bg.is_some();
-        let tops = (list.y..list.bottom().saturating_sub(1)).step_by(ROWS_PER_FINDING);
+        let height = self.rows_per_finding();
+        let tops = (list.y..list.bottom().saturating_sub(height as u16 - 1)).step_by(height);
         let rows = (self.first_shown(list)..).map_while(|row| self.row(row));
         for (y, (finding, group_size)) in tops.zip(rows) {
             let area = Rect {
                 y,
-                height: ROWS_PER_FINDING as u16,
+                height: height as u16,
                 ..list
             };
             if shows_selection && self.is_selected(finding) {
@@ -161,28 +194,38 @@ impl FindingsPane {
         theme: &Theme,
     ) {
         let is_selected = self.is_selected(finding);
+        let title_role = if is_set_aside(finding) && !is_selected {
+            StyleRole::Dim
+        } else {
+            StyleRole::Text
+        };
+        let title = one_line(&clip(finding.title(), TITLE_LIMIT));
         let (mut left, mut right) = summary_row(finding, theme);
-        let mut rule = String::new();
+        if area.height == 1 {
+            left = short_row(finding, theme);
+            left.push_span(theme.span(title_role, title));
+            if area.width >= WIDTH_FOR_PLACE {
+                right.push_span(theme.span(StyleRole::Dim, format!("{} ", finding.anchor.brief())));
+            }
+        } else {
+            let rule = finding.lead().rule.as_ref().filter(|_| group_size > 1);
+            let rule = rule
+                .map(|rule| format!("{} ", one_line(rule)))
+                .unwrap_or_default();
+            put(
+                buffer,
+                row_at(area, area.y + 1),
+                &theme.line(title_role, format!("   {rule}{title}")),
+            );
+        }
         if group_size > 1 {
             right = theme.line(StyleRole::Accent, format!("+{} more ", group_size - 1));
-            rule = format!("{} ", finding.lead().rule.as_deref().unwrap_or(""));
         }
         if self.saving.contains(&finding.id) {
             left.spans[0] = theme.span(StyleRole::Dim, "…");
         }
         left.spans.insert(0, selection_mark(is_selected, theme));
         put_apart(buffer, area, &left, &right);
-
-        let role = if is_set_aside(finding) && !is_selected {
-            StyleRole::Dim
-        } else {
-            StyleRole::Text
-        };
-        let title = format!(
-            "   {}",
-            one_line(&clip(&(rule + finding.title()), TITLE_LIMIT))
-        );
-        put(buffer, row_at(area, area.y + 1), &theme.line(role, title));
     }
 
     /// The mark beside one row of the diff. With `only_side`, findings on the other side are left out.

@@ -240,13 +240,13 @@ impl Composer {
         let mut hints = Vec::new();
         if self.can_send() {
             let label = if self.is_local() { "print" } else { "post" };
-            hints.push(Hint::new(window.key(Action::Enter), label));
+            hints.push(Hint::new(window.keymap.key(Action::Enter), label));
         }
         for action in [Action::NextVerdict, Action::Summary, Action::Guidance] {
             hints.push(window.hint(action));
         }
         if self.lines_below() > 0 {
-            hints.push(Hint::new(window.key(Action::Down), "scroll"));
+            hints.push(Hint::new(window.keymap.key(Action::Down), "scroll"));
         }
         match SWITCH_KEYS.chars().take(plan.switches.len()).last() {
             Some('1') => hints.push(Hint::new("1", "switch")),

@@ -1,5 +1,6 @@
 //! The text of the composer: the verdict, the checks, the switches, and every word that would be sent.
 
+use crate::domain::text::clip;
 use ratatui::text::{Line, Span};
 
 use crate::app::post::{Draft, ForgeWrite, PostContext, PostPlan};
@@ -27,7 +28,7 @@ pub struct PlanPreview<'a> {
 impl PlanPreview<'_> {
     pub fn lines(&self, room: usize) -> Vec<Line<'static>> {
         let mut lines = Vec::new();
-        for line in self.status_lines() {
+        for line in self.status_lines(room) {
             lines.extend(wrap(&line, room, &"  ".into()));
         }
         if self.context.change.pull.is_none() {
@@ -39,7 +40,7 @@ impl PlanPreview<'_> {
         lines
     }
 
-    fn status_lines(&self) -> Vec<Line<'static>> {
+    fn status_lines(&self, room: usize) -> Vec<Line<'static>> {
         let Self {
             context,
             plan,
@@ -57,7 +58,7 @@ impl PlanPreview<'_> {
             lines.push(theme.line(StyleRole::Good, text));
         }
         for check in context.checks() {
-            let text = format!(" {:13}{}", check.name, check.text);
+            let text = format!(" {}", check.text);
             let spans = if check.is_clear {
                 vec![
                     theme.span(StyleRole::Good, "✓"),
@@ -70,6 +71,12 @@ impl PlanPreview<'_> {
                 ]
             };
             lines.push(spans.into());
+            lines.extend(check.rows.iter().map(|row| {
+                theme.line(
+                    StyleRole::Dim,
+                    format!("    {}", clip(row, room.saturating_sub(4))),
+                )
+            }));
         }
         for note in plan
             .placement_notes(context)

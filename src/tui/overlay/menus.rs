@@ -1,5 +1,6 @@
 //! Help and the palette. Both are made from the table of actions.
 
+use super::palette_words::relevance;
 use ratatui::text::{Line, Span};
 
 use super::pager::Pager;
@@ -110,7 +111,9 @@ pub fn palette(console: &Console, act: fn(&mut Console, Action)) -> Picker {
         );
         items.push(PickerItem::plain(text).with_note(keys));
     }
+    let ranked = definitions.clone();
     Picker::new("Do", items)
+        .ranked_by(move |index, query| relevance(ranked[index], query))
         .on_choice(move |console, choice| act(console, definitions[choice.index].action))
 }
 

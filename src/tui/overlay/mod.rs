@@ -6,6 +6,7 @@ mod editor;
 mod frame;
 pub mod menus;
 mod pager;
+mod palette_words;
 mod picker;
 
 pub use self::composer::{Composer, ComposerRequest, ComposerText};

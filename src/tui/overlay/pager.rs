@@ -17,6 +17,7 @@ use crate::tui::theme::{StyleRole, Theme};
 use crate::tui::window::{Hint, Window};
 
 const MAX_WIDTH: u16 = 124;
+const WIDE_WIDTH: u16 = 160;
 const MAX_TEXT_ROWS: usize = 200;
 
 /// Lays a text out for a theme and a width.
@@ -41,8 +42,8 @@ pub struct Pager {
     area: Rect,
     /// The first visible line.
     top: usize,
-    /// Each of these also closes the pager.
-    actions: Vec<(Action, Handler)>,
+    /// Each has its label for the footer, and also closes the pager.
+    actions: Vec<(Action, &'static str, Handler)>,
     question: Option<YesOrNo>,
 }
 
@@ -96,8 +97,24 @@ impl Pager {
         action: Action,
         handler: impl FnOnce(&mut Console) + 'static,
     ) -> Self {
-        self.actions.push((action, Box::new(handler)));
+        self.actions
+            .push((action, action.definition().label, Box::new(handler)));
         self
+    }
+
+    /// Lets Enter go on to a second text.
+    pub fn followed_by(mut self, label: &'static str, next: Self) -> Self {
+        self.actions.push((
+            Action::Enter,
+            label,
+            Box::new(|console| console.ui.show(next)),
+        ));
+        self
+    }
+
+    /// For tracebacks and logs, whose lines are long.
+    pub fn wide(self) -> Self {
+        self.with_max_width(WIDE_WIDTH)
     }
 
     /// Makes the pager a question, which `y` answers.
@@ -148,8 +165,8 @@ impl Pager {
         let index = self
             .actions
             .iter()
-            .position(|(offered, _)| Some(*offered) == action)?;
-        let (_, handler) = self.actions.remove(index);
+            .position(|(offered, ..)| Some(*offered) == action)?;
+        let (.., handler) = self.actions.remove(index);
         Some(handler)
     }
 
@@ -163,8 +180,8 @@ impl Pager {
             };
             hints.push(Hint::new(keys, question.label));
         }
-        for (action, _) in &self.actions {
-            hints.push(window.hint(*action));
+        for (action, label, _) in &self.actions {
+            hints.extend(window.hint_if_bound(*action, label));
         }
         if self.is_longer_than_box() {
             hints.push(window.hint(Action::PageDown));

@@ -74,6 +74,8 @@ pub struct Choice {
 
 /// Makes the lines that describe an item, from its index, the theme and the width.
 type RenderPreview = Box<dyn Fn(usize, &Theme, usize) -> Vec<Line<'static>>>;
+/// How well the item at an index fits a query, if it does at all.
+type Relevance = Box<dyn Fn(usize, &str) -> Option<u32>>;
 type OnChoice = Box<dyn Fn(&mut Console, Choice)>;
 
 pub struct Picker {
@@ -87,6 +89,7 @@ pub struct Picker {
     takes_any_text: bool,
     stays_open: bool,
     preview: Option<RenderPreview>,
+    relevance: Option<Relevance>,
     on_choice: OnChoice,
 }
 
@@ -101,6 +104,7 @@ impl Picker {
             takes_any_text: false,
             stays_open: false,
             preview: None,
+            relevance: None,
             on_choice: Box::new(|_, _| {}),
         }
     }
@@ -140,6 +144,14 @@ impl Picker {
         }
     }
 
+    /// Ranks the items by `relevance`. Only if none is relevant are the typed letters matched loosely.
+    pub fn ranked_by(self, relevance: impl Fn(usize, &str) -> Option<u32> + 'static) -> Self {
+        Self {
+            relevance: Some(Box::new(relevance)),
+            ..self
+        }
+    }
+
     pub fn on_choice(self, on_choice: impl Fn(&mut Console, Choice) + 'static) -> Self {
         Self {
             on_choice: Box::new(on_choice),
@@ -160,10 +172,21 @@ impl Picker {
     fn match_query(&mut self) {
         self.matches = if self.takes_any_text {
             self.prefix_matches()
+        } else if let Some(relevant) = self.relevant_matches() {
+            relevant
         } else {
             self.fuzzy_matches()
         };
         self.selected = 0;
+    }
+
+    fn relevant_matches(&self) -> Option<Vec<usize>> {
+        let relevance = self.relevance.as_ref()?;
+        let mut scored: Vec<_> = (0..self.items.len())
+            .filter_map(|index| Some((Reverse(relevance(index, &self.query)?), index)))
+            .collect();
+        scored.sort_unstable();
+        (!scored.is_empty()).then(|| scored.into_iter().map(|(_, index)| index).collect())
     }
 
     fn prefix_matches(&self) -> Vec<usize> {
@@ -219,7 +242,7 @@ impl Picker {
     fn draw_list(&self, buffer: &mut Buffer, list: Rect, full_width: Rect, theme: &Theme) {
         if self.matches.is_empty() {
             let text = if self.takes_any_text {
-                "Enter takes what you typed."
+                "[Enter] takes what you typed."
             } else if self.items.is_empty() {
                 "There is nothing here."
             } else {

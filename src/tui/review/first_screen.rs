@@ -2,6 +2,7 @@
 
 use crate::app::ResolvedChange;
 use crate::app::viewing::{CommitRange, FileReader, ListedFile};
+use crate::domain::diff::WhiteSpace;
 use crate::domain::diff::{FileChange, FileDiff};
 use crate::error::Result;
 
@@ -29,7 +30,7 @@ impl FirstScreen {
             if fold_reason.is_some() {
                 continue;
             }
-            match reader.diff(file) {
+            match reader.diff(file, WhiteSpace::Compared) {
                 Ok(diff) => {
                     rows += estimated_rows(&diff);
                     diffs.push((file.clone(), diff));

@@ -87,6 +87,14 @@ impl PaneLayout {
         layout
     }
 
+    /// Gives the list of findings the rows that a detail of `needed` rows leaves empty.
+    pub fn shrink_finding_detail(&mut self, needed: usize) {
+        let spare = usize::from(self.finding_detail.height).saturating_sub(needed) as u16;
+        self.finding_list.height += spare;
+        self.finding_detail.y += spare;
+        self.finding_detail.height -= spare;
+    }
+
     pub fn area(&self, wanted: Pane) -> Option<Rect> {
         let (_, area) = self.panes.iter().find(|(pane, _)| *pane == wanted)?;
         Some(*area)

@@ -162,7 +162,7 @@ impl ReviewScreen {
         let row = usize::from(position.y.saturating_sub(area.y));
         match pane {
             Pane::Diff if self.layout.diff_rows.contains(position) => {
-                self.diff.click(position.y);
+                self.diff.click(position.x, position.y);
                 self.select_under_cursor();
             }
             Pane::Findings if self.layout.finding_list.contains(position) => {

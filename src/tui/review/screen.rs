@@ -1,6 +1,11 @@
 //! The state of the review screen, and the links that keep its panes on the same finding.
 
+use crate::app::viewing::FileAnalysis;
 use crate::domain::finding::FindingState;
+use crate::domain::path::RepoPath;
+use crate::render::marker::Marker;
+use crate::tui::diff::InlineComment;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use ratatui::text::Line;
@@ -39,6 +44,8 @@ pub struct ReviewScreen {
     pub focus: Pane,
     pub shows_tree: bool,
     pub is_zoomed: bool,
+    /// The places from which the maintainer jumped to a definition, the latest last.
+    pub jumped_from: Vec<Anchor>,
     /// True until the maintainer acts. Until then, findings that arrive may move the diff.
     pub is_untouched: bool,
     pub(super) layout: PaneLayout,
@@ -66,6 +73,7 @@ impl ReviewScreen {
             focus: Pane::Diff,
             shows_tree: false,
             is_zoomed: false,
+            jumped_from: Vec::new(),
             is_untouched: true,
             layout: PaneLayout::default(),
         }
@@ -103,7 +111,13 @@ impl ReviewScreen {
                 || !self.runs.has_nothing_to_show(self.findings.runs()),
         };
         self.layout = PaneLayout::new(window.body(), choices, &self.findings);
-        self.diff.fit(self.layout.diff_rows);
+        if self.findings.rows_needed() > self.layout.finding_list.height.into()
+            && self.shows(Pane::Findings)
+        {
+            self.layout
+                .shrink_finding_detail(self.detail_lines(&window.theme).len());
+        }
+        self.diff.fit(self.layout.diff_rows, &window.theme);
     }
 
     pub fn shows(&self, pane: Pane) -> bool {
@@ -123,8 +137,46 @@ impl ReviewScreen {
     }
 
     pub fn set_conversation(&mut self, conversation: Conversation) {
-        self.diff.set_threads(conversation.threads.clone());
         self.conversation = conversation;
+        self.show_comments();
+    }
+
+    /// Puts people's threads and the maintainer's comments between the lines of the diff.
+    pub fn show_comments(&mut self) {
+        // Threads have the line numbers of the whole change. One that only bots wrote in is shown as a finding instead.
+        let threads = self
+            .conversation
+            .threads
+            .iter()
+            .filter(|thread| thread.has_people() && self.diff.part_label.is_none());
+        let posted: HashSet<&str> = threads
+            .clone()
+            .filter_map(|thread| Marker::Finding.key_in(thread.comments[0].text()))
+            .collect();
+        let own = self.findings.all().iter().filter(|finding| {
+            finding.is_own() && finding.state.is_upheld() && !posted.contains(finding.id.as_str())
+        });
+        let own = own
+            .map(|finding| InlineComment::of_own(finding, self.findings.index.anchor_of(finding)));
+        self.diff
+            .set_comments(threads.map(InlineComment::of_thread).chain(own).collect());
+    }
+
+    /// Folds what needs no reading. Until the maintainer acts, the diff also moves to where reading should start.
+    pub fn set_analyses(&mut self, analyses: Vec<(RepoPath, FileAnalysis)>) {
+        self.diff.set_analyses(analyses);
+        let has_folds = self.diff.has_waiting_folds();
+        self.diff.close_waiting_folds(self.is_untouched);
+        if !self.is_untouched || !has_folds {
+            return;
+        }
+        if self.findings.current().is_some_and(|finding| {
+            finding.state != FindingState::BelowFloor && finding.anchor.path().is_some()
+        }) {
+            self.show_finding_in_diff();
+        } else if let Some(anchor) = self.diff.first_real_edit() {
+            self.diff.go_to(&anchor);
+        }
     }
 
     pub fn set_findings(&mut self, index: FindingIndex) {
@@ -142,6 +194,7 @@ impl ReviewScreen {
         } else {
             self.findings.set_index(index);
         }
+        self.show_comments();
         self.show_finding_in_runs();
     }
 
@@ -240,6 +293,7 @@ impl ReviewScreen {
                 .max(self.layout.finding_summary.width)
                 .into(),
             text_limit: DETAIL_LIMIT,
+            is_brief: true,
         };
         detail.lines()
     }
@@ -249,6 +303,9 @@ impl ReviewScreen {
         let needs_findings = matches!(action.definition().group, Group::Triage | Group::Evidence);
         if needs_findings && matches!(self.findings.loading, Loading::Waiting) {
             return true;
+        }
+        if matches!(action, Action::Overview | Action::Folds) {
+            return !self.diff.is_analysed;
         }
         let is_searching = self
             .diff
@@ -267,6 +324,8 @@ impl ReviewScreen {
             | Action::Suggest
             | Action::Range
             | Action::Affected
+            | Action::Definition
+            | Action::Blame
             | Action::LineTests
             | Action::NextMissed
             | Action::PreviousMissed => true,

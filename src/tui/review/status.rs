@@ -1,5 +1,6 @@
 //! What the review screen says around its panes: the header, the panes' subtitles, the warning and the footer.
 
+use crate::domain::diff::WhiteSpace;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
@@ -47,6 +48,10 @@ impl ReviewScreen {
         let mut spans = Vec::new();
         if let Some(size) = self.diff.size() {
             spans.extend(size_spans(size, theme));
+            let counts = self.diff.reading_counts();
+            if counts.folded() > 0 {
+                spans.push(theme.span(StyleRole::Note, format!(" · {} to read", counts.to_read)));
+            }
         }
         spans.push("   ".into());
         if !self.conversation.checks.is_empty() {
@@ -63,7 +68,7 @@ impl ReviewScreen {
         for state in FindingState::ALL {
             let role = match state {
                 FindingState::Open => StyleRole::Text,
-                FindingState::Confirmed => StyleRole::Good,
+                FindingState::Confirmed => StyleRole::Accent,
                 FindingState::Escalated => StyleRole::Escalated,
                 FindingState::BelowFloor | FindingState::Dropped => StyleRole::Dim,
             };
@@ -116,6 +121,9 @@ impl ReviewScreen {
         let mut parts = Vec::new();
         if let Some(label) = &diff.part_label {
             parts.push(format!("[{}]", clip(label, PART_LABEL_LIMIT)));
+        }
+        if diff.white_space == WhiteSpace::Ignored {
+            parts.push("[white space ignored]".into());
         }
         if let Some(search) = &diff.search {
             parts.push(search.status());
@@ -192,13 +200,19 @@ impl ReviewScreen {
             .is_some_and(|(_, size)| size > 1);
         let row_opens = matches!(
             self.diff.current_row(),
-            Some(DiffRow::Gap(_) | DiffRow::Placeholder | DiffRow::Comment { .. })
+            Some(
+                DiffRow::Gap(_)
+                    | DiffRow::Moved(_)
+                    | DiffRow::Placeholder
+                    | DiffRow::Comment { .. }
+            )
         );
         let actions = [
             (Action::Cancel, self.runs.is_busy()),
             (Action::Next, self.diff.search.is_some()),
             (Action::Comment, has_range),
             (Action::Suggest, has_range),
+            (Action::JumpBack, !self.jumped_from.is_empty()),
             (Action::Confirm, finding.is_some()),
             (Action::Drop, finding.is_some()),
             (Action::Escalate, finding.is_some()),
@@ -238,6 +252,9 @@ impl ReviewScreen {
                 finding.is_some_and(|finding| finding.question().is_some()),
             ),
             (Action::Comment, is_in_diff && !has_range),
+            (Action::Left, is_in_diff && self.diff.is_in_split_file()),
+            (Action::Overview, true),
+            (Action::Folds, self.diff.reading_counts().folded() > 0),
             (Action::Viewed, is_in_diff),
             (Action::Drafts, !self.findings.drafts.is_empty()),
             (Action::Conversation, self.resolved.change.pull.is_some()),

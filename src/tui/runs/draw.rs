@@ -1,5 +1,6 @@
 //! Drawing the runs pane: the running job, the list of runs, and under them a log or the selected run.
 
+use crate::tui::markdown::end_of_output;
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
@@ -7,7 +8,7 @@ use ratatui::layout::Rect;
 
 use super::observations::where_to_look;
 use super::pane::RunsPane;
-use super::report::{headline, summary};
+use super::report::{brief_summary, headline};
 use crate::domain::change::Change;
 use crate::domain::claim::{Origin, Severity};
 use crate::domain::run::Run;
@@ -74,7 +75,24 @@ impl RunsPane {
         } else {
             lead_lines(findings, window, below.width.into())
         };
-        self.draw_details(buffer, below, runs.get(self.selected), lead, change, theme);
+        let details = runs.get(self.selected).map(|run| {
+            // The selected finding's text has its run's traceback already.
+            let is_shown_already = !is_focused
+                && findings
+                    .current()
+                    .is_some_and(|finding| finding.is_raised_by(run));
+            let excerpt = if is_shown_already {
+                String::new()
+            } else {
+                end_of_output(&run.excerpt)
+            };
+            [
+                lead,
+                brief_summary(run, excerpt, change, theme, below.width.into()),
+            ]
+            .concat()
+        });
+        self.draw_details(buffer, below, &details.unwrap_or_default(), theme);
     }
 
     fn draw_stage(&self, buffer: &mut Buffer, row: Rect, stage: &str, theme: &Theme) {
@@ -90,9 +108,7 @@ impl RunsPane {
         &self,
         buffer: &mut Buffer,
         area: Rect,
-        selected: Option<&Arc<Run>>,
-        mut lead: Vec<Line<'static>>,
-        change: &Change,
+        of_selected_run: &[Line<'static>],
         theme: &Theme,
     ) {
         let room = area.width.into();
@@ -116,9 +132,8 @@ impl RunsPane {
                 area,
                 &paragraph(&format!("✗ {error}"), theme[StyleRole::Error], room),
             );
-        } else if let Some(run) = selected {
-            lead.extend(summary(run, change, theme, room));
-            put_all(buffer, area, &lead);
+        } else {
+            put_all(buffer, area, of_selected_run);
         }
     }
 }

@@ -7,6 +7,6 @@ mod pane;
 mod report;
 
 pub use self::job::RunJob;
-pub use self::observations::{difference_lines, mutant_lines};
+pub use self::observations::{difference_lines, mutant_lines, where_to_look};
 pub use self::pane::{ProgressBatch, RunsPane};
-pub use self::report::full_report;
+pub use self::report::{full_report, headline};

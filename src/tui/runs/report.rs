@@ -11,7 +11,6 @@ use crate::domain::text::clip;
 use crate::tui::text::paragraph;
 use crate::tui::theme::{StyleRole, Theme};
 
-const COMMAND_LIMIT: usize = 400;
 const LINTER_NAME_LIMIT: usize = 12;
 const MAX_LISTED_TESTS: usize = 5_000;
 
@@ -72,8 +71,33 @@ fn outcome_mark(outcome: Outcome) -> (StyleRole, &'static str) {
     }
 }
 
+/// For a narrow pane: as [`summary`], with only the start of the command, and `excerpt` for the run's own.
+pub fn brief_summary(
+    run: &Run,
+    excerpt: String,
+    change: &Change,
+    theme: &Theme,
+    room: usize,
+) -> Vec<Line<'static>> {
+    summary(
+        run,
+        excerpt,
+        &clip(&run.command, room.saturating_sub(2)),
+        change,
+        theme,
+        room,
+    )
+}
+
 /// What the run found, and how it was made.
-pub fn summary(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Line<'static>> {
+fn summary(
+    run: &Run,
+    excerpt: String,
+    command: &str,
+    change: &Change,
+    theme: &Theme,
+    room: usize,
+) -> Vec<Line<'static>> {
     let mut sections = Vec::new();
     if !run.is_for(change) {
         let warning = format!(
@@ -84,9 +108,9 @@ pub fn summary(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Li
     }
     sections.push((StyleRole::Title, run.summary.clone()));
     let later_sections = [
-        (StyleRole::Code, run.excerpt.clone()),
+        (StyleRole::Code, excerpt),
         (StyleRole::Text, run.notes.join("\n")),
-        (StyleRole::Dim, how_it_ran(run)),
+        (StyleRole::Dim, how_it_ran(run, command)),
     ];
 
     let paragraph_of = |(role, text): &(StyleRole, String)| {
@@ -98,10 +122,10 @@ pub fn summary(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Li
     paragraphs.join(&Line::default())
 }
 
-fn how_it_ran(run: &Run) -> String {
+fn how_it_ran(run: &Run, command: &str) -> String {
     let mut text = String::new();
-    if !run.command.is_empty() {
-        text += &format!("$ {}", clip(&run.command, COMMAND_LIMIT));
+    if !command.is_empty() {
+        text += &format!("$ {command}");
     }
     text.push('\n');
     if !run.selection.is_empty() {
@@ -112,7 +136,7 @@ fn how_it_ran(run: &Run) -> String {
     text.trim().into()
 }
 
-/// The headline and the summary, followed by each test and the log.
+/// The headline and the summary, followed by each test.
 pub fn full_report(run: &Run, change: &Change, theme: &Theme, room: usize) -> Vec<Line<'static>> {
     let tests: String = run
         .tests
@@ -122,12 +146,11 @@ pub fn full_report(run: &Run, change: &Change, theme: &Theme, room: usize) -> Ve
         .collect();
     let mut sections = vec![
         vec![headline(run, change, theme)],
-        summary(run, change, theme, room),
+        summary(run, run.excerpt.clone(), &run.command, change, theme, room),
     ];
     let texts = [
         (StyleRole::Warning, untested_list(run)),
         (StyleRole::Text, tests),
-        (StyleRole::Dim, run.log.clone()),
     ];
     for (role, text) in texts {
         if !text.is_empty() {

@@ -41,8 +41,8 @@ fn lines_like_patch_headers_odd_names_renames_and_a_moved_base() {
         .see("1 +  x")
         .text();
     for part in [
-        "2 -  -- note",
-        "3 -  ---",
+        "2     -  -- note",
+        "3     -  ---",
         "3 +  ++i;",
         "4    three",
         "café.md → thé.md",
@@ -366,7 +366,7 @@ fn a_comment_on_the_first_of_two_commits_lands_on_the_same_code_at_the_head() {
         .go_to("changed(13)")
         .comment("app.py:13", "Here")
         .see("1 confirmed")
-        .see("13 +✓")
+        .see("13 +◆")
         .quit();
     assert_eq!(world.finding("topic", "Here")["line"], 15);
 }

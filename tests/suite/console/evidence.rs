@@ -191,7 +191,7 @@ fn a_proof_goes_to_ci_only_after_a_yes() {
         .press(":run in ci\r")
         .see("y start it")
         .press("y")
-        .see("started; Ctrl-l picks the result up")
+        .see("started; [Ctrl-l] picks the result up")
         .quit();
     let state = server.state();
     let [dispatch] = &state.dispatches[..] else {

@@ -60,7 +60,7 @@ fn a_pull_request_is_opened_run_triaged_and_posted() {
         .see(".40 under floor .60")
         .press("a")
         .see("1 confirmed")
-        .see("2 +✓");
+        .see("2 +◆");
     console.see("▸● warning  .90").press("d").see("1 dropped");
     console
         .see("▸● warning  .80")

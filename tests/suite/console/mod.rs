@@ -3,6 +3,7 @@
 mod awkward;
 mod backlog;
 mod evidence;
+mod folds;
 mod groups;
 mod job;
 mod landing;

@@ -89,7 +89,7 @@ fn in_one_commit_findings_and_comments_keep_to_their_code() {
         .go_to("compute(14)")
         .comment("app.py:14", "And this one?")
         .see("1 confirmed")
-        .see("14  ✓");
+        .see("14  ◆");
     assert_eq!(world.finding("topic", "And this one?")["line"], 16);
     console
         .press("C")
@@ -104,6 +104,6 @@ fn in_one_commit_findings_and_comments_keep_to_their_code() {
         .press("\r")
         .see_no("Add imports]")
         .see("15 +●")
-        .see("16  ✓")
+        .see("16  ◆")
         .quit();
 }

@@ -1,6 +1,10 @@
 //! What the screen puts first, and what it gives room to.
 
+use serde_json::json;
+
+use super::{ESC, with_findings};
 use super::{finding, row};
+use crate::support::{PULL, with};
 use crate::support::{World, has, lacks};
 
 #[test]
@@ -19,10 +23,7 @@ fn an_empty_pane_takes_no_width() {
         .see("runs a review")
         .press("\t\t")
         .see(&long_line);
-    world.import(
-        "topic",
-        &serde_json::json!([finding("Too long", 1, "note", 0.9)]),
-    );
+    world.import("topic", &json!([finding("Too long", 1, "note", 0.9)]));
     terminal.see("Too long").see("Nothing has been run").quit();
 }
 
@@ -38,7 +39,7 @@ fn product_code_comes_first_whatever_is_below_the_floor() {
     let world = World::new(&[], &names.map(|name| (name, "x\n")));
     let mut doubtful = finding("Odd word", 1, "note", 0.1);
     doubtful["path"] = "CHANGELOG.md".into();
-    world.import("topic", &serde_json::json!([doubtful]));
+    world.import("topic", &json!([doubtful]));
     let screen = world
         .console("topic", 170, 40)
         .see("Odd word")
@@ -94,5 +95,120 @@ fn a_lock_file_is_a_list_of_packages_until_it_is_opened() {
         .press("jjj\r")
         .see("name = 'zip'")
         .see_no("major version")
+        .quit();
+}
+
+#[test]
+fn a_jump_to_a_definition_and_back_and_the_commit_of_a_line() {
+    let world = World::new(
+        &[
+            (
+                "prices.py",
+                "RATE = 3\n\ndef discount(price):\n    return price * RATE\n",
+            ),
+            ("app.py", "import prices\n"),
+        ],
+        &[("app.py", "import prices\ntotal = prices.discount(7)\n")],
+    );
+    let mut terminal = world.console("topic", 120, 30);
+    terminal
+        .go_to("discount(7)")
+        .press("@")
+        .see("Change it")
+        .see("part of this change")
+        .press(ESC)
+        .see_no("last commit");
+    terminal
+        .press(">")
+        .see("def discount(price)")
+        .press("@")
+        .see("touch prices.py:3")
+        .see("Start")
+        .press(ESC)
+        .see_no("last commit");
+    terminal.press("<").comment("app.py:2", "Back here").quit();
+}
+
+#[test]
+fn comments_and_threads_are_shown_in_full_between_the_lines() {
+    let mut world = World::plain();
+    let server = world.serve();
+    let body = format!(
+        "{}at the very end.\n\n```suggestion\nvalue_13 = cached(13)\n```",
+        "Many words come first. ".repeat(30)
+    );
+    let head = world.git("rev-parse HEAD");
+    server.call(
+        "someone",
+        "POST",
+        "pulls/1/comments",
+        json!({ "body": body, "path": "app.py", "line": 13, "side": "RIGHT", "commit_id": head }),
+    );
+    let mut terminal = world.console(PULL, 170, 40);
+    terminal
+        .see("┃ someone")
+        .see("at the very end.")
+        .see("┃ - value_13 = changed(13)")
+        .see("┃ + value_13 = cached(13)");
+    terminal
+        .go_to("value_11 ")
+        .comment("app.py:11", "First line\rSecond line");
+    let screen = terminal.see("┃ First line").see("┃ Second line").text();
+    has(row(&screen, "value_11 "), "◆");
+    terminal.quit();
+}
+
+#[test]
+fn the_split_view_has_a_divider_and_takes_a_comment_on_its_old_side() {
+    let world = World::plain();
+    let mut terminal = world.console("topic", 90, 30);
+    has(
+        row(&terminal.see("changed(13)").text(), "value_12"),
+        " 12  12 ",
+    );
+    terminal
+        .press("t")
+        .see("too narrow to split")
+        .resize(200, 30)
+        .see(&"─".repeat(150))
+        .press("t");
+    terminal.until("two sides", |output| {
+        output
+            .text()
+            .lines()
+            .any(|row| row.contains("compute(13)") && row.contains("│  13 +"))
+    });
+    terminal
+        .go_to("changed(13)")
+        .press("h")
+        .comment("app.py:13", "Why did this go?")
+        .see("┃ Why did this go?");
+    assert_eq!(world.finding("topic", "Why did")["side"], "old");
+    terminal.quit();
+}
+
+#[test]
+fn a_long_list_of_findings_has_one_row_for_each() {
+    let world = World::plain();
+    let many = (1..=100).map(|line| {
+        with(
+            finding(&format!("Problem {line}."), line, "warning", 0.9),
+            "sources",
+            &json!([{ "name": "bot", "rule": format!("R{line}") }]),
+        )
+    });
+    world.import("topic", &many.collect());
+    let screen = world.console("topic", 120, 40).see("100 open").text();
+    assert!(screen.matches("● W bot R").count() > 25, "{screen}");
+}
+
+#[test]
+fn the_backlog_previews_files_and_findings() {
+    let world = with_findings();
+    world
+        .console("", 100, 30)
+        .see("1 error +3")
+        .see("error app.py:13 Result is ignored")
+        .see("app.py  +1 -1")
         .quit();
 }

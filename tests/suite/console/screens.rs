@@ -71,7 +71,11 @@ fn the_backlog() {
     world.import("topic", &findings());
     for (columns, rows) in [(80, 24), (160, 40)] {
         let mut console = world.console("", columns, rows);
-        console.see("2 changes").see("1E").see("Ctrl-l refresh");
+        console
+            .see("2 changes")
+            .see("1 error +3")
+            .see("Result is ignored")
+            .see("Ctrl-l refresh");
         insta::assert_snapshot!(format!("backlog_{columns}"), masked(&mut console));
     }
 }

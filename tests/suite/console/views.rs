@@ -172,6 +172,8 @@ fn a_click_selects_a_finding_and_the_diff_follows() {
         .press(&format!("\x1b[<0;100;{y}M"))
         .see("80  ○◂value_80")
         .press("\r")
+        .see("own words")
+        .press("\r")
         .see("As bot wrote it")
         .quit();
 }
@@ -198,7 +200,7 @@ fn the_conversation_shows_threads_and_checks_and_replies_after_a_preview() {
     server.state().check_runs.extend(checks);
     let mut console = world.console(PULL, 120, 40);
     console
-        .see("┃ colleague Is this safe?")
+        .see("┃ Is this safe?")
         .see("checks ✓")
         .press("v")
         .see("Conversation  303/303");
@@ -211,7 +213,7 @@ fn the_conversation_shows_threads_and_checks_and_replies_after_a_preview() {
         .press(SAVE)
         .see("y send it");
     assert_eq!(server.state().inline.len(), 1);
-    console.press("y").see("✓ sent").see("┃ maintainer It is.");
+    console.press("y").see("✓ sent").see("┃ It is.");
     has(text(&server.state().inline[1].1["body"]), "It is.");
     console
         .press("vsafe\r")
@@ -219,7 +221,7 @@ fn the_conversation_shows_threads_and_checks_and_replies_after_a_preview() {
         .press("x")
         .see("y send it")
         .press("y")
-        .see("✓ resolved")
+        .see("resolved, ")
         .quit();
     assert_eq!(server.state().resolved.len(), 1);
 }
