@@ -95,7 +95,14 @@ fn fold_renames(
 
 fn fold_moves(repo: &Repo, files: &[&FileChange], scans: &mut [FileScan]) -> Result<()> {
     let moves = find_moves(&scans.iter().map(|scan| &scan.lines).collect::<Vec<_>>());
-    let folded = repo.in_parallel(&moves, |repo, code_move| fold_move(repo, files, code_move))?;
+    let folded = repo.in_parallel(&moves, |repo, code_move| {
+        fold_move(
+            repo,
+            files,
+            &scans[code_move.from_file].lines.removed,
+            code_move,
+        )
+    })?;
     for (code_move, folds) in moves.iter().zip(folded) {
         scans[code_move.from_file].folds.moves.extend(folds.left);
         let destination = &mut scans[code_move.to_file].folds;

@@ -3,7 +3,6 @@
 //! A *block* is a stretch of such lines. Blocks that follow each other closely at both ends make one *move*, and what
 //! lies between them was edited on the way.
 
-use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
@@ -78,8 +77,8 @@ struct BlockMatch {
 
 struct MoveFinder<'a> {
     files: &'a [&'a LineSummaries],
-    /// For each distinctive removed line, its file and its index there.
-    removed_by_hash: HashMap<u64, Vec<(u32, u32)>>,
+    /// For each distinctive removed line, its hash, its file and its index there. Sorted.
+    removed_by_hash: Vec<(u64, u32, u32)>,
     /// A removed line moves to one place only. A second copy is new code.
     is_taken: Vec<Vec<bool>>,
 }
@@ -87,7 +86,7 @@ struct MoveFinder<'a> {
 pub fn find_moves(files: &[&LineSummaries]) -> Vec<CodeMove> {
     let mut finder = MoveFinder {
         files,
-        removed_by_hash: HashMap::new(),
+        removed_by_hash: Vec::new(),
         is_taken: files
             .iter()
             .map(|file| vec![false; file.removed.len()])
@@ -98,13 +97,10 @@ pub fn find_moves(files: &[&LineSummaries]) -> Vec<CodeMove> {
             .zip(&file.removed)
             .filter(|(_, line)| line.is_distinctive)
         {
-            finder
-                .removed_by_hash
-                .entry(line.hash)
-                .or_default()
-                .push((file_index, index));
+            finder.removed_by_hash.push((line.hash, file_index, index));
         }
     }
+    finder.removed_by_hash.sort_unstable();
     (0..files.len())
         .flat_map(|to_file| finder.moves_into(to_file))
         .collect()
@@ -145,10 +141,15 @@ impl MoveFinder<'_> {
         first_free: usize,
         previous: Option<&BlockMatch>,
     ) -> Option<BlockMatch> {
-        let copies = self.removed_by_hash.get(&added[index].hash)?;
+        let wanted = added[index].hash;
+        let from_first_copy = &self.removed_by_hash[self
+            .removed_by_hash
+            .partition_point(|(hash, ..)| *hash < wanted)..];
+        let copies =
+            &from_first_copy[..from_first_copy.partition_point(|(hash, ..)| *hash == wanted)];
         // Where a line has many copies, those that follow the previous block are tried first.
         let after_previous = previous.map_or(0, |block| {
-            copies.partition_point(|(file, line)| {
+            copies.partition_point(|(_, file, line)| {
                 (*file as usize, *line as usize) < (block.from_file, block.removed)
             })
         });
@@ -157,7 +158,7 @@ impl MoveFinder<'_> {
             .chain(&copies[..after_previous])
             .take(MAX_COPIES_TRIED);
         tried
-            .map(|(file, line)| (*file as usize, *line as usize))
+            .map(|(_, file, line)| (*file as usize, *line as usize))
             .filter(|(file, line)| !self.is_taken[*file][*line])
             .map(|(from_file, removed)| {
                 self.extended(

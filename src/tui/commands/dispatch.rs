@@ -51,7 +51,7 @@ fn show_stats(ui: &mut Ui) {
 }
 
 fn act_on_review(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
-    review.is_untouched = false;
+    review.note_input();
     match action.definition().group {
         Group::Triage => act_on_findings(review, ui, action),
         Group::Evidence => act_on_evidence(review, ui, action),

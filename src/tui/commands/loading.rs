@@ -96,12 +96,43 @@ fn read_files(source: DiffSource, requests: Vec<FileRequest>, ui: &mut Ui) {
 /// Reads every file in the background.
 pub fn analyse_files(review: &ReviewScreen, ui: &mut Ui) {
     let source = review.diff.source();
+    let read_so_far = review
+        .diff
+        .files
+        .iter()
+        .filter(|file| file.diff().is_some());
+    let first_screen: Vec<FileChange> = read_so_far.map(|file| file.change.clone()).collect();
     ui.start(Work::ReadAll(Box::new(move |reader, outbox| {
-        std::thread::sleep(WAIT_FOR_FIRST_COLOURS);
-        let result = read_all_files(reader, &source, outbox);
+        // The first screen goes first, so that it seldom changes once it has been read.
+        let result = analyse(
+            reader,
+            &first_screen.iter().collect::<Vec<_>>(),
+            &source,
+            outbox,
+        )
+        .and_then(|()| {
+            std::thread::sleep(WAIT_FOR_FIRST_COLOURS);
+            read_all_files(reader, &source, outbox)
+        });
         reply_to_diff(outbox, &source, |diff| diff.is_analysed = true);
         result
     })));
+}
+
+fn analyse(
+    reader: &FileReader,
+    files: &[&FileChange],
+    source: &DiffSource,
+    outbox: &Outbox<Console>,
+) -> Result<()> {
+    let analyses = viewing::analyse(reader, files, source.white_space)?;
+    let analyses = files
+        .iter()
+        .map(|file| file.path.clone())
+        .zip(analyses)
+        .collect();
+    reply_for_source(outbox, source, |review| review.set_analyses(analyses));
+    Ok(())
 }
 
 /// Finds renamed files and what needs no reading, and then measures the folded files and lists their packages.
@@ -126,13 +157,7 @@ fn read_all_files(
         .filter(|listed| listed.fold_reason.is_none())
         .map(|listed| &listed.file)
         .collect();
-    let analyses = viewing::analyse(reader, &unfolded, source.white_space)?;
-    let analyses = unfolded
-        .iter()
-        .map(|file| file.path.clone())
-        .zip(analyses)
-        .collect();
-    reply_for_source(outbox, source, |review| review.set_analyses(analyses));
+    analyse(reader, &unfolded, source, outbox)?;
     for ListedFile { file, .. } in listed
         .into_iter()
         .filter(|listed| listed.fold_reason.is_some())

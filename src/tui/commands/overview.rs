@@ -72,9 +72,11 @@ pub fn show(review: &ReviewScreen, ui: &mut Ui) {
     let pager = Pager::new("Overview", text, move |_, theme, room| {
         overview.lines(theme, room)
     });
-    ui.show(pager.on_action(Action::Search, |console| {
-        console.with_review(|review, ui| reading::find_file(review, ui))
-    }));
+    ui.show(
+        pager.on_labelled_action(Action::Search, "go to a file", |console| {
+            console.with_review(|review, ui| reading::find_file(review, ui))
+        }),
+    );
 }
 
 fn reading_sentence(diff: &DiffView) -> String {

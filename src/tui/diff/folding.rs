@@ -2,7 +2,7 @@
 
 use super::file::DiffFile;
 use super::rows::DiffRow;
-use super::view::DiffView;
+use super::view::{DiffView, RowPosition};
 use crate::app::viewing::FileAnalysis;
 use crate::domain::anchor::{Anchor, Lines, Side};
 use crate::domain::diff::WhiteSpace;
@@ -43,7 +43,13 @@ impl DiffView {
             if let Some(&index) = self.index_by_path.get(&path) {
                 let file = &mut self.files[index];
                 file.size = Some(analysis.size);
-                file.has_waiting_folds = !analysis.folds.is_empty() && !self.shows_all_lines;
+                let has_other_folds = file
+                    .analysis
+                    .as_ref()
+                    .map_or(!analysis.folds.is_empty(), |known| {
+                        known.folds != analysis.folds
+                    });
+                file.has_waiting_folds |= has_other_folds && !self.shows_all_lines;
                 file.analysis = Some(analysis);
             }
         }
@@ -99,9 +105,28 @@ impl DiffView {
         self.files.iter().filter_map(DiffFile::reading_counts).sum()
     }
 
-    /// The first changed line that needs reading.
-    pub fn first_real_edit(&self) -> Option<Anchor> {
-        self.files.iter().find_map(DiffFile::first_real_edit)
+    /// Goes to the first changed line that needs reading, if lines before it are folded. It scrolls only if it must.
+    pub fn go_to_first_real_edit(&mut self) {
+        let analysed = self.files.iter().take_while(|file| file.analysis.is_some());
+        let Some((index, anchor)) = analysed
+            .enumerate()
+            .find_map(|(index, file)| Some((index, file.first_real_edit()?)))
+        else {
+            return;
+        };
+        if self.files[..=index]
+            .iter()
+            .all(|file| file.folds.is_empty())
+        {
+            return;
+        }
+        let row = anchor
+            .lines()
+            .and_then(|lines| self.files[index].row_of(anchor.side(), lines.start));
+        match row {
+            Some(row) => self.jump_to(RowPosition { file: index, row }),
+            None => self.go_to(&anchor),
+        }
     }
 
     /// Every file must then be read and analysed again.

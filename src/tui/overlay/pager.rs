@@ -92,24 +92,23 @@ impl Pager {
         }
     }
 
-    pub fn on_action(
+    pub fn on_action(self, action: Action, handler: impl FnOnce(&mut Console) + 'static) -> Self {
+        self.on_labelled_action(action, action.definition().label, handler)
+    }
+
+    pub fn on_labelled_action(
         mut self,
         action: Action,
+        label: &'static str,
         handler: impl FnOnce(&mut Console) + 'static,
     ) -> Self {
-        self.actions
-            .push((action, action.definition().label, Box::new(handler)));
+        self.actions.push((action, label, Box::new(handler)));
         self
     }
 
     /// Lets Enter go on to a second text.
-    pub fn followed_by(mut self, label: &'static str, next: Self) -> Self {
-        self.actions.push((
-            Action::Enter,
-            label,
-            Box::new(|console| console.ui.show(next)),
-        ));
-        self
+    pub fn followed_by(self, label: &'static str, next: Self) -> Self {
+        self.on_labelled_action(Action::Enter, label, |console| console.ui.show(next))
     }
 
     /// For tracebacks and logs, whose lines are long.

@@ -123,7 +123,7 @@ impl ReviewScreen {
         let Some(pane) = self.layout.pane_at(position) else {
             return;
         };
-        self.is_untouched = false;
+        self.note_input();
         match mouse.kind {
             MouseEventKind::ScrollDown => self.turn_wheel(pane, position, true, window),
             MouseEventKind::ScrollUp => self.turn_wheel(pane, position, false, window),

@@ -48,6 +48,8 @@ pub struct ReviewScreen {
     pub jumped_from: Vec<Anchor>,
     /// True until the maintainer acts. Until then, findings that arrive may move the diff.
     pub is_untouched: bool,
+    /// The same for this head alone. Until then, the files on screen may fold.
+    may_refold: bool,
     pub(super) layout: PaneLayout,
 }
 
@@ -75,6 +77,7 @@ impl ReviewScreen {
             is_zoomed: false,
             jumped_from: Vec::new(),
             is_untouched: true,
+            may_refold: true,
             layout: PaneLayout::default(),
         }
     }
@@ -165,18 +168,24 @@ impl ReviewScreen {
     /// Folds what needs no reading. Until the maintainer acts, the diff also moves to where reading should start.
     pub fn set_analyses(&mut self, analyses: Vec<(RepoPath, FileAnalysis)>) {
         self.diff.set_analyses(analyses);
-        let has_folds = self.diff.has_waiting_folds();
-        self.diff.close_waiting_folds(self.is_untouched);
-        if !self.is_untouched || !has_folds {
+        self.diff.close_waiting_folds(self.may_refold);
+        let finding = self.findings.current().filter(|finding| {
+            finding.state != FindingState::BelowFloor && finding.anchor.path().is_some()
+        });
+        if !self.is_untouched {
             return;
         }
-        if self.findings.current().is_some_and(|finding| {
-            finding.state != FindingState::BelowFloor && finding.anchor.path().is_some()
-        }) {
+        if finding.is_some() {
             self.show_finding_in_diff();
-        } else if let Some(anchor) = self.diff.first_real_edit() {
-            self.diff.go_to(&anchor);
+        } else {
+            self.diff.go_to_first_real_edit();
         }
+    }
+
+    /// Call this for each key and click.
+    pub fn note_input(&mut self) {
+        self.is_untouched = false;
+        self.may_refold = false;
     }
 
     pub fn set_findings(&mut self, index: FindingIndex) {

@@ -49,7 +49,7 @@ impl ReviewScreen {
         if let Some(size) = self.diff.size() {
             spans.extend(size_spans(size, theme));
             let counts = self.diff.reading_counts();
-            if counts.folded() > 0 {
+            if counts.folded() > 0 && self.diff.is_analysed {
                 spans.push(theme.span(StyleRole::Note, format!(" · {} to read", counts.to_read)));
             }
         }

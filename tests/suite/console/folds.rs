@@ -118,12 +118,7 @@ fn a_repeated_rename_is_shown_once_but_not_in_a_string() {
         &before.each_ref().map(|(path, text)| (*path, text.as_str())),
         &after.each_ref().map(|(path, text)| (*path, text.as_str())),
     );
-    let screen = world
-        .console("topic", 120, 40)
-        .see("4 to read")
-        .press("g")
-        .see("a.py")
-        .text();
+    let screen = world.console("topic", 120, 40).see("4 to read").text();
     assert_eq!(
         screen.matches("renamed load → fetch").count(),
         2,
