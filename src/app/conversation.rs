@@ -1,5 +1,7 @@
 //! Reading a pull request's conversation, and importing its bots' comments as findings.
 
+use super::replies::replies_in;
+use super::slots::THREAD_REPLIES;
 use std::collections::{HashMap, HashSet};
 
 use super::ci::take_up::take_up_result;
@@ -73,6 +75,7 @@ pub(super) fn refresh_pull(open: &mut OpenChange) -> Result<ReviewComments> {
         .incoming
         .extend(replies.tool_findings.into_iter().map(Into::into));
 
+    let thread_replies = replies_in(&threads, viewer_if_known(&*forge));
     let conversation = Conversation {
         issues: replies.links.issues,
         checks: replies.checks,
@@ -85,6 +88,8 @@ pub(super) fn refresh_pull(open: &mut OpenChange) -> Result<ReviewComments> {
         import::import(open, vec![batch])?;
         open.store
             .set(&CONVERSATION, open.key(), "", &conversation)?;
+        open.store
+            .set(&THREAD_REPLIES, open.key(), "", &thread_replies)?;
         if let Some(head) = replies.reviewed_head {
             record_review(open, head)?;
         }

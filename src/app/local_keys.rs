@@ -4,6 +4,7 @@
 //! be used again after a merge.
 
 use std::io::ErrorKind;
+use std::path::PathBuf;
 
 use super::slots::{LAST_WRITTEN_AT, SEEN};
 use crate::domain::change::Change;
@@ -58,6 +59,37 @@ pub(super) fn clone_id(store: &Store, repo: &Repo) -> Result<String> {
     })
 }
 
+/// With no store yet, no other clone can have taken the name that the path gives.
+fn clone_id_for_key(store: Option<&Store>, repo: &Repo) -> Result<String> {
+    match store {
+        Some(store) => clone_id(store, repo),
+        None => Ok(id_in_file(repo)?.unwrap_or_else(|| id_by_path(repo))),
+    }
+}
+
+/// The git folder of a linked work tree, from the folder that all work trees share. Empty for the main one.
+pub(super) fn work_tree_name(repo: &Repo) -> Result<PathBuf> {
+    let git_dir = fs_err::canonicalize(repo.git_dir())?;
+    Ok(git_dir
+        .strip_prefix(repo.common_dir())
+        .unwrap_or(&git_dir)
+        .into())
+}
+
+/// Work on top of another commit is another change, so each commit starts the next review afresh.
+pub(super) fn uncommitted_key(
+    store: Option<&Store>,
+    repo: &Repo,
+    base: &CommitId,
+) -> Result<ChangeKey> {
+    // No branch has a space in its name.
+    Ok(ChangeKey::new(format!(
+        "{}:uncommitted {} {base}",
+        clone_id_for_key(store, repo)?,
+        work_tree_name(repo)?.display()
+    )))
+}
+
 /// The key of the change that a branch holds now. `branches` names its base and its head.
 pub(super) fn local_change_key(
     store: Option<&Store>,
@@ -65,11 +97,10 @@ pub(super) fn local_change_key(
     branches: &str,
     change: &Change,
 ) -> Result<ChangeKey> {
+    let first = format!("{}:{branches}", clone_id_for_key(store, repo)?);
     let Some(store) = store else {
-        let id = id_in_file(repo)?.unwrap_or_else(|| id_by_path(repo));
-        return Ok(ChangeKey::new(format!("{id}:{branches}")));
+        return Ok(ChangeKey::new(first));
     };
-    let first = format!("{}:{branches}", clone_id(store, repo)?);
     // No branch has `~` in its name.
     let key_after = |merged: u32| {
         ChangeKey::new(if merged == 0 {

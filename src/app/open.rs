@@ -1,20 +1,19 @@
 //! Resolving a target: finding its commits, fetching them if need be, and reading the rules that apply to it.
 
-use super::local_keys::local_change_key;
-use crate::store::Store;
+use super::revisions::range_change;
+use super::uncommitted::uncommitted_change;
 use std::path::PathBuf;
 
 use super::application::App;
 use super::clock::offline_notice;
 pub(super) use super::default_branch::is_default_branch;
-use super::default_branch::{default_branch, local_default_tip, without_remote};
 use super::locate::{local_copy, locate};
 pub(super) use super::pull_fetcher::BaseFetch;
 use super::pull_fetcher::PullFetcher;
 use super::slots::PULL;
 use crate::config::{REPOSITORY_FILE, RepositoryNames, Rules};
 use crate::domain::change::{Change, Pull, pull_key};
-use crate::domain::ids::{ChangeKey, CommitId};
+use crate::domain::ids::CommitId;
 use crate::domain::target::Target;
 use crate::error::{Error, ErrorKind, Result};
 use crate::forge::{PullFacts, remote};
@@ -73,6 +72,14 @@ pub fn resolve_fresh(app: &App, target: &Target) -> Result<ResolvedChange> {
                 head,
             )?;
             with_rules(app, &repo, change)
+        }
+        Target::Uncommitted(scope) => {
+            let repo = app.clone_here()?;
+            with_rules(
+                app,
+                &repo,
+                uncommitted_change(app, app.existing_store().as_ref(), &repo, *scope)?,
+            )
         }
         Target::Pull { .. } => {
             let (resolved, _) = resolve_pull(app, target, BaseFetch::IfMissing)?;
@@ -141,47 +148,6 @@ pub(super) fn rules_at(
     }
     let names = RepositoryNames::new(repo.work_tree(), forge_names);
     app.settings.rules_for(&names, file.as_deref())
-}
-
-/// The change from `base`, or from the default branch, to `head`.
-pub(super) fn range_change(
-    app: &App,
-    store: Option<&Store>,
-    repo: &Repo,
-    base: Option<&str>,
-    head: &str,
-) -> Result<Change> {
-    let (head_name, head) = repo.resolve(head)?;
-    let (base_name, base_tip) = match base {
-        Some(base) => repo.resolve(base)?,
-        None => repo.resolve(&default_branch(app, repo)?)?,
-    };
-    // `main` and `origin/main` are one base, so that both give the same change and the same decisions.
-    let base_branch = without_remote(&base_name);
-    let branches = format!("{base_branch}...{head_name}");
-    let default_branch_tip = match base {
-        Some(_) => local_default_tip(app, repo, base_branch, &base_tip)?,
-        None => Some(base_tip.clone()),
-    };
-    let last_commit = repo.commit(&head)?;
-    let change = Change {
-        key: ChangeKey::new(&branches),
-        title: last_commit.subject,
-        description: last_commit.body,
-        author: last_commit.author,
-        base: repo.merge_base(&base_tip, &head)?,
-        base_name,
-        head_name,
-        base_tip,
-        base_is_protected: false,
-        default_branch_tip,
-        head,
-        pull: None,
-    };
-    Ok(Change {
-        key: local_change_key(store, repo, &branches, &change)?,
-        ..change
-    })
 }
 
 /// Reads a pull request from its forge, and fetches its commits.

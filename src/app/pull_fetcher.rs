@@ -138,6 +138,7 @@ impl PullFetcher<'_> {
             default_branch_tip: Some(default_branch_tip),
             head: facts.head.clone(),
             pull: Some(facts.pull.clone()),
+            uncommitted: None,
         })
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Each is scoped by a change's key, unless it says otherwise. A slot that only one use case needs is declared there.
 
+use crate::domain::ids::FindingId;
+use crate::domain::progress::FindingReply;
 use crate::domain::rule::ToolRule;
 use crate::error::Result;
 use crate::store::Store;
@@ -58,6 +60,29 @@ pub const UNDECIDED: Slot<Undecided> = Slot::cache("undecided");
 pub const LAST_WRITTEN_AT: Slot<(CommitId, CommitId)> = Slot::new("written-at");
 /// Scoped by a clone's id or by a forge's repository, and keyed by the rule.
 pub const MUTED: Slot<ToolRule> = Slot::new("muted");
+
+/// The findings that the maintainer's reviews have named.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PostedFindings {
+    pub posted: BTreeSet<FindingId>,
+    /// Those of them that were in a request for changes. `None` if no request stands.
+    pub requested: Option<BTreeSet<FindingId>>,
+}
+
+pub const POSTED: Slot<PostedFindings> = Slot::new("posted");
+/// What was said to a finding with `tribunal answer`. Its name starts with the finding's id.
+pub const ANSWERS: Slot<(FindingId, FindingReply)> = Slot::new("reply");
+
+/// A thread on the forge, cut down to what a finding shows of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ThreadReplies {
+    pub thread: u64,
+    /// The maintainer's finding that began it, if one did.
+    pub posted_finding: Option<FindingId>,
+    pub replies: Vec<FindingReply>,
+}
+
+pub const THREAD_REPLIES: Slot<Vec<ThreadReplies>> = Slot::cache("thread-replies");
 
 pub fn muted_rules(store: &Store, scopes: &[String]) -> Result<BTreeSet<ToolRule>> {
     let mut rules = BTreeSet::new();

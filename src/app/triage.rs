@@ -65,6 +65,7 @@ pub fn step<'a>(
             finding: finding.id.clone(),
             decision,
             code: finding.code.clone(),
+            head: None,
         });
         if amendment != Amendment::default() {
             events.push(LogEvent::Amend {
@@ -121,7 +122,8 @@ pub fn record(open: &mut OpenChange, entry: &LogEntry) -> Result<Recorded> {
         }
         touched.dedup();
 
-        open.store.append(&open.change.key, [entry])?;
+        open.store
+            .append(&open.change.key, [&entry.made_at(&open.change.head)])?;
         let finding_set = open.finding_set()?;
         for id in moved_claims.iter().chain(&touched) {
             // A claim that is now part of another finding has no outcome of its own.
@@ -220,6 +222,7 @@ pub fn comment(open: &mut OpenChange, comment: OwnComment) -> Result<Recorded> {
             finding: claims[0].id.clone(),
             decision: Decision::Confirm,
             code: pin.code.clone(),
+            head: None,
         };
         claims[0].raw_finding.anchor = pin.anchor.clone();
         claims[0].pin = pin;
@@ -266,6 +269,7 @@ pub fn edit(open: &mut OpenChange, id: &FindingId, edit: FindingEdit) -> Result<
             finding: finding.id.clone(),
             decision,
             code,
+            head: None,
         });
     }
     record(open, &LogEntry::Step(events))
@@ -306,6 +310,7 @@ mod tests {
             finding: FindingId::new(id),
             decision,
             code: Default::default(),
+            head: None,
         }
     }
 

@@ -20,6 +20,7 @@ const EXAMPLES: &str = "\
 Examples:
   tribunal demo                         try it; needs no account, network or model
   tribunal                              the backlog of this repository
+  tribunal .                            your uncommitted work
   tribunal 128                          a pull request; also owner/repo#128, or its URL
   tribunal main...topic                 a local change; also a branch alone
   tribunal import 128 ruff.sarif        add a tool's findings
@@ -37,6 +38,12 @@ pub struct Cli {
     pub target: Option<Target>,
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// With the target `.`: only what is staged
+    #[arg(long, global = true, conflicts_with = "branch")]
+    pub staged: bool,
+    /// With the target `.`: the branch's commits too
+    #[arg(long, global = true)]
+    pub branch: bool,
     /// How results are printed
     #[arg(long, global = true, default_value = "text", ignore_case = true)]
     pub format: OutputFormat,
@@ -95,11 +102,24 @@ pub enum Command {
         after_help = "Example:\n  tribunal findings 128 --filter 'state:open severity:error' --format json"
     )]
     Findings(FindingsArguments),
-    /// Confirm, drop, escalate or reopen a finding
+    /// Confirm, drop, escalate or reopen a finding, or say that it is addressed
     #[command(
         after_help = "Examples:\n  tribunal decide 128 3f9c2a71d0 confirm\n  tribunal decide 128 3f9c,77ab drop --reason intended"
     )]
     Decide(Decide),
+    /// Say what was done about a finding; the maintainer sees it, and it decides nothing
+    #[command(
+        after_help = "Example:\n  tribunal answer . 3f9c2a71d0 'Fixed: the list is copied first.'"
+    )]
+    Answer {
+        target: Target,
+        id: String,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// Who answers
+        #[arg(long, value_name = "NAME", default_value = "agent")]
+        source: String,
+    },
     /// Put a rule's findings below the floor, in every change of this repository
     #[command(
         after_help = "Examples:\n  tribunal mute ruff:E501 clippy:clippy::too_many_lines\n  tribunal mute --undo ruff:E501"
@@ -177,6 +197,8 @@ pub enum Command {
     Assess,
     /// Check git, the store, the token, the sandbox, the runners, the model and the console's settings
     Doctor,
+    /// Print a skill that teaches a coding agent to work with Tribunal
+    Skill,
     /// Print a settings file with every key
     Config,
     /// Print every key of the console, with your remappings
@@ -248,6 +270,8 @@ pub enum DecisionArgument {
     Confirm,
     Drop,
     Escalate,
+    #[value(alias = "addressed")]
+    Address,
     Reopen,
 }
 
@@ -257,6 +281,7 @@ impl From<DecisionArgument> for Decision {
             DecisionArgument::Confirm => Self::Confirm,
             DecisionArgument::Drop => Self::Drop,
             DecisionArgument::Escalate => Self::Escalate,
+            DecisionArgument::Address => Self::Address,
             DecisionArgument::Reopen => Self::Reopen,
         }
     }
@@ -390,6 +415,9 @@ pub struct Post {
     /// Answer and resolve the bots' threads of dropped findings
     #[arg(long)]
     pub answer_dropped: bool,
+    /// Resolve the threads of addressed findings
+    #[arg(long)]
+    pub resolve_addressed: bool,
     /// Add to the review that you began in the browser, and submit both
     #[arg(long)]
     pub join_pending: bool,

@@ -1,5 +1,7 @@
 //! What every command is given, and how a command opens a change.
 
+use crate::domain::target::WorkScope;
+use crate::error::Error;
 use std::sync::Arc;
 
 use super::output::Output;
@@ -12,10 +14,24 @@ use crate::progress::while_waiting;
 pub struct Context {
     pub app: Arc<App>,
     pub output: Output,
+    /// Set by `--staged` or `--branch`.
+    pub scope: Option<WorkScope>,
 }
 
 impl Context {
+    pub fn with_scope(&self, target: &Target) -> Result<Target> {
+        match (self.scope, target) {
+            (None, _) => Ok(target.clone()),
+            (Some(scope), Target::Uncommitted(_)) => Ok(Target::Uncommitted(scope)),
+            (Some(_), _) => Err(Error::input(format!(
+                "--staged and --branch are for uncommitted work, not for {target}"
+            ))
+            .hint("Give `.` as the target.")),
+        }
+    }
+
     pub fn open(&self, target: &Target) -> Result<OpenChange> {
+        let target = &self.with_scope(target)?;
         let needs_network = matches!(target, Target::Pull { .. });
         let message = format!("reading {target}");
         let resolved = while_waiting(needs_network, &message, || open::resolve(&self.app, target))?;

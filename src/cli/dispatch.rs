@@ -1,5 +1,6 @@
 //! Sends each command to the function that runs it.
 
+use crate::domain::target::WorkScope;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -32,6 +33,7 @@ pub fn run(cli: Cli, output: Output) -> Result<Ending> {
     // These commands work even when the settings are broken.
     match cli.command {
         Some(Command::Config) => return output.text(include_str!("../../docs/config.toml")),
+        Some(Command::Skill) => return output.text(include_str!("../../docs/skill.md")),
         Some(Command::Completions { shell }) => return output.text(&completions(shell)),
         Some(Command::Man) => return output.text(&manual_page()?),
         _ => {}
@@ -40,8 +42,13 @@ pub fn run(cli: Cli, output: Output) -> Result<Ending> {
         floor: cli.floor,
         theme: cli.theme,
     })?;
-    let context = Context { app, output };
-    match (cli.command, cli.target) {
+    let scope = if cli.staged {
+        Some(WorkScope::Staged)
+    } else {
+        cli.branch.then_some(WorkScope::Branch)
+    };
+    let context = Context { app, output, scope };
+    match (cli.command, cli.target.or(scope.map(Target::Uncommitted))) {
         (Some(command), _) => run_command(&context, command),
         (None, Some(target)) => open_change(&context, &target),
         (None, None) => open_backlog(&context),
@@ -58,6 +65,12 @@ fn run_command(context: &Context, command: Command) -> Result<Ending> {
             files,
             source,
         } => findings::import(context, &target, &files, source.as_deref()),
+        Command::Answer {
+            target,
+            id,
+            text,
+            source,
+        } => findings::answer(context, &target, &id, &source, &text),
         Command::Mute { rules, undo } => findings::mute(context, &rules, undo),
         Command::Findings(arguments) => findings::findings(context, arguments),
         Command::Decide(arguments) => findings::decide(context, arguments),
@@ -89,7 +102,7 @@ fn run_command(context: &Context, command: Command) -> Result<Ending> {
             let keymap = Keymap::new(&context.app.settings.keys)?;
             context.output.text(&keymap.reference())
         }
-        Command::Config | Command::Completions { .. } | Command::Man => {
+        Command::Config | Command::Skill | Command::Completions { .. } | Command::Man => {
             unreachable!("these commands run before the settings are read")
         }
     }
@@ -113,7 +126,7 @@ fn console(app: &Arc<App>, start: &Start, output: Output) -> Result<Ending> {
 }
 
 fn open_change(context: &Context, target: &Target) -> Result<Ending> {
-    let start = Start::Change(target.clone());
+    let start = Start::Change(context.with_scope(target)?);
     console(&context.app, &start, context.output).map_err(|error| {
         // A target that does not exist may be a mistyped command.
         match likely_command(&target.to_string()) {

@@ -1,7 +1,9 @@
 //! Importing, listing and deciding findings.
 
 use crate::app::mute;
+use crate::app::{replies, stack};
 use crate::domain::filter::gather_groups;
+use crate::domain::progress::ProgressStatus;
 use crate::domain::rule::ToolRule;
 use crate::ingest::UNNAMED_LINTER;
 use std::path::PathBuf;
@@ -60,13 +62,14 @@ pub fn import(
     }
 
     let json = json!({
-        "added": imported.added,
-        "below_floor": imported.below_floor,
-        "merged": imported.merged,
-        "known": imported.known,
-        "formats": formats,
-        "warnings": warnings,
-    });
+           "added": imported.added,
+           "below_floor": imported.below_floor,
+           "merged": imported.merged,
+           "known": imported.known,
+    "ids": imported.ids,
+           "formats": formats,
+           "warnings": warnings,
+       });
     let added = count(imported.added, "finding");
     let mut text = format!("Added {added} from {}", formats.join(", "));
     let details = [
@@ -80,6 +83,25 @@ pub fn import(
         }
     }
     context.output.json_or_text(&json, || text + ".\n")
+}
+
+pub fn answer(
+    context: &Context,
+    target: &Target,
+    id: &str,
+    source: &str,
+    text: &str,
+) -> Result<Ending> {
+    let mut open = context.open(target)?;
+    let id = replies::answer(&mut open, id, source, text)?;
+    let finding_set = open.finding_set()?;
+    print(
+        context,
+        &open,
+        &Vec::from_iter(finding_set.get(&id)),
+        json!({}),
+        "",
+    )
 }
 
 pub fn mute(context: &Context, rules: &[ToolRule], undo: bool) -> Result<Ending> {
@@ -139,9 +161,18 @@ fn notes_on(finding: &Finding) -> Vec<String> {
     if let Some(reason) = &finding.floor_reason {
         notes.push(reason.to_string());
     }
-    if finding.code_changed {
-        notes.push("its code has changed: look again".into());
+    if let Some(progress) = &finding.progress {
+        notes.push(progress.status.to_string());
+    } else if finding.code_changed {
+        notes.push(ProgressStatus::Changed.to_string());
     }
+    notes.extend(finding.replies.iter().map(|reply| {
+        format!(
+            "{} says: {}",
+            reply.author,
+            clip(&reply.text, LONGEST_TITLE)
+        )
+    }));
     if let Some(evidence) = evidence_line(finding) {
         notes.push(evidence);
     }
@@ -196,8 +227,15 @@ pub fn findings(context: &Context, arguments: FindingsArguments) -> Result<Endin
     }
 
     warnings.extend(unfinished::unfinished_work(&open)?);
-    let more = json!({ "floor": finding_set.floor, "unfinished": warnings });
+    let contained = stack::contained_change(&open)?;
+    let more = json!({ "floor": finding_set.floor, "unfinished": warnings, "contains": contained });
     let mut footer = warnings;
+    footer.extend(contained.map(|lower| {
+        format!(
+            "This change contains {}, which is open too.",
+            visible_line(&lower.name)
+        )
+    }));
     footer.extend(groups);
     footer.push(counts_by_state(&finding_set));
     print(context, &open, &listed, more, &(footer.join("\n") + "\n"))

@@ -128,12 +128,12 @@ fn describe_delivery(fixed: &FixResult, branch: &str, delivery: Option<&Delivery
     match delivery {
         Some(Delivery::Pushed) => format!(
             "Pushed {} to {branch}; a local copy of that branch needs a pull.\n\
-             Its findings stay confirmed until you have looked at the new head and dropped them.\n",
+             A finding stays confirmed until its suggestion is in, its proof passes, or you say that it is addressed.\n",
             fixed.commit.short()
         ),
         Some(Delivery::HandedBack { reason, file }) => format!(
             "The fix passes, and was not pushed: {reason}\n\
-             On its branch, `tribunal fix apply {}` makes the commit.\n",
+             In the clone, `tribunal fix apply {}` applies it.\n",
             file.display()
         ),
         None => format!(
@@ -149,6 +149,9 @@ fn apply(context: &Context, file: &Path) -> Result<Ending> {
     let commit = fix::apply(&context.app, &handback)?;
     let value = json!({ "commit": commit, "branch": handback.branch });
     context.output.json_or_text(&value, || {
+        if handback.work_scope().is_some() {
+            return "The fix is in your files. Nothing was staged or committed.\n".into();
+        }
         format!(
             "{} is now at {}. Nothing was pushed.\n",
             handback.branch,

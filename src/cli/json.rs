@@ -1,6 +1,7 @@
 //! The JSON that scripts read. Fields are added to it, and never changed or removed.
 
 use crate::domain::diagnostic::Diagnostic;
+use crate::domain::progress::{FindingProgress, FindingReply};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -71,6 +72,9 @@ pub struct FindingJson<'a> {
     untested: bool,
     known_of_lines: &'a [String],
     code_changed: bool,
+    posted: bool,
+    progress: Option<&'a FindingProgress>,
+    replies: &'a [FindingReply],
     title: &'a str,
     body: &'a str,
     scenario: Option<&'a str>,
@@ -101,6 +105,9 @@ impl<'a> FindingJson<'a> {
             untested: finding.is_untested,
             known_of_lines: &finding.line_facts,
             code_changed: finding.code_changed,
+            posted: finding.is_posted,
+            progress: finding.progress.as_deref(),
+            replies: &finding.replies,
             title: finding.title(),
             body: finding.body(),
             scenario: finding.scenario(),

@@ -1,5 +1,6 @@
 //! The `post` command: previewing and posting the verdict.
 
+use crate::app::post::PostOption;
 use serde_json::{Value, json};
 
 use super::arguments;
@@ -66,6 +67,7 @@ fn draft_with_arguments(open: &mut OpenChange, arguments: &arguments::Post) -> R
     draft.guidance = arguments.guidance.clone().or(draft.guidance);
     draft.verdict = arguments.verdict;
     draft.answer_dropped = arguments.answer_dropped;
+    draft.resolve_addressed = arguments.resolve_addressed;
     draft.join_pending = arguments.join_pending;
     Ok(draft)
 }
@@ -87,6 +89,16 @@ fn notes(post_context: &PostContext, plan: &PostPlan) -> String {
         let mark = if check.is_clear { '✓' } else { '!' };
         lines.push(format!("{mark} {}", check.text));
         lines.extend(check.rows.iter().map(|row| format!("    {row}")));
+    }
+    for switch in &plan.switches {
+        let is_unused =
+            matches!(switch, PostOption::ResolveAddressed(_)) && !plan.resolves_addressed;
+        if is_unused {
+            lines.push(format!(
+                "· --resolve-addressed would {}",
+                switch.label(post_context)
+            ));
+        }
     }
     for note in plan.placement_notes(post_context) {
         lines.push(format!("· {note}"));

@@ -94,6 +94,7 @@ pub struct FixSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct PostSettings {
     pub always_comment: Option<bool>,
+    pub full_form: Option<bool>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

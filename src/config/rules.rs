@@ -30,6 +30,7 @@ pub struct Rules {
     pub pre_push: Vec<String>,
     pub protected: Vec<String>,
     pub always_comment: bool,
+    pub full_form: bool,
 }
 
 impl Default for Rules {
@@ -51,6 +52,7 @@ impl Default for Rules {
             pre_push: Vec::new(),
             protected: Vec::new(),
             always_comment: false,
+            full_form: false,
         }
     }
 }
@@ -77,6 +79,7 @@ impl Rules {
             .unwrap_or(self.evidence_seconds);
         self.fix_rounds = file.fix.rounds.unwrap_or(self.fix_rounds).max(1);
         self.always_comment = file.post.always_comment.unwrap_or(self.always_comment);
+        self.full_form = file.post.full_form.unwrap_or(self.full_form);
         if file.review.rubric.is_some() {
             self.rubric = file.review.rubric;
         }

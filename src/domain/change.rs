@@ -1,5 +1,6 @@
 //! The change under review: a pull request, or a range of local commits.
 
+use super::target::WorkScope;
 use serde::{Deserialize, Serialize};
 
 use super::anchor::Side;
@@ -27,6 +28,9 @@ pub struct Change {
     pub head: CommitId,
     /// `None` for a local change.
     pub pull: Option<Pull>,
+    /// Set if `head` is a snapshot of the work tree, which no branch points to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uncommitted: Option<WorkScope>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,12 +61,20 @@ impl PullState {
     }
 }
 
+/// jj's name for the parent of a revision.
+pub fn jj_parent_of(revision: &str) -> String {
+    format!("{revision}-")
+}
+
 pub fn pull_key(host: &str, repo: &RepoName, number: u64) -> ChangeKey {
     ChangeKey::new(format!("{host}/{repo}#{number}").to_lowercase())
 }
 
 impl Change {
     pub fn target(&self) -> Target {
+        if let Some(scope) = self.uncommitted {
+            return Target::Uncommitted(scope);
+        }
         match &self.pull {
             Some(pull) => Target::Pull {
                 host: Some(pull.host.clone()),
@@ -70,7 +82,9 @@ impl Change {
                 number: pull.number,
             },
             None => Target::Range {
-                base: Some(self.base_name.clone()),
+                // A jj revision is compared with its parent unless another base is named.
+                base: Some(self.base_name.clone())
+                    .filter(|base| *base != jj_parent_of(&self.head_name)),
                 head: self.head_name.clone(),
             },
         }

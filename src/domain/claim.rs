@@ -37,6 +37,8 @@ pub enum Severity {
     #[default]
     Warning,
     Note,
+    /// It asks for an answer, and claims no fault.
+    Question,
 }
 
 impl Severity {
@@ -51,6 +53,7 @@ impl Severity {
             "note" | "notes" | "notice" | "info" | "none" | "hint" | "low" | "nit" | "nitpick"
             | "trivial" | "style" | "outofscope" | "pre-existing" | "p3" | "information"
             | "convention" | "refactor" => Some(Self::Note),
+            "question" => Some(Self::Question),
             _ => None,
         }
     }

@@ -84,7 +84,7 @@ fn prior(severity: Severity) -> f64 {
     match severity {
         Severity::Error => 0.5,
         Severity::Warning => 0.4,
-        Severity::Note => 0.3,
+        Severity::Note | Severity::Question => 0.3,
     }
 }
 

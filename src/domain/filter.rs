@@ -164,7 +164,7 @@ fn has(text: &str, lowercase_part: &str) -> bool {
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum SortOrder {
-    /// By severity, then confidence, with those below the floor last.
+    /// By severity, then confidence, with those in their second round first and those below the floor last.
     #[default]
     Severity,
     Confidence,
@@ -178,7 +178,15 @@ impl SortOrder {
     /// Findings that compare as equal stay in rank order, which is by severity and then by confidence.
     fn compare(self, a: &Finding, b: &Finding) -> Ordering {
         match self {
-            Self::Severity => a.floor_reason.is_some().cmp(&b.floor_reason.is_some()),
+            Self::Severity => {
+                let group = |finding: &Finding| {
+                    (
+                        !finding.is_in_second_round(),
+                        finding.floor_reason.is_some(),
+                    )
+                };
+                group(a).cmp(&group(b))
+            }
             Self::Confidence => b.confidence.value().total_cmp(&a.confidence.value()),
             Self::File => a.anchor.cmp(&b.anchor),
             Self::Source => a.lead().source.cmp(&b.lead().source),

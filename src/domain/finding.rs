@@ -1,5 +1,8 @@
 //! One problem, as it stands now: its claims, with the maintainer's decisions and the evidence applied.
 
+use super::anchor::Pin;
+use super::ids::CommitId;
+use super::progress::{FindingProgress, FindingReply, ProgressStatus};
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -30,22 +33,30 @@ pub enum FindingState {
     Confirmed,
     #[strum(to_string = "escalated")]
     Escalated,
+    #[strum(to_string = "addressed")]
+    Addressed,
     #[strum(to_string = "dropped")]
     Dropped,
 }
 
 impl FindingState {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Open,
         Self::BelowFloor,
         Self::Confirmed,
         Self::Escalated,
+        Self::Addressed,
         Self::Dropped,
     ];
 
-    /// Whether the maintainer agreed with the finding.
+    /// Whether the maintainer agreed with the finding, and it still stands.
     pub fn is_upheld(self) -> bool {
         matches!(self, Self::Confirmed | Self::Escalated)
+    }
+
+    /// Whether the maintainer agreed with the finding, even if it has been addressed since.
+    pub fn was_agreed(self) -> bool {
+        self.is_upheld() || self == Self::Addressed
     }
 
     pub fn is_decided(self) -> bool {
@@ -56,6 +67,7 @@ impl FindingState {
         match self {
             Self::Confirmed => Some(Decision::Confirm),
             Self::Dropped => Some(Decision::Drop),
+            Self::Addressed => Some(Decision::Address),
             Self::Escalated => Some(Decision::Escalate),
             Self::Open | Self::BelowFloor => None,
         }
@@ -95,6 +107,14 @@ pub struct Finding {
     pub is_outside: bool,
     /// What a model found when it looked again at this head.
     pub answer: Option<Answer>,
+    /// The head on which it was last decided, if that is known.
+    pub decided_at: Option<CommitId>,
+    /// What has become of it, if it was upheld on an earlier head or is addressed.
+    pub progress: Option<Box<FindingProgress>>,
+    /// It was in a review that was posted or printed.
+    pub is_posted: bool,
+    /// What the change's author or an agent said to it. These decide nothing.
+    pub replies: Vec<FindingReply>,
 }
 
 impl Finding {
@@ -157,17 +177,36 @@ impl Finding {
         }
     }
 
-    /// Whether the anchored lines are still the ones that the suggestion was written to replace.
+    /// Where it was raised, or where the maintainer has moved it.
+    pub fn pin(&self) -> &Pin {
+        self.amended(|amendment| &amendment.pin)
+            .unwrap_or(&self.claims[0].pin)
+    }
+
+    /// Identifies the lines that the suggestion was written to replace.
+    pub fn code_to_replace(&self) -> &CodeMark {
+        match self.amended(|amendment| &amendment.suggestion) {
+            Some(_) => &self.pin().code,
+            None => &self.claims[0].pin.code,
+        }
+    }
+
     pub fn suggestion_applies(&self) -> bool {
-        let pin = match self.amendment.as_deref() {
-            Some(Amendment {
-                suggestion: Some(_),
-                pin: Some(pin),
-                ..
-            }) => pin,
-            _ => &self.claims[0].pin,
-        };
-        self.anchor.lines().is_some() && pin.code == self.code
+        self.anchor.lines().is_some() && *self.code_to_replace() == self.code
+    }
+
+    /// Whether a later head gives the maintainer something to see in it: it was posted, or its code has been edited.
+    pub fn is_in_second_round(&self) -> bool {
+        self.progress
+            .as_ref()
+            .is_some_and(|progress| self.is_posted || progress.status != ProgressStatus::Untouched)
+    }
+
+    /// Whether it is decided, but on an earlier head, and the maintainer should say if that still holds.
+    pub fn needs_another_look(&self) -> bool {
+        self.state.is_decided()
+            && self.state != FindingState::Addressed
+            && (self.code_changed || self.is_in_second_round())
     }
 
     /// The class that the maintainer gave it, or else a source. Among the sources' classes, security wins.

@@ -1,5 +1,7 @@
 //! Builds findings from what is stored: claims, the maintainer's decisions, runs, and models' answers.
 
+use super::ids::CommitId;
+use super::lines::Side;
 use super::rule::ToolRule;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -38,6 +40,7 @@ pub struct FindingInputs<'a> {
 struct LatestEvents<'a> {
     /// Each decision, with the code that it was made on.
     decisions: HashMap<&'a FindingId, (Decision, &'a CodeMark)>,
+    decided_at: HashMap<&'a FindingId, Option<&'a CommitId>>,
     amendments: HashMap<&'a FindingId, Amendment>,
     /// For each claim that the maintainer merged or split off, the claim that now leads it.
     leaders: HashMap<&'a FindingId, &'a FindingId>,
@@ -52,8 +55,10 @@ impl<'a> LatestEvents<'a> {
                     finding,
                     decision,
                     code,
+                    head,
                 } => {
                     latest.decisions.insert(finding, (*decision, code));
+                    latest.decided_at.insert(finding, head.as_ref());
                 }
                 LogEvent::Regroup { claim, group } => {
                     latest.leaders.insert(claim, group);
@@ -153,6 +158,7 @@ fn build_finding(
         Some(code) if state.is_decided() => code,
         _ => &pin.code,
     };
+    let raised_at = (pin.anchor.side() == Side::New).then_some(&pin.commit);
     Ok(Finding {
         id: lead.id.clone(),
         amendment: amendment.cloned().map(Arc::new),
@@ -173,6 +179,14 @@ fn build_finding(
         run_is_stale,
         is_untested: false,
         line_facts: Vec::new(),
+        decided_at: latest
+            .decided_at
+            .get(&lead.id)
+            .and_then(|head| head.or(raised_at))
+            .cloned(),
+        progress: None,
+        is_posted: false,
+        replies: Vec::new(),
         claims,
     })
 }
@@ -284,6 +298,7 @@ fn state(decision: Option<Decision>, is_below_floor: bool) -> FindingState {
     match decision {
         Some(Decision::Confirm) => FindingState::Confirmed,
         Some(Decision::Drop) => FindingState::Dropped,
+        Some(Decision::Address) => FindingState::Addressed,
         Some(Decision::Escalate) => FindingState::Escalated,
         Some(Decision::Reopen) | None if is_below_floor => FindingState::BelowFloor,
         Some(Decision::Reopen) | None => FindingState::Open,

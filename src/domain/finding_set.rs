@@ -79,6 +79,11 @@ impl FindingSet {
         self.position(id).map(|position| &self.findings[position])
     }
 
+    pub fn get_mut(&mut self, id: &FindingId) -> Option<&mut Finding> {
+        self.position(id)
+            .map(|position| &mut self.findings[position])
+    }
+
     /// Finds by an id as typed: whole, or its unambiguous start.
     pub fn find(&self, typed: &str) -> Result<&Finding> {
         let typed = typed.trim().to_lowercase();

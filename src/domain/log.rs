@@ -1,5 +1,6 @@
 //! The maintainer's decisions: an append-only log in which undo and redo are entries too.
 
+use super::ids::CommitId;
 use serde::{Deserialize, Serialize};
 
 use super::anchor::Pin;
@@ -14,6 +15,8 @@ pub enum Decision {
     Drop,
     Escalate,
     Reopen,
+    /// A later head has dealt with the finding.
+    Address,
 }
 
 /// The fields that the maintainer rewrote. The sources keep their own text.
@@ -74,6 +77,9 @@ pub enum LogEvent {
         finding: FindingId,
         decision: Decision,
         code: CodeMark,
+        /// It is filled in as the decision is recorded. Store format 1 may lack it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        head: Option<CommitId>,
     },
     Amend {
         finding: FindingId,
@@ -100,6 +106,24 @@ pub enum LogEntry {
     Step(Vec<LogEvent>),
     Undo,
     Redo,
+}
+
+impl LogEntry {
+    /// The same entry, with `head` as the head on which its decisions were made.
+    pub fn made_at(&self, head: &CommitId) -> Self {
+        let mut entry = self.clone();
+        if let Self::Step(events) = &mut entry {
+            for event in events {
+                if let LogEvent::Decide {
+                    head: decided_at, ..
+                } = event
+                {
+                    *decided_at = Some(head.clone());
+                }
+            }
+        }
+        entry
+    }
 }
 
 /// The log after all its entries: the steps that are in effect, and the steps that can be redone.
@@ -147,6 +171,7 @@ mod tests {
             finding: FindingId::new(id),
             decision: Decision::Drop,
             code: CodeMark::default(),
+            head: None,
         }])
     }
 

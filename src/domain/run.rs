@@ -143,6 +143,9 @@ pub struct Run {
     /// Names what was run, as in `tests: pytest`. A newer run on the same subject replaces an older one.
     pub subject: String,
     pub finding: Option<FindingId>,
+    /// For a proof, a digest of the test that was run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<String>,
     pub runner: String,
     pub command: String,
     /// Why these tests were chosen.

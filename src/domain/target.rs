@@ -1,4 +1,4 @@
-//! A target is what the user types to name a change: a pull request, a branch or a range of commits.
+//! A target is what the user types to name a change: a pull request, a branch, a range or uncommitted work.
 
 use std::fmt;
 use std::str::FromStr;
@@ -57,6 +57,23 @@ pub enum Target {
     },
     /// `head` against `base`, or against the default branch.
     Range { base: Option<String>, head: String },
+    /// The work tree of the clone.
+    Uncommitted(WorkScope),
+}
+
+/// How much a review of uncommitted work takes in. It is displayed as the user types it.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+pub enum WorkScope {
+    /// Staged, unstaged and untracked, less what is ignored.
+    #[strum(to_string = ".", serialize = "./")]
+    All,
+    #[strum(to_string = ". --staged")]
+    Staged,
+    /// All of it, and the branch's commits too.
+    #[strum(to_string = ". --branch")]
+    Branch,
 }
 
 impl FromStr for Target {
@@ -66,6 +83,9 @@ impl FromStr for Target {
         let text = text.trim();
         if text.is_empty() {
             return Err(bad_target(text, "names no change"));
+        }
+        if let Ok(scope) = text.parse() {
+            return Ok(Self::Uncommitted(scope));
         }
         if text.contains("://") {
             return pull_from_url(text)
@@ -77,7 +97,7 @@ impl FromStr for Target {
 
 fn bad_target(text: &str, problem: &str) -> Error {
     Error::input(format!("`{text}` {problem}"))
-        .hint("Give 128, owner/repo#128, a pull request's URL, main...topic, or a branch.")
+        .hint("Give 128, owner/repo#128, a pull request's URL, main...topic, a branch, or . for uncommitted work.")
 }
 
 /// Reads `128`, `#128` or `owner/repo#128`.
@@ -141,6 +161,7 @@ impl fmt::Display for Target {
                 head,
             } => write!(f, "{base}...{head}"),
             Self::Range { head, .. } => f.write_str(head),
+            Self::Uncommitted(scope) => scope.fmt(f),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Which verdict to suggest, and which to refuse.
 
+use super::ids::FindingId;
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -137,15 +139,46 @@ fn needs_a_decision(finding: &Finding) -> bool {
     finding.severity == Severity::Error && is_open && !is_mended
 }
 
-/// The verdict that the findings and runs call for, and why. `unfinished` names other work that did not finish.
+/// The verdict that the findings and runs call for, and why. `requested` has the findings of a request for changes
+/// that still stands, and `unfinished` names other work that did not finish.
 pub fn suggest(
     change: &Change,
     finding_set: &FindingSet,
+    requested: Option<&BTreeSet<FindingId>>,
     unfinished: Option<&str>,
 ) -> (Verdict, String) {
     let blockers = blockers(finding_set);
     if blockers > 0 {
         return (Verdict::RequestChanges, count(blockers, "blocker"));
+    }
+    let asked = requested
+        .into_iter()
+        .flatten()
+        .filter_map(|id| finding_set.get(id));
+    let standing: BTreeSet<&FindingId> = asked
+        .filter(|finding| {
+            !matches!(
+                finding.state,
+                FindingState::Addressed | FindingState::Dropped
+            )
+        })
+        .map(|finding| &finding.id)
+        .collect();
+    if !standing.is_empty() {
+        return (
+            Verdict::RequestChanges,
+            format!(
+                "{} that you asked for, neither addressed nor dropped",
+                count(standing.len(), "change")
+            ),
+        );
+    }
+    if requested.is_some_and(BTreeSet::is_empty) {
+        return (
+            Verdict::Comment,
+            "you asked for changes without a finding, so only you can say that they were made"
+                .into(),
+        );
     }
     if let Some(doubt) = doubt(change, finding_set, unfinished) {
         return (Verdict::Comment, doubt);

@@ -43,7 +43,7 @@ impl CommitRange {
         }
     }
 
-    fn commit_of(&self, side: Side) -> &CommitId {
+    pub fn commit_of(&self, side: Side) -> &CommitId {
         match side {
             Side::Old => &self.base,
             Side::New => &self.head,
@@ -110,7 +110,7 @@ impl Locator {
         self.entry(repo, &range.base, &old_path)
     }
 
-    fn has_commit(&mut self, repo: &Repo, commit: &CommitId) -> Result<bool> {
+    pub fn has_commit(&mut self, repo: &Repo, commit: &CommitId) -> Result<bool> {
         if let Some(is_present) = self.commits_present.get(commit) {
             return Ok(*is_present);
         }
@@ -128,6 +128,20 @@ impl Locator {
         let diff = Arc::new(diff_texts(old_text, new_text)?);
         self.diffs.insert((old.blob, new.blob), diff.clone());
         Ok(diff)
+    }
+
+    /// How the file of `then` differs from that of `now`. Both must be on the new side. A missing file is empty.
+    pub fn diff_between(&mut self, repo: &Repo, then: &Pin, now: &Pin) -> Result<Arc<FileDiff>> {
+        let mut entry_of =
+            |pin: &Pin| self.entry(repo, &pin.commit, pin.anchor.path().unwrap_or_default());
+        match (entry_of(then)?, entry_of(now)?) {
+            (Some(old), Some(new)) => self.diff(repo, old, new),
+            (Some(old), None) => Ok(Arc::new(diff_texts(
+                self.text_of(repo, old)?,
+                Arc::default(),
+            )?)),
+            (None, _) => Ok(Arc::default()),
+        }
     }
 
     /// Whether `anchor` is on lines that no hunk shows.

@@ -1,5 +1,6 @@
 //! Opening a repository, and reading its settings. The files beside this one add the other methods of [`Repo`].
 
+use super::jj::JjWorkspace;
 use std::path::{Path, PathBuf};
 
 use git2::{ErrorCode, Repository};
@@ -53,6 +54,11 @@ impl Repo {
     /// The repository around `folder`, if there is one.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
         const HINT: &str = "Tribunal reads repositories that use SHA-1 and belong to you; clone it again if need be.";
+        if let Some(workspace) = JjWorkspace::around(folder)
+            && let Some(git_dir) = workspace.separate_git_dir()?
+        {
+            return Self::open(&git_dir).map(Some);
+        }
         match Repository::discover(folder) {
             Ok(git) => {
                 let repo = Self { git };
@@ -127,6 +133,11 @@ impl Repo {
 
     pub fn work_tree(&self) -> Option<&Path> {
         self.git.workdir()
+    }
+
+    /// Lends this handle a work tree, so that it can read that tree's ignore rules. Nothing is written.
+    pub fn use_work_tree(&mut self, folder: &Path) -> Result<()> {
+        Ok(self.git.set_workdir(folder, false)?)
     }
 
     /// The folder to run the `git` program in.

@@ -4,6 +4,7 @@ use super::marker::Marker;
 use crate::domain::change::Pull;
 use crate::domain::claim::RawFinding;
 use crate::domain::finding::Finding;
+use crate::domain::finding::FindingState;
 use crate::domain::unattended::fingerprint;
 use crate::domain::withheld::{must_withhold, placeholder, seal};
 
@@ -15,7 +16,11 @@ const DROPPED: char = '_';
 /// `None` if there is no decision that CI needs to know. This can be slow, because it computes seals.
 pub fn decisions_marker(pull: &Pull, findings: &[Finding]) -> Option<String> {
     let mut entries = Vec::new();
-    for finding in findings.iter().filter(|finding| finding.state.is_decided()) {
+    // CI must be free to report an addressed finding again.
+    for finding in findings
+        .iter()
+        .filter(|finding| finding.state.is_decided() && finding.state != FindingState::Addressed)
+    {
         let sign = if finding.state.is_upheld() {
             UPHELD
         } else {

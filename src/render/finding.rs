@@ -2,6 +2,7 @@
 
 use super::defuse;
 use super::marker::BODY_LIMIT;
+use crate::domain::claim::Severity;
 use crate::domain::finding::{Evidence, Finding};
 use crate::domain::run::{Outcome, Run, RunKind};
 use crate::domain::text::{clip, one_line, visible};
@@ -17,6 +18,20 @@ pub(super) fn defuse_for(finding: &Finding, text: &str) -> String {
     } else {
         defuse::foreign(text)
     }
+}
+
+/// A Markdown list. An item may have several lines.
+pub(super) fn bullet_list(items: &[String]) -> String {
+    let mut list = String::new();
+    for item in items {
+        let mut lines = item.lines();
+        list += &format!("- {}\n", lines.next().unwrap_or_default());
+        for line in lines {
+            let indent = if line.is_empty() { "" } else { "  " };
+            list += &format!("{indent}{line}\n");
+        }
+    }
+    list
 }
 
 /// A suggestion as ordinary code, with no button to commit it.
@@ -70,7 +85,12 @@ pub(super) fn run_with_excerpt(run: &Run) -> String {
 /// A finding's whole text, for a comment or an issue.
 pub(super) fn full_text(finding: &Finding) -> String {
     let heading = if finding.is_own() {
-        finding.title().into()
+        let label = match finding.severity {
+            Severity::Error => "**Blocker:** ",
+            Severity::Question => "**Question:** ",
+            Severity::Warning | Severity::Note => "",
+        };
+        format!("{label}{}", finding.title())
     } else {
         format!("**{}:** {}", finding.severity, one_line(finding.title()))
     };

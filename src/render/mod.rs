@@ -2,6 +2,7 @@
 
 pub mod decisions;
 pub mod defuse;
+mod evidence;
 pub mod finding;
 pub mod issue;
 pub mod marker;

@@ -1,13 +1,14 @@
 //! The text of a review: its body and its inline comments.
 
+use super::evidence;
+use super::finding::bullet_list;
+use crate::domain::claim::Severity;
 use std::collections::HashSet;
 
 use serde::Serialize;
 
 use super::defuse;
-use super::finding::{
-    defuse_for, evidence_line, full_text, plain_suggestion, run_line, run_with_excerpt,
-};
+use super::finding::{defuse_for, evidence_line, full_text, plain_suggestion};
 use super::marker::{BODY_LIMIT, Marker};
 use crate::domain::anchor::Side;
 use crate::domain::finding::{Finding, FindingState};
@@ -39,6 +40,8 @@ pub enum Placement {
 /// What a review is written from.
 pub struct ReviewInput<'a> {
     pub verdict: Verdict,
+    /// Every section is written even if it is empty, and lists the inline comments too.
+    pub is_full_form: bool,
     pub summary: &'a str,
     pub guidance: &'a str,
     /// Sentences that follow the summary, such as that the reviewer is an author.
@@ -68,6 +71,30 @@ enum DetailLevel {
     Full,
     Line,
     Title,
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+enum FindingSection {
+    Blockers,
+    #[strum(to_string = "Still open from the last review")]
+    StillOpen,
+    Questions,
+    Nits,
+    Escalated,
+}
+
+impl FindingSection {
+    const ALL: [Self; 5] = [
+        Self::Blockers,
+        Self::StillOpen,
+        Self::Questions,
+        Self::Nits,
+        Self::Escalated,
+    ];
+
+    fn is_in_full_form(self) -> bool {
+        matches!(self, Self::Blockers | Self::Nits | Self::Escalated)
+    }
 }
 
 /// The first line of a review's body.
@@ -147,39 +174,83 @@ impl ReviewInput<'_> {
     }
 
     fn body(&self, detail: DetailLevel) -> String {
-        let mut blockers = Vec::new();
-        let mut nits = Vec::new();
-        let mut escalated = Vec::new();
+        let mut body = format!("{}\n", verdict_line(self.verdict));
+        let disclosures = self
+            .disclosures
+            .iter()
+            .map(|disclosure| defuse::foreign(disclosure));
+        for paragraph in [defuse::own(self.summary.trim())]
+            .into_iter()
+            .chain(disclosures)
+            .filter(|text| !text.is_empty())
+        {
+            body += &format!("\n{paragraph}\n");
+        }
+        for heading in FindingSection::ALL {
+            let items = self.finding_items(&self.findings_under(heading, detail));
+            body += &self.section(&heading.to_string(), &items, heading.is_in_full_form());
+        }
+        let runs: Vec<&Run> = self
+            .runs
+            .iter()
+            .copied()
+            .filter(|run| self.may_show(run))
+            .collect();
+        let has_room = detail == DetailLevel::Full;
+        if self.is_full_form {
+            body += &self.section(
+                "Verification",
+                &evidence::full_items(&runs, self.unfinished, has_room),
+                true,
+            );
+        }
+        let guidance = defuse::own(self.guidance.trim());
+        if !guidance.is_empty() {
+            body += &format!("\nDurable guidance:\n{guidance}\n");
+        } else if self.is_full_form {
+            body += "\nDurable guidance: none\n";
+        }
+        body += &self.section("Overlap", self.overlap, true);
+        if !self.is_full_form {
+            body += &evidence::folded(&runs, self.unfinished, has_room);
+        }
+        body
+    }
+
+    /// An empty section is left out, unless the full form always has it.
+    fn section(&self, heading: &str, items: &[String], is_in_full_form: bool) -> String {
+        if !items.is_empty() {
+            format!("\n{heading}:\n{}", bullet_list(items))
+        } else if self.is_full_form && is_in_full_form {
+            format!("\n{heading}: none\n")
+        } else {
+            String::new()
+        }
+    }
+
+    fn findings_under(
+        &self,
+        heading: FindingSection,
+        detail: DetailLevel,
+    ) -> Vec<(&Finding, DetailLevel)> {
+        let mut listed = Vec::new();
         for &finding in self.findings {
             let is_escalated = finding.state == FindingState::Escalated;
-            if finding.is_blocker() {
-                blockers.push((finding, detail));
-                if is_escalated {
-                    escalated.push((finding, DetailLevel::Title));
-                }
-            } else if is_escalated {
-                escalated.push((finding, detail));
-            } else {
-                nits.push((finding, detail));
+            let own_section = match self.placement(finding) {
+                Placement::Inline if !self.is_full_form => continue,
+                Placement::AlreadyInline if !self.is_full_form => FindingSection::StillOpen,
+                _ if finding.is_blocker() => FindingSection::Blockers,
+                _ if is_escalated => FindingSection::Escalated,
+                _ if finding.severity == Severity::Question => FindingSection::Questions,
+                _ => FindingSection::Nits,
+            };
+            if own_section == heading {
+                listed.push((finding, detail));
+            } else if self.is_full_form && is_escalated && heading == FindingSection::Escalated {
+                listed.push((finding, DetailLevel::Title));
             }
         }
-
-        let summary = defuse::own(self.summary.trim());
-        let mut body = format!("{}\n\n{summary}\n", verdict_line(self.verdict));
-        for disclosure in self.disclosures {
-            body += &format!("\n{}\n", defuse::foreign(disclosure));
-        }
-        body += &section("Blockers", &self.finding_items(&blockers));
-        body += &section("Nits", &self.finding_items(&nits));
-        body += &section("Escalated", &self.finding_items(&escalated));
-        body += &section("Verification", &self.verification_items(detail));
-        let guidance = defuse::own(self.guidance.trim());
-        if guidance.is_empty() {
-            body += "\nDurable guidance: none\n";
-        } else {
-            body += &format!("\nDurable guidance:\n{guidance}\n");
-        }
-        body + &section("Overlap", self.overlap)
+        listed
     }
 
     fn finding_items(&self, findings: &[(&Finding, DetailLevel)]) -> Vec<String> {
@@ -193,21 +264,6 @@ impl ReviewInput<'_> {
         }
         if withheld > 0 {
             items.push(format!("{} not shown here", count(withheld, "finding")));
-        }
-        items
-    }
-
-    fn verification_items(&self, detail: DetailLevel) -> Vec<String> {
-        let mut items = Vec::new();
-        for run in self.runs.iter().filter(|run| self.may_show(run)) {
-            if detail == DetailLevel::Full {
-                items.push(run_with_excerpt(run));
-            } else {
-                items.push(run_line(run));
-            }
-        }
-        for work in self.unfinished {
-            items.push(defuse::foreign(&one_line(work)));
         }
         items
     }
@@ -233,23 +289,6 @@ fn thread_with_same_text(finding: &Finding) -> Option<&str> {
     }
     let in_thread = finding.raw_findings().find(|raw| raw.thread.is_some())?;
     in_thread.url.as_deref()
-}
-
-/// A heading and a Markdown list.
-fn section(heading: &str, items: &[String]) -> String {
-    if items.is_empty() {
-        return format!("\n{heading}: none\n");
-    }
-    let mut section = format!("\n{heading}:\n");
-    for item in items {
-        let mut lines = item.lines();
-        section += &format!("- {}\n", lines.next().unwrap_or_default());
-        for line in lines {
-            let indent = if line.is_empty() { "" } else { "  " };
-            section += &format!("{indent}{line}\n");
-        }
-    }
-    section
 }
 
 fn finding_item(finding: &Finding, placement: &Placement, detail: DetailLevel) -> String {
@@ -354,8 +393,7 @@ mod tests {
 
     #[test]
     fn an_item_of_several_lines_stays_in_its_list() {
-        assert_eq!(section("Nits", &[]), "\nNits: none\n");
         let items = ["a\n\nb".to_owned(), "c".to_owned()];
-        assert_eq!(section("Nits", &items), "\nNits:\n- a\n\n  b\n- c\n");
+        assert_eq!(bullet_list(&items), "- a\n\n  b\n- c\n");
     }
 }

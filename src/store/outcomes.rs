@@ -48,7 +48,7 @@ impl Store {
                 raw_finding.rule,
                 raw_finding.confidence,
                 finding.was_set_aside,
-                finding.state.is_upheld()
+                finding.state.was_agreed()
             ])?;
         }
         Ok(())

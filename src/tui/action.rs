@@ -42,6 +42,7 @@ actions! {
         Confirm "confirm" ["a"] "confirm" "confirm the finding, and go to the next open one"
         Drop "drop" ["d"] "drop" "drop it, and go on"
         Escalate "escalate" ["e"] "escalate" "escalate it, queue its verification, and go on"
+        Address "addressed" [";"] "addressed" "say that a later head has dealt with it, and go on"
         DropWithReason "drop_with_reason" ["D"] "drop, saying why" "drop it with a reason"
         Reopen "reopen" ["U"] "reopen" "make it undecided again"
         DecideAll "decide_all" ["A"] "decide all" "decide every undecided finding in the list, as one step"
@@ -152,7 +153,7 @@ actions! {
     }
     Typing {
         Save "save" ["ctrl-s"] "save" "save the text"
-        Severity "severity" ["ctrl-t"] "severity" "change a comment's severity"
+        Severity "severity" ["ctrl-t"] "severity" "change a comment's severity, or make it a question"
         External "external_editor" ["ctrl-o"] "editor" "go on in your editor"
     }
 }

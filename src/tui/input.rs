@@ -1,5 +1,6 @@
 //! Applies each message to the console: keys go to the top overlay or become actions, and replies are run.
 
+use super::commands::{following, opening};
 use crossterm::event::{Event, KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 
 use super::action::Action;
@@ -30,6 +31,9 @@ pub fn handle_message(console: &mut Console, message: Message<Console>) {
 
 /// Asks for whatever the screen now needs, and returns all the effects that have been asked for.
 pub fn take_effects(console: &mut Console) -> Vec<Effect<Console>> {
+    if let Some(first) = following::take_next_snapshot(console) {
+        opening::show_change(console, first);
+    }
     console.with_review(loading::request_visible_files);
     if console.review.is_none() {
         console.with_backlog(backlog_loading::request_preview);

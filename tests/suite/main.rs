@@ -21,5 +21,7 @@ mod properties;
 mod review;
 mod runners;
 mod sandbox;
+mod second_round;
 mod store;
+mod uncommitted;
 mod verify;

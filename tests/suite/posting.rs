@@ -337,7 +337,7 @@ fn the_checks_before_a_verdict_see_authorship_changes_overlap_and_supersession()
         "as COMMENT",
         "not independent",
         "description was edited",
-        "#2 (Far away) also touches app.py: they merge cleanly",
+        "#2  no conflict",
         "#3 (Same line) also touches app.py: they conflict",
     ] {
         has(&preview, part);

@@ -1,6 +1,11 @@
 //! Listing the backlog: the open pull requests or, where there is no forge, the local branches.
 
 use crate::app::local_keys::clone_id;
+use crate::app::local_keys::work_tree_name;
+use crate::app::revisions::range_change;
+use crate::app::uncommitted::uncommitted_change;
+use crate::domain::target::WorkScope;
+use crate::git::jj::JjWorkspace;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -62,8 +67,13 @@ impl Backlog {
 }
 
 enum BacklogSource {
-    Forge { host: String, query: Query },
+    Forge {
+        host: String,
+        query: Query,
+    },
     Branches(Repo),
+    /// At most one row.
+    WorkTree(Repo),
 }
 
 impl BacklogSource {
@@ -74,6 +84,7 @@ impl BacklogSource {
                 Query::Search(search) => search.clone(),
             },
             Self::Branches(_) => "local branches".into(),
+            Self::WorkTree(_) => "uncommitted work".into(),
         }
     }
 
@@ -82,6 +93,11 @@ impl BacklogSource {
         match self {
             Self::Forge { host, .. } => Ok(format!("{host} {}", self.title())),
             Self::Branches(repo) => clone_id(store, repo),
+            Self::WorkTree(repo) => Ok(format!(
+                "{} uncommitted {}",
+                clone_id(store, repo)?,
+                work_tree_name(repo)?.display()
+            )),
         }
     }
 }
@@ -110,7 +126,14 @@ fn sources(app: &App, choice: &BacklogQuery) -> Result<Vec<BacklogSource>> {
         sources.push(BacklogSource::Forge { host, query });
     }
     if sources.is_empty() || choice.local {
-        return Ok(vec![BacklogSource::Branches(app.clone_here()?)]);
+        sources = vec![BacklogSource::Branches(app.clone_here()?)];
+    }
+    // The forge's rows can be listed even from a clone that cannot be read.
+    let clone = Repo::discover(&app.folder).ok().flatten();
+    if let Some(repo) = clone.filter(|repo| {
+        !is_chosen && (repo.work_tree().is_some() || JjWorkspace::around(&app.folder).is_some())
+    }) {
+        sources.insert(0, BacklogSource::WorkTree(repo));
     }
     Ok(sources)
 }
@@ -204,6 +227,22 @@ fn read_source(
             }
             forge.backlog(query, on_page)
         }
+        BacklogSource::WorkTree(repo) => {
+            match uncommitted_change(app, Some(store), repo, WorkScope::All) {
+                Ok(change) if repo.tree_id(&change.base)? == repo.tree_id(&change.head)? => {
+                    Ok(Vec::new())
+                }
+                Ok(change) => {
+                    on_page(vec![BacklogRow {
+                        created_at: now(),
+                        is_mine: true,
+                        ..branch_row(repo, change, &[], None)?
+                    }]);
+                    Ok(Vec::new())
+                }
+                Err(error) => Ok(vec![format!("the uncommitted work is not listed: {error}")]),
+            }
+        }
         BacklogSource::Branches(repo) => {
             let known = store.get(&BACKLOG, &source.scope(store)?, "")?;
             on_page(branch_rows(app, store, repo, &known.unwrap_or_default())?);
@@ -232,7 +271,7 @@ fn branch_rows(
         if is_merged || base.strip_prefix("origin/") == Some(&name) {
             continue;
         }
-        match open::range_change(app, Some(store), repo, Some(&base), &name) {
+        match range_change(app, Some(store), repo, Some(&base), &name) {
             Ok(change) => rows.push(branch_row(repo, change, known, own_email.as_deref())?),
             // A branch with no history in common with the base is not a change to it.
             Err(error) => tracing::debug!(branch = name, %error, "left out of the backlog"),
@@ -297,6 +336,7 @@ pub fn prefetch(app: &Arc<App>, target: &Target) -> Result<()> {
 
 /// The stored rows of `sources`, with `newer` rows in place of their stored copies, and the local decisions added.
 fn assemble(store: &Store, sources: &[BacklogSource], newer: &[BacklogRow]) -> Result<Backlog> {
+    let is_work_tree = |source: &BacklogSource| matches!(source, BacklogSource::WorkTree(_));
     let mut rows = newer.to_vec();
     let mut read_at = Some(now());
     for source in sources {
@@ -305,6 +345,7 @@ fn assemble(store: &Store, sources: &[BacklogSource], newer: &[BacklogRow]) -> R
                 read_at = read_at.map(|oldest| oldest.min(stored.at));
                 rows.extend(stored.value);
             }
+            None if is_work_tree(source) => {}
             None => read_at = None,
         }
     }
@@ -320,11 +361,15 @@ fn assemble(store: &Store, sources: &[BacklogSource], newer: &[BacklogRow]) -> R
         }
     }
     backlog::sort(&mut rows);
-    let titles: Vec<String> = sources.iter().map(BacklogSource::title).collect();
+    let sources: Vec<&BacklogSource> = sources
+        .iter()
+        .filter(|source| !is_work_tree(source))
+        .collect();
+    let titles: Vec<String> = sources.iter().map(|source| source.title()).collect();
     Ok(Backlog {
         title: titles.join(", "),
         is_one_repository: matches!(
-            sources,
+            sources[..],
             [BacklogSource::Branches(_)
                 | BacklogSource::Forge {
                     query: Query::Repository(_),

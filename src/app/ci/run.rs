@@ -188,7 +188,12 @@ fn is_worth_reporting(finding: &Finding) -> bool {
     let adds_nothing = finding.lead().external_id.is_some() && finding.current_run().is_none();
     // A placeholder here was read from the sticky comment, which keeps it.
     let is_placeholder = seal_in(finding.lead()).is_some();
-    finding.state != FindingState::Dropped && !finding.is_own() && !adds_nothing && !is_placeholder
+    !matches!(
+        finding.state,
+        FindingState::Dropped | FindingState::Addressed
+    ) && !finding.is_own()
+        && !adds_nothing
+        && !is_placeholder
 }
 
 /// Renames the requested finding, so that the console recognises it and its proof.

@@ -24,7 +24,7 @@ fn sarif_result(finding: &CiFinding) -> Value {
     let level = match raw_finding.severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
-        Severity::Note => "note",
+        Severity::Note | Severity::Question => "note",
     };
     let suppressions = match &finding.below_floor {
         Some(reason) => json!([{ "kind": "external", "justification": reason }]),

@@ -1,5 +1,7 @@
 //! A fix that was not pushed, as a file from which someone else can make the same commit.
 
+use crate::app::uncommitted::uncommitted_change;
+use crate::domain::target::WorkScope;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -40,6 +42,11 @@ impl Handback {
         serde_json::from_value(value).map_err(invalid)
     }
 
+    /// Set if it fixes uncommitted work.
+    pub fn work_scope(&self) -> Option<WorkScope> {
+        self.target.parse().ok()
+    }
+
     /// Writes it where it will not be lost, and returns the file.
     pub(super) fn save(&self, app: &App) -> Result<PathBuf> {
         let file = app
@@ -72,6 +79,9 @@ pub fn make_handback(open: &OpenChange, commit: &CommitId) -> Result<Handback> {
 /// Makes the handed-back commit again, on the branch of this clone. Nothing changes if a parent has moved.
 pub fn apply(app: &App, handback: &Handback) -> Result<CommitId> {
     let repo = app.clone_here()?;
+    if let Some(scope) = handback.work_scope() {
+        return apply_to_work_tree(app, &repo, scope, handback);
+    }
     let (Some(first_parent), true) = (
         handback.parents.first(),
         git2::Branch::name_is_valid(&handback.branch)?,
@@ -100,6 +110,26 @@ pub fn apply(app: &App, handback: &Handback) -> Result<CommitId> {
     let commit = repo.write_commit(&tree, &handback.parents, &handback.message)?;
     repo.advance(&handback.branch, first_parent, &commit)?;
     Ok(commit)
+}
+
+/// Edits the files, if they are still those that the fix was made on. Returns the snapshot that was fixed.
+fn apply_to_work_tree(
+    app: &App,
+    repo: &Repo,
+    scope: WorkScope,
+    handback: &Handback,
+) -> Result<CommitId> {
+    let snapshot = uncommitted_change(app, Some(&app.store()?), repo, scope)?.head;
+    if handback.parents.first() != Some(&snapshot)
+        || repo.patched_tree(&snapshot, &handback.patch)? != handback.tree
+    {
+        return Err(
+            Error::input("the files or the fix have changed since the fix was tested")
+                .hint("Nothing was applied. Make the fix again."),
+        );
+    }
+    repo.apply_to_work_tree(&handback.patch)?;
+    Ok(snapshot)
 }
 
 /// Some copy of the branch must be at `parent`. Another copy may be behind it, but none may have moved on.

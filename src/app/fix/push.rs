@@ -23,7 +23,11 @@ pub fn push_or_hand_back(
     consent: Consent<'_>,
 ) -> Result<Delivery> {
     let handback = make_handback(open, commit)?;
-    match consent(&handback).and_then(|()| push_fix(open, commit)) {
+    let pushed = match open.change.uncommitted {
+        Some(_) => Err(Error::input("uncommitted work has no branch to push to")),
+        None => consent(&handback).and_then(|()| push_fix(open, commit)),
+    };
+    match pushed {
         Ok(()) => Ok(Delivery::Pushed),
         Err(reason) => Ok(Delivery::HandedBack {
             reason,
@@ -35,6 +39,7 @@ pub fn push_or_hand_back(
 /// Pushes a fix to the change's branch, unless that has moved. The error says why it was refused.
 pub fn push_fix(open: &OpenChange, commit: &CommitId) -> Result<()> {
     let head = &open.change.head;
+
     let Some(pull) = &open.change.pull else {
         return open.repo.push(
             "origin",

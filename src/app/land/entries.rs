@@ -58,6 +58,10 @@ pub fn runs_of(app: &App, entry: &QueueEntry) -> Result<Vec<Run>> {
 pub fn add_to_queue(open: &mut OpenChange, accepts_untested: bool) -> Result<()> {
     let finding_set = open.finding_set()?;
     let change = &open.change;
+    if change.uncommitted.is_some() {
+        return Err(Error::input("uncommitted work cannot be landed")
+            .hint("Commit it on a branch, and name that branch."));
+    }
     let was_reviewed = finding_set.can_undo || open.store.get(&REVIEWED, open.key(), "")?.is_some();
     if was_reviewed && seen::seen_head(open)?.is_some_and(|seen| seen != change.head) {
         let head = change.head.short();

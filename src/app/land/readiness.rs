@@ -36,7 +36,7 @@ pub fn resolve_entry(app: &Arc<App>, entry: &QueueEntry) -> Result<ResolvedChang
                 head: entry.head.to_string(),
             },
         ),
-        Target::Pull { .. } => Err(error),
+        _ => Err(error),
     })
 }
 
@@ -56,7 +56,7 @@ pub fn readiness(home: &OpenChange, entry: &QueueEntry) -> Result<Readiness> {
         Target::Range { head: branch, .. } => {
             branch_readiness(home, entry, branch.trim_start_matches("origin/"))
         }
-        Target::Pull { .. } => pull_readiness(home, entry),
+        _ => pull_readiness(home, entry),
     }
 }
 

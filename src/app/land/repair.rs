@@ -25,7 +25,8 @@ pub fn merge_entry(
     }
     let name = match &entry.target {
         Target::Range { head, .. } => head.clone(),
-        Target::Pull { .. } => entry.target.to_string(),
+
+        target => target.to_string(),
     };
     match repo.merge(onto, &entry.head)? {
         Ok(tree) => Ok(Ok(repo.write_commit(

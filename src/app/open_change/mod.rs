@@ -1,10 +1,13 @@
 //! An open change, with one thread's handles to git and the store. Use cases are functions that take one.
 
 mod records;
+mod rounds;
 
+use self::rounds::{RoundRecords, code_since_decision};
 use super::repository_scopes::repository_scopes;
 use super::slots::{LAST_WRITTEN_AT, muted_rules};
 use crate::domain::rule::ToolRule;
+use crate::domain::second_round;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -30,6 +33,7 @@ pub struct OpenChange {
     pub(super) store: Rc<Store>,
     pub(super) locator: Locator,
     pub(super) records: StoredRecords,
+    pub(super) rounds: RoundRecords,
     pub(super) repository_scopes: Vec<String>,
     /// By the maintainer or by the settings.
     muted: Vec<ToolRule>,
@@ -57,6 +61,7 @@ impl OpenChange {
             store,
             locator: Locator::default(),
             records: StoredRecords::default(),
+            rounds: RoundRecords::default(),
             history,
         })
     }
@@ -96,14 +101,29 @@ impl OpenChange {
             floor: self.rules.floor,
             muted: &self.muted,
         };
-        FindingSet::new(&inputs, |pin| self.locator.follow(&self.repo, pin, &range))
+        let mut finding_set =
+            FindingSet::new(&inputs, |pin| self.locator.follow(&self.repo, pin, &range))?;
+        self.rounds.add_to(&mut finding_set);
+        for finding in finding_set
+            .findings
+            .iter_mut()
+            .filter(|finding| finding.state.was_agreed())
+        {
+            let code = code_since_decision(&mut self.locator, &self.repo, &range, finding)?;
+            second_round::judge(finding, code, &self.records.runs, &self.change);
+        }
+        Ok(finding_set)
     }
 
     /// Reads what was added to the store since the last call. Returns whether there was anything.
     pub fn catch_up(&mut self) -> Result<bool> {
         let mut muted = self.rules.muted.clone();
         muted.extend(muted_rules(&self.store, &self.repository_scopes)?);
-        let has_news = self.records.catch_up(&self.store, &self.change.key)? || muted != self.muted;
+        let rounds = RoundRecords::read(&self.store, self.key())?;
+        let has_news = self.records.catch_up(&self.store, &self.change.key)?
+            || muted != self.muted
+            || rounds != self.rounds;
+        self.rounds = rounds;
         self.muted = muted;
         Ok(has_news)
     }

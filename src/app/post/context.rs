@@ -1,10 +1,11 @@
 //! Everything that a post depends on, and the checks that the maintainer is shown before a verdict.
 
+use std::collections::BTreeSet;
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::overlap::{self, Overlap};
+use super::overlap::{self, Overlap, Relation};
 use crate::app::verify::Risks;
 use crate::domain::change::{Change, Commit};
 use crate::domain::conversation::{Comment, Thread};
@@ -21,6 +22,9 @@ pub struct PostContext {
     pub finding_set: FindingSet,
     /// The setting that sends every verdict as a comment.
     pub always_comment: bool,
+    pub full_form: bool,
+    /// The findings of a request for changes that still stands.
+    pub requested: Option<BTreeSet<FindingId>>,
     pub risks: Risks,
     /// Reviews and runs that did not finish.
     pub unfinished: Vec<String>,
@@ -167,12 +171,12 @@ impl PostContext {
         }
         let doubtful = others
             .iter()
-            .filter(|other| !other.merges_cleanly())
+            .filter(|other| other.relation != Relation::MergesCleanly)
             .count();
         let outcome = if doubtful == 0 {
             "none conflicts".into()
         } else {
-            format!("the order of merging may matter for {doubtful}")
+            format!("check the order of merging for {doubtful}")
         };
         PostCheck {
             name,

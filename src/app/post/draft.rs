@@ -31,6 +31,9 @@ pub struct Draft {
     /// Answer and resolve the bots' threads of dropped findings.
     #[serde(skip)]
     pub answer_dropped: bool,
+    /// Resolve the threads of addressed findings.
+    #[serde(skip)]
+    pub resolve_addressed: bool,
     /// Submit the maintainer's pending review as part of this one.
     #[serde(skip)]
     pub join_pending: bool,
@@ -57,6 +60,8 @@ pub enum PostOption {
     Publish(FindingId),
     /// With the number of threads.
     AnswerDropped(usize),
+    /// With the number of threads.
+    ResolveAddressed(usize),
     /// With the number of comments in the pending review.
     JoinPending(usize),
 }
@@ -67,6 +72,7 @@ impl PostOption {
             Self::Issue(id) => !draft.no_issue.contains(id),
             Self::Publish(id) => draft.publish.contains(id),
             Self::AnswerDropped(_) => draft.answer_dropped,
+            Self::ResolveAddressed(_) => draft.resolve_addressed,
             Self::JoinPending(_) => draft.join_pending,
         }
     }
@@ -76,6 +82,7 @@ impl PostOption {
             Self::Issue(id) => toggle(&mut draft.no_issue, id),
             Self::Publish(id) => toggle(&mut draft.publish, id),
             Self::AnswerDropped(_) => draft.answer_dropped = !draft.answer_dropped,
+            Self::ResolveAddressed(_) => draft.resolve_addressed = !draft.resolve_addressed,
             Self::JoinPending(_) => draft.join_pending = !draft.join_pending,
         }
     }
@@ -89,6 +96,10 @@ impl PostOption {
             ),
             Self::AnswerDropped(threads) => format!(
                 "answer and resolve {} of dropped findings",
+                count(*threads, "thread")
+            ),
+            Self::ResolveAddressed(threads) => format!(
+                "resolve {} of addressed findings",
                 count(*threads, "thread")
             ),
             Self::JoinPending(comments) => format!(

@@ -1,5 +1,8 @@
 //! Reading again everything that a post depends on.
 
+use crate::domain::verdict::Verdict;
+use crate::render::review::verdict_line;
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 
 use super::context::{FiledIssue, ForgeState, Involvement, PostContext};
@@ -71,6 +74,8 @@ pub fn gather(open: &mut OpenChange) -> Result<PostContext> {
         change: open.change.clone(),
         finding_set,
         always_comment: open.rules.always_comment,
+        full_form: fresh.rules.full_form,
+        requested: requested_findings(open, &on_forge),
         risks: verify::risks(open)?,
         unfinished: unfinished::unfinished_work(open)?,
         drafted: review::drafted(open)?,
@@ -80,6 +85,20 @@ pub fn gather(open: &mut OpenChange) -> Result<PostContext> {
         overlap: overlap(open, facts.as_ref()),
         on_forge,
     })
+}
+
+/// The findings that the maintainer's standing request for changes names, if there is such a request.
+fn requested_findings(open: &OpenChange, on_forge: &ForgeState) -> Option<BTreeSet<FindingId>> {
+    // The request may have been posted from another machine.
+    let has_verdict =
+        |review: &Comment, verdict| review.body.lines().next() == Some(&verdict_line(verdict));
+    let last = on_forge
+        .earlier_reviews
+        .iter()
+        .rfind(|review| !has_verdict(review, Verdict::Comment));
+    let stands_on_forge = last.is_some_and(|review| has_verdict(review, Verdict::RequestChanges));
+    let inline = stands_on_forge.then(|| on_forge.already_inline.iter().cloned().collect());
+    open.rounds.posted.requested.clone().or(inline)
 }
 
 fn local_involvement(open: &OpenChange) -> Result<Option<Involvement>> {

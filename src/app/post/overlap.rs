@@ -1,5 +1,6 @@
 //! Overlap: the other open changes that touch the same files as this one, and whether they conflict with it.
 
+use crate::app::stack;
 use crate::domain::text::clip;
 use std::collections::BTreeSet;
 
@@ -23,30 +24,44 @@ pub struct Overlap {
     pub title: String,
     /// The paths that both changes touch.
     pub paths: Vec<RepoPath>,
-    /// The paths that conflict. `None` if the two were not merged to find out.
-    pub conflicts: Option<Vec<RepoPath>>,
+    pub relation: Relation,
+}
+
+/// How another change stands to this one, the most important first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relation {
+    /// This change has all of its commits.
+    IsContained,
+    /// In these paths.
+    Conflicts(Vec<RepoPath>),
+    /// It has all of this change's commits.
+    BuildsOnThis,
+    /// The two were not merged to find out.
+    Unknown,
+    MergesCleanly,
 }
 
 impl Overlap {
-    pub fn merges_cleanly(&self) -> bool {
-        self.conflicts.as_ref().is_some_and(Vec::is_empty)
+    pub fn order_matters(&self) -> bool {
+        self.relation < Relation::Unknown
     }
 
     /// The words that follow its name.
     pub fn description(&self) -> String {
-        let consequence = match self.conflicts.as_deref() {
-            None => "whether they conflict is unknown".into(),
-            Some([]) => "they merge cleanly, so order does not matter".into(),
-            Some(paths) => format!(
-                "they conflict in {}, so merge order matters",
+        let touches = format!("also touches {}", some_of(&self.paths));
+        let words = match &self.relation {
+            Relation::IsContained => "is part of this change, so it should merge first".into(),
+            Relation::BuildsOnThis => "builds on this change, so it should merge after it".into(),
+            Relation::Conflicts(paths) => format!(
+                "{touches}: they conflict in {}, so merge order matters",
                 some_of(paths)
             ),
+            Relation::Unknown => format!("{touches}: whether they conflict is unknown"),
+            Relation::MergesCleanly => {
+                format!("{touches}: they merge cleanly, so order does not matter")
+            }
         };
-        format!(
-            "({}) also touches {}: {consequence}",
-            self.title,
-            some_of(&self.paths)
-        )
+        format!("({}) {words}", self.title)
     }
 }
 
@@ -63,12 +78,14 @@ pub(super) fn table(overlaps: &[Overlap]) -> Vec<String> {
         .max()
         .unwrap_or(0);
     let row_of = |(other, name): (&Overlap, &_)| {
-        let (outcome, paths) = match other.conflicts.as_deref() {
-            None => ("not merged", &other.paths[..]),
-            Some([]) => ("no conflict", &other.paths[..]),
-            Some(paths) => ("conflicts", paths),
+        let (outcome, paths) = match &other.relation {
+            Relation::IsContained => ("part of this", &other.paths),
+            Relation::BuildsOnThis => ("built on this", &other.paths),
+            Relation::Conflicts(paths) => ("conflicts", paths),
+            Relation::Unknown => ("unknown", &other.paths),
+            Relation::MergesCleanly => ("no conflict", &other.paths),
         };
-        format!("{name:width$}  {outcome:11}  {}", some_of(paths))
+        format!("{name:width$}  {outcome:13}  {}", some_of(paths))
     };
     shown.iter().zip(&names).map(row_of).collect()
 }
@@ -98,20 +115,19 @@ pub(super) fn overlap(open: &OpenChange, facts: Option<&PullFacts>) -> Result<Ve
         if paths.is_empty() {
             continue;
         }
-        let conflicts = if overlaps.len() < MOST_MERGES {
-            conflicts_among(open, &other.head, &paths)
+        let relation = if overlaps.len() < MOST_MERGES {
+            relation_to(open, &other.head, &paths)
         } else {
-            None
+            Relation::Unknown
         };
         overlaps.push(Overlap {
             name: other.name,
             title: other.title,
             paths,
-            conflicts,
+            relation,
         });
     }
-    // Those that conflict come first, and those that merge cleanly last.
-    overlaps.sort_by_key(|other| (other.merges_cleanly(), other.conflicts.is_none()));
+    overlaps.sort_by(|a, b| a.relation.cmp(&b.relation));
     Ok(overlaps)
 }
 
@@ -121,37 +137,39 @@ fn changed_paths(open: &OpenChange, head: &CommitId) -> Result<BTreeSet<RepoPath
     Ok(files.into_iter().map(|file| file.path).collect())
 }
 
-/// Those of `paths` in which the change conflicts with `other_head`. `None` if the two cannot be merged here.
-fn conflicts_among(
-    open: &OpenChange,
-    other_head: &CommitId,
-    paths: &[RepoPath],
-) -> Option<Vec<RepoPath>> {
-    match open.repo.merge(&open.change.head, other_head) {
-        Ok(Ok(_tree)) => Some(Vec::new()),
+/// `paths` are those that both changes touch.
+fn relation_to(open: &OpenChange, other_head: &CommitId, paths: &[RepoPath]) -> Relation {
+    let head = &open.change.head;
+    if head != other_head && open.repo.is_ancestor(other_head, head) {
+        return Relation::IsContained;
+    }
+    if head != other_head && open.repo.is_ancestor(head, other_head) {
+        return Relation::BuildsOnThis;
+    }
+    match open.repo.merge(head, other_head) {
+        Ok(Ok(_tree)) => Relation::MergesCleanly,
         Ok(Err(mut conflicts)) => {
             conflicts.retain(|path| paths.contains(path));
-            Some(conflicts)
+            if conflicts.is_empty() {
+                Relation::MergesCleanly
+            } else {
+                Relation::Conflicts(conflicts)
+            }
         }
         Err(error) => {
             tracing::debug!(%error, "an overlapping change could not be merged");
-            None
+            Relation::Unknown
         }
     }
 }
 
-/// The branches that are not merged, not part of this change, and not built on it.
 fn other_branches(open: &OpenChange) -> Result<Vec<OtherChange>> {
-    let repo = &open.repo;
     let mut others = Vec::new();
-    for (name, head) in repo.branches()? {
-        let is_related = repo.is_ancestor(&head, &open.change.base_tip)
-            || repo.is_ancestor(&head, &open.change.head)
-            || repo.is_ancestor(&open.change.head, &head);
-        if !is_related {
+    for (name, head) in stack::other_branches(open)? {
+        if head != open.change.head && !stack::is_merged(open, &head) {
             others.push(OtherChange {
                 name,
-                title: repo.commit(&head)?.subject,
+                title: open.repo.commit(&head)?.subject,
                 head,
                 listed_paths: Vec::new(),
             });

@@ -26,7 +26,7 @@ pub struct PostPlan {
     pub suggested: Verdict,
     /// Why that verdict is suggested.
     pub reason: String,
-    /// The maintainer's or a model's summary, for editing. It is empty where Tribunal's own plain one is posted.
+    /// The maintainer's or a model's summary, for editing. It is empty if neither has written one.
     pub written_summary: String,
     pub guidance: String,
     pub review: RenderedReview,
@@ -34,6 +34,7 @@ pub struct PostPlan {
     pub already_posted: Option<String>,
     pub writes: Vec<ForgeWrite>,
     pub switches: Vec<PostOption>,
+    pub resolves_addressed: bool,
     /// Why this plan may not be sent.
     pub refusal: Option<Error>,
     /// The same refusal, if its cause is the verdict.
@@ -67,11 +68,13 @@ impl PostPlan {
         let (written_summary, guidance) = summary_and_guidance(context, draft, &withheld);
         let summary = match &written_summary {
             Some(summary) => summary.clone(),
-            None => wording::plain_summary(change, &upheld),
+            None if context.full_form => wording::plain_summary(change, &upheld),
+            None => String::new(),
         };
         let runs: Vec<&Run> = context.finding_set.current_runs(change).collect();
         let input = ReviewInput {
             verdict,
+            is_full_form: context.full_form,
             summary: &redact(&summary),
             guidance: &redact(&guidance),
             disclosures: &disclosures,
@@ -98,6 +101,7 @@ impl PostPlan {
             already_posted: None,
             writes: Vec::new(),
             switches,
+            resolves_addressed: draft.resolve_addressed,
             refusal: verdict_refusal.clone(),
             verdict_refusal,
         };
@@ -109,6 +113,7 @@ impl PostPlan {
                 }
             }
             plan.add_answers_to_dropped(context, draft);
+            plan.add_resolutions(context, draft);
         }
         Ok(plan)
     }
@@ -213,6 +218,41 @@ impl PostPlan {
         }
     }
 
+    fn add_resolutions(&mut self, context: &PostContext, draft: &Draft) {
+        let addressed = context
+            .finding_set
+            .findings
+            .iter()
+            .filter(|finding| finding.state == FindingState::Addressed);
+        let is_addressed = |thread: &&Thread| {
+            let first = &thread.comments[0];
+            let posted = Marker::Finding
+                .key_in(first.text())
+                .filter(|_| first.is_by(&context.on_forge.viewer));
+            addressed
+                .clone()
+                .flat_map(|finding| &finding.claims)
+                .any(|claim| {
+                    posted == Some(claim.id.as_str())
+                        || claim.raw_finding.thread == Some(thread.id())
+                })
+        };
+        let writes: Vec<ForgeWrite> = context
+            .on_forge
+            .threads
+            .iter()
+            .filter(is_addressed)
+            .filter_map(ForgeWrite::resolve)
+            .collect();
+        if !writes.is_empty() {
+            self.switches
+                .push(PostOption::ResolveAddressed(writes.len()));
+        }
+        if draft.resolve_addressed {
+            self.writes.extend(writes);
+        }
+    }
+
     /// A sentence for each finding whose text does not simply go inline, saying where it goes.
     pub fn placement_notes(&self, context: &PostContext) -> Vec<String> {
         let mut notes = Vec::new();
@@ -245,7 +285,12 @@ fn suggestion(context: &PostContext) -> (Verdict, String) {
         return (Verdict::Superseded, reason);
     }
     let unfinished = context.unfinished.first().map(String::as_str);
-    suggest(&context.change, &context.finding_set, unfinished)
+    suggest(
+        &context.change,
+        &context.finding_set,
+        context.requested.as_ref(),
+        unfinished,
+    )
 }
 
 fn check_verdict(context: &PostContext, verdict: Verdict) -> Result<()> {

@@ -8,6 +8,7 @@ use super::plan::PostPlan;
 use super::write::ForgeWrite;
 use crate::app::open_change::OpenChange;
 use crate::app::pull_forge::forge_and_pull;
+use crate::app::slots::POSTED;
 use crate::app::slots::{LastReview, REVIEWED};
 use crate::domain::change::Pull;
 use crate::domain::conversation::Comment;
@@ -40,7 +41,7 @@ pub fn post(
     if accept(&post_context, &plan)? {
         keep_draft(open, draft)?;
         receipts = Some(send(open, &plan.writes)?);
-        record_posted(open, draft)?;
+        record_posted(open, draft, &plan)?;
     }
     Ok(Posted {
         post_context,
@@ -64,7 +65,18 @@ pub fn post_without_preview(open: &mut OpenChange, draft: &Draft) -> Result<Post
     })
 }
 
-fn record_posted(open: &OpenChange, draft: &Draft) -> Result<()> {
+fn record_posted(open: &OpenChange, draft: &Draft, plan: &PostPlan) -> Result<()> {
+    let mut record = open.rounds.posted.clone();
+    let named = plan.review.placements.iter().map(|(id, _)| id.clone());
+    record.posted.extend(named.clone());
+    match plan.verdict {
+        // Posting again, with the same decisions, sends no review and so changes no request.
+        _ if plan.already_posted.is_some() => {}
+        Verdict::RequestChanges => record.requested.get_or_insert_default().extend(named),
+        Verdict::Approve => record.requested = None,
+        _ => {}
+    }
+    open.store.set(&POSTED, open.key(), "", &record)?;
     let review = LastReview {
         base: Some(open.change.base.clone()),
         head: open.change.head.clone(),

@@ -47,8 +47,15 @@ pub(super) fn supersession_disclosure(commit: &Commit) -> String {
 
 /// The items of the review's section on overlap, defused.
 pub(super) fn overlap_lines(context: &PostContext) -> Vec<String> {
-    let Ok(others) = &context.overlap else {
-        return vec!["unknown: the other open changes could not be read".into()];
+    let others: Vec<_> = match &context.overlap {
+        Ok(others) => others
+            .iter()
+            .filter(|other| context.full_form || other.order_matters())
+            .collect(),
+        Err(_) if context.full_form => {
+            return vec!["unknown: the other open changes could not be read".into()];
+        }
+        Err(_) => Vec::new(),
     };
     let mut lines = Vec::new();
     for other in others.iter().take(OVERLAPS_NAMED) {

@@ -9,6 +9,7 @@
 
 pub mod on_screen;
 
+use super::carry_over::carry_over;
 use std::sync::Arc;
 
 use super::application::App;
@@ -24,7 +25,8 @@ const MIN_HEAD_DIGITS: usize = 7;
 
 /// Opens a change's handles. If no head of the change has been seen yet, this one counts as seen.
 pub fn open_change(app: &Arc<App>, resolved: &ResolvedChange) -> Result<OpenChange> {
-    let open = OpenChange::connect(app, resolved)?;
+    let mut open = OpenChange::connect(app, resolved)?;
+    carry_over(&mut open)?;
     if last_seen(&open)?.is_none() {
         mark_seen(&open)?;
     }
@@ -33,6 +35,7 @@ pub fn open_change(app: &Arc<App>, resolved: &ResolvedChange) -> Result<OpenChan
 
 /// The maintainer has acted on a finding at this head, so they have seen the head.
 pub(super) fn note_triage(open: &OpenChange) -> Result<()> {
+    open.repo.keep(&open.change.head);
     mark_seen(open)
 }
 
@@ -53,7 +56,10 @@ fn names_commit(typed: &str, commit: &str) -> bool {
 }
 
 fn mark_seen(open: &OpenChange) -> Result<()> {
-    open.repo.keep(&open.change.head);
+    // Each save makes a snapshot. Only those that something is stored about are kept.
+    if open.change.uncommitted.is_none() {
+        open.repo.keep(&open.change.head);
+    }
     open.store.set(&SEEN, open.key(), "", &current_view(open)?)
 }
 
@@ -85,7 +91,9 @@ pub(super) fn current_view(open: &OpenChange) -> Result<Seen> {
 
 /// The head that the change is known to have moved on to. The forge is not asked.
 pub fn newer_head(open: &OpenChange) -> Result<Option<CommitId>> {
-    let latest = if open.change.pull.is_some() {
+    let latest = if open.change.uncommitted.is_some() {
+        None
+    } else if open.change.pull.is_some() {
         open.store
             .get(&PULL, open.key(), "")?
             .map(|(change, _)| change.head)

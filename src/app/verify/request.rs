@@ -6,7 +6,7 @@ use crate::verify::Proof;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum VerifyRequest {
-    /// The change's tests and checks, and the proofs of its escalated findings.
+    /// The change's tests and checks, and the proofs of findings that are escalated or in their second round.
     Change,
     /// One finding's proof: this one, or else the one that it has.
     Finding(FindingId, Option<Proof>),

@@ -76,6 +76,9 @@ pub fn not_high_risk(finding: &Finding, risks: &Risks) -> Option<&'static str> {
     if finding.state == FindingState::Dropped {
         return Some("it is dropped");
     }
+    if finding.state == FindingState::Addressed {
+        return Some("it is addressed");
+    }
     if matches!(
         finding.evidence,
         Evidence::Reproduced | Evidence::NotReproduced

@@ -167,11 +167,12 @@ fn plan<'a>(
         }
         VerifyRequest::Change => {
             plan.runs_tests = true;
-            for finding in finding_set
-                .findings
-                .iter()
-                .filter(|finding| finding.state == FindingState::Escalated)
-            {
+            // A proof that ran on an earlier head can tell whether this one deals with its finding.
+            let is_due = |finding: &&Finding| {
+                finding.state == FindingState::Escalated
+                    || (finding.progress.is_some() && finding.run.is_some())
+            };
+            for finding in finding_set.findings.iter().filter(is_due) {
                 plan.proofs
                     .extend(proof_of(open, finding)?.map(|proof| (finding, proof)));
             }

@@ -24,6 +24,13 @@ pub fn pin_in(open: &mut OpenChange, range: &CommitRange, anchor: Anchor) -> Res
     open.locator.pin(&open.repo, range, anchor)
 }
 
+/// Where an anchor with the line numbers of `range` is in the change.
+pub fn place_now(open: &mut OpenChange, range: &CommitRange, anchor: Anchor) -> Result<Anchor> {
+    let pin = pin_in(open, range, anchor)?;
+    let current = open.range();
+    Ok(open.locator.follow(&open.repo, &pin, &current)?.anchor)
+}
+
 pub fn unsaved(open: &mut OpenChange) -> Result<Vec<Unsaved>> {
     let range = open.range();
     let mut drafts = Vec::new();

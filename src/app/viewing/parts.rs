@@ -1,5 +1,7 @@
 //! The *parts* of a change that can be viewed alone: each commit, and what is new since the maintainer's last review.
 
+use crate::app::stack::ContainedChange;
+use crate::domain::ids::CommitId;
 use std::collections::HashMap;
 
 use crate::app::open_change::OpenChange;
@@ -60,24 +62,45 @@ fn since_last_review(open: &OpenChange) -> Result<Option<ChangePart>> {
     if reviewed.head == change.head || !open.repo.has_commit(&reviewed.head) {
         return Ok(None);
     }
-    let old_base = match reviewed.base {
+    let label = format!("since my last review ({})", reviewed.head.short());
+    part_after(open, &reviewed.head, reviewed.base, label).map(Some)
+}
+
+/// What a change adds to another that it contains.
+pub fn own_part(open: &OpenChange, contained: &ContainedChange) -> Result<ChangePart> {
+    part_after(
+        open,
+        &contained.head,
+        None,
+        format!("its own part, on top of {}", contained.name),
+    )
+}
+
+/// What the change has beyond the work from `old_base` to `old_head`.
+fn part_after(
+    open: &OpenChange,
+    old_head: &CommitId,
+    old_base: Option<CommitId>,
+    label: String,
+) -> Result<ChangePart> {
+    let change = &open.change;
+    let old_base = match old_base {
         Some(base) => base,
-        None => open.repo.merge_base(&change.base_tip, &reviewed.head)?,
+        None => open.repo.merge_base(&change.base_tip, old_head)?,
     };
-    // After a rebase, the reviewed work is replayed on the new base, so that the base's own changes do not show.
+    // After a rebase, the earlier work is replayed on the new base, so that the base's own changes do not show.
     let base = if old_base == change.base {
-        reviewed.head.clone()
+        old_head.clone()
     } else {
-        open.repo
-            .replayed(&old_base, &reviewed.head, &change.base)?
+        open.repo.replayed(&old_base, old_head, &change.base)?
     };
-    Ok(Some(ChangePart {
-        label: format!("since my last review ({})", reviewed.head.short()),
+    Ok(ChangePart {
+        label,
         range: CommitRange {
             base,
             head: change.head.clone(),
         },
-    }))
+    })
 }
 
 /// Where each finding is in one part of the change.

@@ -49,7 +49,7 @@ impl Undecided {
         Self {
             errors: count_open(Severity::Error),
             warnings: count_open(Severity::Warning),
-            notes: count_open(Severity::Note),
+            notes: count_open(Severity::Note) + count_open(Severity::Question),
             below_floor: finding_set.count(FindingState::BelowFloor),
         }
     }
@@ -85,6 +85,8 @@ pub struct BacklogRow {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
 pub enum Need {
+    /// The maintainer's own work tree.
+    Uncommitted,
     /// It was pushed to since the maintainer's review.
     Moved,
     Requested,
@@ -106,7 +108,9 @@ impl BacklogRow {
     pub fn need(&self) -> Need {
         let is_blocked =
             self.checks == CheckState::Failing || self.mergeable == Mergeable::Conflicts;
-        if self.reviewed.as_ref() == Some(&self.head) && !self.review_requested {
+        if matches!(self.target, Target::Uncommitted(_)) {
+            Need::Uncommitted
+        } else if self.reviewed.as_ref() == Some(&self.head) && !self.review_requested {
             Need::Reviewed
         } else if self.is_draft {
             Need::Draft

@@ -214,7 +214,7 @@ impl BacklogScreen {
         let waiting: Vec<usize> = self
             .rows()
             .enumerate()
-            .filter(|(_, row)| row.need() < Need::Draft)
+            .filter(|(_, row)| (Need::Moved..Need::Draft).contains(&row.need()))
             .map(|(index, _)| index)
             .collect();
         let later = waiting.iter().find(|index| **index > self.selected);

@@ -63,12 +63,14 @@ fn column_areas(
     theme: &Theme,
 ) -> [Rect; COLUMNS] {
     let is_one_repository = screen.backlog.is_one_repository;
+    let mut need_width = "state".len();
     let mut name_width = 0;
     let has_detail = area.width >= WIDTH_FOR_DETAIL;
     let mut checks_width = "checks".len();
     let mut result_width = "runs".len();
     let mut undecided_width = "undecided".len();
     for row in rows {
+        need_width = need_width.max(row.need().to_string().len());
         name_width = name_width.max(width(&short_name(row, is_one_repository)));
         checks_width = checks_width.max(checks_cell(row, theme).width());
         result_width = result_width.max(width(&ResultText::of(row, screen).label(has_detail)));
@@ -82,7 +84,7 @@ fn column_areas(
     };
     let size_width = if has_detail { 13 } else { SHORT_SIZE_WIDTH };
     let widths = [
-        Constraint::Length(9),
+        Constraint::Length(need_width as u16),
         Constraint::Length(name_width as u16),
         Constraint::Fill(1),
         Constraint::Length(author_width),

@@ -65,6 +65,7 @@ fn act_on_findings(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
         Action::Confirm => triage::decide(review, ui, Decision::Confirm),
         Action::Drop => triage::decide(review, ui, Decision::Drop),
         Action::Escalate => triage::decide(review, ui, Decision::Escalate),
+        Action::Address => triage::decide(review, ui, Decision::Address),
         Action::Reopen => triage::decide(review, ui, Decision::Reopen),
         Action::DropWithReason => triage::drop_with_reason(review, ui),
         Action::DecideAll => triage::decide_all(review, ui),

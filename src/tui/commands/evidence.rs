@@ -33,7 +33,7 @@ pub fn look_up(review: &mut ReviewScreen, ui: &mut Ui) {
 /// Lists the unchanged code that the current line affects.
 pub fn list_affected(review: &ReviewScreen, ui: &mut Ui) {
     // The search needs the line numbers of the whole change.
-    if review.diff.part_label.is_some() {
+    if !review.has_numbers_of_change(review.diff.selection().side()) {
         let key = ui.window.key(Action::Parts);
         ui.say(format!(
             "this needs the whole change; {key} goes back to it"

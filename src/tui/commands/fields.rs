@@ -12,7 +12,12 @@ use crate::tui::console::Ui;
 use crate::tui::overlay::{Editor, Picker};
 use crate::tui::review::ReviewScreen;
 
-const SEVERITIES: [Severity; 3] = [Severity::Error, Severity::Warning, Severity::Note];
+const SEVERITIES: [Severity; 4] = [
+    Severity::Error,
+    Severity::Warning,
+    Severity::Note,
+    Severity::Question,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FindingField {

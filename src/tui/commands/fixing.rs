@@ -27,7 +27,7 @@ pub fn fix_and_offer_push(
     let consent = |handback: &Handback| confirm_push(outbox, handback);
     if let Delivery::HandedBack { reason, file } = land::deliver_fix(open, &fixed.commit, &consent)?
     {
-        let hint = format!("`tribunal fix apply {}` makes the commit.", file.display());
+        let hint = format!("`tribunal fix apply {}` applies it.", file.display());
         return Err(reason.context("the fix was not pushed").hint(hint));
     }
     // A local change is the user's own branch, which a push does not move.

@@ -184,18 +184,12 @@ pub fn show_part(ui: &mut Ui, part: ChangePart) {
         let ChangePart { label, range } = part;
         let files = FileReader::new(&open.resolved())?.list_quickly(&range)?;
         let is_whole = range == open.range();
-        let (label, viewed, index) = if is_whole {
-            (
-                None,
-                viewing::viewed(open)?,
-                FindingIndex::read(open, None)?,
-            )
+        let label = (!is_whole).then_some(label);
+        let index = FindingIndex::read(open, (!is_whole).then_some(&range))?;
+        let viewed = if range.head == open.change.head {
+            viewing::viewed(open)?
         } else {
-            (
-                Some(label),
-                viewing::ViewedFiles::new(),
-                FindingIndex::read(open, Some(&range))?,
-            )
+            viewing::ViewedFiles::new()
         };
         outbox.reply_to_review(move |review, ui| {
             review.diff = review.diff.with_same_settings(range, files);

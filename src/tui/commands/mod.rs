@@ -11,6 +11,7 @@ mod evidence;
 mod excerpts;
 mod fields;
 mod fixing;
+pub mod following;
 mod groups;
 mod jumping;
 mod landing;

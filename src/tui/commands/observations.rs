@@ -7,6 +7,7 @@ use crate::app::triage::{self, FindingEdit, OwnComment};
 use crate::app::verify::{Proof, difference_of};
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{ProofFile, Severity};
+use crate::domain::lines::Side;
 use crate::domain::log::Decision;
 use crate::domain::observations::Difference;
 use crate::domain::path::extension;
@@ -23,7 +24,7 @@ use crate::tui::theme::{MISSED_MARK, StyleRole};
 
 /// Says why there is nothing to show, if nothing has been measured for the lines on screen.
 fn require_observations(review: &ReviewScreen, ui: &mut Ui) -> bool {
-    if review.diff.part_label.is_some() {
+    if !review.has_numbers_of_change(Side::New) {
         ui.say(format!(
             "this needs the whole change; {} goes back to it",
             ui.window.key(Action::Parts)

@@ -1,5 +1,7 @@
 //! Opening and closing a change, and loading what its first frame does without.
 
+use super::following;
+use crate::app::stack;
 use std::sync::Arc;
 
 use super::{backlog_loading, loading, running};
@@ -84,9 +86,15 @@ fn show(console: &mut Console, first: FirstScreen, when_loaded: fn(&mut ReviewSc
     loading::analyse_files(&review, ui);
     load_in_background(&review, ui);
     if let Some(previous) = console.review.take()
-        && previous.resolved.change.key == review.resolved.change.key
+        && previous.resolved.change.target() == review.resolved.change.target()
     {
+        if previous.diff.range != review.diff.range && !previous.is_untouched {
+            following::follow_cursor(ui, previous.diff.range.clone(), previous.diff.selection());
+        }
         review.resume(previous);
+    }
+    if review.resolved.change.uncommitted.is_some() {
+        following::watch_edits(&review, ui);
     }
     console.review = Some(review);
 }
@@ -135,11 +143,27 @@ fn load_in_background(review: &ReviewScreen, ui: &mut Ui) {
                 outbox.reply_to_review(|review, _| review.set_conversation(*fresh))
             }
         })?;
+        show_own_part(open, outbox)?;
         if runs_checks {
             run_checks(open, outbox)?;
         }
         Ok(())
     })));
+}
+
+/// A change that contains another shows only what it adds, unless the maintainer has begun to read all of it.
+fn show_own_part(open: &OpenChange, outbox: &Outbox<Console>) -> Result<()> {
+    let Some(contained) = stack::contained_change(open)? else {
+        return Ok(());
+    };
+    let part = viewing::own_part(open, &contained)?;
+    outbox.reply_to_review(|review, ui| {
+        if review.may_refold && ui.overlays.is_empty() {
+            loading::show_part(ui, part.clone());
+        }
+        review.own_part = Some((contained.name, part));
+    });
+    Ok(())
 }
 
 fn run_checks(open: &mut OpenChange, outbox: &Outbox<Console>) -> Result<()> {

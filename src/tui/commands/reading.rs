@@ -271,7 +271,12 @@ fn show_parts(review: &ReviewScreen, ui: &mut Ui, mut parts: Vec<ChangePart>) {
         label: "the whole change".into(),
         range: CommitRange::of(&review.resolved.change),
     };
-    parts.insert(0, whole);
+    parts.splice(
+        0..0,
+        [whole]
+            .into_iter()
+            .chain(review.own_part.iter().map(|(_, part)| part.clone())),
+    );
     // Ranges cannot tell the parts apart, because a change's only commit has the range of the whole change.
     let shown_label = review.diff.part_label.as_ref();
     let shown = parts

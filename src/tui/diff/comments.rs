@@ -86,10 +86,16 @@ impl InlineComment {
             suggestion: finding.suggestion().map(String::from),
             suggestion_applies: finding.suggestion_applies(),
         };
+        let replies = finding.replies.iter().map(|reply| CommentPart {
+            author: format!("{} says", reply.author),
+            text: reply.text.clone(),
+            suggestion: None,
+            suggestion_applies: false,
+        });
         Self {
             source: CommentSource::Own(finding.id.clone()),
             anchor: anchor.clone(),
-            parts: vec![part],
+            parts: [part].into_iter().chain(replies).collect(),
         }
     }
 

@@ -31,13 +31,15 @@ pub struct DiffPainter<'a> {
     pub view: &'a DiffView,
     pub findings: &'a FindingsPane,
     pub window: &'a Window,
+    /// What to say if no file differs.
+    pub empty_text: &'a str,
 }
 
 impl DiffPainter<'_> {
     pub fn draw(&self, buffer: &mut Buffer, is_focused: bool) {
         let view = self.view;
         if view.files.is_empty() {
-            let text = "There is no difference between these commits. Check the base and the head that you named.";
+            let text = self.empty_text;
             placeholder(buffer, view.area, &self.window.theme, StyleRole::Dim, text);
             return;
         }

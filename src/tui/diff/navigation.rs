@@ -124,7 +124,10 @@ impl DiffView {
     pub fn go_to(&mut self, anchor: &Anchor) {
         let Some(path) = anchor.path() else { return };
         let index = self.index_or_add(path);
-        if self.cursor.file != index {
+        let header = RowPosition::start_of(index);
+        if self.cursor.file != index && self.visible().iter().any(|(_, shown)| *shown == header) {
+            self.cursor = header;
+        } else if self.cursor.file != index {
             self.go_to_file(index);
         }
         self.update_file(index, |file| file.is_folded = false);

@@ -1,5 +1,6 @@
 //! All that is known of one finding, as lines of text.
 
+use crate::domain::progress::ProgressStatus;
 use crate::tui::suggestion::suggestion_lines;
 use ratatui::text::Line;
 
@@ -44,6 +45,7 @@ impl FindingDetail<'_> {
         for (role, fact) in self.facts() {
             lines.extend(paragraph(&clip(&fact, text_limit), theme[role], room));
         }
+        lines.extend(self.since_decision());
         if !finding.body().trim().is_empty() {
             lines.push(Line::default());
             lines.extend(self.markdown(finding.body()));
@@ -70,6 +72,30 @@ impl FindingDetail<'_> {
             for place in finding.related.iter().take(MAX_RELATED_PLACES) {
                 lines.push(theme.line(StyleRole::Dim, place.to_string()));
             }
+        }
+        lines
+    }
+
+    /// The replies to the finding, and what was edited at it.
+    fn since_decision(&self) -> Vec<Line<'static>> {
+        let mut lines = Vec::new();
+        for reply in &self.finding.replies {
+            lines.extend(self.heading(&format!("{} says", reply.author)));
+            lines.extend(self.markdown(&reply.text));
+        }
+        if let Some(edit) = self
+            .finding
+            .progress
+            .as_ref()
+            .and_then(|progress| progress.edit.as_ref())
+        {
+            lines.extend(self.heading("What changed there"));
+            lines.extend(suggestion_lines(
+                &clip(&edit.before, self.text_limit),
+                &clip(&edit.after, self.text_limit),
+                self.theme,
+                self.room,
+            ));
         }
         lines
     }
@@ -106,11 +132,20 @@ impl FindingDetail<'_> {
         if let Some(reason) = &finding.floor_reason {
             facts.push((StyleRole::Warning, format!("○ {reason}")));
         }
-        if finding.code_changed {
-            facts.push((
+        match finding.progress.as_ref().map(|progress| progress.status) {
+            Some(status) if status.is_addressed() => {
+                facts.push((StyleRole::Good, format!("✓ {status}")))
+            }
+            Some(ProgressStatus::Untouched) if finding.is_posted => facts.push((
                 StyleRole::Warning,
-                "! Its code has changed: look again.".into(),
-            ));
+                "! Its code is untouched since your review.".into(),
+            )),
+            status if finding.code_changed || status == Some(ProgressStatus::Changed) => facts
+                .push((
+                    StyleRole::Warning,
+                    "! Its code has changed: look again.".into(),
+                )),
+            _ => {}
         }
         if let Some(fact) = evidence(finding) {
             facts.push(fact);

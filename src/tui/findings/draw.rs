@@ -1,5 +1,6 @@
 //! Drawing the list of findings, and the marks that findings put in the other panes.
 
+use crate::domain::progress::ProgressStatus;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -29,14 +30,14 @@ fn severity_role(severity: Severity) -> StyleRole {
     match severity {
         Severity::Error => StyleRole::Error,
         Severity::Warning => StyleRole::Warning,
-        Severity::Note => StyleRole::Note,
+        Severity::Note | Severity::Question => StyleRole::Note,
     }
 }
 
 fn is_set_aside(finding: &Finding) -> bool {
     matches!(
         finding.state,
-        FindingState::Dropped | FindingState::BelowFloor
+        FindingState::Dropped | FindingState::BelowFloor | FindingState::Addressed
     )
 }
 
@@ -46,6 +47,7 @@ pub fn state_mark(finding: &Finding, theme: &Theme) -> Span<'static> {
         FindingState::BelowFloor => theme.span(severity_role(finding.severity), "○"),
         // A tick beside a line would say that the line is fine.
         FindingState::Confirmed => theme.span(severity_role(finding.severity), "◆"),
+        FindingState::Addressed => theme.span(StyleRole::Good, "✓"),
         FindingState::Escalated => theme.span(StyleRole::Escalated, "▲"),
         FindingState::Dropped => theme.span(StyleRole::Dim, "×"),
     }
@@ -91,8 +93,15 @@ fn short_row(finding: &Finding, theme: &Theme) -> Line<'static> {
 /// The most important thing that sets a finding apart.
 fn tag(finding: &Finding, theme: &Theme) -> Span<'static> {
     let sources = finding.source_names().len();
-    if finding.code_changed {
+    let status = finding.progress.as_ref().map(|progress| progress.status);
+    if finding.state == FindingState::Addressed {
+        theme.span(StyleRole::Good, "addressed ")
+    } else if finding.code_changed || status == Some(ProgressStatus::Changed) {
         theme.span(StyleRole::Warning, "changed ")
+    } else if !finding.replies.is_empty() {
+        theme.span(StyleRole::Accent, "answered ")
+    } else if finding.is_in_second_round() {
+        theme.span(StyleRole::Warning, "untouched ")
     } else if finding.evidence == Evidence::Reproduced {
         theme.span(StyleRole::Error, "proved ")
     } else if finding.state == FindingState::BelowFloor {
@@ -141,6 +150,7 @@ impl FindingsPane {
     /// What to show in place of the list, if there is nothing to list.
     pub fn why_empty(&self, window: &Window) -> Option<(StyleRole, String)> {
         let (role, text) = match &self.loading {
+            Loading::Waiting if self.listed().len() > 0 => return None,
             Loading::Waiting => (StyleRole::Dim, "Reading findings…".into()),
             Loading::Failed(error) => (
                 StyleRole::Error,

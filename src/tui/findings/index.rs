@@ -56,9 +56,9 @@ pub struct FindingIndex {
     state_counts: [usize; FindingState::ALL.len()],
     /// The runs at the current head.
     current_runs: Vec<Arc<Run>>,
-    /// The changed lines that no test ran. Empty if only a part of the change is shown.
+    /// The changed lines that no test ran. Empty if an earlier commit is shown.
     missed_lines: HashMap<RepoPath, Vec<u32>>,
-    /// How many findings were decided on code that has changed since.
+    /// How many decided findings need another look.
     pub changed_since_decided: usize,
 }
 
@@ -87,7 +87,7 @@ impl FindingIndex {
             .filter(|run| run.is_for(&open.change))
             .cloned()
             .collect();
-        if part.is_none() {
+        if part.is_none_or(|part| part.head == open.change.head) {
             let coverage = index.current_runs.iter().flat_map(|run| &run.coverage);
             index.missed_lines = coverage
                 .map(|file| (file.path.clone(), file.missed.clone()))
@@ -99,7 +99,7 @@ impl FindingIndex {
 
     fn add(&mut self, position: usize, finding: &Finding) {
         self.state_counts[finding.state as usize] += 1;
-        if finding.code_changed && finding.state.is_decided() {
+        if finding.needs_another_look() {
             self.changed_since_decided += 1;
         }
         let anchor = self

@@ -147,12 +147,11 @@ impl FindingsPane {
         self.listed().skip(start).chain(self.listed().take(start))
     }
 
-    /// The next finding in `state`. A finding whose code changed after it was decided counts as open.
+    /// The next finding in `state`. One that needs another look counts as open.
     pub fn next_undecided(&self, state: FindingState) -> Option<&Finding> {
         self.after_selected().find(|finding| {
-            let needs_another_look = finding.code_changed && finding.state.is_decided();
-            let is_in_state =
-                finding.state == state || (state == FindingState::Open && needs_another_look);
+            let is_in_state = finding.state == state
+                || (state == FindingState::Open && finding.needs_another_look());
             is_in_state && !self.saving.contains(&finding.id)
         })
     }

@@ -273,7 +273,8 @@ impl Editor {
         self.severity = Some(match severity {
             Severity::Warning => Severity::Error,
             Severity::Error => Severity::Note,
-            Severity::Note => Severity::Warning,
+            Severity::Note => Severity::Question,
+            Severity::Question => Severity::Warning,
         });
         self.after_edit(console);
     }

@@ -14,6 +14,7 @@ fn other_words(action: Action) -> &'static str {
             "dismiss reject discard ignore delete remove false positive wontfix"
         }
         Action::Escalate => "issue ticket urgent raise",
+        Action::Address => "fixed done resolved",
         Action::Reopen => "reset undecide restore",
         Action::DecideAll => "bulk everything batch",
         Action::Mute => "silence suppress disable hide rule",

@@ -1,5 +1,6 @@
 //! Drawing the review screen's panes.
 
+use crate::domain::target::WorkScope;
 use crate::tui::findings::Loading;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -159,6 +160,15 @@ impl ReviewScreen {
             view: &self.diff,
             findings: &self.findings,
             window,
+            empty_text: match self.resolved.change.uncommitted {
+                Some(WorkScope::Staged) => {
+                    "Nothing is staged. Changes appear here as you stage them."
+                }
+                Some(_) => "Nothing is uncommitted. Edits appear here as they are saved.",
+                None => {
+                    "There is no difference between these commits. Check the base and the head that you named."
+                }
+            },
         };
         painter.draw(buffer, is_focused);
         let Some(finding) = self.findings.current() else {

@@ -10,7 +10,7 @@ use crate::error::Result;
 const ROWS_PER_FILE: usize = 2;
 
 pub struct FirstScreen {
-    pub(super) resolved: ResolvedChange,
+    pub resolved: ResolvedChange,
     pub(super) files: Vec<ListedFile>,
     /// The diffs of the first files, enough to fill the screen.
     pub(super) diffs: Vec<(FileChange, FileDiff)>,

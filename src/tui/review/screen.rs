@@ -1,7 +1,9 @@
 //! The state of the review screen, and the links that keep its panes on the same finding.
 
+use crate::app::viewing::ChangePart;
 use crate::app::viewing::FileAnalysis;
 use crate::domain::finding::FindingState;
+use crate::domain::lines::Side;
 use crate::domain::path::RepoPath;
 use crate::render::marker::Marker;
 use crate::tui::diff::InlineComment;
@@ -41,6 +43,12 @@ pub struct ReviewScreen {
     pub unfinished: Vec<String>,
     /// The head that the change has moved on to while it was open.
     pub new_head: Option<CommitId>,
+    /// The uncommitted work as it now is, until it can be shown without disturbing the maintainer.
+    pub next_snapshot: Option<Box<FirstScreen>>,
+    /// The name of an open change that this one contains, and what this one adds to it.
+    pub own_part: Option<(String, ChangePart)>,
+    /// A worker that has a weak reference to this ends with the screen.
+    pub lifetime: Arc<()>,
     pub focus: Pane,
     pub shows_tree: bool,
     pub is_zoomed: bool,
@@ -49,7 +57,7 @@ pub struct ReviewScreen {
     /// True until the maintainer acts. Until then, findings that arrive may move the diff.
     pub is_untouched: bool,
     /// The same for this head alone. Until then, the files on screen may fold.
-    may_refold: bool,
+    pub may_refold: bool,
     pub(super) layout: PaneLayout,
 }
 
@@ -72,6 +80,9 @@ impl ReviewScreen {
             risks: Risks::default(),
             unfinished: Vec::new(),
             new_head: None,
+            next_snapshot: None,
+            own_part: None,
+            lifetime: Arc::default(),
             focus: Pane::Diff,
             shows_tree: false,
             is_zoomed: false,
@@ -92,6 +103,11 @@ impl ReviewScreen {
         self.findings.order = previous.findings.order;
         self.findings.lists_one_by_one = previous.findings.lists_one_by_one;
         self.findings.selected = previous.findings.selected;
+        if self.resolved.change.uncommitted.is_some() {
+            // These stay on screen until they have been read again, so that each save does not make the panes jump.
+            self.findings.index = previous.findings.index;
+            self.findings.arrange();
+        }
         self.diff.wraps = previous.diff.wraps;
         if self.diff.is_split != previous.diff.is_split {
             self.diff.toggle_split();
@@ -127,6 +143,11 @@ impl ReviewScreen {
         self.layout.area(pane).is_some()
     }
 
+    /// Whether the lines on `side` of the diff have the numbers that they have in the whole change.
+    pub fn has_numbers_of_change(&self, side: Side) -> bool {
+        self.diff.range.commit_of(side) == self.resolved.change.commit_of(side)
+    }
+
     /// The commits on screen, if they are only a part of the change.
     pub fn shown_part(&self) -> Option<CommitRange> {
         self.diff
@@ -146,12 +167,10 @@ impl ReviewScreen {
 
     /// Puts people's threads and the maintainer's comments between the lines of the diff.
     pub fn show_comments(&mut self) {
-        // Threads have the line numbers of the whole change. One that only bots wrote in is shown as a finding instead.
-        let threads = self
-            .conversation
-            .threads
-            .iter()
-            .filter(|thread| thread.has_people() && self.diff.part_label.is_none());
+        // A thread that only bots wrote in is shown as a finding instead.
+        let threads = self.conversation.threads.iter().filter(|thread| {
+            thread.has_people() && self.has_numbers_of_change(thread.anchor.side())
+        });
         let posted: HashSet<&str> = threads
             .clone()
             .filter_map(|thread| Marker::Finding.key_in(thread.comments[0].text()))

@@ -70,13 +70,14 @@ impl ReviewScreen {
                 FindingState::Open => StyleRole::Text,
                 FindingState::Confirmed => StyleRole::Accent,
                 FindingState::Escalated => StyleRole::Escalated,
+                FindingState::Addressed => StyleRole::Good,
                 FindingState::BelowFloor | FindingState::Dropped => StyleRole::Dim,
             };
             counts.push((index.count(state), state.to_string(), role));
         }
         counts.push((
             index.changed_since_decided,
-            "changed".into(),
+            "to look at again".into(),
             StyleRole::Warning,
         ));
         counts.push((
@@ -174,6 +175,9 @@ impl ReviewScreen {
                 head.short()
             ));
         }
+        if self.next_snapshot.is_some() {
+            return Some("the files have changed; they are shown once this is done".into());
+        }
         if let Some(staleness) = self.resolved.staleness() {
             return Some(staleness);
         }
@@ -183,7 +187,18 @@ impl ReviewScreen {
         {
             return Some(unfinished.clone());
         }
-        self.conversation.gaps.first().cloned()
+        let on_stack = self.own_part.as_ref().map(|(name, part)| {
+            let shown = if self.diff.part_label.as_ref() == Some(&part.label) {
+                "only its own part is shown, and "
+            } else {
+                ""
+            };
+            format!(
+                "this change contains {name}; {shown}{} chooses what to show",
+                window.key(Action::Parts)
+            )
+        });
+        self.conversation.gaps.first().cloned().or(on_stack)
     }
 
     /// The actions that would do something now, the most useful first.
@@ -213,6 +228,11 @@ impl ReviewScreen {
             (Action::Comment, has_range),
             (Action::Suggest, has_range),
             (Action::JumpBack, !self.jumped_from.is_empty()),
+            (
+                Action::Address,
+                finding
+                    .is_some_and(|finding| finding.state.is_upheld() && finding.progress.is_some()),
+            ),
             (Action::Confirm, finding.is_some()),
             (Action::Drop, finding.is_some()),
             (Action::Escalate, finding.is_some()),

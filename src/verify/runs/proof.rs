@@ -1,5 +1,6 @@
 //! A finding's proof: a test that fails on the head, and passes on the base or with the finding's suggested fix.
 
+use crate::domain::ids::digest;
 use std::sync::Arc;
 
 use crate::domain::claim::ProofFile;
@@ -293,6 +294,10 @@ fn run_proof(
         suite.title(plan.project.root()),
     );
     run.finding = Some(subject.finding.clone());
+    run.proof = Some(match plan.proof {
+        Proof::File { file, .. } => digest([&file.content]),
+        Proof::Existing(name) => digest([name]),
+    });
     run.selection = match (plan.proof, &plan.path) {
         (Proof::Existing(name), _) => format!("the test {name}"),
         (Proof::File { file, .. }, path) => {

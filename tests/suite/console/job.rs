@@ -97,16 +97,11 @@ fn a_pull_request_is_opened_run_triaged_and_posted() {
         )
     };
     assert_eq!(review["state"], "CHANGES_REQUESTED");
-    for part in [
-        "The sign is wrong.",
-        "Blockers:\n- calc.py:2",
-        "add(2, 1) gives 1",
-        "Only zero is tested",
-        "tests: pass",
-    ] {
+    for part in ["The sign is wrong.", "Only zero is tested", "tests: pass"] {
         has(text(&review["body"]), part);
     }
     lacks(text(&review["body"]), "lack types");
+    has(text(&inline["body"]), "add(2, 1) gives 1");
     assert_eq!(
         (&inline["path"], &inline["line"]),
         (&json!("calc.py"), &json!(2))

@@ -361,6 +361,8 @@ fn a_draft_keeps_its_severity() {
         .press("W\r")
         .see("app.py:13  note")
         .see("A small thing")
+        .press("\x14")
+        .see("app.py:13  question")
         .press("\x14\x14");
     console
         .see("app.py:13  error")

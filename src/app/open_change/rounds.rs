@@ -1,0 +1,132 @@
+//! Adds to each finding what has happened since it was decided: its post, its replies, and the edits to its code.
+
+use std::collections::HashMap;
+
+use crate::app::slots::{ANSWERS, POSTED, PostedFindings, THREAD_REPLIES, ThreadReplies};
+use crate::domain::anchor::{Anchor, Pin, Side};
+use crate::domain::finding::Finding;
+use crate::domain::finding_set::FindingSet;
+use crate::domain::ids::FindingId;
+use crate::domain::progress::FindingReply;
+use crate::domain::second_round::CodeSinceDecision;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::git::locator::{CommitRange, Locator};
+use crate::store::Store;
+
+/// A copy in memory of what was posted and replied.
+#[derive(Default, PartialEq)]
+pub struct RoundRecords {
+    pub posted: PostedFindings,
+    threads: Vec<ThreadReplies>,
+    answers: Vec<(FindingId, FindingReply)>,
+}
+
+impl RoundRecords {
+    pub fn read(store: &Store, key: &str) -> Result<Self> {
+        Ok(Self {
+            posted: store.get(&POSTED, key, "")?.unwrap_or_default(),
+            threads: store.get(&THREAD_REPLIES, key, "")?.unwrap_or_default(),
+            answers: store
+                .all(&ANSWERS, key)?
+                .into_iter()
+                .map(|stored| stored.value)
+                .collect(),
+        })
+    }
+
+    pub fn add_to(&self, finding_set: &mut FindingSet) {
+        let in_threads = self
+            .threads
+            .iter()
+            .filter_map(|thread| thread.posted_finding.as_ref());
+        for id in self.posted.posted.iter().chain(in_threads) {
+            if let Some(finding) = finding_set.get_mut(id) {
+                finding.is_posted = true;
+            }
+        }
+        let mut by_bot_thread: HashMap<u64, FindingId> = HashMap::new();
+        for finding in finding_set
+            .findings
+            .iter()
+            .filter(|_| !self.threads.is_empty())
+        {
+            by_bot_thread.extend(
+                finding
+                    .raw_findings()
+                    .filter_map(|raw| Some((raw.thread?, finding.id.clone()))),
+            );
+        }
+        let from_threads = self.threads.iter().filter_map(|thread| {
+            Some((
+                thread
+                    .posted_finding
+                    .as_ref()
+                    .or(by_bot_thread.get(&thread.thread))?,
+                &thread.replies[..],
+            ))
+        });
+        let answers = self
+            .answers
+            .iter()
+            .map(|(id, reply)| (id, std::slice::from_ref(reply)));
+        for (id, replies) in from_threads.chain(answers) {
+            if let Some(finding) = finding_set.get_mut(id) {
+                finding.replies.extend_from_slice(replies);
+            }
+        }
+    }
+}
+
+/// Nothing is known if the finding was decided on the head of `range`, or on a commit that this clone lacks.
+pub fn code_since_decision(
+    locator: &mut Locator,
+    repo: &Repo,
+    range: &CommitRange,
+    finding: &Finding,
+) -> Result<CodeSinceDecision> {
+    let Some(decided_at) = finding
+        .decided_at
+        .as_ref()
+        .filter(|head| **head != range.head)
+    else {
+        return Ok(CodeSinceDecision::default());
+    };
+    if !locator.has_commit(repo, decided_at)? {
+        return Ok(CodeSinceDecision::default());
+    }
+    let Anchor::Lines(_, Side::New, _) = finding.anchor else {
+        let has_changed = match finding.anchor.path() {
+            Some(path) => {
+                locator.entry(repo, decided_at, path)? != locator.entry(repo, &range.head, path)?
+            }
+            None => repo.tree_id(decided_at)? != repo.tree_id(&range.head)?,
+        };
+        return Ok(CodeSinceDecision {
+            has_changed,
+            ..CodeSinceDecision::default()
+        });
+    };
+    let then = locator.follow(
+        repo,
+        finding.pin(),
+        &CommitRange {
+            head: decided_at.clone(),
+            ..range.clone()
+        },
+    )?;
+    let now = Pin {
+        anchor: finding.anchor.clone(),
+        commit: range.head.clone(),
+        code: finding.code.clone(),
+    };
+    let diff = locator.diff_between(repo, &then, &now)?;
+    let suggestion = finding
+        .suggestion()
+        .filter(|_| *finding.code_to_replace() == then.code);
+    Ok(then
+        .anchor
+        .lines()
+        .map(|lines| CodeSinceDecision::of(&diff, lines, suggestion))
+        .unwrap_or_default())
+}
