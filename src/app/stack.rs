@@ -14,6 +14,8 @@ use crate::store::Slot;
 const OPEN_HEADS: Slot<Vec<(String, CommitId)>> = Slot::cache("open-heads");
 /// For how many seconds that list is used without asking again. A large repository takes many requests to list.
 const OPEN_HEADS_LIFETIME: i64 = 120;
+/// Scoped by a change's key.
+const LAST_CONTAINED: Slot<ContainedChange> = Slot::cache("contained");
 const COMMITS_SEARCHED: usize = 1_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,9 +44,22 @@ pub fn contained_change(open: &OpenChange) -> Result<Option<ContainedChange>> {
             .iter()
             .find(|(_, head)| *head == commit.id && !is_merged(open, head))
     });
-    Ok(found
-        .cloned()
-        .map(|(name, head)| ContainedChange { name, head }))
+    if let Some((name, head)) = found.cloned() {
+        let contained = ContainedChange { name, head };
+        open.store
+            .set(&LAST_CONTAINED, open.key(), "", &contained)?;
+        return Ok(Some(contained));
+    }
+    // The other change may have gained commits that this one lacks. Its earlier ones are still here.
+    let is_still_contained = |known: &ContainedChange| {
+        others.iter().any(|(name, _)| *name == known.name)
+            && commits.iter().any(|commit| commit.id == known.head)
+            && !is_merged(open, &known.head)
+    };
+    Ok(open
+        .store
+        .get(&LAST_CONTAINED, open.key(), "")?
+        .filter(is_still_contained))
 }
 
 /// A branch is often left behind when it has been merged.

@@ -41,6 +41,8 @@ struct LatestEvents<'a> {
     /// Each decision, with the code that it was made on.
     decisions: HashMap<&'a FindingId, (Decision, &'a CodeMark)>,
     decided_at: HashMap<&'a FindingId, Option<&'a CommitId>>,
+    /// The code that each finding was last confirmed or escalated on.
+    upheld_code: HashMap<&'a FindingId, &'a CodeMark>,
     amendments: HashMap<&'a FindingId, Amendment>,
     /// For each claim that the maintainer merged or split off, the claim that now leads it.
     leaders: HashMap<&'a FindingId, &'a FindingId>,
@@ -59,6 +61,9 @@ impl<'a> LatestEvents<'a> {
                 } => {
                     latest.decisions.insert(finding, (*decision, code));
                     latest.decided_at.insert(finding, head.as_ref());
+                    if matches!(decision, Decision::Confirm | Decision::Escalate) {
+                        latest.upheld_code.insert(finding, code);
+                    }
                 }
                 LogEvent::Regroup { claim, group } => {
                     latest.leaders.insert(claim, group);
@@ -153,7 +158,22 @@ fn build_finding(
     let sources_reason = sources_floor_reason(&claims, inputs.floor, inputs.muted);
     let was_set_aside = sources_reason.is_some();
     let floor_reason = floor_reason(evidence, answer, sources_reason);
-    let state = state(decision, floor_reason.is_some());
+    let faulty_code = latest
+        .upheld_code
+        .get(&lead.id)
+        .copied()
+        .unwrap_or(&pin.code);
+    let is_fix_undone = decision == Some(Decision::Address)
+        && current.code == *faulty_code
+        && decided_code != Some(faulty_code);
+    let state = state(
+        if is_fix_undone {
+            Some(Decision::Confirm)
+        } else {
+            decision
+        },
+        floor_reason.is_some(),
+    );
     let earlier_code = match decided_code {
         Some(code) if state.is_decided() => code,
         _ => &pin.code,

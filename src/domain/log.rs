@@ -1,5 +1,7 @@
 //! The maintainer's decisions: an append-only log in which undo and redo are entries too.
 
+use std::collections::HashMap;
+
 use super::ids::CommitId;
 use serde::{Deserialize, Serialize};
 
@@ -153,6 +155,17 @@ impl DecisionLog {
             LogEntry::Redo => self.undone.last()?,
         };
         (!events.is_empty()).then_some(events)
+    }
+
+    /// For each finding, its events in force, each once. Applying them again changes neither the finding nor this list.
+    pub fn current_events(&self) -> HashMap<&FindingId, Vec<LogEvent>> {
+        let mut by_finding: HashMap<&FindingId, Vec<LogEvent>> = HashMap::new();
+        for event in self.in_force() {
+            let events = by_finding.entry(event.finding()).or_default();
+            events.retain(|earlier| earlier != event);
+            events.push(event.clone());
+        }
+        by_finding
     }
 
     /// The events that have not been undone, oldest first.

@@ -1,6 +1,7 @@
 //! Which verdict to suggest, and which to refuse.
 
 use super::ids::FindingId;
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
@@ -155,21 +156,34 @@ pub fn suggest(
         .into_iter()
         .flatten()
         .filter_map(|id| finding_set.get(id));
-    let standing: BTreeSet<&FindingId> = asked
+    let standing: BTreeMap<&FindingId, Severity> = asked
         .filter(|finding| {
             !matches!(
                 finding.state,
                 FindingState::Addressed | FindingState::Dropped
             )
         })
-        .map(|finding| &finding.id)
+        .map(|finding| (&finding.id, finding.severity))
         .collect();
-    if !standing.is_empty() {
+    let questions = standing
+        .values()
+        .filter(|severity| **severity == Severity::Question)
+        .count();
+    if standing.len() > questions {
         return (
             Verdict::RequestChanges,
             format!(
                 "{} that you asked for, neither addressed nor dropped",
-                count(standing.len(), "change")
+                count(standing.len() - questions, "change")
+            ),
+        );
+    }
+    if questions > 0 {
+        return (
+            Verdict::Comment,
+            format!(
+                "{} of yours, neither addressed nor dropped",
+                count(questions, "question")
             ),
         );
     }

@@ -18,6 +18,12 @@ const MAX_UNTRACKED_BYTES: u64 = 200_000_000;
 impl Repo {
     /// The files as they are staged.
     pub fn staged_tree(&self) -> Result<TreeId> {
+        if self.git.index()?.has_conflicts() {
+            return Err(
+                Error::input("some files have conflicts, so they have no staged version")
+                    .hint("Resolve and stage them, or leave out --staged."),
+            );
+        }
         self.tree_of_index_copy(|_| Ok(()))
     }
 
@@ -91,15 +97,6 @@ impl Repo {
                     .is_some_and(|message| message.starts_with(b"commit"))
         });
         Ok(made.map(|entry| commit_id(entry.id_new())).collect())
-    }
-
-    /// What a commit keeps through a rebase and an amendment of its files. `None` if the commit is gone.
-    pub fn author_time_and_subject(&self, commit: &CommitId) -> Option<(i64, Vec<u8>)> {
-        let commit = self.git.find_commit(oid(commit).ok()?).ok()?;
-        Some((
-            commit.author().when().seconds(),
-            commit.summary_bytes()?.to_vec(),
-        ))
     }
 
     /// Whether `HEAD` has a file or a folder at `path`.

@@ -187,7 +187,17 @@ impl ReviewInput<'_> {
             body += &format!("\n{paragraph}\n");
         }
         for heading in FindingSection::ALL {
-            let items = self.finding_items(&self.findings_under(heading, detail));
+            let (inline, listed): (Vec<_>, Vec<_>) = self
+                .findings_under(heading, detail)
+                .into_iter()
+                .partition(|(finding, _)| {
+                    !self.is_full_form && self.placement(finding) == Placement::Inline
+                });
+            let mut items = self.finding_items(&listed);
+            // A list must not look complete when it is not.
+            if !items.is_empty() && !inline.is_empty() {
+                items.push(format!("and {}", count(inline.len(), "inline comment")));
+            }
             body += &self.section(&heading.to_string(), &items, heading.is_in_full_form());
         }
         let runs: Vec<&Run> = self
@@ -237,7 +247,6 @@ impl ReviewInput<'_> {
         for &finding in self.findings {
             let is_escalated = finding.state == FindingState::Escalated;
             let own_section = match self.placement(finding) {
-                Placement::Inline if !self.is_full_form => continue,
                 Placement::AlreadyInline if !self.is_full_form => FindingSection::StillOpen,
                 _ if finding.is_blocker() => FindingSection::Blockers,
                 _ if is_escalated => FindingSection::Escalated,

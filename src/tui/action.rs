@@ -89,7 +89,7 @@ actions! {
         Land "land" [] "land" "add this change to the landing queue"
     }
     Reading {
-        Overview "overview" ["0"] "overview" "what the change is for, its files, how much needs reading, and what the runs show"
+        Overview "overview" ["1"] "overview" "what the change is for, its files, how much needs reading, and what the runs show"
         NextHunk "next_hunk" ["]"] "next hunk" "next hunk"
         PreviousHunk "previous_hunk" ["["] "previous hunk" "previous hunk"
         NextFile "next_file" ["}"] "next file" "next file"

@@ -18,6 +18,13 @@ enum CodeKind {
     Diff,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum RenderManner {
+    AsWritten,
+    ShortensCode,
+    JoinsLines,
+}
+
 struct Renderer<'a> {
     theme: &'a Theme,
     room: usize,
@@ -34,16 +41,21 @@ struct Renderer<'a> {
     bullet: Option<String>,
     /// Set inside a code block.
     code: Option<CodeKind>,
-    shortens_code: bool,
+    manner: RenderManner,
 }
 
 pub fn render(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
-    render_with(text, theme, room, false)
+    render_with(text, theme, room, RenderManner::AsWritten)
 }
 
 /// As [`render`], with only the end of each long block of code.
 pub fn render_briefly(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
-    render_with(text, theme, room, true)
+    render_with(text, theme, room, RenderManner::ShortensCode)
+}
+
+/// As [`render`], with the lines of each paragraph joined.
+pub fn render_joining_lines(text: &str, theme: &Theme, room: usize) -> Vec<Line<'static>> {
+    render_with(text, theme, room, RenderManner::JoinsLines)
 }
 
 /// The last lines of a program's output, which is where a traceback says what went wrong.
@@ -56,7 +68,7 @@ pub fn end_of_output(output: &str) -> String {
     format!("⋯ {hidden} lines\n{}", lines[hidden..].join("\n"))
 }
 
-fn render_with(text: &str, theme: &Theme, room: usize, shortens_code: bool) -> Vec<Line<'static>> {
+fn render_with(text: &str, theme: &Theme, room: usize, manner: RenderManner) -> Vec<Line<'static>> {
     let mut renderer = Renderer {
         theme,
         room,
@@ -67,7 +79,7 @@ fn render_with(text: &str, theme: &Theme, room: usize, shortens_code: bool) -> V
         lists: Vec::new(),
         bullet: None,
         code: None,
-        shortens_code,
+        manner,
     };
     let options =
         Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
@@ -141,7 +153,10 @@ impl Renderer<'_> {
         match event {
             Event::Start(tag) => self.open(tag),
             Event::End(tag) => self.close(tag),
-            Event::Text(text) if self.code == Some(CodeKind::Plain) && self.shortens_code => {
+            Event::Text(text)
+                if self.code == Some(CodeKind::Plain)
+                    && self.manner == RenderManner::ShortensCode =>
+            {
                 self.add_code_lines(&end_of_output(&text))
             }
             Event::Text(text) if self.code.is_some() => self.add_code_lines(&text),
@@ -152,6 +167,9 @@ impl Renderer<'_> {
             Event::Html(html) => {
                 self.add(html.trim_end(), theme[StyleRole::Dim]);
                 self.end_line();
+            }
+            Event::SoftBreak if self.manner == RenderManner::JoinsLines => {
+                self.add(" ", Style::new())
             }
             Event::SoftBreak | Event::HardBreak => self.end_line(),
             Event::Rule => {

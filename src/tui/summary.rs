@@ -1,5 +1,6 @@
 //! The lists that sum up a change, in its overview and in the backlog's preview.
 
+use super::markdown;
 use std::sync::Arc;
 
 use ratatui::text::Line;
@@ -15,6 +16,7 @@ use crate::domain::finding::Finding;
 use crate::domain::run::Run;
 use crate::domain::text::{clip, one_line};
 
+const DESCRIPTION_LIMIT: usize = 4_000;
 const TEXT_LIMIT: usize = 300;
 /// The cells for a file's added and removed lines.
 const SIZE_WIDTH: usize = 13;
@@ -57,6 +59,21 @@ pub fn file_lines(files: &[FileSummary], theme: &Theme, room: usize) -> Vec<Line
     files.iter().map(line_of).collect()
 }
 
+/// A commit message is wrapped by hand, so its lines are joined before they are wrapped again.
+pub fn description_lines(
+    text: &str,
+    is_commit_message: bool,
+    theme: &Theme,
+    room: usize,
+) -> Vec<Line<'static>> {
+    let render = if is_commit_message {
+        markdown::render_joining_lines
+    } else {
+        markdown::render
+    };
+    render(&clip(text, DESCRIPTION_LIMIT), theme, room)
+}
+
 pub fn finding_line(finding: &Finding, theme: &Theme) -> Line<'static> {
     Line::from(vec![
         state_mark(finding, theme),
@@ -71,7 +88,7 @@ pub fn finding_line(finding: &Finding, theme: &Theme) -> Line<'static> {
 pub fn run_lines(runs: &[Arc<Run>], change: &Change, theme: &Theme) -> Vec<Line<'static>> {
     let line_of = |run: &Arc<Run>| {
         let mut line = headline(run, change, theme);
-        if run.is_for(change) {
+        if run.is_for(change) && !line.to_string().ends_with(&run.summary) {
             line.push_span(theme.span(
                 StyleRole::Dim,
                 format!("  {}", one_line(&clip(&run.summary, TEXT_LIMIT))),

@@ -45,7 +45,7 @@ fn a_plain_approval_is_one_line_and_the_full_form_is_a_setting() {
     let plan = world.json(&format!("post {PULL} --dry-run --summary Thanks."));
     assert!(
         text(&plan["body"]).starts_with(
-            "VERDICT: APPROVE\n\nThanks.\n\nQuestions:\n- app.py:70 — Far away\n\n<!--"
+            "VERDICT: APPROVE\n\nThanks.\n\nQuestions:\n- app.py:70 — Far away\n- and 1 inline comment\n\n<!--"
         ),
         "{plan}"
     );
@@ -187,6 +187,19 @@ fn a_suggestion_counts_as_applied_only_while_it_is_there() {
     }
     world.decide("topic", "Drop", "confirm");
     assert_eq!(progress(&world, "topic", "Drop"), "confirmed -");
+
+    let faulty = std::fs::read_to_string(world.repo.join("app.py")).unwrap();
+    world.commit(
+        "Fix",
+        &[("app.py", &faulty.replace("changed(13)", "fixed(13)"))],
+    );
+    world.decide("topic", "Drop", "address");
+    assert_eq!(
+        progress(&world, "topic", "Drop"),
+        "addressed marked_addressed"
+    );
+    world.commit("Undo the fix", &[("app.py", &faulty)]);
+    assert_eq!(progress(&world, "topic", "Drop"), "confirmed changed");
 }
 
 #[test]
@@ -253,6 +266,7 @@ fn a_change_that_contains_another_says_so_and_shows_its_own_part() {
         &world.ok("post topic"),
         "upper (Build on it) builds on this change",
     );
+    assert_eq!(world.json("post upper")["suggested"], "COMMENT");
     let _server = world.serve();
     let upper = "acme/project#2";
     has(
@@ -269,4 +283,7 @@ fn a_change_that_contains_another_says_so_and_shows_its_own_part() {
         .see("the whole change")
         .press("whole\r")
         .see("changed(13)");
+    world.commit_on("topic", "Go on below", &[("lower.py", "below = 1\n")]);
+    has(&world.ok("findings upper"), "This change contains topic");
+    has(&world.ok("post upper"), "shares commits with this change");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{World, has, lacks, list, numbered, text};
+use crate::support::{World, has, lacks, list, numbered, text, with};
 
 fn finding_at(path: &str, line: u32) -> Value {
     json!({ "title": format!("Wrong in {path}"), "path": path, "line": line, "severity": "error" })
@@ -132,6 +132,53 @@ fn decisions_follow_edits_and_go_with_the_commit_that_takes_their_file() {
 }
 
 #[test]
+fn a_finding_goes_where_its_code_goes() {
+    let world = World::plain();
+    let review = |line: u32| {
+        edit(
+            &world,
+            "app.py",
+            &format!("compute({line})"),
+            &format!("wrong({line})"),
+        );
+        world.import(
+            ".",
+            &with(
+                finding_at("app.py", line),
+                "title",
+                &json!(format!("Line {line}")),
+            ),
+        );
+        world.decide(".", &format!("Line {line}"), "confirm");
+    };
+    review(30);
+    world.git("stash -q");
+    world.commit_on(
+        "hotfix",
+        "Elsewhere",
+        &[("app.py", &(numbered(100) + "more = 1\n"))],
+    );
+    world.git("stash pop -q");
+    world.git("commit -q -a --fixup HEAD");
+    world.git("-c sequence.editor=true rebase -q -i --autosquash main");
+    world.git("commit -q --amend -m Reworded");
+    assert_eq!(state(&world, "topic", "Line 30").0, "confirmed");
+    assert_eq!(world.findings("hotfix").len(), 0);
+
+    // Work that is thrown away passes nothing on, and work that is repaired unseen does.
+    review(60);
+    world.git("checkout -q .");
+    review(80);
+    edit(&world, "app.py", "wrong(80)", "right(80)");
+    world.git("commit -q -a -m Repaired");
+    assert_eq!(
+        world.finding("topic", "Line 80")["progress"]["status"],
+        "changed"
+    );
+    assert_eq!(world.findings("topic").len(), 2);
+}
+
+#[test]
 fn the_console_follows_saves_and_shows_an_agents_answer() {
     let world = World::plain();
     edit(&world, "other.py", "compute(5)", "wrong(5)");
@@ -245,5 +292,13 @@ fn a_jj_revision_keeps_its_decisions_when_it_is_rewritten() {
         world.decide(&id, "app.py", "confirm");
         has(&world.ok(&format!("post {id}")), "app.py:21");
         has(&world.fails(2, "findings zzzzzq"), "jj:");
+        jj(&format!(
+            "squash --from {id} --into @ --use-destination-message"
+        ));
+        assert_eq!(
+            state(&world, "@", "app.py"),
+            ("confirmed".into(), 21),
+            "{layout}"
+        );
     }
 }

@@ -1,9 +1,10 @@
 //! Copies findings from one change to another, with their decisions, proofs and answers. Doing it again adds nothing.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use serde_json::json;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::app::import;
 use crate::app::open_change::OpenChange;
@@ -16,8 +17,14 @@ use crate::domain::run::{Run, RunKind};
 use crate::error::Result;
 use crate::store::{Slot, Stored};
 
-/// For each finding that was copied, a digest of each version of its decisions that has been copied.
-const COPIED_DECISIONS: Slot<BTreeMap<FindingId, BTreeSet<String>>> = Slot::new("copied-decisions");
+/// Digests of each finding's decisions: as they last were in each other change, and as they were last copied here.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct CopiedDecisions {
+    last_seen: BTreeMap<String, BTreeMap<FindingId, String>>,
+    last_copied: BTreeMap<FindingId, String>,
+}
+
+const COPIED_DECISIONS: Slot<CopiedDecisions> = Slot::new("copied-decisions");
 /// Named by the change that they came from. They are copied once, so that a deleted draft does not come back.
 const COPIED_DRAFTS: Slot<bool> = Slot::new("copied-drafts");
 
@@ -31,13 +38,7 @@ pub(super) fn copy_review(
     for entry in open.store.appended::<LogEntry>(from, &mut 0)? {
         log.push(entry);
     }
-    let mut events: HashMap<&FindingId, Vec<LogEvent>> = HashMap::new();
-    for event in log.in_force() {
-        events
-            .entry(event.finding())
-            .or_default()
-            .push(event.clone());
-    }
+    let events = log.current_events();
     let mut claims = Vec::new();
     for claim in open.store.appended::<Claim>(from, &mut 0)? {
         // What a run or a check raised, and nobody decided, is raised again if it still holds.
@@ -56,10 +57,13 @@ pub(super) fn copy_review(
             drafts.insert(draft.name);
         }
     }
+    if claims.is_empty() && drafts.is_empty() {
+        return Ok(());
+    }
     open.write(|open| {
         open.catch_up()?;
         let ids: HashSet<FindingId> = claims.iter().map(|claim| claim.id.clone()).collect();
-        copy_decisions(open, &claims, &events)?;
+        copy_decisions(open, from, &claims, &events)?;
         copy_new_claims(open, from, claims)?;
         copy_slot(open, from, &PROOFS, |proof| {
             ids.contains(&FindingId::new(&proof.name))
@@ -79,27 +83,34 @@ pub(super) fn copy_review(
     })
 }
 
+/// A decision that was made here first stands, until the other change's decision changes.
 fn copy_decisions(
     open: &OpenChange,
+    from: &ChangeKey,
     claims: &[Claim],
     events: &HashMap<&FindingId, Vec<LogEvent>>,
 ) -> Result<()> {
+    let digest_of = |events: &Vec<LogEvent>| digest([json!(events).to_string()]);
     let mut copied = open
         .store
         .get(&COPIED_DECISIONS, open.key(), "")?
         .unwrap_or_default();
-    let decided_here: HashSet<&FindingId> =
-        open.records.log.in_force().map(LogEvent::finding).collect();
+    let last_seen = copied.last_seen.entry(from.to_string()).or_default();
+    let own_events = open.records.log.current_events();
     for (id, events) in claims
         .iter()
-        .filter_map(|claim| events.get_key_value(&claim.id))
+        .filter_map(|claim| Some((&claim.id, events.get(&claim.id)?)))
     {
-        let versions = copied.entry((*id).clone()).or_default();
-        let was_decided_here_first = versions.is_empty() && decided_here.contains(id);
-        let version = digest([serde_json::to_vec(events).map_err(std::io::Error::from)?]);
-        if versions.insert(version) && !was_decided_here_first {
+        let theirs = digest_of(events);
+        let ours = own_events.get(id).map(digest_of);
+        let is_news = match last_seen.insert(id.clone(), theirs.clone()) {
+            Some(earlier) => earlier != theirs,
+            None => ours.is_none() || ours.as_ref() == copied.last_copied.get(id),
+        };
+        if is_news && ours.as_ref() != Some(&theirs) {
             open.store
                 .append(&open.change.key, [&LogEntry::Step(events.clone())])?;
+            copied.last_copied.insert(id.clone(), theirs);
         }
     }
     open.store.set(&COPIED_DECISIONS, open.key(), "", &copied)

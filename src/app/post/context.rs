@@ -1,5 +1,6 @@
 //! Everything that a post depends on, and the checks that the maintainer is shown before a verdict.
 
+use crate::app::stack::ContainedChange;
 use std::collections::BTreeSet;
 use std::collections::{HashMap, HashSet};
 
@@ -35,6 +36,7 @@ pub struct PostContext {
     pub changed: Vec<String>,
     /// The commit with which the base came to have all of this change.
     pub superseded_by: Option<Commit>,
+    pub contains: Option<ContainedChange>,
     pub overlap: Result<Vec<Overlap>>,
     /// Empty for a local change.
     pub on_forge: ForgeState,
@@ -47,6 +49,8 @@ pub enum Involvement {
     Opened,
     #[strum(to_string = "wrote some of its commits")]
     WroteCommits,
+    #[strum(to_string = "are reviewing the work in your own clone")]
+    HasWorkTree,
 }
 
 /// The part of the context that only a pull request has.

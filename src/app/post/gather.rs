@@ -1,5 +1,6 @@
 //! Reading again everything that a post depends on.
 
+use crate::app::stack;
 use crate::domain::verdict::Verdict;
 use crate::render::review::verdict_line;
 use std::collections::BTreeSet;
@@ -82,6 +83,7 @@ pub fn gather(open: &mut OpenChange) -> Result<PostContext> {
         involvement,
         changed: differences(&seen, &seen::current_view(open)?),
         superseded_by: superseding_commit(&open.repo, &open.change)?,
+        contains: stack::contained_change(open)?,
         overlap: overlap(open, facts.as_ref()),
         on_forge,
     })
@@ -102,6 +104,9 @@ fn requested_findings(open: &OpenChange, on_forge: &ForgeState) -> Option<BTreeS
 }
 
 fn local_involvement(open: &OpenChange) -> Result<Option<Involvement>> {
+    if open.change.uncommitted.is_some() {
+        return Ok(Some(Involvement::HasWorkTree));
+    }
     let Some(own_email) = open.repo.setting("user.email") else {
         return Ok(None);
     };

@@ -36,6 +36,8 @@ pub enum Relation {
     Conflicts(Vec<RepoPath>),
     /// It has all of this change's commits.
     BuildsOnThis,
+    /// Each has gone its own way from commits that the base lacks.
+    SharesCommits,
     /// The two were not merged to find out.
     Unknown,
     MergesCleanly,
@@ -56,6 +58,9 @@ impl Overlap {
                 "{touches}: they conflict in {}, so merge order matters",
                 some_of(paths)
             ),
+            Relation::SharesCommits => {
+                "shares commits with this change, so merging either one lands those".into()
+            }
             Relation::Unknown => format!("{touches}: whether they conflict is unknown"),
             Relation::MergesCleanly => {
                 format!("{touches}: they merge cleanly, so order does not matter")
@@ -82,6 +87,7 @@ pub(super) fn table(overlaps: &[Overlap]) -> Vec<String> {
             Relation::IsContained => ("part of this", &other.paths),
             Relation::BuildsOnThis => ("built on this", &other.paths),
             Relation::Conflicts(paths) => ("conflicts", paths),
+            Relation::SharesCommits => ("same commits", &other.paths),
             Relation::Unknown => ("unknown", &other.paths),
             Relation::MergesCleanly => ("no conflict", &other.paths),
         };
@@ -145,6 +151,13 @@ fn relation_to(open: &OpenChange, other_head: &CommitId, paths: &[RepoPath]) -> 
     }
     if head != other_head && open.repo.is_ancestor(head, other_head) {
         return Relation::BuildsOnThis;
+    }
+    if open
+        .repo
+        .merge_base(head, other_head)
+        .is_ok_and(|shared| !stack::is_merged(open, &shared))
+    {
+        return Relation::SharesCommits;
     }
     match open.repo.merge(head, other_head) {
         Ok(Ok(_tree)) => Relation::MergesCleanly,

@@ -285,12 +285,22 @@ fn suggestion(context: &PostContext) -> (Verdict, String) {
         return (Verdict::Superseded, reason);
     }
     let unfinished = context.unfinished.first().map(String::as_str);
-    suggest(
+    let suggested = suggest(
         &context.change,
         &context.finding_set,
         context.requested.as_ref(),
         unfinished,
-    )
+    );
+    match &context.contains {
+        Some(lower) if suggested.0 == Verdict::Approve => (
+            Verdict::Comment,
+            format!(
+                "approving it would also approve {}, which it contains",
+                lower.name
+            ),
+        ),
+        _ => suggested,
+    }
 }
 
 fn check_verdict(context: &PostContext, verdict: Verdict) -> Result<()> {

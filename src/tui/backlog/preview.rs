@@ -9,13 +9,12 @@ use crate::domain::backlog::{BacklogRow, Mergeable};
 use crate::domain::change::Change;
 use crate::domain::conversation::CheckState;
 use crate::domain::ids::ChangeKey;
-use crate::domain::text::{clip, count};
-use crate::tui::markdown;
-use crate::tui::summary::{FileSummary, file_lines, finding_line, run_lines, shortened};
+use crate::domain::text::count;
+use crate::tui::summary::{
+    FileSummary, description_lines, file_lines, finding_line, run_lines, shortened,
+};
 use crate::tui::text::paragraph;
 use crate::tui::theme::{StyleRole, Theme};
-
-const DESCRIPTION_LIMIT: usize = 4_000;
 
 /// What has been read for the preview. One job runs at a time, so that scrolling starts few.
 #[derive(Default)]
@@ -60,7 +59,7 @@ impl PreviewState {
         lines.extend(paragraph(&result.sentence(), theme[result.role], room));
         let description = loaded.map_or(&row.preview, |loaded| &loaded.change.description);
         let mut sections =
-            vec![markdown::render(&clip(description, DESCRIPTION_LIMIT), theme, room).into()];
+            vec![description_lines(description, row.url.is_none(), theme, room).into()];
         let rows = usize::from(area.height).saturating_sub(lines.len());
         if let Some(loaded) = loaded {
             let files = loaded

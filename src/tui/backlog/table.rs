@@ -162,7 +162,7 @@ fn checks_cell(row: &BacklogRow, theme: &Theme) -> Line<'static> {
 /// The gravest kind of undecided finding in words, and then how many others there are.
 fn undecided_counts(row: &BacklogRow, theme: &Theme) -> Line<'static> {
     let Some(undecided) = row.undecided else {
-        return theme.line(StyleRole::Dim, "not read");
+        return theme.line(StyleRole::Dim, "not opened");
     };
     let kinds = [
         (

@@ -9,19 +9,19 @@ use crate::domain::change::Change;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::line_evidence::Pointer;
 use crate::domain::run::Run;
-use crate::domain::text::{clip, count};
+use crate::domain::text::count;
 use crate::tui::action::Action;
 use crate::tui::console::Ui;
 use crate::tui::diff::{DiffFile, DiffView};
-use crate::tui::markdown;
 use crate::tui::overlay::Pager;
 use crate::tui::review::ReviewScreen;
 use crate::tui::runs::where_to_look;
-use crate::tui::summary::{FileSummary, file_lines, finding_line, run_lines, shortened};
+use crate::tui::summary::{
+    FileSummary, description_lines, file_lines, finding_line, run_lines, shortened,
+};
 use crate::tui::text::paragraph;
 use crate::tui::theme::{StyleRole, Theme};
 
-const DESCRIPTION_LIMIT: usize = 4_000;
 const DESCRIPTION_ROWS: usize = 12;
 const FINDING_ROWS: usize = 6;
 
@@ -133,7 +133,7 @@ impl ChangeOverview {
             room,
         ));
         let description =
-            markdown::render(&clip(&change.description, DESCRIPTION_LIMIT), theme, room);
+            description_lines(&change.description, change.pull.is_none(), theme, room);
         let description_rows = description.len();
         let mut runs = run_lines(&self.runs, change, theme);
         if runs.is_empty() {

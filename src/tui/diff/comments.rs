@@ -120,7 +120,9 @@ impl InlineComment {
         for part in &self.parts {
             rows.push(theme.line(StyleRole::Accent, &part.author));
             rows.extend(markdown::render(&clip(&part.text, TEXT_LIMIT), theme, room));
-            if let Some(suggested) = &part.suggestion {
+            if part.suggestion.as_deref() == Some(code) {
+                rows.push(theme.line(StyleRole::Dim, "Its suggestion is in the code now."));
+            } else if let Some(suggested) = &part.suggestion {
                 let replaced = if part.suggestion_applies { code } else { "" };
                 rows.extend(suggestion_lines(
                     replaced,

@@ -68,7 +68,7 @@ fn statements_that_change_places_in_a_file_are_not_folded() {
     );
     world
         .console("topic", 120, 40)
-        .press("0")
+        .press("1")
         .see("12 changed lines to read")
         .quit();
 }
@@ -88,7 +88,7 @@ fn a_reformat_opens_at_its_one_real_edit() {
     has(row(&screen, "if a >= b:"), " +  ");
     has(row(&screen, "name = \"x\""), " ~  ");
     terminal
-        .press("0")
+        .press("1")
         .see("2 of 195 changed lines to read, in 15 files. The rest: 193 reformatted.")
         .press(ESC)
         .see_no("Overview");
