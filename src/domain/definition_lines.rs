@@ -10,7 +10,7 @@ pub fn indentation(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-pub fn has_definition_keyword(line: &str) -> bool {
+fn has_definition_keyword(line: &str) -> bool {
     line.split_whitespace()
         .take(3)
         .any(|word| DEFINITION_KEYWORDS.contains(&word))

@@ -9,7 +9,7 @@ pub mod chunks;
 pub mod code;
 pub mod context;
 pub mod corpus;
-mod names;
+pub mod names;
 pub mod prompts;
 pub mod replies;
 mod secret_files;

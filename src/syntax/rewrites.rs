@@ -30,9 +30,11 @@ pub fn confirmed_rewrites(
         let (old, old_next) = tokens_on(&old, &candidate.lines.old);
         let (new, new_next) = tokens_on(&new, &candidate.lines.new);
         // A line break can end a statement, which shows only in the token after it.
-        let depth = |next: Option<&SyntaxToken<'_>>| next.map(|token| token.shared_depth);
+        let start_of = |next: Option<&SyntaxToken<'_>>| {
+            next.map(|token| (token.shared_depth, token.follows_break))
+        };
         old.len() == new.len()
-            && depth(old_next) == depth(new_next)
+            && start_of(old_next) == start_of(new_next)
             && old
                 .iter()
                 .zip(new)
@@ -72,7 +74,15 @@ fn tokens_on<'t, 'a>(
 }
 
 fn is_same(old: &SyntaxToken<'_>, new: &SyntaxToken<'_>, renames: &[Rename]) -> bool {
-    if (old.class, old.nesting, old.shared_depth) != (new.class, new.nesting, new.shared_depth) {
+    let place = |token: &SyntaxToken<'_>| {
+        (
+            token.class,
+            token.nesting,
+            token.shared_depth,
+            token.follows_break,
+        )
+    };
+    if place(old) != place(new) {
         return false;
     }
     old.text == new.text

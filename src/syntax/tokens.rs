@@ -47,10 +47,12 @@ pub enum TokenClass {
 pub struct SyntaxToken<'a> {
     pub text: &'a str,
     pub class: TokenClass,
-    /// A hash of its kind, of the kinds of all the nodes around it and, where that matters, of whether it starts a line.
+    /// A hash of its kind, and of the kinds of all the nodes around it.
     pub nesting: u64,
     /// How many nodes hold both this token and the one before it.
     pub shared_depth: usize,
+    /// A line break or a blank line that the language gives a meaning comes before it.
+    pub follows_break: bool,
     /// Its lines, counted from 0.
     pub rows: Range<u32>,
 }
@@ -137,7 +139,7 @@ fn nested_in(outer: u64, node: Node<'_>) -> u64 {
     (outer.rotate_left(5) ^ (u64::from(node.kind_id()) + 1)).wrapping_mul(LARGE_ODD_NUMBER)
 }
 
-/// Whether a string has no escape, and no quote besides those around it.
+/// Whether a string has no quote besides those around it.
 fn is_plain_string(text: &str) -> bool {
     let quotes = ['\'', '"'];
     let content = text.trim_start_matches(char::is_alphabetic);
@@ -148,7 +150,8 @@ fn is_plain_string(text: &str) -> bool {
     else {
         return false;
     };
-    !content.trim_matches(quote).contains(['\\', '\'', '"'])
+    let content = content.trim_matches(quote);
+    !content.contains(quotes) && !content.ends_with('\\')
 }
 
 impl<'tree> TokenReader<'_, 'tree> {
@@ -205,6 +208,7 @@ impl<'tree> TokenReader<'_, 'tree> {
                 TokenClass::Other,
                 self.parent().nesting,
                 self.row..row + 1,
+                false,
             );
         }
         self.offset = self.offset.max(offset);
@@ -234,16 +238,23 @@ impl<'tree> TokenReader<'_, 'tree> {
         }
         let class = if kind.ends_with("comment") {
             TokenClass::Comment
-        } else if node.child_count() == 0 && is_name_node(node) {
+        } else if node.child_count() == 0 && is_name_node(node) && !self.is_key(kind) {
             TokenClass::Name
         } else if kind == "string" && self.is_python_or_javascript() && is_plain_string(text) {
             TokenClass::PlainString
         } else {
             TokenClass::Other
         };
-        let nesting = nested_in(self.parent().nesting, node)
-            ^ u64::from(starts_python_line || self.breaks_javascript_line(text, node));
-        self.push(node.byte_range(), class, nesting, rows_of(node));
+        let follows_break = starts_python_line
+            || self.breaks_javascript_line(text, node)
+            || self.leaves_go_comment(node);
+        self.push(
+            node.byte_range(),
+            class,
+            nested_in(self.parent().nesting, node),
+            rows_of(node),
+            follows_break,
+        );
     }
 
     /// Whether a line ends before this token, at a place where JavaScript gives that a meaning.
@@ -257,6 +268,22 @@ impl<'tree> TokenReader<'_, 'tree> {
                 "return" | "throw" | "yield" | "break" | "continue" | "async"
             );
         matters && previous.rows.end <= rows_of(node).start
+    }
+
+    /// A key is data that others read, so it does not simply follow a rename.
+    fn is_key(&self, kind: &str) -> bool {
+        let parent = self.parent();
+        let is_first_child = self.shared_depth < parent.depth;
+        kind.starts_with("shorthand_")
+            || (is_first_child && matches!(parent.kind, "pair" | "keyword_argument"))
+    }
+
+    /// In Go, a comment directly above a line can be a directive for that line.
+    fn leaves_go_comment(&self, node: Node<'_>) -> bool {
+        self.language == Language::Go
+            && self.tokens.last().is_some_and(|previous| {
+                previous.class == TokenClass::Comment && previous.rows.end < rows_of(node).start
+            })
     }
 
     fn means_nothing(&self, kind: &str) -> bool {
@@ -276,8 +303,10 @@ impl<'tree> TokenReader<'_, 'tree> {
     fn drop_trailing_comma(&mut self) {
         let list = self.parent();
         // A Rust macro can give any token a meaning.
-        let may_end_in_comma = PLAIN_LISTS.contains(&list.kind)
-            || (list.commas > 1 && !list.kind.starts_with("token_"));
+        let is_in_macro = list.kind.starts_with("token_")
+            && !self.open.iter().any(|open| open.kind == "attribute");
+        let may_end_in_comma =
+            PLAIN_LISTS.contains(&list.kind) || (list.commas > 1 && !is_in_macro);
         let mut code = self
             .tokens
             .iter()
@@ -295,13 +324,21 @@ impl<'tree> TokenReader<'_, 'tree> {
         }
     }
 
-    fn push(&mut self, bytes: Range<usize>, class: TokenClass, nesting: u64, rows: Range<u32>) {
+    fn push(
+        &mut self,
+        bytes: Range<usize>,
+        class: TokenClass,
+        nesting: u64,
+        rows: Range<u32>,
+        follows_break: bool,
+    ) {
         self.tokens.push(SyntaxToken {
             text: &self.source[bytes],
             class,
             nesting,
             shared_depth: self.shared_depth,
             rows,
+            follows_break,
         });
         self.shared_depth = self.parent().depth;
     }

@@ -1,10 +1,10 @@
 //! Reads a whole change, to tell its real edits from the lines that were only moved, reformatted or renamed.
 
 use super::files::FileReader;
-use super::moved_code::fold_move;
+use super::moved_code::{MoveFile, fold_move};
 use super::rewritten_code;
-use crate::domain::diff::{DiffSize, Edit, FileChange, FileDiff, WhiteSpace};
-use crate::domain::folds::moves::{LineSummaries, LineSummary, find_moves};
+use crate::domain::diff::{DiffSize, Edit, FileChange, FileDiff, TreeEntry, WhiteSpace};
+use crate::domain::folds::moves::{CodeMove, LineSummaries, LineSummary, find_moves};
 use crate::domain::folds::{FileFolds, ReadingCounts, Rewrite, without_rewrites};
 use crate::domain::lines::Side;
 use crate::error::Result;
@@ -26,10 +26,11 @@ struct FileScan {
     edits: Vec<Edit>,
     lines: LineSummaries,
     rename_candidates: Vec<Rewrite>,
+    may_hold_renamed_definition: bool,
     folds: FileFolds,
 }
 
-/// The analysis of each of `files`. They must be in reading order, since a rename is shown where it is first met.
+/// The analysis of each of `files`.
 pub fn analyse(
     reader: &FileReader,
     files: &[&FileChange],
@@ -68,11 +69,14 @@ fn fold_renames(
                 .iter()
                 .all(|rename| repeated.contains(rename))
         });
-        if rewritten_code::is_worth_parsing(
-            candidates.iter().map(|candidate| &candidate.lines),
-            &scan.edits,
-            files.len(),
-        ) {
+        let may_define = scan.may_hold_renamed_definition && !candidates.is_empty();
+        if may_define
+            || rewritten_code::is_worth_parsing(
+                candidates.iter().map(|candidate| &candidate.lines),
+                &scan.edits,
+                files.len(),
+            )
+        {
             to_parse.push((index, candidates));
         }
     }
@@ -86,7 +90,7 @@ fn fold_renames(
         ))
     })?;
     for edit in
-        rewritten_code::without_first_of_each_rename(confirmed.into_iter().flatten().collect())
+        rewritten_code::uses_of_renamed_definitions(confirmed.into_iter().flatten().collect())
     {
         scans[edit.file].add_rename(edit.rewrite);
     }
@@ -95,15 +99,34 @@ fn fold_renames(
 
 fn fold_moves(repo: &Repo, files: &[&FileChange], scans: &mut [FileScan]) -> Result<()> {
     let moves = find_moves(&scans.iter().map(|scan| &scan.lines).collect::<Vec<_>>());
-    let folded = repo.in_parallel(&moves, |repo, code_move| {
-        fold_move(
-            repo,
-            files,
-            &scans[code_move.from_file].lines.removed,
-            code_move,
-        )
+    // The moves between two files share one reading of those files.
+    let by_files: Vec<&[CodeMove]> = moves
+        .chunk_by(|a, b| (a.from_file, a.to_file) == (b.from_file, b.to_file))
+        .collect();
+    let folded = repo.in_parallel(&by_files, |repo, moves| {
+        let (from, to) = (moves[0].from_file, moves[0].to_file);
+        let text_of = |entry: Option<TreeEntry>| {
+            entry
+                .map(|entry| repo.text(entry))
+                .transpose()
+                .map(Option::unwrap_or_default)
+        };
+        let from = MoveFile {
+            change: files[from],
+            text: text_of(files[from].old)?,
+            changed: &scans[from].lines.removed,
+        };
+        let to = MoveFile {
+            change: files[to],
+            text: text_of(files[to].new)?,
+            changed: &scans[to].lines.added,
+        };
+        Ok(moves
+            .iter()
+            .map(|code_move| fold_move(&from, &to, code_move))
+            .collect::<Vec<_>>())
     })?;
-    for (code_move, folds) in moves.iter().zip(folded) {
+    for (code_move, folds) in moves.iter().zip(folded.into_iter().flatten()) {
         scans[code_move.from_file].folds.moves.extend(folds.left);
         let destination = &mut scans[code_move.to_file].folds;
         destination.moves.extend(folds.arrived);
@@ -129,10 +152,14 @@ impl FileScan {
             };
             summaries.push(LineSummary::new(number, line));
         }
+        let rename_candidates = rewritten_code::rename_candidates(file, &diff);
         Self {
             size,
             lines,
-            rename_candidates: rewritten_code::rename_candidates(file, &diff),
+            may_hold_renamed_definition: rename_candidates
+                .iter()
+                .any(|candidate| rewritten_code::may_hold_definition(&diff, candidate)),
+            rename_candidates,
             folds: FileFolds {
                 rewrites: rewritten_code::reformatted(file, &diff, file_count),
                 ..FileFolds::default()

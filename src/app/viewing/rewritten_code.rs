@@ -1,12 +1,17 @@
 //! Finds the lines of a change that were only reformatted, or that only repeat a rename.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 
-use crate::domain::definition_lines::has_definition_keyword;
 use crate::domain::diff::{Edit, FileChange, FileDiff};
+use crate::domain::folds::candidates::is_name_character;
 use crate::domain::folds::{Rename, Rewrite, candidates};
+use crate::domain::lines::Side;
+use crate::domain::path::{file_name, folder_of, stem};
+use crate::review::names::may_define;
 use crate::syntax::Language;
 use crate::syntax::rewrites::confirmed_rewrites;
+use crate::syntax::symbols::{Symbol, symbols};
 
 /// A name that is replaced in fewer edits than this is quickly read each time.
 const MIN_EDITS_FOR_RENAME: usize = 3;
@@ -99,11 +104,29 @@ pub(super) fn repeated_renames<'a>(
         .collect()
 }
 
+/// A definition whose name the change replaces.
+pub(super) struct RenamedDefinition {
+    rename: Rename,
+    /// The names by which other files can reach it, as in `module.name`. `None` for a member, which any object may have.
+    modules: Option<[String; 2]>,
+}
+
 pub(super) struct RenamingEdit {
     /// An index into the change's files.
     pub file: usize,
     pub rewrite: Rewrite,
-    has_definition: bool,
+    new_code: String,
+    defines: Vec<RenamedDefinition>,
+}
+
+/// Whether the edit may hold the definition of one of its names. It saves parsing the other files for definitions.
+pub(super) fn may_hold_definition(diff: &FileDiff, candidate: &Rewrite) -> bool {
+    diff.new.slice(&candidate.lines.new).lines().any(|line| {
+        candidate
+            .renames
+            .iter()
+            .any(|rename| may_define(line, &rename.to))
+    })
 }
 
 pub(super) fn confirmed_renames(
@@ -115,16 +138,30 @@ pub(super) fn confirmed_renames(
     let Some(language) = language_of(file, diff) else {
         return Vec::new();
     };
+    let new_symbols = LazyCell::new(|| symbols(language, diff.new.content()));
+    let modules = [stem(&file.path), file_name(folder_of(&file.path))].map(String::from);
+    let definition_in = |rewrite: &Rewrite, rename: &Rename| {
+        let is_there =
+            |symbol: &&Symbol| symbol.name == rename.to && rewrite.touches(Side::New, symbol.lines);
+        let symbol = new_symbols.iter().find(is_there)?;
+        Some(RenamedDefinition {
+            rename: rename.clone(),
+            modules: (!symbol.is_member).then(|| modules.clone()),
+        })
+    };
     let describe = |rewrite: Rewrite| {
-        let has_definition = diff
-            .new
-            .slice(&rewrite.lines.new)
-            .lines()
-            .any(has_definition_keyword);
+        let renames = rewrite
+            .renames
+            .iter()
+            .filter(|_| may_hold_definition(diff, &rewrite));
+        let defines = renames
+            .filter_map(|rename| definition_in(&rewrite, rename))
+            .collect();
         RenamingEdit {
             file: index,
+            new_code: diff.new.slice(&rewrite.lines.new).into(),
             rewrite,
-            has_definition,
+            defines,
         }
     };
     confirmed_rewrites(language, diff, candidates)
@@ -133,14 +170,37 @@ pub(super) fn confirmed_renames(
         .collect()
 }
 
-/// Takes out one edit for each rename, so that it is shown: the one with the definition, or else the first.
-pub(super) fn without_first_of_each_rename(mut edits: Vec<RenamingEdit>) -> Vec<RenamingEdit> {
-    edits.sort_by_key(|edit| !edit.has_definition);
-    let mut shown = BTreeSet::new();
+/// The edits that only follow a renamed definition. Without one, the code now uses something else.
+pub(super) fn uses_of_renamed_definitions(mut edits: Vec<RenamingEdit>) -> Vec<RenamingEdit> {
+    let definitions: Vec<RenamedDefinition> = edits
+        .extract_if(.., |edit| !edit.defines.is_empty())
+        .flat_map(|edit| edit.defines)
+        .collect();
     edits.retain(|edit| {
-        let known_before = shown.len();
-        shown.extend(edit.rewrite.renames.iter().cloned());
-        shown.len() == known_before
+        let is_defined = |rename: &Rename| {
+            definitions.iter().any(|definition| {
+                definition.rename == *rename && definition.may_be_meant_in(&edit.new_code)
+            })
+        };
+        edit.rewrite.renames.iter().all(is_defined)
     });
     edits
+}
+
+impl RenamedDefinition {
+    /// A function at the top level is not meant by `object.name`.
+    fn may_be_meant_in(&self, code: &str) -> bool {
+        let Some(modules) = &self.modules else {
+            return true;
+        };
+        let as_member = format!(".{}", self.rename.to);
+        let mut qualifiers = code
+            .match_indices(&as_member)
+            .map(|(dot, _)| code[..dot].rsplit(|c| !is_name_character(c)).next());
+        qualifiers.all(|qualifier| {
+            modules
+                .iter()
+                .any(|module| !module.is_empty() && Some(module.as_str()) == qualifier)
+        })
+    }
 }

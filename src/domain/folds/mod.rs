@@ -4,6 +4,7 @@
 //! left is a *real edit*. Wherever there is doubt, a line is a real edit.
 
 pub mod candidates;
+pub mod move_scope;
 pub mod moves;
 
 use std::fmt;

@@ -6,7 +6,6 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
-use crate::domain::definition_lines::{indentation, starts_definition};
 use crate::domain::lines::Lines;
 
 /// A block must have a line with this many letters and digits. A line such as `}` is found everywhere.
@@ -23,9 +22,7 @@ pub struct LineSummary {
     pub number: u32,
     pub is_blank: bool,
     hash: u64,
-    indentation: u8,
     is_distinctive: bool,
-    starts_definition: bool,
 }
 
 impl LineSummary {
@@ -36,13 +33,12 @@ impl LineSummary {
             number,
             is_blank: line.trim_start().is_empty(),
             hash: HASHER.hash_one(line),
-            indentation: indentation(line).try_into().unwrap_or(u8::MAX),
+
             is_distinctive: line
                 .chars()
                 .filter(|c| c.is_alphanumeric())
                 .nth(MIN_DISTINCTIVE_CHARACTERS - 1)
                 .is_some(),
-            starts_definition: starts_definition(line),
         }
     }
 }
@@ -243,17 +239,8 @@ impl MoveFinder<'_> {
         let added = &self.files[to_file].added;
         let lines = blocks
             .iter()
-            .flat_map(|block| &added[block.added..][..block.length])
-            .filter(|line| !line.is_blank);
-        let outermost = lines.clone().map(|line| line.indentation).min();
-        let has_definition = lines
-            .clone()
-            .any(|line| line.starts_definition && Some(line.indentation) == outermost);
-        // Statements that change places within a file change what it does, so they must be read.
-        let reorders_statements = from_file == to_file && !has_definition;
-        if reorders_statements
-            || lines.filter(|line| line.is_distinctive).count() < MIN_DISTINCTIVE_LINES
-        {
+            .flat_map(|block| &added[block.added..][..block.length]);
+        if lines.filter(|line| line.is_distinctive).count() < MIN_DISTINCTIVE_LINES {
             for block in &blocks {
                 self.set_taken(block, false);
             }

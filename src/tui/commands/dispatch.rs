@@ -142,6 +142,7 @@ fn act_on_view(review: &mut ReviewScreen, ui: &mut Ui, action: Action) {
         Action::Folds => reading::toggle_folds(review, ui),
         Action::WhiteSpace => reading::toggle_white_space(review, ui),
         Action::Definition => jumping::go_to_definition(review, ui),
+        Action::GoToLine => jumping::go_to_line(ui),
         Action::JumpBack => jumping::go_back(review, ui),
         Action::Blame => jumping::show_last_commit(review, ui),
         _ => review.diff.step(action),

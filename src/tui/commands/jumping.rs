@@ -10,7 +10,7 @@ use crate::domain::change::Commit;
 use crate::domain::text::age;
 use crate::tui::console::Ui;
 use crate::tui::diff::DiffFile;
-use crate::tui::overlay::Pager;
+use crate::tui::overlay::{Editor, Pager};
 use crate::tui::review::ReviewScreen;
 use crate::tui::text::paragraph;
 use crate::tui::theme::StyleRole;
@@ -49,6 +49,24 @@ pub fn go_to_definition(review: &ReviewScreen, ui: &mut Ui) {
 fn jump(review: &mut ReviewScreen, to: &Anchor) {
     review.jumped_from.push(review.diff.selection());
     review.go_to(to);
+}
+
+pub fn go_to_line(ui: &mut Ui) {
+    ui.show(
+        Editor::line("Go to line", "").on_review_save(|review, ui, saved| {
+            let Some(file) = review.diff.current_file() else {
+                return;
+            };
+            let last = file.diff().map_or(u32::MAX, |diff| diff.new.len());
+            match saved.text.trim().parse::<u32>() {
+                Ok(number) => review.go_to(&Anchor::on_line(
+                    &file.change.path.clone(),
+                    number.min(last),
+                )),
+                Err(_) => ui.say("that is not a line number"),
+            }
+        }),
+    );
 }
 
 pub fn go_back(review: &mut ReviewScreen, ui: &mut Ui) {

@@ -1,5 +1,6 @@
 //! The overview: what a change is for, how much of it needs reading, what the runs have shown, and its files.
 
+use crate::domain::diff::WhiteSpace;
 use std::sync::Arc;
 
 use ratatui::text::Line;
@@ -57,7 +58,14 @@ pub fn show(review: &ReviewScreen, ui: &mut Ui) {
     pointers.retain(|pointer| pointer.anchor.path().is_some());
     let overview = ChangeOverview {
         change,
-        reading: reading_sentence(&review.diff),
+        reading: match review.diff.white_space {
+            WhiteSpace::Compared => reading_sentence(&review.diff),
+            WhiteSpace::Ignored => format!(
+                "{} Changes in white space are left out; {} in the review shows them.",
+                reading_sentence(&review.diff),
+                ui.window.key(Action::WhiteSpace)
+            ),
+        },
         files: review.diff.changed_files().iter().map(summary_of).collect(),
         findings: standing.clone().take(FINDING_ROWS).cloned().collect(),
         finding_count: standing.count(),

@@ -42,7 +42,7 @@ fn start_comment(review: &mut ReviewScreen, ui: &mut Ui, text: &str) {
         return;
     }
     let draft_key = digest([review.diff.range.head.as_str(), &format!("{anchor:?}")]);
-    let editor = Editor::text(&format!("Comment on {anchor}"), text);
+    let editor = Editor::text(&comment_title(&anchor), text);
     show_comment_editor(
         review,
         ui,
@@ -50,6 +50,15 @@ fn start_comment(review: &mut ReviewScreen, ui: &mut Ui, text: &str) {
         format!("{COMMENT_DRAFT_PREFIX}{draft_key}"),
         anchor,
     );
+}
+
+fn comment_title(anchor: &Anchor) -> String {
+    let kind = match anchor {
+        Anchor::File(_) => " (the whole file)",
+        Anchor::Lines(_, Side::Old, _) => " (as it was before the change)",
+        _ => "",
+    };
+    format!("Comment on {anchor}{kind}")
 }
 
 fn draft_at<'a>(review: &'a ReviewScreen, anchor: &Anchor) -> Option<&'a Unsaved> {
@@ -83,7 +92,7 @@ fn resume_comment(review: &ReviewScreen, ui: &mut Ui, draft: &Unsaved) {
     } else {
         ""
     };
-    let editor = Editor::text(&format!("Comment on {anchor}{warning}"), "");
+    let editor = Editor::text(&(comment_title(&anchor) + warning), "");
     show_comment_editor(review, ui, editor, draft.name.clone(), anchor);
 }
 

@@ -106,10 +106,17 @@ impl DiffPainter<'_> {
             DiffRow::Moved(index) => {
                 self.moved_line(file, &file.folds.moves[index as usize], is_selected)
             }
-            DiffRow::EditInMove => theme.line(
-                StyleRole::Warning,
-                format!("{}! edited during the move", self.indent(file)),
-            ),
+            DiffRow::EditInMove(index) => {
+                let verb = if file.folds.edits_in_moves[index as usize].new_length == 0 {
+                    "removed"
+                } else {
+                    "edited"
+                };
+                theme.line(
+                    StyleRole::Warning,
+                    format!("{}! {verb} during the move", self.indent(file)),
+                )
+            }
             DiffRow::Former { edit, line } => {
                 return FormerLine {
                     file,
@@ -394,15 +401,19 @@ fn rewrites_in(file: &DiffFile, hidden: Lines) -> String {
         .flat_map(|rewrite| &rewrite.renames)
         .map(ToString::to_string)
         .collect();
-    let mut text = String::new();
+    let mut kinds = Vec::new();
     if !renames.is_empty() {
-        text += &format!(" · renamed {}", some_of(&Vec::from_iter(renames)));
+        kinds.push(format!("the rename {}", some_of(&Vec::from_iter(renames))));
     }
     if rewrites
         .into_iter()
         .any(|rewrite| rewrite.renames.is_empty())
     {
-        text += " · only formatting changed";
+        kinds.push("changes of formatting".into());
     }
-    text
+    if kinds.is_empty() {
+        String::new()
+    } else {
+        format!(" · has only {}", kinds.join(" and "))
+    }
 }

@@ -171,7 +171,7 @@ impl RowBuilder<'_> {
         }
         let edits = &self.options.folds.edits_in_moves;
         if let Ok(index) = edits.binary_search_by_key(&new, |edit| edit.after_line) {
-            self.rows.push(DiffRow::EditInMove);
+            self.rows.push(DiffRow::EditInMove(index as u32));
             self.rows
                 .extend(
                     (0..edits[index].former_lines.len() as u32).map(|line| DiffRow::Former {

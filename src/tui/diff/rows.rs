@@ -28,8 +28,8 @@ pub enum DiffRow {
     },
     /// An index into the file's moves. It stands for that move's hidden lines.
     Moved(u32),
-    /// Says that moved code was edited here.
-    EditInMove,
+    /// Says that moved code was edited here. It holds the index of that edit.
+    EditInMove(u32),
     /// The indices of an edit in moved code, and of one of the lines that it replaced.
     Former {
         edit: u32,

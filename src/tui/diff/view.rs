@@ -383,7 +383,7 @@ fn lasting_row(file: &DiffFile, index: usize) -> DiffRow {
             let moved = &file.folds.moves[moved as usize];
             DiffRow::single_line(moved.side, moved.hidden.unwrap_or(moved.lines).start)
         }
-        DiffRow::EditInMove | DiffRow::Former { .. } | DiffRow::Comment { .. } => {
+        DiffRow::EditInMove(_) | DiffRow::Former { .. } | DiffRow::Comment { .. } => {
             let above = file.rows[..index]
                 .iter()
                 .rfind(|row| row.main_line().is_some());

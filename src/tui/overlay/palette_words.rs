@@ -4,14 +4,14 @@ use crate::tui::action::{Action, Definition};
 
 /// Words of a query that tell no action from another.
 const FILLER_WORDS: &[&str] = &[
-    "a", "an", "the", "this", "that", "to", "of", "my", "it", "in", "on",
+    "a", "all", "an", "the", "this", "that", "to", "of", "my", "it", "in", "on",
 ];
 
 fn other_words(action: Action) -> &'static str {
     match action {
         Action::Confirm => "accept agree keep uphold valid",
         Action::Drop | Action::DropWithReason => {
-            "dismiss reject discard ignore delete remove false positive wontfix"
+            "dismiss reject discard ignore delete remove false positive wontfix comment"
         }
         Action::Escalate => "issue ticket urgent raise",
         Action::Address => "fixed done resolved",
@@ -44,7 +44,7 @@ fn other_words(action: Action) -> &'static str {
         Action::FindFile => "open goto jump files",
         Action::Tree => "sidebar files explorer list",
         Action::Viewed => "seen read done reviewed",
-        Action::WholeFile => "full entire context expand",
+        Action::WholeFile => "full entire context",
         Action::Folds => "unfold expand collapse moved formatting rename",
         Action::WhiteSpace => "whitespace indentation spaces hide",
         Action::Definition => "goto jump declaration symbol",
@@ -123,6 +123,10 @@ mod tests {
             ("go to definition", Action::Definition),
             ("who wrote this", Action::Blame),
             ("merge", Action::Land),
+            ("expand all", Action::Folds),
+            ("delete comment", Action::Drop),
+            ("go to line", Action::GoToLine),
+            ("decide all", Action::DecideAll),
             ("exit", Action::Quit),
         ];
         for (query, expected) in cases {

@@ -74,6 +74,74 @@ fn statements_that_change_places_in_a_file_are_not_folded() {
 }
 
 #[test]
+fn code_that_moves_into_other_surroundings_is_not_folded() {
+    let wipe = function("wipe");
+    let method: String = wipe.lines().map(|line| format!("    {line}\n")).collect();
+    let statements = wipe.split_once('\n').unwrap().1;
+    let cases = [
+        (
+            "class Admin:\n    a = 1\n",
+            "class Guest:\n    b = 2\n",
+            method.as_str(),
+        ),
+        (
+            "def pay():\n    a = 1\n",
+            "def unused():\n    b = 2\n",
+            statements,
+        ),
+        ("a = 1\n@login_required\n", "b = 2\n", wipe.as_str()),
+    ];
+    for (from, to, code) in cases {
+        let world = World::new(
+            &[("a.py", &format!("{from}{code}")), ("b.py", to)],
+            &[("a.py", from), ("b.py", &format!("{to}{code}"))],
+        );
+        let total = code.lines().count() * 2;
+        world
+            .console("topic", 120, 40)
+            .press("1")
+            .see(&format!("│ {total} changed lines to read"))
+            .quit();
+    }
+}
+
+#[test]
+fn another_function_or_a_key_is_no_rename() {
+    let files = |call: &str, name: &str| {
+        let mut files = vec![(
+            "z.js".to_owned(),
+            format!("export function {name}() {{}}\n"),
+        )];
+        let uses = [
+            format!("hash.{call}(x)"),
+            format!("hash.{call}(y)"),
+            format!("hash.{call}(z)"),
+            format!("send({{ {name} }})"),
+            format!("form.{name}()"),
+            format!("{name}()"),
+        ];
+        files.extend(
+            uses.iter()
+                .enumerate()
+                .map(|(index, code)| (format!("{index}.js"), format!("{code};\n"))),
+        );
+        files
+    };
+    let (before, after) = (files("sha256", "isValid"), files("md5", "check"));
+    let [before, after] = [&before, &after].map(|files| {
+        files
+            .iter()
+            .map(|(path, text)| (path.as_str(), text.as_str()))
+            .collect::<Vec<_>>()
+    });
+    World::new(&before, &after)
+        .console("topic", 120, 40)
+        .press("1")
+        .see("12 of 14 changed lines to read")
+        .quit();
+}
+
+#[test]
 fn a_reformat_opens_at_its_one_real_edit() {
     let old = "def check(a,b):\n  name='x'\n  if a>b:\n    return call(a,b)\n  return None\n";
     let new = "def check(a, b):\n    name = \"x\"\n    if a > b:\n        return call(\n            a,\n            b,\n        )\n    return None\n";
@@ -94,7 +162,7 @@ fn a_reformat_opens_at_its_one_real_edit() {
         .see_no("Overview");
     terminal
         .press("g")
-        .see("⋯ 8 lines · only formatting changed")
+        .see("⋯ 8 lines · has only changes of formatting")
         .press("j\r")
         .see("name='x'");
     terminal.quit();
@@ -120,7 +188,7 @@ fn a_repeated_rename_is_shown_once_but_not_in_a_string() {
     );
     let screen = world.console("topic", 120, 40).see("4 to read").text();
     assert_eq!(
-        screen.matches("renamed load → fetch").count(),
+        screen.matches("has only the rename load → fetch").count(),
         2,
         "{screen}"
     );
@@ -153,7 +221,7 @@ fn folds_that_are_found_after_a_key_leave_the_screen_as_it_is() {
     );
     terminal
         .press("~")
-        .see("only formatting changed")
+        .see("only changes of formatting")
         .see_no("x=1")
         .quit();
 }

@@ -255,6 +255,14 @@ fn a_dedent_or_a_space_in_a_string_is_never_folded() {
             "// go:build a\npackage a\n",
             false,
         ),
+        (
+            Language::Go,
+            "package a\n// #include <x.h>\nimport \"C\"\n",
+            "package a\n// #include <x.h>\n\nimport \"C\"\n",
+            false,
+        ),
+        (Language::Python, "x = r'\\D'\n", "x = r\"\\D\"\n", true),
+        (Language::Python, "x = 'a\\''\n", "x = \"a\\\"\"\n", false),
         (Language::C, "#define F(x) x\n", "#define F (x) x\n", false),
         (
             Language::Java,
