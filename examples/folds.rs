@@ -12,6 +12,8 @@ use tribunal::domain::diff::{FileChange, WhiteSpace};
 use tribunal::error::Result;
 
 fn main() -> Result<()> {
+    // SAFETY: no other thread has been started.
+    unsafe { tribunal::git::trust_stored_objects() };
     let app = App::start(Overrides::default())?;
     for target in std::env::args().skip(1) {
         let resolved = open::resolve(&app, &target.parse()?)?;

@@ -155,7 +155,7 @@ pub enum Command {
         /// Add three more lenses
         #[arg(long)]
         deep: bool,
-        /// Have the model write proofs for the high-risk findings, and run them
+        /// Have the model write proofs for the errors and warnings, and run them
         #[arg(long)]
         verify: bool,
     },

@@ -11,8 +11,23 @@ pub enum Stance {
     Upheld,
     /// The finding goes below the floor.
     Refuted,
+    /// It is true, and what the change means to do. The finding goes below the floor.
+    Intended,
+    /// It is true, and was so before the change. The finding goes below the floor.
+    AlreadyThere,
     /// The finding stays where it is.
     Unknown,
+}
+
+impl Stance {
+    /// The words for a stance that grants the finding, and says that the change is not at fault.
+    pub fn excuse(self) -> Option<&'static str> {
+        match self {
+            Self::Intended => Some("true, but intended"),
+            Self::AlreadyThere => Some("true, but there before the change"),
+            Self::Upheld | Self::Refuted | Self::Unknown => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use super::ids::CommitId;
 use super::lines::Side;
 use super::rule::ToolRule;
+use super::run::RunKind;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -157,7 +158,21 @@ fn build_finding(
 
     let sources_reason = sources_floor_reason(&claims, inputs.floor, inputs.muted);
     let was_set_aside = sources_reason.is_some();
-    let floor_reason = floor_reason(evidence, answer, sources_reason);
+    let is_shown_by_proof =
+        evidence == Evidence::Reproduced && run.is_some_and(|run| run.kind == RunKind::Proof);
+    let excuse = answer.and_then(|answer| {
+        Some(FloorReason::Stated(format!(
+            "{}: {}",
+            answer.stance.excuse()?,
+            answer.text
+        )))
+    });
+    // A proof shows a difference, and not that it matters. Only the project's own tests show that.
+    let floor_reason = match excuse {
+        Some(excuse) if evidence != Evidence::Reproduced || is_shown_by_proof => Some(excuse),
+        _ if is_shown_by_proof && severity >= Severity::Note => sources_reason,
+        _ => floor_reason(evidence, answer, sources_reason),
+    };
     let faulty_code = latest
         .upheld_code
         .get(&lead.id)

@@ -24,11 +24,14 @@ const CODEX_ARGUMENTS: &[&str] = &[
     "--skip-git-repo-check",
     "--sandbox",
     "read-only",
-    "-c",
-    "features.shell_tool=false",
+    "--ephemeral",
+    "--disable",
+    "shell_tool",
     "-",
 ];
 const GEMINI_ARGUMENTS: &[&str] = &[
+    // It starts in a new, empty folder, and refuses to work in one that it does not trust.
+    "--skip-trust",
     "--approval-mode",
     "default",
     "--extensions",
@@ -85,10 +88,10 @@ impl AgentProgram {
         let ((), output) = tokio::join!(write_prompt(input, prompt), child.wait_with_output());
         let output = output?;
         if !output.status.success() {
-            return Err(failure(
-                "the agent",
-                &String::from_utf8_lossy(&output.stderr),
-            ));
+            // Some print their errors as output, and some start with a banner.
+            let details = [&output.stdout, &output.stderr]
+                .map(|printed| last_lines(&String::from_utf8_lossy(printed)));
+            return Err(failure("the agent", &details.join(" ")));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
@@ -100,4 +103,13 @@ async fn write_prompt(mut input: ChildStdin, prompt: &Prompt<'_>) {
     if let Err(error) = input.write_all(text.as_bytes()).await {
         tracing::debug!(%error, "the agent did not read the whole prompt");
     }
+}
+
+fn last_lines(printed: &str) -> String {
+    const LINES_QUOTED: usize = 2;
+    let lines: Vec<&str> = printed
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    lines[lines.len().saturating_sub(LINES_QUOTED)..].join(" ")
 }

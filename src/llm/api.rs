@@ -1,6 +1,9 @@
 //! Calls a provider's API through the genai library.
 
-use std::time::Duration;
+use super::ollama;
+use super::retries::{CallFailure, CallOptions, ReplyEnd, ServerReply, with_retries};
+use genai::chat::ReasoningEffort;
+use serde_json::{Value, json};
 
 use genai::adapter::AdapterKind;
 use genai::chat::{
@@ -8,15 +11,12 @@ use genai::chat::{
 };
 use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, ModelIden, ServiceTarget, webc};
-use http::StatusCode;
 
-use super::exchange::{Exchange, Prompt, REPLY_TOKENS, Usage, failure};
+use super::exchange::{Exchange, Prompt, Usage};
 use crate::config::variable;
 use crate::error::{Error, Result};
-use crate::runtime::{http_client, root_cause};
+use crate::runtime::http_client;
 
-const RETRIES: u32 = 2;
-const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
 /// genai always wants a key, even for a server that needs none.
 const NO_KEY: &str = "none";
 
@@ -56,6 +56,9 @@ const PROVIDERS: &[Provider] = &[
 ];
 
 pub(super) struct ProviderApi {
+    http: reqwest::Client,
+    url: String,
+    model: String,
     client: Client,
     target: ServiceTarget,
 }
@@ -82,67 +85,78 @@ impl ProviderApi {
         let url = base_url(own_url.unwrap_or(provider.default_url))?;
         let http = http_client(&url).build().map_err(unreachable_model)?;
         let client = Client::builder()
-            .with_reqwest(http)
+            .with_reqwest(http.clone())
             .build()
             .map_err(unreachable_model)?;
-        let target = ServiceTarget {
-            endpoint: Endpoint::from_owned(url),
-            auth: AuthData::from_single(key.unwrap_or_else(|| NO_KEY.into())),
-            model: ModelIden::new(provider.adapter, model.to_owned()),
+        // OpenAI's newer models need its Responses API, which compatible servers seldom have.
+        let adapter = if provider.adapter == AdapterKind::OpenAI && own_url.is_none() {
+            AdapterKind::OpenAIResp
+        } else {
+            provider.adapter
         };
-        Ok(Some(Self { client, target }))
+        let target = ServiceTarget {
+            endpoint: Endpoint::from_owned(url.clone()),
+            auth: AuthData::from_single(key.unwrap_or_else(|| NO_KEY.into())),
+            model: ModelIden::new(adapter, model.to_owned()),
+        };
+        Ok(Some(Self {
+            http,
+            url,
+            model: model.into(),
+            client,
+            target,
+        }))
     }
 
     pub async fn ask(&self, prompt: &Prompt<'_>) -> Exchange {
-        match self.send_with_retries(prompt).await {
-            Ok(response) => Exchange {
-                usage: usage_of(&response),
-                reply: complete_text(response),
-            },
-            Err(error) => Exchange::uncounted(Err(error)),
-        }
-    }
-
-    async fn send_with_retries(&self, prompt: &Prompt<'_>) -> Result<ChatResponse> {
-        let mut options = ChatOptions::default().with_max_tokens(REPLY_TOKENS as u32);
-        options.response_format = Some(self.response_format(prompt));
-        let mut retries = 0;
-        loop {
-            let request = ChatRequest::new(vec![
-                ChatMessage::system(prompt.system),
-                ChatMessage::user(prompt.user),
-            ]);
-            let error = match self
-                .client
-                .exec_chat(self.target.clone(), request, Some(&options))
-                .await
-            {
-                Ok(response) => return Ok(response),
-                Err(error) => error,
-            };
-            let (status, details) = status_and_details(&error);
-            if status == Some(StatusCode::BAD_REQUEST) && options.response_format.is_some() {
-                // Some compatible servers refuse a schema. The prompt describes the reply's shape too.
-                tracing::debug!(
-                    "the model's server refused the request; asking again without a schema"
-                );
-                options.response_format = None;
-            } else if status.is_some_and(is_temporary) && retries < RETRIES {
-                retries += 1;
-                tracing::debug!(?status, retries, "the model's server failed; asking again");
-                tokio::time::sleep(FIRST_RETRY_DELAY * retries * retries).await;
-            } else {
-                return Err(failure("the model", &details));
+        with_retries(async |options| match self.target.model.adapter_kind {
+            AdapterKind::Ollama => {
+                ollama::call(&self.http, &self.url, &self.model, prompt, options).await
             }
-        }
+            _ => self.call(prompt, options).await,
+        })
+        .await
     }
 
-    fn response_format(&self, prompt: &Prompt<'_>) -> ChatResponseFormat {
-        // genai's Ollama adapter ignores a schema, but can ask for JSON.
-        if self.target.model.adapter_kind == AdapterKind::Ollama {
-            return ChatResponseFormat::JsonMode;
+    async fn call(
+        &self,
+        prompt: &Prompt<'_>,
+        options: CallOptions,
+    ) -> Result<ServerReply, CallFailure> {
+        let mut chat_options = ChatOptions::default().with_max_tokens(options.reply_tokens as u32);
+        chat_options.response_format = options.sends_schema.then(|| {
+            ChatResponseFormat::JsonSpec(JsonSpec::new("findings", prompt.schema.clone()))
+        });
+        chat_options.extra_body = self.exact_name();
+        let request = ChatRequest::new(vec![
+            ChatMessage::system(prompt.system),
+            ChatMessage::user(prompt.user),
+        ]);
+        let response = self
+            .client
+            .exec_chat(self.target.clone(), request, Some(&chat_options))
+            .await
+            .map_err(|error| call_failure(&error))?;
+        let end = match response.stop_reason {
+            Some(StopReason::MaxTokens(_)) => ReplyEnd::CutOff,
+            Some(StopReason::ContentFilter(_)) => ReplyEnd::Filtered,
+            _ => ReplyEnd::Complete,
+        };
+        Ok(ServerReply {
+            end,
+            usage: usage_of(&response),
+            text: response.into_texts().concat(),
+        })
+    }
+
+    /// genai takes an ending such as `-max` for an effort of reasoning, and cuts it off. These fields undo that.
+    fn exact_name(&self) -> Option<Value> {
+        ReasoningEffort::from_model_name(&self.model).0?;
+        match self.target.model.adapter_kind {
+            AdapterKind::OpenAI => Some(json!({ "model": self.model, "reasoning_effort": null })),
+            AdapterKind::OpenAIResp => Some(json!({ "model": self.model, "reasoning": null })),
+            _ => None,
         }
-        ChatResponseFormat::JsonSpec(JsonSpec::new("findings", prompt.schema.clone()))
     }
 }
 
@@ -161,22 +175,23 @@ fn unreachable_model(error: impl std::error::Error + Send + Sync + 'static) -> E
     Error::unfinished(format!("the model cannot be reached: {error}")).caused_by(error)
 }
 
-/// The HTTP status, if the server answered, and a description for the user.
-fn status_and_details(error: &genai::Error) -> (Option<StatusCode>, String) {
-    let genai::Error::WebModelCall { webc_error, .. } = error else {
-        return (None, error.to_string());
-    };
-    match webc_error {
-        webc::Error::ResponseFailedStatus { status, body, .. } => {
-            (Some(*status), format!("{status} {body}"))
-        }
-        webc::Error::Reqwest(cause) => (None, root_cause(cause)),
-        _ => (None, error.to_string()),
+fn call_failure(error: &genai::Error) -> CallFailure {
+    match error {
+        genai::Error::WebModelCall {
+            webc_error:
+                webc::Error::ResponseFailedStatus {
+                    status,
+                    body,
+                    headers,
+                },
+            ..
+        } => CallFailure::of_status(*status, headers, body),
+        genai::Error::WebModelCall {
+            webc_error: webc::Error::Reqwest(cause),
+            ..
+        } => CallFailure::of_connection(cause),
+        _ => CallFailure::lasting(error.to_string()),
     }
-}
-
-fn is_temporary(status: StatusCode) -> bool {
-    status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()
 }
 
 /// A count that the provider left out is 0.
@@ -184,37 +199,5 @@ fn usage_of(response: &ChatResponse) -> Usage {
     Usage {
         input_tokens: response.usage.prompt_tokens.unwrap_or(0).max(0) as usize,
         output_tokens: response.usage.completion_tokens.unwrap_or(0).max(0) as usize,
-    }
-}
-
-fn complete_text(response: ChatResponse) -> Result<String> {
-    match &response.stop_reason {
-        Some(StopReason::MaxTokens(_)) => Err(Error::unfinished("the model's reply was cut off")),
-        Some(StopReason::ContentFilter(_)) => {
-            Err(Error::unfinished("the provider filtered the model's reply"))
-        }
-        _ => Ok(response.into_texts().concat()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_rate_limits_and_server_errors_are_temporary() {
-        for (code, expected) in [
-            (400, false),
-            (401, false),
-            (429, true),
-            (500, true),
-            (529, true),
-        ] {
-            assert_eq!(
-                is_temporary(StatusCode::from_u16(code).unwrap()),
-                expected,
-                "{code}"
-            );
-        }
     }
 }

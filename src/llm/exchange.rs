@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::domain::text::{clip, one_line};
 use crate::error::{Error, Result};
 
-/// The most tokens that one reply may use.
+/// The most tokens that a reply may use at the first try.
 pub const REPLY_TOKENS: usize = 8_000;
 const FAILURE_CHARS: usize = 300;
 

@@ -4,6 +4,8 @@ mod agent;
 mod api;
 mod exchange;
 mod model;
+mod ollama;
+mod retries;
 
 pub use self::exchange::{Exchange, Prompt, REPLY_TOKENS, Usage, estimate_tokens};
 pub use self::model::{HOW_TO_CHOOSE, Model};

@@ -11,6 +11,7 @@ pub mod context;
 pub mod corpus;
 pub mod names;
 pub mod prompts;
+pub mod proof_examples;
 pub mod replies;
 mod secret_files;
 mod shared_state;

@@ -3,6 +3,7 @@
 //! All text from the change or its repository goes through [`fenced`], which marks it as data and not as instructions.
 //! Replies are cached by their prompt, so any edit to the wording here makes users pay for their reviews again.
 
+use crate::domain::change::Change;
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
@@ -13,6 +14,7 @@ use crate::domain::ids::digest;
 use crate::domain::text::{clip, some_of};
 
 const RUBRIC_CHARS: usize = 6_000;
+const DESCRIPTION_CHARS: usize = 3_000;
 const FINDING_CHARS: usize = 6_000;
 
 /// A lens is one topic for an extra pass of a deep review. Each has a name, and the words that the model is given.
@@ -58,26 +60,31 @@ Reply with JSON only: {{\"findings\": [...], \"summary\": what the change does a
     )
 }
 
-const ANSWER_FORMAT: &str = "Reply with JSON only: {\"findings\": [{\"verdict\": \"confirmed\", \"refuted\" or \"unknown\", \"quote\": the one line of the code shown that \
-    decides it, exactly, \"body\": why, in a sentence or two}]}.";
+const EXCUSES: &str = "\"intended\" means that it is true, and that the description or the change's own tests ask for it. \
+    \"already there\" means that it is true, and was so before the change.";
+
+const ANSWER_FORMAT: &str = "Reply with JSON only: {\"findings\": [{\"verdict\": \"confirmed\", \"refuted\", \"intended\", \"already there\" or \"unknown\", \
+    \"quote\": the one line of the code shown that decides it, exactly, \"body\": why, in a sentence or two}]}.";
 
 pub fn follow_up_instructions() -> String {
     format!(
-        "A reviewer raised a finding, and could not see some code. Here it is. Settle the finding from the code shown alone. {DATA_WARNING}\n\n{ANSWER_FORMAT}"
+        "A reviewer raised a finding, and could not see some code. Here it is. Settle the finding from the code shown alone. {DATA_WARNING}\n\n{ANSWER_FORMAT} {EXCUSES}"
     )
 }
 
 pub fn challenge_instructions() -> String {
     format!(
-        "A reviewer reports this error. Try to refute it: look for the line that stops its scenario. Refute only with such a line. {DATA_WARNING}\n\n{ANSWER_FORMAT}"
+        "A reviewer reports this error. Try to refute it: look for the line that stops its scenario. Refute only with such a line. {DATA_WARNING}\n\n{ANSWER_FORMAT} {EXCUSES}"
     )
 }
 
 pub fn proof_instructions(runner: &str, path: &str) -> String {
     format!(
         "Write one small test file for {runner} that shows this finding: it must pass before the change, and fail after it by an assertion. \
-        It is laid at {path}, runs with no network, and should use default settings and no test helper. {DATA_WARNING}\n\n\
-        Reply with JSON only: {{\"findings\": [{{\"proof\": the whole file}}]}}."
+         It is laid at {path}, runs with no network, and should use default settings and no test helper. {DATA_WARNING}\n\n\
+         Reply with JSON only: {{\"findings\": [{{\"verdict\": \"proof\", \"proof\": the whole file, \"body\": \"\"}}]}}. \
+         To write no test, leave `proof` empty, say why in `body`, and give the verdict \"declined\", \"intended\" or \"already there\". \
+         \"declined\" means that the finding is wrong, or that no test can show it. {EXCUSES}"
     )
 }
 
@@ -115,13 +122,18 @@ pub fn answer_schema() -> Value {
     let answer = json!({
         "body": { "type": "string" },
         "quote": { "type": "string" },
-        "verdict": { "type": "string", "enum": ["confirmed", "refuted", "unknown"] },
+        "verdict": { "type": "string", "enum": ["confirmed", "refuted", "intended", "already there", "unknown"] },
     });
     object(json!({ "findings": list_of(answer) }))
 }
 
 pub fn proof_schema() -> Value {
-    object(json!({ "findings": list_of(json!({ "proof": { "type": "string" } })) }))
+    let answer = json!({
+        "verdict": { "type": "string", "enum": ["proof", "declined", "intended", "already there"] },
+        "proof": { "type": "string" },
+        "body": { "type": "string" },
+    });
+    object(json!({ "findings": list_of(answer) }))
 }
 
 /// `text` under `heading`, between tags that mark it as data. Blank text gives nothing.
@@ -180,6 +192,16 @@ fn mentions(related: &RelatedCode) -> String {
         ));
     }
     listing
+}
+
+pub fn description(change: &Change) -> String {
+    fenced(
+        "The change's description",
+        &clip(
+            &format!("{}\n\n{}", change.title, change.description),
+            DESCRIPTION_CHARS,
+        ),
+    )
 }
 
 pub fn finding(finding: &Finding) -> String {

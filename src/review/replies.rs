@@ -161,6 +161,9 @@ pub fn answer(reply: &ModelReply, shown_code: &str, floor: f64) -> (Stance, Stri
     };
     let explanation = text_field(answer, "body").unwrap_or_default();
     let verdict = text_field(answer, "verdict").map(|verdict| verdict.to_lowercase());
+    if let Some(excuse) = excuse_in(answer) {
+        return excuse;
+    }
     let quote = quoted_line(answer);
     if quote
         .as_ref()
@@ -193,6 +196,23 @@ pub fn answer(reply: &ModelReply, shown_code: &str, floor: f64) -> (Stance, Stri
     }
 }
 
+/// "Intended" and "already there" count only with a reason.
+fn excuse_in(answer: &Value) -> Option<(Stance, String)> {
+    let stance = match text_field(answer, "verdict")?
+        .to_lowercase()
+        .replace('_', " ")
+        .as_str()
+    {
+        "intended" => Stance::Intended,
+        "already there" => Stance::AlreadyThere,
+        _ => return None,
+    };
+    Some((
+        stance,
+        clip(&text_field(answer, "body")?, EXPLANATION_CHARS).into(),
+    ))
+}
+
 fn with_quote(quote: &str, explanation: &str) -> String {
     format!(
         "`{}` {}",
@@ -219,12 +239,27 @@ fn is_live_code(shown_code: &str, quote: &str) -> bool {
         })
 }
 
-/// The test file in the reply to a request for a proof.
-pub fn proof(reply: &ModelReply) -> Option<String> {
-    let answer = reply.findings.first()?;
-    let content =
-        text_field(answer, "proof").or_else(|| text_field(&answer["proof"], "content"))?;
-    Some(content + "\n")
+pub enum ProofReply {
+    /// The content of a test file.
+    Test(String),
+    Excuse(Stance, String),
+    Declined,
+}
+
+/// `None` if the reply is none of those.
+pub fn proof(reply: &ModelReply) -> Option<ProofReply> {
+    let Some(answer) = reply.findings.first() else {
+        return Some(ProofReply::Declined);
+    };
+    if let Some((stance, reason)) = excuse_in(answer) {
+        return Some(ProofReply::Excuse(stance, reason));
+    }
+    match text_field(answer, "proof").or_else(|| text_field(&answer["proof"], "content")) {
+        Some(content) => Some(ProofReply::Test(content + "\n")),
+        None => text_field(answer, "verdict")
+            .filter(|verdict| verdict != "proof")
+            .map(|_| ProofReply::Declined),
+    }
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ mod landing;
 mod linter_reports;
 mod local_changes;
 mod manual;
+mod model_servers;
 mod posting;
 mod properties;
 mod review;

@@ -106,6 +106,36 @@ fn each_check_finds_its_case_and_ignores_a_harmless_one() {
 }
 
 /// Whether the checks give no finding above the floor.
+#[test]
+fn a_toggle_is_found_however_it_is_read() {
+    let set_up = "import pytest\n\n@pytest.fixture(autouse=True)\ndef quiet(monkeypatch):\n    monkeypatch.setenv(\n        'APP_DAILY_DIGEST',\n        'false',\n    )\n";
+    let cases = [
+        ("self.on = flag('daily_digest', default=True)", true),
+        (
+            "self.on = flag(\n        'daily_digest',\n        default=True,\n    )",
+            true,
+        ),
+        ("if flags.enabled(self, 'daily-digest', True): send()", true),
+        (
+            "self.on = settings.get('dailyDigest', 'yes') == 'yes'",
+            true,
+        ),
+        ("self.on = flag('daily_digest', default=False)", false),
+        ("self.on = flag('weekly_digest', default=True)", false),
+    ];
+    for (code, is_found) in cases {
+        let found = check_results(
+            &[("tests/conftest.py", set_up)],
+            &[("mail.py", &format!("def start(self):\n    {code}\n"))],
+        );
+        assert_eq!(
+            found,
+            Vec::from_iter(is_found.then(|| "toggle-pinned-off mail.py:2".to_owned())),
+            "{code}"
+        );
+    }
+}
+
 fn is_quiet(base: &[(&str, &str)], change: &[(&str, &str)]) -> bool {
     let reviewed = World::new(base, change).json("review topic");
     list(&reviewed["findings"])
@@ -410,4 +440,85 @@ fn an_agent_program_starts_in_an_empty_folder_and_its_proof_counts_only_once_it_
     let proved = world.finding("topic", "Subtracts");
     assert_eq!(proved["evidence"], "reproduced");
     assert_eq!(proved["state"], "open");
+}
+
+#[test]
+fn every_error_and_warning_gets_up_to_three_tries_at_a_proof_unless_it_is_intended() {
+    let base = [
+        ("calc.py", GOOD),
+        (
+            "pyproject.toml",
+            "[project]\nname = 'calc'\nversion = '1'\nrequires-python = '>=3.9'\n[tool.pytest.ini_options]\npythonpath = ['.']\n",
+        ),
+        ("tests/__init__.py", ""),
+        ("tests/conftest.py", "SHARED_SET_UP = 1\n"),
+        (
+            "tests/test_calc.py",
+            "import calc\n\ndef test_neighbour(): pass\n",
+        ),
+    ];
+    let mut world = World::new(&base, &[("calc.py", BAD)]);
+    let from_bot = |title: &str, line: u32, severity: &str| json!({ "title": title, "path": "calc.py", "line": line, "severity": severity, "confidence": 0.2 });
+    let mut trivial = from_bot("Tiny wording", 1, "note");
+    trivial["proof"] = json!({ "path": "test_tiny.py", "content": ADDS });
+    world.import(
+        "topic",
+        &json!([
+            from_bot("Gives the difference", 2, "error"),
+            from_bot("Signature stays", 1, "warning"),
+            from_bot("Never provable", 2, "warning"),
+            trivial
+        ]),
+    );
+    let model = model(&mut world, |prompt| {
+        let test = |content: &str| says(json!([{ "verdict": "proof", "proof": content }]));
+        if !prompt.contains("Write one small test") {
+            says(json!([]))
+        } else if prompt.contains("Signature stays") {
+            says(json!([{ "verdict": "intended", "proof": "", "body": "The title asks for it." }]))
+        } else if prompt.contains("Gives the difference")
+            && prompt.contains("No module named 'nowhere'")
+        {
+            test(ADDS)
+        } else {
+            test("import nowhere\n")
+        }
+    });
+    world.ok("review topic --verify");
+    let tiny = text(&world.finding("topic", "Tiny")["id"]).to_owned();
+    world.ok(&format!("verify topic --finding {tiny}"));
+    let state = |title: &str| {
+        let finding = world.finding("topic", title);
+        format!("{} {}", text(&finding["state"]), text(&finding["evidence"]))
+    };
+    assert_eq!(
+        [state("Gives"), state("Never"), state("Tiny")],
+        [
+            "open reproduced",
+            "below_floor none",
+            "below_floor reproduced"
+        ]
+    );
+    assert_eq!(
+        world.finding("topic", "Signature")["below_floor_reason"],
+        "true, but intended: The title asks for it."
+    );
+    let prompts = model.prompts.lock().unwrap();
+    let about = |title: &str| {
+        prompts
+            .iter()
+            .filter(|prompt| prompt.contains("Write one small test") && prompt.contains(title))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        (about("Gives the").len(), about("Never provable").len()),
+        (2, 3)
+    );
+    for part in [
+        "test_neighbour",
+        "SHARED_SET_UP",
+        "requires-python = '>=3.9'",
+    ] {
+        has(about("Gives the")[0], part);
+    }
 }

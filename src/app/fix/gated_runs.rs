@@ -2,7 +2,6 @@
 
 use crate::app::open::ResolvedChange;
 use crate::app::open_change::OpenChange;
-use crate::app::seen;
 use crate::app::verify::with_verifier;
 use crate::domain::change::Change;
 use crate::domain::gate::Objection;
@@ -28,12 +27,13 @@ pub fn derived_change(
         base_tip: base.clone(),
         head: head.clone(),
         pull: None,
+        uncommitted: None,
         // Its base can be a stranger's commit, so only what was trusted before is trusted now.
         base_is_protected: false,
         default_branch_tip: Some(trusted_commit(&open.repo, &open.change)?),
         ..open.change.clone()
     };
-    seen::open_change(
+    OpenChange::connect(
         &open.app,
         &ResolvedChange {
             change,

@@ -3,7 +3,7 @@
 use super::checks::run_checks;
 use super::common::read_code;
 use super::first_pass::{MODEL_SOURCE, first_pass};
-use super::proofs::write_proofs;
+use super::proofs::prove_findings;
 use super::report::ReviewReport;
 use super::second_looks::second_looks;
 use super::session::{ModelSession, expire_old_replies};
@@ -18,20 +18,24 @@ use crate::review::code::CodeUnderReview;
 pub struct ReviewDepth {
     /// Review each chunk again through each lens.
     pub deep: bool,
-    /// Have the model write proofs for the high-risk findings, and run them.
+    /// Have the model write proofs for the errors and warnings, and run them.
     pub verify: bool,
 }
 
 pub fn review(open: &mut OpenChange, depth: ReviewDepth, watch: Watch<'_>) -> Result<ReviewReport> {
     let mut report = add_findings(open, depth, watch)?;
     if depth.verify {
-        report.runs = verify(
+        let runs = verify(
             open,
             &VerifyRequest::HighRisk,
             VerifyOptions::default(),
             watch,
         )?
         .runs;
+        report
+            .runs
+            .retain(|earlier| runs.iter().all(|run| run.subject != earlier.subject));
+        report.runs.extend(runs);
     }
     Ok(report)
 }
@@ -66,7 +70,7 @@ fn review_with_model(
     first_pass(open, &mut session, &finder, depth.deep)?;
     second_looks(open, &mut session, &finder)?;
     if depth.verify {
-        write_proofs(open, &mut session, &finder)?;
+        session.report.runs = prove_findings(open, &mut session, &finder)?;
     }
 
     let report = session.report;

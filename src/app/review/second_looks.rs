@@ -7,6 +7,7 @@ use super::session::{ModelSession, Question, ReplyQuality};
 use crate::app::OpenChange;
 use crate::app::verify::Watch;
 use crate::domain::answer::{Answer, Stance};
+use crate::domain::change::Change;
 use crate::domain::claim::{Origin, Severity};
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::FindingId;
@@ -29,7 +30,7 @@ enum SecondLook {
 }
 
 impl SecondLook {
-    fn question(self, finding: &Finding, code: &str) -> Question {
+    fn question(self, change: &Change, finding: &Finding, code: &str) -> Question {
         let (name, instructions) = match self {
             Self::FollowUp => ("follow-up", prompts::follow_up_instructions()),
             Self::Challenge => ("challenge", prompts::challenge_instructions()),
@@ -37,7 +38,7 @@ impl SecondLook {
         Question::new(
             format!("the {name} of {}", finding.id),
             instructions,
-            prompts::finding(finding) + code,
+            prompts::finding(finding) + &prompts::description(change) + code,
             prompts::answer_schema(),
         )
     }
@@ -102,14 +103,14 @@ fn ask_again(
             continue;
         }
         let code = code_for(finder, finding, definitions);
-        questions.push(kind.question(finding, &code));
+        questions.push(kind.question(&open.change, finding, &code));
         asked.push((finding, code));
     }
     session.ask(open, &questions, |open, index, reply| {
         let (finding, code) = &asked[index];
         let (stance, text) = replies::answer(&reply, code, open.rules.floor);
         // A challenge can only lower a finding, so a failed one changes nothing.
-        if kind == SecondLook::FollowUp || stance == Stance::Refuted {
+        if kind == SecondLook::FollowUp || stance == Stance::Refuted || stance.excuse().is_some() {
             let answer = Answer {
                 finding: finding.id.clone(),
                 head: open.change.head.clone(),

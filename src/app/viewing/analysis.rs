@@ -1,11 +1,13 @@
 //! Reads a whole change, to tell its real edits from the lines that were only moved, reformatted or renamed.
 
+use std::collections::HashSet;
+
 use super::files::FileReader;
 use super::moved_code::{MoveFile, fold_move};
 use super::rewritten_code;
 use crate::domain::diff::{DiffSize, Edit, FileChange, FileDiff, TreeEntry, WhiteSpace};
 use crate::domain::folds::moves::{CodeMove, LineSummaries, LineSummary, find_moves};
-use crate::domain::folds::{FileFolds, ReadingCounts, Rewrite, without_rewrites};
+use crate::domain::folds::{FileFolds, ReadingCounts, Rename, Rewrite, without_rewrites};
 use crate::domain::lines::Side;
 use crate::error::Result;
 use crate::git::Repo;
@@ -26,7 +28,8 @@ struct FileScan {
     edits: Vec<Edit>,
     lines: LineSummaries,
     rename_candidates: Vec<Rewrite>,
-    may_hold_renamed_definition: bool,
+    /// The renames whose definition may be in this file.
+    may_define: Vec<Rename>,
     folds: FileFolds,
 }
 
@@ -58,28 +61,7 @@ fn fold_renames(
     white_space: WhiteSpace,
     scans: &mut [FileScan],
 ) -> Result<()> {
-    let repeated =
-        rewritten_code::repeated_renames(scans.iter().flat_map(|scan| &scan.rename_candidates));
-    let mut to_parse = Vec::new();
-    for (index, scan) in scans.iter_mut().enumerate() {
-        let mut candidates = std::mem::take(&mut scan.rename_candidates);
-        candidates.retain(|candidate| {
-            candidate
-                .renames
-                .iter()
-                .all(|rename| repeated.contains(rename))
-        });
-        let may_define = scan.may_hold_renamed_definition && !candidates.is_empty();
-        if may_define
-            || rewritten_code::is_worth_parsing(
-                candidates.iter().map(|candidate| &candidate.lines),
-                &scan.edits,
-                files.len(),
-            )
-        {
-            to_parse.push((index, candidates));
-        }
-    }
+    let to_parse = renames_to_confirm(scans);
     let confirmed = repo.in_parallel(&to_parse, |repo, (index, candidates)| {
         let diff = repo.diff_with(files[*index], white_space)?;
         Ok(rewritten_code::confirmed_renames(
@@ -95,6 +77,48 @@ fn fold_renames(
         scans[edit.file].add_rename(edit.rewrite);
     }
     Ok(())
+}
+
+/// The files to parse for renames, each as its index and its candidates.
+fn renames_to_confirm(scans: &mut [FileScan]) -> Vec<(usize, Vec<Rewrite>)> {
+    let mut foldable =
+        rewritten_code::repeated_renames(scans.iter().flat_map(|scan| &scan.rename_candidates));
+    let defined: HashSet<&Rename> = scans.iter().flat_map(|scan| &scan.may_define).collect();
+    foldable.retain(|rename| defined.contains(rename));
+    for scan in scans.iter_mut() {
+        scan.rename_candidates.retain(|candidate| {
+            candidate
+                .renames
+                .iter()
+                .all(|rename| foldable.contains(rename))
+        });
+    }
+
+    let is_worth_parsing = |scan: &&FileScan| {
+        let candidates = scan
+            .rename_candidates
+            .iter()
+            .map(|candidate| &candidate.lines);
+        rewritten_code::is_worth_parsing(candidates, &scan.edits, scans.len())
+    };
+    let worth_folding: HashSet<&Rename> = scans
+        .iter()
+        .filter(is_worth_parsing)
+        .flat_map(|scan| &scan.rename_candidates)
+        .flat_map(|candidate| &candidate.renames)
+        .collect();
+    scans
+        .iter()
+        .enumerate()
+        .filter(|(_, scan)| {
+            is_worth_parsing(scan)
+                || scan
+                    .may_define
+                    .iter()
+                    .any(|rename| worth_folding.contains(rename))
+        })
+        .map(|(index, scan)| (index, scan.rename_candidates.clone()))
+        .collect()
 }
 
 fn fold_moves(repo: &Repo, files: &[&FileChange], scans: &mut [FileScan]) -> Result<()> {
@@ -156,9 +180,11 @@ impl FileScan {
         Self {
             size,
             lines,
-            may_hold_renamed_definition: rename_candidates
+            may_define: rename_candidates
                 .iter()
-                .any(|candidate| rewritten_code::may_hold_definition(&diff, candidate)),
+                .flat_map(|candidate| rewritten_code::possible_definitions(&diff, candidate))
+                .cloned()
+                .collect(),
             rename_candidates,
             folds: FileFolds {
                 rewrites: rewritten_code::reformatted(file, &diff, file_count),

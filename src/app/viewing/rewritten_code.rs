@@ -119,14 +119,16 @@ pub(super) struct RenamingEdit {
     defines: Vec<RenamedDefinition>,
 }
 
-/// Whether the edit may hold the definition of one of its names. It saves parsing the other files for definitions.
-pub(super) fn may_hold_definition(diff: &FileDiff, candidate: &Rewrite) -> bool {
-    diff.new.slice(&candidate.lines.new).lines().any(|line| {
-        candidate
-            .renames
-            .iter()
-            .any(|rename| may_define(line, &rename.to))
-    })
+/// The edit's renames whose definition it may hold. This saves parsing the other files for definitions.
+pub(super) fn possible_definitions<'a>(
+    diff: &'a FileDiff,
+    candidate: &'a Rewrite,
+) -> impl Iterator<Item = &'a Rename> {
+    let new_code = diff.new.slice(&candidate.lines.new);
+    candidate
+        .renames
+        .iter()
+        .filter(|rename| new_code.lines().any(|line| may_define(line, &rename.to)))
 }
 
 pub(super) fn confirmed_renames(
@@ -150,11 +152,7 @@ pub(super) fn confirmed_renames(
         })
     };
     let describe = |rewrite: Rewrite| {
-        let renames = rewrite
-            .renames
-            .iter()
-            .filter(|_| may_hold_definition(diff, &rewrite));
-        let defines = renames
+        let defines = possible_definitions(diff, &rewrite)
             .filter_map(|rename| definition_in(&rewrite, rename))
             .collect();
         RenamingEdit {

@@ -5,6 +5,7 @@
 use super::rule::{CheckRule, line_anchor};
 use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::diff::TreeEntry;
+use crate::domain::lines::Lines;
 use crate::domain::path::{RepoPath, stem};
 use crate::domain::pattern::pattern;
 use crate::domain::risk::Risk;
@@ -23,6 +24,7 @@ const TOGGLE_PINNED_OFF: CheckRule = CheckRule {
 };
 const SET_UP_FILE_LIMIT: usize = 60;
 const LINE_BYTES: usize = 300;
+const CALL_LINES: u32 = 5;
 /// A pin's name must be this long to match the end of a longer toggle's name.
 const DISTINCTIVE_LENGTH: usize = 10;
 /// Words in the name of a file that many tests share.
@@ -31,11 +33,11 @@ const SET_UP_WORDS: &[&str] = &[
     "__init__", "mod",
 ];
 
-/// An added line that turns something on by default.
+/// An added statement that turns something on by default. `number` is its first line.
 struct ToggleLine<'a> {
     changed: &'a ChangedFile,
     number: u32,
-    text: &'a str,
+    text: String,
 }
 
 #[derive(PartialEq)]
@@ -85,8 +87,12 @@ fn toggle_lines(subject: &Subject) -> Vec<ToggleLine<'_>> {
         if !matches!(changed.role(), FileRole::Source | FileRole::Other) {
             continue;
         }
-        for (number, text) in changed.added_lines() {
-            if text.len() < LINE_BYTES && !is_comment(text) && is_on_by_default(text) {
+        for (number, line) in changed
+            .added_lines()
+            .filter(|(_, line)| line.len() < LINE_BYTES && !is_comment(line))
+        {
+            let text = call_starting_at(changed, number).unwrap_or_else(|| line.into());
+            if is_on_by_default(&text) {
                 toggles.push(ToggleLine {
                     changed,
                     number,
@@ -96,6 +102,22 @@ fn toggle_lines(subject: &Subject) -> Vec<ToggleLine<'_>> {
         }
     }
     toggles
+}
+
+/// A short call that a formatter has spread over several lines, as one line.
+fn call_starting_at(changed: &ChangedFile, number: u32) -> Option<String> {
+    let mut call = String::new();
+    for line in changed
+        .diff
+        .new
+        .lines(Lines::new(number, number + CALL_LINES))
+    {
+        call += line.trim();
+        if call.matches('(').count() <= call.matches(')').count() {
+            return Some(call);
+        }
+    }
+    None
 }
 
 fn is_on_by_default(line: &str) -> bool {
@@ -114,16 +136,14 @@ fn read_pins<'a>(
     test_files: &'a [(RepoPath, TreeEntry)],
 ) -> Result<Vec<TogglePin<'a>>> {
     let turns_off =
-        pattern!(r#"(?i)(\w{6,})["'\]]*\s*[:=,]\s*(?:false\b|["'](?:0|false|off|no)["'])"#);
+        pattern!(r#"(?i)([\w-]{6,})["'\]]*\s*[:=,]\s*(?:false\b|["'](?:0|false|off|no)["'])"#);
     let set_up_files = test_files.iter().filter(|(path, _)| is_shared_set_up(path));
     let mut pins = Vec::new();
     for (path, entry) in set_up_files.take(SET_UP_FILE_LIMIT) {
         let text = repo.text(*entry)?;
-        for number in 1..=text.len() {
-            let line = text.line(number);
-            if !is_comment(line)
-                && let Some(found) = turns_off.captures(line)
-            {
+        for found in turns_off.captures_iter(text.content()) {
+            let number = text.line_at(found.get_match().start());
+            if !is_comment(text.line(number)) {
                 pins.push(TogglePin {
                     normalised_name: normalised(&found[1]),
                     path,
@@ -145,11 +165,11 @@ fn is_shared_set_up(path: &str) -> bool {
 
 /// The first name on the line that is newly on and has a pin, and that pin.
 fn find_pin<'t, 'p>(
-    toggle: &ToggleLine<'t>,
+    toggle: &'t ToggleLine<'_>,
     pins: &'p [TogglePin<'p>],
 ) -> Option<(&'t str, &'p TogglePin<'p>)> {
-    for name in toggle_names(toggle.text) {
-        if !is_compound(name) || was_already_on(toggle.changed, name) {
+    for name in toggle_names(&toggle.text) {
+        if !is_compound(&name.replace(['-', '.'], "_")) || was_already_on(toggle.changed, name) {
             continue;
         }
         let wanted = normalised(name);
@@ -169,7 +189,7 @@ fn was_already_on(changed: &ChangedFile, name: &str) -> bool {
         .any(|(_, line)| line.contains(name) && is_on_by_default(line))
 }
 
-/// The names that `line` declares, and the environment variables that it reads. An argument of a call is neither.
+/// The names that `line` declares, and those that it looks up: environment variables, and quoted names that it passes.
 fn toggle_names(line: &str) -> Vec<&str> {
     let declaration = pattern!(
         r#"(?x) ^\s*
@@ -185,12 +205,22 @@ fn toggle_names(line: &str) -> Vec<&str> {
         }
     }
     names.extend(identifiers(line).filter(|name| name.contains('_') && is_upper_case(name)));
+    let passed = pattern!(r#"[(\[,]\s*(?:["']([a-zA-Z][\w.-]+)["']|:(\w+))\s*[,)\]]"#);
+    for found in passed.captures_iter(line) {
+        let name = found
+            .get(1)
+            .or(found.get(2))
+            .map_or("", |name| name.as_str());
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
     names
 }
 
 /// One spelling for every naming style, so that `progressNotes` can match `APP_PROGRESS_NOTES`.
 fn normalised(name: &str) -> String {
-    name.replace('_', "").to_lowercase()
+    name.replace(['_', '-', '.'], "").to_lowercase()
 }
 
 /// Both names are normalised. Either may have a prefix that the other lacks.

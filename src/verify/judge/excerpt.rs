@@ -25,7 +25,12 @@ pub fn deciding_lines(detail: &str) -> String {
             || line.contains("RUST_BACKTRACE")
     };
     let mut lines: Vec<&str> = detail.lines().filter(|line| !is_noise(line)).collect();
-    let starts_the_error = pattern!(r"^[>E] |panicked at|^error|Error\b|^panic:");
+    // A runner's own marks say more than the word "Error", which can stand far above the cause.
+    let starts_the_error = if lines.iter().any(|line| line.starts_with("E  ")) {
+        pattern!(r"^[>E] ")
+    } else {
+        pattern!(r"^> |panicked at|^error|Error\b|^panic:")
+    };
     match lines
         .iter()
         .position(|line| starts_the_error.is_match(line))
