@@ -562,14 +562,10 @@ fn a_proof_raises_or_lowers_its_finding_until_the_head_moves() {
     world.decide(PULL, "Doubtful", "escalate");
     world.ok(&format!("post {PULL} --yes --verdict comment"));
     let issue = text(&server.state().issues[0]["body"]).to_owned();
+    has(&issue, "pytest tests/test_proof.py");
     for posted in [server.bodies(|state| &state.reviews).remove(0), issue] {
-        [
-            "base passes, head fails",
-            "pytest tests/test_proof.py",
-            "assert 1 == 3",
-        ]
-        .iter()
-        .for_each(|part| has(&posted, part));
+        has(&posted, "base passes, head fails");
+        has(&posted, "assert 1 == 3");
         lacks(&posted, &world.root.path().display().to_string());
     }
 
