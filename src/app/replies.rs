@@ -34,16 +34,21 @@ pub fn answer(open: &mut OpenChange, id: &str, author: &str, text: &str) -> Resu
     Ok(id)
 }
 
+/// The finding with which `viewer` began a thread, if they did.
+pub(super) fn finding_posted_in(thread: &Thread, viewer: &str) -> Option<FindingId> {
+    let first = thread
+        .comments
+        .first()
+        .filter(|first| first.is_by(viewer))?;
+    Marker::Finding.key_in(first.text()).map(FindingId::new)
+}
+
 /// People's replies in each thread that `viewer` began with a finding, or that a bot began.
 pub(super) fn replies_in(threads: &[Thread], viewer: Option<&str>) -> Vec<ThreadReplies> {
     let mut found = Vec::new();
     for thread in threads {
         let first = &thread.comments[0];
-        let is_own = viewer.is_some_and(|viewer| first.is_by(viewer));
-        let posted_finding = Marker::Finding
-            .key_in(first.text())
-            .filter(|_| is_own)
-            .map(FindingId::new);
+        let posted_finding = viewer.and_then(|viewer| finding_posted_in(thread, viewer));
         let by_people = thread.comments[1..]
             .iter()
             .filter(|comment| !comment.is_by_bot());

@@ -62,14 +62,14 @@ pub fn import(
     }
 
     let json = json!({
-           "added": imported.added,
-           "below_floor": imported.below_floor,
-           "merged": imported.merged,
-           "known": imported.known,
-    "ids": imported.ids,
-           "formats": formats,
-           "warnings": warnings,
-       });
+        "added": imported.added,
+        "below_floor": imported.below_floor,
+        "merged": imported.merged,
+        "known": imported.known,
+        "ids": imported.ids,
+        "formats": formats,
+        "warnings": warnings,
+    });
     let added = count(imported.added, "finding");
     let mut text = format!("Added {added} from {}", formats.join(", "));
     let details = [

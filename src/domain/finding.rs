@@ -59,6 +59,11 @@ impl FindingState {
         self.is_upheld() || self == Self::Addressed
     }
 
+    /// Whether the finding asks nothing more of anyone.
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Dropped | Self::Addressed)
+    }
+
     pub fn is_decided(self) -> bool {
         self.decision().is_some()
     }

@@ -158,21 +158,8 @@ fn build_finding(
 
     let sources_reason = sources_floor_reason(&claims, inputs.floor, inputs.muted);
     let was_set_aside = sources_reason.is_some();
-    let is_shown_by_proof =
-        evidence == Evidence::Reproduced && run.is_some_and(|run| run.kind == RunKind::Proof);
-    let excuse = answer.and_then(|answer| {
-        Some(FloorReason::Stated(format!(
-            "{}: {}",
-            answer.stance.excuse()?,
-            answer.text
-        )))
-    });
-    // A proof shows a difference, and not that it matters. Only the project's own tests show that.
-    let floor_reason = match excuse {
-        Some(excuse) if evidence != Evidence::Reproduced || is_shown_by_proof => Some(excuse),
-        _ if is_shown_by_proof && severity >= Severity::Note => sources_reason,
-        _ => floor_reason(evidence, answer, sources_reason),
-    };
+    let is_from_proof = run.is_some_and(|run| run.kind == RunKind::Proof);
+    let floor_reason = floor_reason(evidence, is_from_proof, severity, answer, sources_reason);
     let faulty_code = latest
         .upheld_code
         .get(&lead.id)
@@ -315,11 +302,19 @@ fn own_floor_reason(
 /// A run counts for more than a model's second look, which counts for more than what the sources first said.
 fn floor_reason(
     evidence: Evidence,
+    is_from_proof: bool,
+    severity: Severity,
     answer: Option<&Answer>,
     sources_reason: Option<FloorReason>,
 ) -> Option<FloorReason> {
     match (evidence, answer) {
+        // A proof shows a difference, and not that it matters. Only the project's own tests show that.
+        (Evidence::Reproduced, _) if !is_from_proof => None,
+        (_, Some(answer)) if let Some(excuse) = answer.stance.excuse() => {
+            Some(FloorReason::Stated(format!("{excuse}: {}", answer.text)))
+        }
         (Evidence::NotReproduced, _) => Some(FloorReason::NotReproduced),
+        (Evidence::Reproduced, _) if severity >= Severity::Note => sources_reason,
         (Evidence::Reproduced, _) => None,
         (_, Some(answer)) if answer.stance == Stance::Upheld => None,
         (_, Some(answer)) if answer.stance == Stance::Refuted => {
@@ -409,7 +404,13 @@ mod tests {
         ];
         for (evidence, expected) in cases {
             assert_eq!(
-                floor_reason(evidence, None, Some(FloorReason::Outdated)),
+                floor_reason(
+                    evidence,
+                    true,
+                    Severity::Warning,
+                    None,
+                    Some(FloorReason::Outdated)
+                ),
                 expected
             );
         }

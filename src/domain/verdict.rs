@@ -157,12 +157,7 @@ pub fn suggest(
         .flatten()
         .filter_map(|id| finding_set.get(id));
     let standing: BTreeMap<&FindingId, Severity> = asked
-        .filter(|finding| {
-            !matches!(
-                finding.state,
-                FindingState::Addressed | FindingState::Dropped
-            )
-        })
+        .filter(|finding| !finding.state.is_closed())
         .map(|finding| (&finding.id, finding.severity))
         .collect();
     let questions = standing

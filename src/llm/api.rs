@@ -57,8 +57,6 @@ const PROVIDERS: &[Provider] = &[
 
 pub(super) struct ProviderApi {
     http: reqwest::Client,
-    url: String,
-    model: String,
     client: Client,
     target: ServiceTarget,
 }
@@ -95,14 +93,12 @@ impl ProviderApi {
             provider.adapter
         };
         let target = ServiceTarget {
-            endpoint: Endpoint::from_owned(url.clone()),
+            endpoint: Endpoint::from_owned(url),
             auth: AuthData::from_single(key.unwrap_or_else(|| NO_KEY.into())),
             model: ModelIden::new(adapter, model.to_owned()),
         };
         Ok(Some(Self {
             http,
-            url,
-            model: model.into(),
             client,
             target,
         }))
@@ -111,7 +107,14 @@ impl ProviderApi {
     pub async fn ask(&self, prompt: &Prompt<'_>) -> Exchange {
         with_retries(async |options| match self.target.model.adapter_kind {
             AdapterKind::Ollama => {
-                ollama::call(&self.http, &self.url, &self.model, prompt, options).await
+                ollama::call(
+                    &self.http,
+                    self.target.endpoint.base_url(),
+                    self.model_name(),
+                    prompt,
+                    options,
+                )
+                .await
             }
             _ => self.call(prompt, options).await,
         })
@@ -149,12 +152,20 @@ impl ProviderApi {
         })
     }
 
+    fn model_name(&self) -> &str {
+        self.target.model.model_name.as_str()
+    }
+
     /// genai takes an ending such as `-max` for an effort of reasoning, and cuts it off. These fields undo that.
     fn exact_name(&self) -> Option<Value> {
-        ReasoningEffort::from_model_name(&self.model).0?;
+        ReasoningEffort::from_model_name(self.model_name()).0?;
         match self.target.model.adapter_kind {
-            AdapterKind::OpenAI => Some(json!({ "model": self.model, "reasoning_effort": null })),
-            AdapterKind::OpenAIResp => Some(json!({ "model": self.model, "reasoning": null })),
+            AdapterKind::OpenAI => {
+                Some(json!({ "model": self.model_name(), "reasoning_effort": null }))
+            }
+            AdapterKind::OpenAIResp => {
+                Some(json!({ "model": self.model_name(), "reasoning": null }))
+            }
             _ => None,
         }
     }

@@ -127,3 +127,23 @@ pub(super) async fn with_retries(
     };
     Exchange { reply, usage }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_rate_limits_and_server_errors_are_temporary() {
+        for (code, expected) in [
+            (400, false),
+            (401, false),
+            (429, true),
+            (500, true),
+            (529, true),
+        ] {
+            let failed =
+                CallFailure::of_status(StatusCode::from_u16(code).unwrap(), &HeaderMap::new(), "");
+            assert_eq!(failed.is_temporary, expected, "{code}");
+        }
+    }
+}

@@ -14,7 +14,7 @@ use crate::domain::ids::digest;
 use crate::domain::text::{clip, some_of};
 
 const RUBRIC_CHARS: usize = 6_000;
-const DESCRIPTION_CHARS: usize = 3_000;
+pub const DESCRIPTION_CHARS: usize = 3_000;
 const FINDING_CHARS: usize = 6_000;
 
 /// A lens is one topic for an extra pass of a deep review. Each has a name, and the words that the model is given.

@@ -3,7 +3,7 @@
 use super::corpus::{Corpus, CorpusFile, language_family};
 use super::prompts::fenced;
 use crate::domain::ids::CommitId;
-use crate::domain::path::{folder_of, stem};
+use crate::domain::path::{folder_of, folders_above, join, stem};
 use crate::domain::pattern::pattern;
 use crate::domain::role::FileRole;
 use crate::domain::text::clip;
@@ -63,13 +63,13 @@ pub fn language_version(repo: &Repo, head: &CommitId, proof_path: &str) -> Resul
     let states_version = pattern!(
         r#"(?m)^\s*(?:requires-python|python_requires|rust-version|edition|go \d|"node":|"type":).{0,80}"#
     );
-    let folders = [""].into_iter().chain(
-        proof_path
-            .match_indices('/')
-            .map(|(slash, _)| &proof_path[..=slash]),
-    );
+    let mut folders: Vec<&str> = folders_above(proof_path).collect();
+    folders.reverse();
     let mut lines = String::new();
-    for path in folders.flat_map(|folder| MANIFESTS.map(|name| format!("{folder}{name}"))) {
+    for path in folders
+        .into_iter()
+        .flat_map(|folder| MANIFESTS.map(|name| join(folder, name)))
+    {
         let content = repo.read(head, &path)?.unwrap_or_default();
         for found in states_version.find_iter(&String::from_utf8_lossy(&content)) {
             lines += &format!("{path}: {}\n", found.as_str().trim());

@@ -47,6 +47,8 @@ mod tests {
 
     #[test]
     fn blank_lines_do_not_count_towards_the_shared_indentation() {
-        assert_eq!(shared_indent(["    a", "", "      b"].into_iter()), 4);
+        for (code, expected) in [("    a\n\n      b", 4), ("\ta\nb", 0), ("", 0)] {
+            assert_eq!(shared_indent(code.lines()), expected, "{code:?}");
+        }
     }
 }

@@ -6,7 +6,7 @@ use crate::app::review::{self, ReviewDepth};
 use crate::app::verify::{self, VerifyOptions, VerifyRequest, Watch};
 use crate::app::{conversation, import};
 use crate::domain::change::Change;
-use crate::domain::finding::{Finding, FindingState};
+use crate::domain::finding::Finding;
 use crate::domain::ids::FindingId;
 use crate::domain::unattended::{CiResult, RESULT_SCHEMA};
 use crate::domain::withheld::seal_in;
@@ -188,12 +188,7 @@ fn is_worth_reporting(finding: &Finding) -> bool {
     let adds_nothing = finding.lead().external_id.is_some() && finding.current_run().is_none();
     // A placeholder here was read from the sticky comment, which keeps it.
     let is_placeholder = seal_in(finding.lead()).is_some();
-    !matches!(
-        finding.state,
-        FindingState::Dropped | FindingState::Addressed
-    ) && !finding.is_own()
-        && !adds_nothing
-        && !is_placeholder
+    !finding.state.is_closed() && !finding.is_own() && !adds_nothing && !is_placeholder
 }
 
 /// Renames the requested finding, so that the console recognises it and its proof.

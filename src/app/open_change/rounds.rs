@@ -46,16 +46,14 @@ impl RoundRecords {
             }
         }
         let mut by_bot_thread: HashMap<u64, FindingId> = HashMap::new();
-        for finding in finding_set
-            .findings
-            .iter()
-            .filter(|_| !self.threads.is_empty())
-        {
-            by_bot_thread.extend(
-                finding
-                    .raw_findings()
-                    .filter_map(|raw| Some((raw.thread?, finding.id.clone()))),
-            );
+        if !self.threads.is_empty() {
+            for finding in &finding_set.findings {
+                by_bot_thread.extend(
+                    finding
+                        .raw_findings()
+                        .filter_map(|raw| Some((raw.thread?, finding.id.clone()))),
+                );
+            }
         }
         let from_threads = self.threads.iter().filter_map(|thread| {
             Some((

@@ -6,6 +6,7 @@ use super::context::PostContext;
 use super::draft::{Draft, PostOption};
 use super::wording;
 use super::write::ForgeWrite;
+use crate::app::replies::finding_posted_in;
 use crate::config::redact;
 use crate::domain::change::Pull;
 use crate::domain::conversation::Thread;
@@ -225,15 +226,12 @@ impl PostPlan {
             .iter()
             .filter(|finding| finding.state == FindingState::Addressed);
         let is_addressed = |thread: &&Thread| {
-            let first = &thread.comments[0];
-            let posted = Marker::Finding
-                .key_in(first.text())
-                .filter(|_| first.is_by(&context.on_forge.viewer));
+            let posted = finding_posted_in(thread, &context.on_forge.viewer);
             addressed
                 .clone()
                 .flat_map(|finding| &finding.claims)
                 .any(|claim| {
-                    posted == Some(claim.id.as_str())
+                    posted.as_ref() == Some(&claim.id)
                         || claim.raw_finding.thread == Some(thread.id())
                 })
         };

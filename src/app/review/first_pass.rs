@@ -23,7 +23,6 @@ pub(super) const MODEL_SOURCE: &str = "tribunal review";
 const DRAFTED: Slot<(CommitId, String, String)> = Slot::cache("drafted");
 const RUBRIC_PATHS: [&str; 3] = [".tribunal/rubric.md", "REVIEW.md", ".github/REVIEW.md"];
 
-const DESCRIPTION_CHARS: usize = 3_000;
 const ISSUE_LIMIT: usize = 3;
 const ISSUE_CHARS: usize = 1_500;
 const DRAFT_CHARS: usize = 1_500;
@@ -126,7 +125,7 @@ fn describe_change(open: &OpenChange) -> Result<String> {
     let mut text = format!(
         "{}\n{}",
         change.title,
-        clip(&change.description, DESCRIPTION_CHARS)
+        clip(&change.description, prompts::DESCRIPTION_CHARS)
     );
     for issue in stored_conversation(open)?.issues.iter().take(ISSUE_LIMIT) {
         let body = clip(&issue.body, ISSUE_CHARS);

@@ -11,7 +11,7 @@ use crate::app::verify::{
 };
 use crate::domain::answer::Answer;
 use crate::domain::claim::{Origin, ProofFile, Severity};
-use crate::domain::finding::{Evidence, Finding, FindingState};
+use crate::domain::finding::{Evidence, Finding};
 use crate::domain::ids::FindingId;
 use crate::domain::path::RepoPath;
 use crate::domain::run::{Outcome, Run};
@@ -40,13 +40,11 @@ fn is_worth_a_proof(finding: &Finding, risks: &Risks) -> bool {
     let lead = finding.lead();
     let is_from_tribunals_tools =
         matches!(lead.origin, Origin::Run(_)) || lead.source == checks::SOURCE;
-    let is_settled = matches!(
-        finding.state,
-        FindingState::Dropped | FindingState::Addressed
-    ) || matches!(
-        finding.evidence,
-        Evidence::Reproduced | Evidence::NotReproduced
-    );
+    let is_settled = finding.state.is_closed()
+        || matches!(
+            finding.evidence,
+            Evidence::Reproduced | Evidence::NotReproduced
+        );
     let is_excused = finding
         .answer
         .as_ref()

@@ -3,6 +3,7 @@
 //! Runners use it in three ways. ava and bats print one line for each test. node-tap and `node --test` nest subtests,
 //! whose own lines are assertions. tape prints a comment for each test, and then a line for each assertion.
 
+use crate::domain::definition_lines::indentation;
 use crate::domain::pattern::pattern;
 use crate::domain::run::TestStatus;
 use crate::verify::report::{Report, TestCase, TestId};
@@ -37,7 +38,7 @@ pub struct TapReader {
 impl TapReader {
     pub fn read(&mut self, line: &str) {
         let text = line.trim();
-        let indent = line.len() - line.trim_start().len();
+        let indent = indentation(line);
         if let Some(block_indent) = self.diagnostics {
             if text == "..." && indent <= block_indent {
                 self.diagnostics = None;
