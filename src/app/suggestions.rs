@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::open_change::OpenChange;
-use crate::domain::anchor::{Anchor, Lines, Side};
+use crate::domain::anchor::Lines;
 use crate::domain::finding::Finding;
 use crate::domain::ids::FindingId;
 use crate::domain::path::RepoPath;
+use crate::domain::suggestion::SuggestedEdit;
 use crate::error::Result;
 use crate::git::FileEdits;
 
@@ -25,19 +26,24 @@ pub(super) fn apply_suggestions(
     open: &OpenChange,
     findings: &[&Finding],
 ) -> Result<(FileEdits, Vec<FindingId>)> {
-    let mut by_file: BTreeMap<&RepoPath, Vec<_>> = BTreeMap::new();
-    for finding in findings
+    let suggested: Vec<_> = findings
         .iter()
-        .filter(|finding| finding.suggestion_applies())
-    {
-        if let (Anchor::Lines(path, Side::New, lines), Some(code)) =
-            (&finding.anchor, finding.suggestion())
-        {
-            by_file
-                .entry(path)
-                .or_default()
-                .push((*lines, code, &finding.id));
-        }
+        .filter_map(|finding| Some((finding.edit_to_apply()?, &finding.id)))
+        .collect();
+    apply_edits(open, &suggested)
+}
+
+/// The head's files with each edit that overlaps no other, and those edits' findings.
+pub(super) fn apply_edits(
+    open: &OpenChange,
+    suggested: &[(SuggestedEdit, &FindingId)],
+) -> Result<(FileEdits, Vec<FindingId>)> {
+    let mut by_file: BTreeMap<&RepoPath, Vec<_>> = BTreeMap::new();
+    for (edit, id) in suggested {
+        by_file
+            .entry(&edit.path)
+            .or_default()
+            .push((edit.lines, edit.code.as_str(), *id));
     }
     let mut edits = FileEdits::new();
     let mut applied = Vec::new();

@@ -155,7 +155,7 @@ pub enum Command {
         /// Add three more lenses
         #[arg(long)]
         deep: bool,
-        /// Have the model write proofs for the errors and warnings, and run them
+        /// Verify the change, and have the model prove and fix each error and warning
         #[arg(long)]
         verify: bool,
     },

@@ -176,6 +176,8 @@ fn notes_on(finding: &Finding) -> Vec<String> {
     if let Some(evidence) = evidence_line(finding) {
         notes.push(evidence);
     }
+    let trial = finding.tested_fix().or(finding.trial_of_suggestion());
+    notes.extend(trial.map(|trial| trial.sentence()));
     notes.extend(finding.is_untested.then(|| UNTESTED.into()));
     notes.extend(finding.line_facts.iter().cloned());
     notes

@@ -2,6 +2,7 @@
 
 use crate::domain::diagnostic::Diagnostic;
 use crate::domain::progress::{FindingProgress, FindingReply};
+use crate::domain::suggestion::FixTrial;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -79,6 +80,8 @@ pub struct FindingJson<'a> {
     body: &'a str,
     scenario: Option<&'a str>,
     suggestion: Option<&'a str>,
+    suggestion_tested: bool,
+    tested_fix: Option<Value>,
     question: Option<&'a str>,
     answer: Option<&'a str>,
     risk: Option<Risk>,
@@ -90,6 +93,10 @@ pub struct FindingJson<'a> {
 
 impl<'a> FindingJson<'a> {
     pub fn new(finding: &'a Finding, risk: Option<Risk>) -> Self {
+        // `suggestion` always replaces the finding's own lines.
+        let tested_in_place = finding
+            .tested_fix()
+            .filter(|trial| trial.edit.anchor() == finding.anchor);
         Self {
             id: &finding.id,
             place: PlaceJson::from(&finding.anchor),
@@ -111,7 +118,11 @@ impl<'a> FindingJson<'a> {
             title: finding.title(),
             body: finding.body(),
             scenario: finding.scenario(),
-            suggestion: finding.suggestion(),
+            suggestion: tested_in_place
+                .map(|trial| trial.edit.code.as_str())
+                .or(finding.suggestion()),
+            suggestion_tested: tested_in_place.is_some(),
+            tested_fix: finding.tested_fix().map(fix_trial),
             question: finding.question(),
             answer: finding.answer(),
             risk,
@@ -175,6 +186,17 @@ fn diagnostic(diagnostic: &Diagnostic) -> Value {
     })
 }
 
+fn fix_trial(trial: &FixTrial) -> Value {
+    json!({
+        "path": trial.edit.path,
+        "line": trial.edit.lines.start,
+        "end_line": trial.edit.lines.end,
+        "code": trial.edit.code,
+        "outcome": trial.outcome,
+        "summary": trial.summary,
+    })
+}
+
 pub fn run(run: &Run) -> Value {
     json!({
         "kind": run.kind,
@@ -182,6 +204,7 @@ pub fn run(run: &Run) -> Value {
         "summary": run.summary,
         "notes": run.notes,
         "finding": run.finding,
+        "fixes": run.fixes.iter().map(fix_trial).collect::<Vec<_>>(),
         "runner": run.runner,
         "command": run.command,
         "selection": run.selection,

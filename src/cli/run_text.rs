@@ -39,6 +39,9 @@ pub fn describe(runs: &[Run]) -> String {
 
 fn observations(run: &Run) -> Vec<String> {
     let mut entries = Vec::new();
+    for trial in &run.fixes {
+        entries.push(format!("{}  {}", trial.edit.anchor(), trial.sentence()));
+    }
     for cause in &run.causes {
         entries.push(format!(
             "{}  is the cause, for {}",

@@ -15,6 +15,8 @@ pub enum Stance {
     Intended,
     /// It is true, and was so before the change. The finding goes below the floor.
     AlreadyThere,
+    /// It is true, and no caller would be the worse for it. The finding goes below the floor.
+    Harmless,
     /// The finding stays where it is.
     Unknown,
 }
@@ -25,6 +27,7 @@ impl Stance {
         match self {
             Self::Intended => Some("true, but intended"),
             Self::AlreadyThere => Some("true, but there before the change"),
+            Self::Harmless => Some("true, but harmless"),
             Self::Upheld | Self::Refuted | Self::Unknown => None,
         }
     }

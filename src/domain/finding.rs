@@ -1,8 +1,9 @@
 //! One problem, as it stands now: its claims, with the maintainer's decisions and the evidence applied.
 
-use super::anchor::Pin;
+use super::anchor::{Pin, Side};
 use super::ids::CommitId;
 use super::progress::{FindingProgress, FindingReply, ProgressStatus};
+use super::suggestion::{FixTrial, SuggestedEdit};
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -198,6 +199,47 @@ impl Finding {
 
     pub fn suggestion_applies(&self) -> bool {
         self.anchor.lines().is_some() && *self.code_to_replace() == self.code
+    }
+
+    /// The suggestion that a source or the maintainer wrote, if it still fits its lines.
+    pub fn written_edit(&self) -> Option<SuggestedEdit> {
+        match (&self.anchor, self.suggestion()) {
+            (Anchor::Lines(path, Side::New, lines), Some(code)) if self.suggestion_applies() => {
+                Some(SuggestedEdit {
+                    path: path.clone(),
+                    lines: *lines,
+                    code: code.into(),
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// What a run at this head showed of the written suggestion.
+    pub fn trial_of_suggestion(&self) -> Option<&FixTrial> {
+        let trials = &self.current_run()?.fixes;
+        let edit = self.written_edit()?;
+        trials.iter().find(|trial| trial.edit == edit)
+    }
+
+    /// The fix that passed its trial at this head. It takes the place of a source's suggestion, but not of the
+    /// maintainer's choice.
+    pub fn tested_fix(&self) -> Option<&FixTrial> {
+        if self.amended(|amendment| &amendment.suggestion).is_some() {
+            return self.trial_of_suggestion().filter(|trial| trial.is_tested());
+        }
+        self.current_run()?
+            .fixes
+            .iter()
+            .find(|trial| trial.is_tested())
+    }
+
+    /// The edit that `fix` applies.
+    pub fn edit_to_apply(&self) -> Option<SuggestedEdit> {
+        match self.tested_fix() {
+            Some(trial) => Some(trial.edit.clone()),
+            None => self.written_edit(),
+        }
     }
 
     /// Whether a later head gives the maintainer something to see in it: it was posted, or its code has been edited.

@@ -41,6 +41,7 @@ pub mod role;
 pub mod rule;
 pub mod run;
 pub mod second_round;
+pub mod suggestion;
 pub mod target;
 pub mod text;
 pub mod unattended;

@@ -1,6 +1,7 @@
 //! A run that Tribunal made, and what it shows.
 
 use super::diagnostic::Diagnostic;
+use super::suggestion::FixTrial;
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
@@ -146,6 +147,9 @@ pub struct Run {
     /// For a proof, a digest of the test that was run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proof: Option<String>,
+    /// For a proof that reproduces, each suggested fix that was tried with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<FixTrial>,
     pub runner: String,
     pub command: String,
     /// Why these tests were chosen.

@@ -5,6 +5,7 @@ use super::marker::BODY_LIMIT;
 use crate::domain::claim::Severity;
 use crate::domain::finding::{Evidence, Finding};
 use crate::domain::run::{Outcome, Run, RunKind};
+use crate::domain::suggestion::FixTrial;
 use crate::domain::text::{clip, one_line, visible};
 
 /// The most characters of a finding's title, of its body and of its scenario.
@@ -35,11 +36,39 @@ pub(super) fn bullet_list(items: &[String]) -> String {
 }
 
 /// A suggestion as ordinary code, with no button to commit it.
-pub(super) fn plain_suggestion(code: &str) -> String {
+fn plain_suggestion(code: &str) -> String {
     if code.is_empty() {
         "Suggested: delete these lines.".into()
     } else {
         format!("Suggested:\n{}", defuse::fenced("", code))
+    }
+}
+
+/// The finding's tested fix or else its suggestion, as ordinary code, with what a run showed of it.
+pub(super) fn plain_fix(finding: &Finding) -> Option<String> {
+    if let Some(trial) = finding.tested_fix() {
+        let place = trial.edit.anchor().to_string().replace('`', "'");
+        let removed = trial.replaced.lines().map(|line| format!("-{line}\n"));
+        let added = trial.edit.code.lines().map(|line| format!("+{line}\n"));
+        let diff: String = removed.chain(added).collect();
+        return Some(format!(
+            "{}\n{}",
+            defuse::foreign(&one_line(&format!("{} In `{place}`:", trial.sentence()))),
+            defuse::fenced("diff", diff.trim_end_matches('\n'))
+        ));
+    }
+    let suggestion = plain_suggestion(finding.suggestion()?);
+    Some(with_trial(suggestion, finding.trial_of_suggestion()))
+}
+
+/// `suggestion`, followed by what a run showed of it.
+pub(super) fn with_trial(suggestion: String, trial: Option<&FixTrial>) -> String {
+    match trial {
+        Some(trial) => format!(
+            "{suggestion}\n\n{}",
+            defuse::foreign(&one_line(&trial.sentence()))
+        ),
+        None => suggestion,
     }
 }
 
@@ -126,9 +155,7 @@ pub fn agent_brief(target: &str, findings: &[&Finding]) -> String {
         if let Some(evidence) = evidence_line(finding) {
             parts.push(format!("Evidence: {evidence}"));
         }
-        if let Some(code) = finding.suggestion() {
-            parts.push(plain_suggestion(code));
-        }
+        parts.extend(plain_fix(finding));
         for line in parts.iter().flat_map(|part| part.lines()) {
             brief += &format!("   {line}\n");
         }

@@ -3,12 +3,13 @@
 use super::evidence;
 use super::finding::bullet_list;
 use crate::domain::claim::Severity;
+use crate::domain::suggestion::{FixOutcome, SuggestedEdit};
 use std::collections::HashSet;
 
 use serde::Serialize;
 
 use super::defuse;
-use super::finding::{defuse_for, evidence_line, full_text, plain_suggestion};
+use super::finding::{defuse_for, evidence_line, full_text, plain_fix, with_trial};
 use super::marker::{BODY_LIMIT, Marker};
 use crate::domain::anchor::Side;
 use crate::domain::finding::{Finding, FindingState};
@@ -21,6 +22,8 @@ use crate::error::{Error, Result};
 
 const SCENARIO_LIMIT: usize = 600;
 const SUGGESTION_LIMIT: usize = BODY_LIMIT / 4;
+/// A comment moves this far from its finding, to stand on the lines of a tested fix.
+const NEAR_FIX_LINES: u32 = 10;
 
 /// Where a finding's full text goes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -325,8 +328,8 @@ fn finding_item(finding: &Finding, placement: &Placement, detail: DetailLevel) -
         if !body.is_empty() {
             item += &format!("\n\n{body}");
         }
-        if let Some(code) = finding.suggestion() {
-            item += &format!("\n\n{}", plain_suggestion(code));
+        if let Some(fix) = plain_fix(finding) {
+            item += &format!("\n\n{fix}");
         }
     }
     item
@@ -346,11 +349,34 @@ fn literal_path(path: &str) -> String {
     }
 }
 
+/// The finding's fix, if a comment near the finding can offer it for one click.
+///
+/// The forge commits a suggestion as it is over the commented lines, so both must be exact.
+fn committable_edit(finding: &Finding, commentable: &Commentable) -> Option<SuggestedEdit> {
+    let edit = finding.edit_to_apply()?;
+    let is_near = finding.anchor.path() == Some(edit.path.as_str())
+        && finding.anchor.side() == Side::New
+        && finding.anchor.lines()?.distance(edit.lines) <= NEAR_FIX_LINES;
+    let is_exact = commentable.fit(&edit.anchor()) == Some(edit.lines)
+        && edit.code.len() < SUGGESTION_LIMIT
+        && defuse::fenced("suggestion", &edit.code).contains(&edit.code);
+    let is_known_to_fail = finding.tested_fix().is_none()
+        && finding
+            .trial_of_suggestion()
+            .is_some_and(|trial| trial.outcome != FixOutcome::Inconclusive);
+    (is_near && is_exact && !is_known_to_fail).then_some(edit)
+}
+
 /// `None` if the finding is not on lines of the diff.
 fn inline_comment(finding: &Finding, commentable: &Commentable) -> Option<InlineComment> {
     let all_lines = finding.anchor.lines()?;
-    let commented_lines = commentable.fit(&finding.anchor)?;
-    let is_on_all_lines = commented_lines == all_lines;
+    let mut commented_lines = commentable.fit(&finding.anchor)?;
+    let committable = committable_edit(finding, commentable);
+    if let Some(edit) = &committable {
+        commented_lines = edit.lines;
+    }
+    let is_on_all_lines =
+        commented_lines.contains(all_lines.start) && commented_lines.contains(all_lines.end);
 
     let mut paragraphs = vec![full_text(finding)];
     if !is_on_all_lines {
@@ -359,20 +385,13 @@ fn inline_comment(finding: &Finding, commentable: &Commentable) -> Option<Inline
     if let Some(evidence) = evidence_line(finding) {
         paragraphs.push(defuse::foreign(&format!("Evidence: {evidence}")));
     }
-    if let Some(code) = finding.suggestion()
-        && code.len() < SUGGESTION_LIMIT
+    if let Some(edit) = committable {
+        let trial = finding.tested_fix().or(finding.trial_of_suggestion());
+        paragraphs.push(with_trial(defuse::fenced("suggestion", &edit.code), trial));
+    } else if let Some(fix) = plain_fix(finding)
+        && fix.len() < SUGGESTION_LIMIT
     {
-        // The forge commits a suggestion as it is over the commented lines, so both must be exact.
-        let block = defuse::fenced("suggestion", code);
-        let is_exact = is_on_all_lines
-            && finding.anchor.side() == Side::New
-            && finding.suggestion_applies()
-            && block.contains(code);
-        paragraphs.push(if is_exact {
-            block
-        } else {
-            plain_suggestion(code)
-        });
+        paragraphs.push(fix);
     }
     paragraphs.push(Marker::Finding.line(finding.id.as_str()));
     Some(InlineComment {

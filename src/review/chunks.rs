@@ -2,22 +2,29 @@
 
 use std::ops::Range;
 
+use super::corpus::Corpus;
 use super::subject::{ChangedFile, EditGroup, Subject};
+use super::tested_code::files_with_their_tests;
 use crate::domain::diff::Edit;
 use crate::domain::ids::digest;
-use crate::domain::role::FileRole;
 use crate::domain::text::clip;
+use crate::syntax::symbols::{Symbol, SymbolKind, enclosing};
 
-/// How many unchanged lines are shown on each side of an edit.
-pub const CONTEXT_LINES: u32 = 3;
-const CHUNK_BYTES: usize = 28_000;
+/// At least this many unchanged lines are shown on each side of an edit.
+const CONTEXT_LINES: u32 = 3;
+/// The function around an edit is shown up to this many lines before it and after it.
+const FUNCTION_LINES: u32 = 300;
+const CHUNK_BYTES: usize = 40_000;
 /// A longer edit is split, so that it can be spread over several chunks.
 const EDIT_LINES: u32 = 300;
 const LINE_CHARS: usize = 1_000;
 
+#[derive(Default)]
 pub struct Chunk<'a> {
     pub files: Vec<EditGroup<'a>>,
     pub diff: String,
+    /// Changed files that this chunk's tests test, and that did not fit in it.
+    pub tested_elsewhere: Vec<&'a ChangedFile>,
 }
 
 impl Chunk<'_> {
@@ -26,32 +33,40 @@ impl Chunk<'_> {
     }
 }
 
-/// Product code comes first, so that a cap on tokens leaves out what matters least.
-pub fn chunks(subject: &Subject) -> Vec<Chunk<'_>> {
-    let mut files: Vec<&ChangedFile> = subject.reviewable_files().collect();
-    files.sort_by_key(|changed| {
-        (
-            changed.role() == FileRole::Document,
-            changed.role().is_test(),
-        )
-    });
-
+/// A file and its tests go into one chunk if they fit in one.
+pub fn chunks<'a>(subject: &'a Subject, corpus: &Corpus) -> Vec<Chunk<'a>> {
+    corpus.load_symbols(
+        subject
+            .reviewable_files()
+            .filter_map(|changed| corpus.index_of(changed.path())),
+    );
     let mut chunks: Vec<Chunk<'_>> = Vec::new();
-    for changed in files {
-        let limit = size_limit_for(changed.path());
-        for part in split_file(changed) {
-            let diff = numbered_diff(changed, &part.edits);
-            match chunks.last_mut() {
-                Some(chunk) if chunk.diff.len() + diff.len() <= limit => {
-                    chunk.files.push(part);
-                    chunk.diff.push_str(&diff);
-                }
-                _ => chunks.push(Chunk {
-                    files: vec![part],
-                    diff,
-                }),
+    for files in files_with_their_tests(subject) {
+        let code = files[0];
+        let mut parts = Vec::new();
+        for changed in files {
+            let symbols = corpus.symbols_of(changed.path());
+            for part in split_file(changed, &symbols) {
+                let diff = numbered_diff(changed, &part.edits, &symbols);
+                parts.push((part, diff));
             }
         }
+
+        let size: usize = parts.iter().map(|(_, diff)| diff.len()).sum();
+        let mut chunk = chunks
+            .pop_if(|last| last.diff.len() + size <= size_limit_for(code.path()))
+            .unwrap_or_default();
+        for (part, diff) in parts {
+            if !chunk.diff.is_empty() && chunk.diff.len() + diff.len() > CHUNK_BYTES {
+                chunks.push(std::mem::take(&mut chunk));
+                if part.changed.path() != code.path() {
+                    chunk.tested_elsewhere.push(code);
+                }
+            }
+            chunk.files.push(part);
+            chunk.diff.push_str(&diff);
+        }
+        chunks.push(chunk);
     }
     chunks
 }
@@ -69,18 +84,21 @@ fn size_limit_for(path: &str) -> usize {
 }
 
 /// The edits of a file, in groups that each fit in a chunk. A file with no edits gives one empty group.
-fn split_file(changed: &ChangedFile) -> Vec<EditGroup<'_>> {
+fn split_file<'a>(changed: &'a ChangedFile, symbols: &[Symbol]) -> Vec<EditGroup<'a>> {
     let mut groups = Vec::new();
-    let mut edits = Vec::new();
+    let mut edits: Vec<Edit> = Vec::new();
     let mut size = 0;
+    let size_of = |edits: &[Edit]| numbered_diff(changed, edits, symbols).len();
     for edit in changed.diff.edits.iter().flat_map(split_edit) {
-        let edit_size = numbered_diff(changed, std::slice::from_ref(&edit)).len();
-        if size > 0 && size + edit_size > CHUNK_BYTES {
+        // Two edits in one function share its lines.
+        let previous = Vec::from_iter(edits.last().cloned());
+        size += size_of(&[&previous[..], std::slice::from_ref(&edit)].concat())
+            .saturating_sub(size_of(&previous));
+        if !edits.is_empty() && size > CHUNK_BYTES {
             groups.push(EditGroup { changed, edits });
             edits = Vec::new();
-            size = 0;
+            size = size_of(std::slice::from_ref(&edit));
         }
-        size += edit_size;
         edits.push(edit);
     }
     groups.push(EditGroup { changed, edits });
@@ -100,8 +118,25 @@ fn nth_part(range: &Range<u32>, index: u32) -> Range<u32> {
     start.min(range.end)..(start + EDIT_LINES).min(range.end)
 }
 
+/// The lines of the head that are shown with an edit, counted from 0: the functions that it starts and ends in.
+pub fn lines_shown_with(edit: &Edit, symbols: &[Symbol]) -> Range<u32> {
+    let function_at = |line: u32| {
+        let symbol = enclosing(symbols, line)?;
+        (symbol.kind == SymbolKind::Function).then_some(symbol.lines)
+    };
+    let Range { start, end } = edit.new;
+    // An edit that only removes lines has none of its own, so it belongs to the line above.
+    let first = function_at((start + 1).min(end)).map_or(start, |lines| lines.start - 1);
+    let last = function_at(end).map_or(end, |lines| lines.end);
+    let first = first.clamp(
+        start.saturating_sub(FUNCTION_LINES),
+        start.saturating_sub(CONTEXT_LINES),
+    );
+    first..last.clamp(end + CONTEXT_LINES, end + FUNCTION_LINES)
+}
+
 /// `edits` as a diff in which the head's lines carry their numbers, so that a reply can point to them.
-pub fn numbered_diff(changed: &ChangedFile, edits: &[Edit]) -> String {
+pub fn numbered_diff(changed: &ChangedFile, edits: &[Edit], symbols: &[Symbol]) -> String {
     let mut text = file_heading(changed);
     let mut written_until = 0;
     for (index, edit) in edits.iter().enumerate() {
@@ -109,12 +144,9 @@ pub fn numbered_diff(changed: &ChangedFile, edits: &[Edit]) -> String {
             Some(next) => next.new.start,
             None => changed.diff.new.len(),
         };
-        let start = edit
-            .new
-            .start
-            .saturating_sub(CONTEXT_LINES)
-            .max(written_until);
-        let end = (edit.new.end + CONTEXT_LINES).min(next_start);
+        let shown = lines_shown_with(edit, symbols);
+        let start = shown.start.max(written_until);
+        let end = shown.end.min(next_start);
         if index > 0 && start > written_until {
             text.push_str("...\n");
         }
@@ -192,7 +224,7 @@ mod tests {
             edits,
         );
         assert_eq!(
-            numbered_diff(&changed, &changed.diff.edits),
+            numbered_diff(&changed, &changed.diff.edits, &[]),
             "\nFILE x.py\n-a\n1+A\n2 b\n3 c\n4 d\n...\n6 f\n7 g\n8 h\n9+i\n"
         );
     }

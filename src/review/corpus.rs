@@ -56,6 +56,7 @@ pub type UsesByName<'n> = HashMap<&'n str, Vec<CorpusLine>>;
 
 pub struct Corpus {
     pub files: Vec<CorpusFile>,
+    index_by_path: HashMap<RepoPath, usize>,
     store: Rc<Store>,
     symbols_by_file: RefCell<HashMap<usize, Arc<Vec<Symbol>>>>,
 }
@@ -128,6 +129,11 @@ impl Corpus {
             }
         }
         Ok(Self {
+            index_by_path: files
+                .iter()
+                .map(|file| file.path.clone())
+                .zip(0..)
+                .collect(),
             files,
             store,
             symbols_by_file: RefCell::default(),
@@ -135,7 +141,7 @@ impl Corpus {
     }
 
     pub fn index_of(&self, path: &str) -> Option<usize> {
-        self.files.iter().position(|file| file.path == path)
+        self.index_by_path.get(path).copied()
     }
 
     pub fn path_of(&self, line: CorpusLine) -> &str {
@@ -182,6 +188,13 @@ impl Corpus {
     pub fn symbols(&self, file: usize) -> Arc<Vec<Symbol>> {
         self.load_symbols([file]);
         self.symbols_by_file.borrow()[&file].clone()
+    }
+
+    /// There are none for a file that is not in the corpus, such as a deleted one.
+    pub fn symbols_of(&self, path: &str) -> Arc<Vec<Symbol>> {
+        self.index_of(path)
+            .map(|file| self.symbols(file))
+            .unwrap_or_default()
     }
 
     /// Loads the definitions of several files, and parses those that are not cached in parallel.

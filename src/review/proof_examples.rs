@@ -3,7 +3,7 @@
 use super::corpus::{Corpus, CorpusFile, language_family};
 use super::prompts::fenced;
 use crate::domain::ids::CommitId;
-use crate::domain::path::{folder_of, folders_above, join, stem};
+use crate::domain::path::{below, folder_of, folders_above, join, stem};
 use crate::domain::pattern::pattern;
 use crate::domain::role::FileRole;
 use crate::domain::text::clip;
@@ -49,8 +49,8 @@ pub fn tests_and_set_up(corpus: &Corpus, code_path: &str, proof_path: &str) -> S
     let test = with_role(FileRole::Test)
         .filter(|file| file.text.content().len() >= SHORTEST_EXAMPLE_BYTES)
         .max_by_key(nearness);
-    let set_up =
-        with_role(FileRole::TestSetUp).filter(|file| proof_path.starts_with(folder_of(&file.path)));
+    let set_up = with_role(FileRole::TestSetUp)
+        .filter(|file| below(folder_of(&file.path), proof_path).is_some());
     let set_up: String = set_up.take(SET_UP_FILES_SHOWN).map(listing).collect();
     fenced(
         "The start of a test near it",

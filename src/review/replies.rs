@@ -2,6 +2,7 @@
 //!
 //! Models often leave out a field or give it the wrong type, so each field is read on its own and may be absent.
 
+use super::proposed_fix::ProposedFix;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -31,6 +32,40 @@ pub struct ModelReply {
     pub findings: Vec<Value>,
     pub summary: Option<String>,
     pub guidance: Option<String>,
+    #[serde(default)]
+    ask: Value,
+    /// The code that the model was shown on its own request before this reply.
+    #[serde(skip)]
+    pub requested_code: String,
+}
+
+/// Code that a model asks to see before it answers.
+#[derive(Debug, PartialEq)]
+pub enum CodeRequest {
+    Definition(String),
+    Callers(String),
+    /// A path, which may end in lines, as in `src/a.py:10-90`.
+    File(String),
+}
+
+impl ModelReply {
+    pub fn requests(&self) -> Vec<CodeRequest> {
+        let read = |request: &Value| {
+            let name = text_field(request, "name")?;
+            match text_field(request, "kind")?.to_lowercase().as_str() {
+                "definition" => Some(CodeRequest::Definition(name)),
+                "callers" => Some(CodeRequest::Callers(name)),
+                "file" => Some(CodeRequest::File(name)),
+                _ => None,
+            }
+        };
+        self.ask
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(read)
+            .collect()
+    }
 }
 
 pub fn parse(text: &str) -> Result<ModelReply> {
@@ -240,8 +275,8 @@ fn is_live_code(shown_code: &str, quote: &str) -> bool {
 }
 
 pub enum ProofReply {
-    /// The content of a test file.
-    Test(String),
+    /// The content of a test file, and the fix that should make it pass.
+    Test(String, Option<ProposedFix>),
     Excuse(Stance, String),
     Declined,
 }
@@ -255,11 +290,39 @@ pub fn proof(reply: &ModelReply) -> Option<ProofReply> {
         return Some(ProofReply::Excuse(stance, reason));
     }
     match text_field(answer, "proof").or_else(|| text_field(&answer["proof"], "content")) {
-        Some(content) => Some(ProofReply::Test(content + "\n")),
+        Some(content) => Some(ProofReply::Test(content + "\n", proposed_fix(answer))),
         None => text_field(answer, "verdict")
             .filter(|verdict| verdict != "proof")
             .map(|_| ProofReply::Declined),
     }
+}
+
+fn proposed_fix(answer: &Value) -> Option<ProposedFix> {
+    // The code keeps its indentation, which `text_field` would trim.
+    let code = |field: &str| answer[field].as_str().map(String::from);
+    Some(ProposedFix {
+        path: text_field(answer, "fix_path")?.into(),
+        old: code("fix_old")?,
+        new: code("fix_new")?,
+    })
+}
+
+/// What the model thinks of the behaviour difference that has this number. `None` if it gives no reason.
+pub fn judgement_of(reply: &ModelReply, number: usize) -> Option<(Stance, String)> {
+    let answer = reply
+        .findings
+        .iter()
+        .find(|answer| answer["number"].as_u64() == Some(number as u64))?;
+    let stance = match text_field(answer, "verdict")?.to_lowercase().as_str() {
+        "intended" => Stance::Intended,
+        "harmless" => Stance::Harmless,
+        "unintended" => Stance::Upheld,
+        _ => Stance::Unknown,
+    };
+    Some((
+        stance,
+        clip(&text_field(answer, "body")?, EXPLANATION_CHARS).into(),
+    ))
 }
 
 #[cfg(test)]

@@ -44,6 +44,6 @@ pub use self::judge::deciding_lines;
 pub use self::lint::lint_change;
 pub use self::options::{KindSet, VerifyOptions};
 pub use self::progress::{Listener, Progress, Watch};
-pub use self::runs::{Proof, ProofSubject, proof_place, prove, verify_change};
+pub use self::runs::{FixToTry, Proof, ProofSubject, proof_place, prove, verify_change};
 pub use self::test_split::TestSplit;
 pub use self::verifier::{Verifier, VerifierInputs};

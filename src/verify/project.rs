@@ -82,6 +82,11 @@ pub trait Project: Send + Sync {
         None
     }
 
+    /// What a proof must be, if the runner cannot take one more file of its usual tests.
+    fn proof_form(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Where a new test file about `near` would be found by the runner. `name` is the file's own name, if it has one.
     fn proof_path(&self, _files: &FileTree, _near: &str, name: Option<&str>) -> RepoPath {
         join(self.root(), file_name(name.unwrap_or("proof"))).into()

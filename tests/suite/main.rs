@@ -18,6 +18,7 @@ mod local_changes;
 mod manual;
 mod model_servers;
 mod posting;
+mod proofs;
 mod properties;
 mod review;
 mod runners;

@@ -522,3 +522,87 @@ fn every_error_and_warning_gets_up_to_three_tries_at_a_proof_unless_it_is_intend
         has(about("Gives the")[0], part);
     }
 }
+
+#[test]
+fn the_model_can_ask_for_code_twice_but_never_for_a_secret() {
+    let base = [
+        ("calc.py", GOOD),
+        (
+            "tax.py",
+            "class Levy:\n    def rate(self):\n        return 'the rate'\n",
+        ),
+        (
+            "bill.py",
+            "def total(levy):\n    return levy.rate() + 'a caller'\n",
+        ),
+        ("notes.txt", "first line\nsecond line\n"),
+        (".env", "PASSWORD=hunter\n"),
+    ];
+    let mut world = World::new(&base, &[("calc.py", BAD)]);
+    let model = model(&mut world, |prompt| {
+        let ask = if prompt.contains("Code that you asked for") {
+            json!([{ "kind": "file", "name": "notes.txt:2" }, { "kind": "file", "name": ".env" }, { "kind": "file", "name": "../x" }])
+        } else {
+            json!([{ "kind": "definition", "name": "Levy.rate" }, { "kind": "callers", "name": "rate" }])
+        };
+        let title = if prompt.contains("second line") {
+            "Final"
+        } else {
+            "Early"
+        };
+        let reply = json!({ "findings": [model_finding(title, json!({}))], "ask": ask });
+        (200, "stop", reply.to_string())
+    });
+    world.ok("review topic");
+    let prompts = model.prompts.lock().unwrap();
+    assert_eq!(prompts.len(), 3);
+    for part in ["the rate", "a caller", "2 second line", "No more code"] {
+        lacks(&prompts[0], part);
+        has(&prompts[2], part);
+    }
+    lacks(&prompts[2], "hunter");
+    lacks(&prompts[2], "first line");
+    let titles: Vec<Value> = world
+        .findings("topic")
+        .iter()
+        .map(|finding| finding["title"].clone())
+        .collect();
+    assert_eq!(titles, ["Final"]);
+}
+
+#[test]
+fn a_prompt_has_whole_functions_and_their_tests_but_no_line_that_shares_only_a_common_word() {
+    let source = |name: &str, end: &str| {
+        let steps: String = (0..250)
+            .map(|step| format!("    {name}_step_{step} = {step} * {}\n", "1".repeat(40)))
+            .collect();
+        format!("def {name}(value):\n{steps}    return value {end}\n")
+    };
+    let noise: String = (0..30)
+        .map(|number| format!("unrelated_{number} = value\n"))
+        .collect();
+    let mut world = World::new(
+        &[
+            ("one.py", &source("one", "+ 1")),
+            ("two.py", &source("two", "+ 1")),
+            ("six.py", &source("six", "+ 1")),
+            ("noise.py", &noise),
+        ],
+        &[
+            ("one.py", &source("one", "+ 2")),
+            ("two.py", &source("two", "+ 2")),
+            ("six.py", &source("six", "+ 2")),
+            ("tests/test_one.py", "def test_first(): pass\n"),
+        ],
+    );
+    let model = model(&mut world, |_| says(json!([])));
+    world.ok("review topic");
+    let prompts = model.prompts.lock().unwrap();
+    assert!(prompts.len() > 1);
+    let with_test = prompts
+        .iter()
+        .find(|prompt| prompt.contains("test_first"))
+        .unwrap();
+    has(with_test, "1 def one(value):\n2     one_step_0");
+    lacks(&prompts.concat(), "unrelated_");
+}

@@ -199,7 +199,7 @@ fn minitest_without_a_gemfile() {
 
 /// Debian's Java packages fill this folder, so the tests need no registry.
 const DEBIAN_REPOSITORY: &str = "/usr/share/maven-repo";
-const POM: &str = "<project>
+pub const POM: &str = "<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>example</groupId><artifactId>calc</artifactId><version>1</version>
   <properties>
@@ -212,10 +212,17 @@ const POM: &str = "<project>
 </project>
 ";
 
-fn junit_class(name: &str, check: &str) -> String {
+pub fn junit_class(name: &str, check: &str) -> String {
     format!(
         "package example;\npublic class {name} {{\n  @org.junit.Test public void works() {{ org.junit.Assert.assertTrue({check}); }}\n}}\n"
     )
+}
+
+pub fn use_debians_maven_repository(world: &World) {
+    let mirror =
+        format!("<id>debian</id><mirrorOf>*</mirrorOf><url>file://{DEBIAN_REPOSITORY}</url>");
+    let settings = format!("<settings><mirrors><mirror>{mirror}</mirror></mirrors></settings>");
+    world.write("../home/.m2/settings.xml", settings);
 }
 
 fn assert_java_verdicts(build_file: (&str, &str)) {
@@ -240,10 +247,7 @@ fn assert_java_verdicts(build_file: (&str, &str)) {
         ),
     };
     let world = sample.world();
-    let mirror =
-        format!("<id>debian</id><mirrorOf>*</mirrorOf><url>file://{DEBIAN_REPOSITORY}</url>");
-    let settings = format!("<settings><mirrors><mirror>{mirror}</mirror></mirrors></settings>");
-    world.write("../home/.m2/settings.xml", settings);
+    use_debians_maven_repository(&world);
     sample.assert_every_verdict(&world);
 
     let exits = sample

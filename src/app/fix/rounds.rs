@@ -289,7 +289,7 @@ fn gate_fix(
         let subject = ProofSubject {
             finding,
             path: path.as_deref(),
-            fix: FileEdits::new(),
+            fixes: Vec::new(),
         };
         runs.push(with_verifier(
             &mut gated,

@@ -6,8 +6,7 @@ use crate::domain::anchor::{Anchor, Side};
 use crate::domain::diff::Edit;
 use crate::domain::ids::CommitId;
 use crate::error::{Error, Result};
-use crate::review::context::Excerpt;
-use crate::review::context::definitions_in_line;
+use crate::review::context::{ContextRoom, Excerpt, definitions_in_line};
 use crate::review::corpus::Corpus;
 use crate::review::subject::{EditGroup, Subject};
 
@@ -22,7 +21,13 @@ pub fn affected(open: &mut OpenChange, anchor: &Anchor) -> Result<Vec<Excerpt>> 
         return Err(Error::input(format!("the change does not touch {anchor}"))
             .hint("Choose a changed line."));
     }
-    let related = code.context_finder()?.related_code(&files, CONTEXT_BYTES)?;
+    let related = code.context_finder()?.related_code(
+        &files,
+        ContextRoom {
+            usual_bytes: CONTEXT_BYTES,
+            most_bytes: CONTEXT_BYTES,
+        },
+    )?;
     let mut excerpts = related.excerpts;
     excerpts.extend(related.mentions.into_iter().take(MENTION_LIMIT));
     excerpts.retain(|excerpt| !has_added_line(&code.subject, excerpt));

@@ -1,18 +1,20 @@
 //! The model's first pass: it reviews each chunk of the diff, together with the related code.
 
-use super::common::store_findings;
+use super::code_requests::ask_and_show_code;
+use super::common::{describe_change, diff_of, store_findings};
 use super::session::{ModelSession, Question, ReplyQuality};
 use crate::app::OpenChange;
-use crate::app::conversation::stored_conversation;
 use crate::app::verify::Progress;
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::RawFinding;
 use crate::domain::ids::{CommitId, digest};
+use crate::domain::run::Run;
 use crate::domain::text::{clip, count, decode, one_line, some_of};
 use crate::error::{Error, ErrorContext, Result};
 use crate::git::locator::CommitRange;
 use crate::review::chunks::{Chunk, chunks};
-use crate::review::context::ContextFinder;
+use crate::review::context::{ContextFinder, ContextRoom};
+use crate::review::observed::observed;
 use crate::review::prompts;
 use crate::review::replies::{self, ModelReply};
 use crate::store::Slot;
@@ -23,16 +25,15 @@ pub(super) const MODEL_SOURCE: &str = "tribunal review";
 const DRAFTED: Slot<(CommitId, String, String)> = Slot::cache("drafted");
 const RUBRIC_PATHS: [&str; 3] = [".tribunal/rubric.md", "REVIEW.md", ".github/REVIEW.md"];
 
-const ISSUE_LIMIT: usize = 3;
-const ISSUE_CHARS: usize = 1_500;
 const DRAFT_CHARS: usize = 1_500;
 
-/// The whole prompt for a small change is kept within this size.
-const SMALL_PROMPT_BYTES: usize = 16_000;
+/// The usual size of the whole prompt for a small change.
+const SMALL_PROMPT_BYTES: usize = 13_000;
 /// The headings and tags around the parts of a prompt.
 const PROMPT_OVERHEAD: usize = 400;
 const MIN_CONTEXT_BYTES: usize = 6_000;
-const MAX_CONTEXT_BYTES: usize = 64_000;
+/// What a change to a much-used name may add to the usual room.
+const EXTRA_CONTEXT_BYTES: usize = 12_000;
 
 /// One way to review a chunk: in general, or through one lens.
 struct ReviewPass {
@@ -47,7 +48,7 @@ pub(super) fn first_pass(
     is_deep: bool,
 ) -> Result<()> {
     let passes = review_passes(open, is_deep)?;
-    let chunks = chunks(finder.subject);
+    let chunks = chunks(finder.subject, finder.corpus);
     let questions = plan_questions(open, session, finder, &chunks, &passes)?;
     session.report.chunks = chunks.len();
     for changed in &finder.subject.files {
@@ -60,7 +61,7 @@ pub(super) fn first_pass(
     }
 
     let mut added = 0;
-    session.ask(open, &questions, |open, index, reply| {
+    ask_and_show_code(open, session, finder, questions, |open, index, reply| {
         let pass = &passes[index % passes.len()];
         let raw_findings = read_findings(open, &reply, &pass.source)?;
         let quality = if raw_findings.len() < reply.findings.len() {
@@ -119,32 +120,16 @@ fn read_rubric(open: &OpenChange) -> Result<String> {
     Ok(String::new())
 }
 
-/// The change's title, description and linked issues, as a part of a prompt.
-fn describe_change(open: &OpenChange) -> Result<String> {
-    let change = &open.change;
-    let mut text = format!(
-        "{}\n{}",
-        change.title,
-        clip(&change.description, prompts::DESCRIPTION_CHARS)
-    );
-    for issue in stored_conversation(open)?.issues.iter().take(ISSUE_LIMIT) {
-        let body = clip(&issue.body, ISSUE_CHARS);
-        text.push_str(&format!(
-            "\n\nLinked issue #{}: {}\n{body}",
-            issue.number, issue.title
-        ));
-    }
-    Ok(prompts::fenced("Its description", &text))
-}
-
 /// For each chunk in turn, one question for each pass. Planning stops at the cap on tokens.
 fn plan_questions<'a>(
-    open: &OpenChange,
+    open: &mut OpenChange,
     session: &mut ModelSession<'_>,
     finder: &ContextFinder<'a>,
     chunks: &[Chunk<'a>],
     passes: &[ReviewPass],
 ) -> Result<Vec<Question>> {
+    let finding_set = open.finding_set()?;
+    let runs: Vec<&Run> = finding_set.current_runs(&open.change).collect();
     let settings = &open.app.settings.model;
     let description = describe_change(open)?;
     // A local change is described by its last commit. A new commit must not make every cached reply useless.
@@ -173,9 +158,16 @@ fn plan_questions<'a>(
         let stage = format!("gathering context: {}/{}", index + 1, chunks.len());
         (session.watch.listener)(Progress::Stage(stage));
 
-        let budget = context_bytes(fixed_bytes, chunk.diff.len()).min(settings.context_kb * 1_000);
-        let related = finder.related_code(&chunk.files, budget)?;
-        let code = prompts::fenced("The diff", &chunk.diff) + &prompts::related_code(&related);
+        let mut code = prompts::fenced("The diff", &chunk.diff);
+        for changed in &chunk.tested_elsewhere {
+            code += &prompts::fenced(
+                "The change that these tests test, which is reviewed apart",
+                &diff_of(finder, changed),
+            );
+        }
+        code += &observed(&runs, &chunk.paths());
+        let room = context_room(fixed_bytes, code.len(), settings.context_kb * 1_000);
+        code += &prompts::related_code(&finder.related_code(&chunk.files, room)?);
         for pass in passes {
             let question = Question {
                 label: format!("{}, on {}", pass.source, some_of(&chunk.paths())),
@@ -193,11 +185,14 @@ fn plan_questions<'a>(
     Ok(questions)
 }
 
-/// The room for related code: the rest of a small prompt, or twice the diff if that is more.
-fn context_bytes(fixed_bytes: usize, diff_bytes: usize) -> usize {
+/// The usual room for related code is the rest of a small prompt, or as much as the diff takes if that is more.
+fn context_room(fixed_bytes: usize, diff_bytes: usize, allowed_bytes: usize) -> ContextRoom {
     let rest = SMALL_PROMPT_BYTES.saturating_sub(fixed_bytes + diff_bytes + PROMPT_OVERHEAD);
-    rest.max(diff_bytes * 2)
-        .clamp(MIN_CONTEXT_BYTES, MAX_CONTEXT_BYTES)
+    let usual_bytes = rest.max(diff_bytes).max(MIN_CONTEXT_BYTES);
+    ContextRoom {
+        usual_bytes: usual_bytes.min(allowed_bytes),
+        most_bytes: (usual_bytes + EXTRA_CONTEXT_BYTES).min(allowed_bytes),
+    }
 }
 
 /// The findings of a reply, without those that have no title.
@@ -246,13 +241,16 @@ mod tests {
     #[test]
     fn context_fills_a_small_prompt_and_grows_with_a_large_diff() {
         let cases = [
-            (1_000, 600, 14_000),
+            (1_000, 600, 11_000),
             (12_000, 600, 6_000),
-            (1_000, 20_000, 40_000),
-            (1_000, 50_000, 64_000),
+            (1_000, 20_000, 20_000),
+            (1_000, 70_000, 64_000),
         ];
         for (fixed_bytes, diff_bytes, expected) in cases {
-            assert_eq!(context_bytes(fixed_bytes, diff_bytes), expected);
+            assert_eq!(
+                context_room(fixed_bytes, diff_bytes, 64_000).usual_bytes,
+                expected
+            );
         }
     }
 }

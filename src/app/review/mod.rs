@@ -2,7 +2,9 @@
 
 mod affected;
 mod checks;
+mod code_requests;
 mod common;
+mod differences;
 mod first_pass;
 mod proofs;
 mod report;

@@ -1,23 +1,27 @@
-//! Has the model write proofs, runs them, and lets it try again with what each run printed.
+//! Has the model write proofs and fixes, runs them, and lets it try again with what each run printed.
 //!
 //! A proof is a test that should pass on the base and fail on the head. It is evidence only through its run.
 
-use super::common::read_code;
+use super::code_requests::ask_and_show_code;
+use super::common::{describe_change, read_code, store_answer};
 use super::second_looks::{code_for, named_definitions};
 use super::session::{ModelSession, Question, ReplyQuality};
 use crate::app::open_change::OpenChange;
 use crate::app::verify::{
-    Risks, VerifyRequest, not_high_risk, proof_of, proof_place, risks, verify,
+    Risks, VerifyRequest, keep_proposed_fix, not_high_risk, proof_of, proof_place, risks, verify,
 };
-use crate::domain::answer::Answer;
 use crate::domain::claim::{Origin, ProofFile, Severity};
 use crate::domain::finding::{Evidence, Finding};
 use crate::domain::ids::FindingId;
-use crate::domain::path::RepoPath;
+use crate::domain::path::{RepoPath, is_inside_checkout};
+use crate::domain::role::FileRole;
 use crate::domain::run::{Outcome, Run};
+use crate::domain::suggestion::{FixOutcome, FixTrial, SuggestedEdit};
 use crate::domain::text::clip;
 use crate::error::{ErrorKind, Result};
 use crate::review::context::ContextFinder;
+use crate::review::observed::observed;
+use crate::review::proposed_fix::ProposedFix;
 use crate::review::replies::{self, ProofReply};
 use crate::review::{checks, prompts, proof_examples};
 use crate::verify::{Progress, Proof, VerifyOptions, Watch};
@@ -34,6 +38,11 @@ struct ProofAttempt<'a> {
     instructions: String,
     /// It grows by each try and that try's result.
     prompt: String,
+}
+
+struct WrittenProof {
+    content: String,
+    fix: Option<ProposedFix>,
 }
 
 fn is_worth_a_proof(finding: &Finding, risks: &Risks) -> bool {
@@ -115,30 +124,45 @@ fn write_and_run_proofs(
     }
     let mut last_runs: Vec<Run> = Vec::new();
     for _ in 0..TRIES {
-        let tests = ask_for_tests(open, session, &attempts)?;
+        let replies = ask_for_tests(open, session, finder, &attempts)?;
         let mut to_repeat = Vec::new();
-        for (mut attempt, test) in attempts.into_iter().zip(tests) {
-            let Some(content) = test else { continue };
-            let proof = Proof::File {
-                file: ProofFile {
-                    path: attempt.path.clone(),
-                    content: content.clone(),
-                },
-                is_placed: true,
-            };
-            let Some(run) = run_proof(open, &attempt.finding.id, proof, session.watch)? else {
+        for (mut attempt, reply) in attempts.into_iter().zip(replies) {
+            let Some(WrittenProof { content, fix }) = reply else {
                 continue;
             };
-            if matches!(
-                run.outcome,
-                Outcome::Inconclusive | Outcome::DoesNotReproduce
-            ) && run.wants_fetch.is_none()
-            {
-                attempt.prompt += &prompts::fenced(
-                    "Your earlier test, which did not show the finding",
-                    &content,
-                );
-                attempt.prompt += &prompts::fenced("Its run", &result_of(&run));
+            let id = &attempt.finding.id;
+            let edit = match &fix {
+                Some(fix) => edit_for(open, fix, attempt.finding)?,
+                None => None,
+            };
+            if let Some(edit) = &edit {
+                keep_proposed_fix(open, id, edit.clone())?;
+            }
+            let file = ProofFile {
+                path: attempt.path.clone(),
+                content: content.clone(),
+            };
+            let Some(run) = run_proof(
+                open,
+                id,
+                Proof::File {
+                    file,
+                    is_placed: true,
+                },
+                session.watch,
+            )?
+            else {
+                continue;
+            };
+            if let Some(problem) = problem_to_mend(&run, fix.is_some(), edit.as_ref()) {
+                attempt.prompt += &prompts::fenced("Your earlier test", &content);
+                if let Some(fix) = &fix {
+                    attempt.prompt += &prompts::fenced(
+                        "Your earlier fix",
+                        &format!("{}\n{}\nreplaced by\n{}", fix.path, fix.old, fix.new),
+                    );
+                }
+                attempt.prompt += &prompts::fenced("What went wrong", &problem);
                 to_repeat.push(attempt);
             }
             last_runs.retain(|earlier| earlier.subject != run.subject);
@@ -158,9 +182,12 @@ fn first_attempt<'a>(
     let Some((path, runner)) = unless_refused(proof_place(open, finding), &finding.id)? else {
         return Ok(None);
     };
+    let finding_set = open.finding_set()?;
+    let runs: Vec<&Run> = finding_set.current_runs(&open.change).collect();
     let parts = [
         prompts::finding(finding),
-        prompts::description(&open.change),
+        describe_change(open)?,
+        observed(&runs, &[finding.anchor.path().unwrap_or_default()]),
         code_for(finder, finding, named_definitions(finder, finding)?),
         proof_examples::tests_and_set_up(
             finder.corpus,
@@ -181,8 +208,9 @@ fn first_attempt<'a>(
 fn ask_for_tests(
     open: &mut OpenChange,
     session: &mut ModelSession<'_>,
+    finder: &ContextFinder<'_>,
     attempts: &[ProofAttempt<'_>],
-) -> Result<Vec<Option<String>>> {
+) -> Result<Vec<Option<WrittenProof>>> {
     let question_of = |attempt: &ProofAttempt<'_>| {
         Question::new(
             format!("the proof of {}", attempt.finding.id),
@@ -191,23 +219,21 @@ fn ask_for_tests(
             prompts::proof_schema(),
         )
     };
-    let mut tests = vec![None; attempts.len()];
-    session.ask(
+    let mut tests: Vec<_> = attempts.iter().map(|_| None).collect();
+    ask_and_show_code(
         open,
-        &attempts.iter().map(question_of).collect::<Vec<_>>(),
+        session,
+        finder,
+        attempts.iter().map(question_of).collect(),
         |open, index, reply| {
             match replies::proof(&reply) {
                 None => return Ok(ReplyQuality::Faulty("the reply has no `proof`")),
                 Some(ProofReply::Declined) => {}
-                Some(ProofReply::Test(content)) => tests[index] = Some(content),
+                Some(ProofReply::Test(content, fix)) => {
+                    tests[index] = Some(WrittenProof { content, fix })
+                }
                 Some(ProofReply::Excuse(stance, text)) => {
-                    let answer = Answer {
-                        finding: attempts[index].finding.id.clone(),
-                        head: open.change.head.clone(),
-                        stance,
-                        text,
-                    };
-                    open.store.append(&open.change.key, [&answer])?;
+                    store_answer(open, &attempts[index].finding.id, stance, text)?;
                 }
             }
             Ok(ReplyQuality::Usable)
@@ -242,12 +268,48 @@ fn unless_refused<T>(result: Result<T>, id: &FindingId) -> Result<Option<T>> {
     }
 }
 
-/// It has no times in it, so that asking again finds the reply in the cache.
-fn result_of(run: &Run) -> String {
-    format!(
-        "{}: {}\n{}",
-        run.outcome,
-        run.summary,
-        clip(&run.excerpt, OUTPUT_CHARS)
-    )
+/// `None` if the fix is not an edit of the head's product code. One that edits tests could make any proof pass.
+fn edit_for(
+    open: &OpenChange,
+    fix: &ProposedFix,
+    finding: &Finding,
+) -> Result<Option<SuggestedEdit>> {
+    if !is_inside_checkout(&fix.path) || FileRole::of(&fix.path).is_test() {
+        return Ok(None);
+    }
+    let Some(entry) = open.repo.entry(&open.change.head, &fix.path)? else {
+        return Ok(None);
+    };
+    Ok(fix.edit_in(&open.repo.text(entry)?, &finding.anchor))
+}
+
+/// What another try could mend. It has no times in it, so that asking again finds the reply in the cache.
+fn problem_to_mend(run: &Run, has_fix: bool, edit: Option<&SuggestedEdit>) -> Option<String> {
+    let mut problem = String::new();
+    if run.wants_fetch.is_some()
+        || run.outcome == Outcome::PreExisting
+        || run.fixes.iter().any(FixTrial::is_tested)
+    {
+        return None;
+    }
+    if run.outcome != Outcome::Reproduces {
+        let output = clip(&run.excerpt, OUTPUT_CHARS);
+        problem += &format!(
+            "The test did not show the finding. {}: {}\n{output}\n",
+            run.outcome, run.summary
+        );
+    }
+    if has_fix && edit.is_none() {
+        problem += "The fix was not used: `fix_old` must be whole lines of product code, as they are after the change.\n";
+    }
+    if let Some(trial) = run.fixes.iter().find(|trial| Some(&trial.edit) == edit)
+        && trial.outcome != FixOutcome::Inconclusive
+    {
+        let output = clip(&trial.excerpt, OUTPUT_CHARS);
+        problem += &format!(
+            "The test shows the finding. With your fix, {}.\n{output}\n",
+            trial.summary
+        );
+    }
+    (!problem.is_empty()).then_some(problem)
 }

@@ -2,6 +2,7 @@
 
 use super::checks::run_checks;
 use super::common::read_code;
+use super::differences::sort_differences;
 use super::first_pass::{MODEL_SOURCE, first_pass};
 use super::proofs::prove_findings;
 use super::report::ReviewReport;
@@ -10,6 +11,7 @@ use super::session::{ModelSession, expire_old_replies};
 use crate::app::OpenChange;
 use crate::app::unfinished::set_unfinished;
 use crate::app::verify::{Progress, VerifyOptions, VerifyRequest, Watch, verify};
+use crate::domain::run::Run;
 use crate::domain::text::some_of;
 use crate::error::Result;
 use crate::review::code::CodeUnderReview;
@@ -18,41 +20,31 @@ use crate::review::code::CodeUnderReview;
 pub struct ReviewDepth {
     /// Review each chunk again through each lens.
     pub deep: bool,
-    /// Have the model write proofs for the errors and warnings, and run them.
+    /// Verify the change first, and then have the model write a proof and a fix for each error and warning.
     pub verify: bool,
 }
 
 pub fn review(open: &mut OpenChange, depth: ReviewDepth, watch: Watch<'_>) -> Result<ReviewReport> {
-    let mut report = add_findings(open, depth, watch)?;
-    if depth.verify {
-        let runs = verify(
-            open,
-            &VerifyRequest::HighRisk,
-            VerifyOptions::default(),
-            watch,
-        )?
-        .runs;
-        report
-            .runs
-            .retain(|earlier| runs.iter().all(|run| run.subject != earlier.subject));
-        report.runs.extend(runs);
-    }
-    Ok(report)
-}
-
-fn add_findings(
-    open: &mut OpenChange,
-    depth: ReviewDepth,
-    watch: Watch<'_>,
-) -> Result<ReviewReport> {
     let session = ModelSession::start(open, watch)?;
     (watch.listener)(Progress::Stage("running the checks".into()));
     let code = read_code(open)?;
     let added_by_checks = run_checks(open, &code)?;
-    let mut report = match session {
-        Some(session) => review_with_model(open, session, &code, depth)?,
-        None => ReviewReport::default(),
+    let run_if_asked = |open: &mut OpenChange, request: VerifyRequest| -> Result<Vec<Run>> {
+        if !depth.verify {
+            return Ok(Vec::new());
+        }
+        Ok(verify(open, &request, VerifyOptions::default(), watch)?.runs)
     };
+    let mut report = ReviewReport::default();
+    if let Some(session) = session {
+        // The model is shown what these runs observe.
+        let mut runs = run_if_asked(open, VerifyRequest::Change)?;
+        report = review_with_model(open, session, &code, depth)?;
+        runs.retain(|earlier| report.runs.iter().all(|run| run.subject != earlier.subject));
+        report.runs.extend(runs);
+    } else {
+        report.runs = run_if_asked(open, VerifyRequest::HighRisk)?;
+    }
     report.added += added_by_checks;
     report.complete = report.incomplete.is_empty();
     Ok(report)
@@ -68,6 +60,7 @@ fn review_with_model(
     set_unfinished(open, MODEL_SOURCE, Some("it was stopped"))?;
     let finder = code.context_finder()?;
     first_pass(open, &mut session, &finder, depth.deep)?;
+    sort_differences(open, &mut session, &finder)?;
     second_looks(open, &mut session, &finder)?;
     if depth.verify {
         session.report.runs = prove_findings(open, &mut session, &finder)?;

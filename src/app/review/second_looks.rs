@@ -2,26 +2,23 @@
 //!
 //! A *follow-up* settles a doubtful finding. A *challenge* tries to refute an error that the model itself reported.
 
-use super::common::read_code;
+use super::code_requests::ask_and_show_code;
+use super::common::{describe_change, diff_of, read_code, store_answer};
 use super::session::{ModelSession, Question, ReplyQuality};
 use crate::app::OpenChange;
 use crate::app::verify::Watch;
-use crate::domain::answer::{Answer, Stance};
-use crate::domain::change::Change;
+use crate::domain::answer::Stance;
 use crate::domain::claim::{Origin, Severity};
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::FindingId;
 use crate::domain::text::clip;
 use crate::error::{Error, Result};
-use crate::review::chunks::numbered_diff;
 use crate::review::context::{ContextFinder, Excerpt};
-use crate::review::subject::Subject;
 use crate::review::{checks, prompts, replies};
 
 /// How much of a finding's text is searched for names.
 const FINDING_CHARS: usize = 4_000;
 const DEFINITION_BYTES: usize = 9_000;
-const DIFF_CHARS: usize = 8_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum SecondLook {
@@ -30,7 +27,7 @@ enum SecondLook {
 }
 
 impl SecondLook {
-    fn question(self, change: &Change, finding: &Finding, code: &str) -> Question {
+    fn question(self, description: &str, finding: &Finding, code: &str) -> Question {
         let (name, instructions) = match self {
             Self::FollowUp => ("follow-up", prompts::follow_up_instructions()),
             Self::Challenge => ("challenge", prompts::challenge_instructions()),
@@ -38,7 +35,7 @@ impl SecondLook {
         Question::new(
             format!("the {name} of {}", finding.id),
             instructions,
-            prompts::finding(finding) + &prompts::description(change) + code,
+            prompts::finding(finding) + description + code,
             prompts::answer_schema(),
         )
     }
@@ -94,6 +91,7 @@ fn ask_again(
     findings: &[&Finding],
     kind: SecondLook,
 ) -> Result<()> {
+    let description = describe_change(open)?;
     let mut questions = Vec::new();
     let mut asked = Vec::new();
     for finding in findings {
@@ -103,21 +101,16 @@ fn ask_again(
             continue;
         }
         let code = code_for(finder, finding, definitions);
-        questions.push(kind.question(&open.change, finding, &code));
+        questions.push(kind.question(&description, finding, &code));
         asked.push((finding, code));
     }
-    session.ask(open, &questions, |open, index, reply| {
+    ask_and_show_code(open, session, finder, questions, |open, index, reply| {
         let (finding, code) = &asked[index];
-        let (stance, text) = replies::answer(&reply, code, open.rules.floor);
+        let shown_code = format!("{code}{}", reply.requested_code);
+        let (stance, text) = replies::answer(&reply, &shown_code, open.rules.floor);
         // A challenge can only lower a finding, so a failed one changes nothing.
         if kind == SecondLook::FollowUp || stance == Stance::Refuted || stance.excuse().is_some() {
-            let answer = Answer {
-                finding: finding.id.clone(),
-                head: open.change.head.clone(),
-                stance,
-                text,
-            };
-            open.store.append(&open.change.key, [&answer])?;
+            store_answer(open, &finding.id, stance, text)?;
         }
         Ok(ReplyQuality::Usable)
     })
@@ -155,16 +148,16 @@ pub(super) fn code_for(
     {
         excerpts.insert(0, around);
     }
-    let diff = diff_for(finder.subject, finding);
-    prompts::fenced("The diff of its file", &clip(&diff, DIFF_CHARS))
+    prompts::fenced("The diff of its file", &diff_for(finder, finding))
         + &prompts::fenced("The code", &prompts::excerpts(&excerpts))
 }
 
 /// The diff of the finding's file, or of the first changed file if its own is unchanged. A withheld file gives nothing.
-fn diff_for(subject: &Subject, finding: &Finding) -> String {
+fn diff_for(finder: &ContextFinder<'_>, finding: &Finding) -> String {
+    let subject = finder.subject;
     let own_file = finding.anchor.path().and_then(|path| subject.file(path));
     match own_file.or_else(|| subject.reviewable_files().next()) {
-        Some(changed) if changed.withheld.is_none() => numbered_diff(changed, &changed.diff.edits),
+        Some(changed) if changed.withheld.is_none() => diff_of(finder, changed),
         _ => String::new(),
     }
 }

@@ -21,6 +21,7 @@ const REPLY_DAYS: i64 = 60;
 /// What a reply is assumed to cost until it has arrived.
 const TYPICAL_REPLY_TOKENS: usize = REPLY_TOKENS / 8;
 
+#[derive(Clone)]
 pub(super) struct Question {
     /// Names the question in progress lines and errors.
     pub label: String,

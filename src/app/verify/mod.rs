@@ -1,5 +1,6 @@
 //! Verifying a change or its findings, and keeping what the runs show.
 
+mod fixes;
 mod observation_findings;
 mod proofs;
 mod request;
@@ -8,6 +9,7 @@ mod run;
 mod run_findings;
 mod verifier;
 
+pub(super) use self::fixes::keep_proposed_fix;
 pub use self::observation_findings::difference_of;
 pub use self::proofs::{proof_from, proof_to_edit};
 pub(super) use self::proofs::{proof_of, proof_place};

@@ -1,12 +1,12 @@
 //! Carrying out a request to verify.
 
+use super::fixes::fixes_to_try;
 use super::proofs::{keep_proof, proof_of};
 use super::request::{Verified, VerifyRequest};
 use super::risks::{not_high_risk, risks};
 use super::run_findings::{store_run, without_home_folder};
 use super::verifier::with_verifier;
 use crate::app::open_change::OpenChange;
-use crate::app::suggestions::apply_suggestions;
 use crate::app::unfinished::set_unfinished;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::finding_set::FindingSet;
@@ -133,13 +133,12 @@ fn prove(
     proof: &Proof,
     watch: Watch<'_>,
 ) -> Result<Run> {
-    let (fix, _) = apply_suggestions(open, &[finding])?;
     let run = verify::prove(
         verifier,
         &ProofSubject {
             finding: &finding.id,
             path: finding.anchor.path(),
-            fix,
+            fixes: fixes_to_try(open, finding)?,
         },
         proof,
     )?;

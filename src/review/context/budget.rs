@@ -77,16 +77,20 @@ impl<'a> ExcerptBudget<'a> {
     }
 
     pub fn shows(&self, line: CorpusLine) -> bool {
-        self.shows_all(line.file, single(line))
+        let ranges = self.shown.get(&line.file);
+        ranges.is_some_and(|ranges| ranges.iter().any(|range| range.contains(line.number)))
     }
 
-    fn shows_all(&self, file: usize, lines: Lines) -> bool {
-        let Some(ranges) = self.shown.get(&file) else {
-            return false;
-        };
-        ranges
-            .iter()
-            .any(|range| range.contains(lines.start) && range.contains(lines.end))
+    /// The stretch of `lines` that is not shown yet and is nearest to `line`. So a class is not repeated beside its
+    /// methods.
+    fn unshown_part(&self, line: CorpusLine, lines: Lines) -> Option<Lines> {
+        let unshown: Vec<u32> = (lines.start..=lines.end)
+            .filter(|&number| !self.shows(CorpusLine { number, ..line }))
+            .collect();
+        unshown
+            .chunk_by(|one, next| one + 1 == *next)
+            .map(|stretch| Lines::new(stretch[0], stretch[stretch.len() - 1]))
+            .min_by_key(|stretch| stretch.distance(single(line)))
     }
 
     /// Adds the definition around `line`, unless it is already shown or does not fit.
@@ -106,10 +110,10 @@ impl<'a> ExcerptBudget<'a> {
             Some(whole) => part_around(line.number, whole),
             None => single(line).widened(WINDOW),
         };
-        let is_whole = Some(lines) == definition;
-        if self.shows_all(line.file, lines) || (!is_whole && self.shows(line)) {
+        if self.shows(line) && Some(lines) != definition {
             return None;
         }
+        let lines = self.unshown_part(line, lines)?;
 
         let excerpt = self.excerpt(line.file, lines, reason);
         let cost =

@@ -101,7 +101,7 @@ pub fn definitions_in_line(corpus: &Corpus, code: &str, from_path: &str) -> Resu
 }
 
 /// Whether `line` is in a definition of `name` that is not just a field. With no parser, the guess stands.
-fn parser_confirms(corpus: &Corpus, line: CorpusLine, name: &str) -> bool {
+pub(super) fn parser_confirms(corpus: &Corpus, line: CorpusLine, name: &str) -> bool {
     if Language::of(corpus.path_of(line)).is_none() {
         return true;
     }

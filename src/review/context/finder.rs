@@ -6,12 +6,12 @@ use super::budget::{DEFINITION_BYTES, ExcerptBudget, ExcerptLimits};
 use super::definitions::{add_helpers, definitions_of};
 use super::excerpt::{Excerpt, RelatedCode};
 use super::name_changes::{NameChange, NameChanges, name_changes};
-use super::ranking::{RankedLine, file_relevance, rank};
+use super::ranking::{Link, RankedLine, file_relevance, rank};
 use crate::domain::anchor::{Anchor, Lines, Side};
 use crate::domain::pattern::pattern;
 use crate::domain::role::FileRole;
 use crate::error::Result;
-use crate::review::chunks::CONTEXT_LINES;
+use crate::review::chunks::lines_shown_with;
 use crate::review::corpus::{Corpus, CorpusLine, UsesByName};
 use crate::review::names::{is_comment, is_import, may_define, names_in_question};
 use crate::review::shared_state::{is_writer, written_state};
@@ -29,33 +29,46 @@ const EXCERPTS_PER_NAME: usize = 3;
 const QUESTION_LIMIT: usize = 12;
 const DEFINITIONS_PER_QUESTION: usize = 4;
 
+/// How much related code a prompt has room for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ContextRoom {
+    pub usual_bytes: usize,
+    /// Only product code that shares a name of several words with the change may go past the usual size.
+    pub most_bytes: usize,
+}
+
 pub struct ContextFinder<'a> {
     pub corpus: &'a Corpus,
     pub subject: &'a Subject,
 }
 
 impl<'a> ContextFinder<'a> {
-    /// The code that the edits in `files` use or affect, in about `total_bytes`.
-    pub fn related_code(&self, files: &[EditGroup<'a>], total_bytes: usize) -> Result<RelatedCode> {
+    /// The code that the edits in `files` use or affect.
+    pub fn related_code(&self, files: &[EditGroup<'a>], room: ContextRoom) -> Result<RelatedCode> {
         let mut budget = ExcerptBudget::new(self.corpus);
         let indexed_files = self.with_corpus_indices(files);
         self.corpus
             .load_symbols(indexed_files.iter().map(|(index, _)| *index));
         for (index, file) in &indexed_files {
+            let symbols = self.corpus.symbols(*index);
             for edit in &file.edits {
-                let in_diff = Lines::new(edit.new.start + 1, edit.new.end).widened(CONTEXT_LINES);
-                budget.mark_shown(*index, in_diff);
+                let in_diff = lines_shown_with(edit, &symbols);
+                budget.mark_shown(*index, Lines::new(in_diff.start + 1, in_diff.end));
             }
         }
 
         let ranked = self.ranked_lines(files, &budget)?;
-        let excerpt_bytes = (total_bytes as f64 * EXCERPT_SHARE) as usize;
+        let excerpt_bytes = (room.usual_bytes as f64 * EXCERPT_SHARE) as usize;
         // Readers of shared state come first, because nothing in the diff points to them.
         self.add_readers(&mut budget, &ranked, excerpt_bytes)?;
         add_edited_definitions(&mut budget, &indexed_files, excerpt_bytes);
         self.add_definitions_and_callers(&mut budget, &ranked, excerpt_bytes);
         for entry in &ranked {
-            budget.add_mention(entry.line, entry.name, total_bytes);
+            match entry.link {
+                Link::Strong => budget.add_mention(entry.line, entry.name, room.most_bytes),
+                Link::Weak => budget.add_mention(entry.line, entry.name, room.usual_bytes),
+                Link::CommonWord => {}
+            }
         }
         Ok(budget.finish())
     }
@@ -218,6 +231,7 @@ impl<'a> ContextFinder<'a> {
             return Some(format!("defines `{name}`"));
         }
         match entry.change {
+            _ if entry.link == Link::CommonWord => None,
             NameChange::Removed => Some(format!("still uses `{name}`")),
             NameChange::BodyEdited | NameChange::Redefined => {
                 Some(format!("uses the changed `{name}`"))
@@ -293,7 +307,7 @@ impl<'a> ContextFinder<'a> {
     }
 }
 
-/// Adds the definitions that the edits are in. Each file may take a sixth of the room.
+/// Adds the types and values that the edits are in, since the diff shows only functions whole. Each file may take a sixth of the room.
 fn add_edited_definitions(
     budget: &mut ExcerptBudget<'_>,
     indexed_files: &[(usize, &EditGroup<'_>)],

@@ -10,7 +10,9 @@ mod excerpt;
 mod finder;
 mod name_changes;
 mod ranking;
+mod requests;
 
 pub use self::definitions::definitions_in_line;
 pub use self::excerpt::{Excerpt, RelatedCode};
-pub use self::finder::ContextFinder;
+pub use self::finder::{ContextFinder, ContextRoom};
+pub use self::requests::{definitions_named, users_of};

@@ -65,11 +65,7 @@ pub(super) fn name_changes<'a>(corpus: &Corpus, files: &[EditGroup<'a>]) -> Name
             }
             continue;
         }
-        // A deleted file is not in the corpus.
-        let symbols = corpus
-            .index_of(changed.path())
-            .map(|file| corpus.symbols(file))
-            .unwrap_or_default();
+        let symbols = corpus.symbols_of(changed.path());
         for edit in edits {
             record_edit(&mut changes, changed, edit, &symbols);
         }

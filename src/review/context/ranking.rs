@@ -28,12 +28,38 @@ const WRITTEN_STATE_PRIORITY: f64 = 4.0;
 /// A line is dropped if the best line scores more than this many times higher.
 const SCORE_RANGE: f64 = 200.0;
 
+/// A name of one word that is on more lines than this means many things.
+const RARE_WORD_USES: usize = 8;
+
+/// How sure it is that a line has to do with the change. The weakest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Link {
+    /// It shares only a common word, such as `value`.
+    CommonWord,
+    Weak,
+    /// It is product code, and shares a name of several words.
+    Strong,
+}
+
+fn link_of(name: &str, change: NameChange, use_count: usize) -> Link {
+    if is_compound(name) {
+        Link::Strong
+    } else if use_count <= RARE_WORD_USES
+        || matches!(change, NameChange::BodyEdited | NameChange::Written)
+    {
+        Link::Weak
+    } else {
+        Link::CommonWord
+    }
+}
+
 pub(super) struct RankedLine<'a> {
     pub line: CorpusLine,
     pub score: f64,
     /// The main name on the line, which explains why the line is shown.
     pub name: &'a str,
     pub change: NameChange,
+    pub link: Link,
     name_priority: f64,
 }
 
@@ -96,6 +122,9 @@ pub(super) fn rank<'a>(
             factor *= COMMENT_OR_IMPORT;
         }
         entry.score *= factor;
+        if is_comment(text) || FileRole::of(corpus.path_of(entry.line)) != FileRole::Source {
+            entry.link = entry.link.min(Link::Weak);
+        }
     }
     ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.line.cmp(&b.line)));
     let lowest_score = ranked.first().map_or(0.0, |best| best.score / SCORE_RANGE);
@@ -116,6 +145,7 @@ fn sum_weights<'a>(
         };
         let use_count = lines.iter().map(|line| relevance[line.file].min(1.0)).sum();
         let weight = name_weight(name, change, use_count);
+        let link = link_of(name, change, lines.len());
         let priority = if change == NameChange::Written {
             weight * WRITTEN_STATE_PRIORITY
         } else {
@@ -130,8 +160,10 @@ fn sum_weights<'a>(
                 score: 0.0,
                 name,
                 change,
+                link,
                 name_priority: priority,
             });
+            entry.link = entry.link.max(link);
             entry.score += weight;
             if priority > entry.name_priority {
                 entry.name = name;

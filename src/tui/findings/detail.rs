@@ -63,14 +63,47 @@ impl FindingDetail<'_> {
                 lines.extend(self.markdown(text));
             }
         }
-        if let Some(code) = finding.suggestion() {
-            lines.extend(self.heading("Suggestion"));
-            lines.extend(self.suggestion(&clip(code, text_limit)));
-        }
+        lines.extend(self.fix());
         if !finding.related.is_empty() {
             lines.extend(self.heading("Related"));
             for place in finding.related.iter().take(MAX_RELATED_PLACES) {
                 lines.push(theme.line(StyleRole::Dim, place.to_string()));
+            }
+        }
+        lines
+    }
+
+    /// The tested fix or else the suggestion, and what a run showed of it.
+    fn fix(&self) -> Vec<Line<'static>> {
+        let Self {
+            finding,
+            theme,
+            room,
+            text_limit,
+            ..
+        } = *self;
+        let mut lines = Vec::new();
+        if let Some(trial) = finding.tested_fix() {
+            lines.extend(self.heading(&format!("Tested fix, {}", trial.edit.anchor().brief())));
+            let (old, new) = (
+                clip(&trial.replaced, text_limit),
+                clip(&trial.edit.code, text_limit),
+            );
+            lines.extend(suggestion_lines(&old, &new, theme, room));
+            lines.extend(paragraph(
+                &format!("✓ With it, {}.", trial.summary),
+                theme[StyleRole::Good],
+                room,
+            ));
+        } else if let Some(code) = finding.suggestion() {
+            lines.extend(self.heading("Suggestion"));
+            lines.extend(self.suggestion(&clip(code, text_limit)));
+            if let Some(trial) = finding.trial_of_suggestion() {
+                lines.extend(paragraph(
+                    &format!("! {}", trial.sentence()),
+                    theme[StyleRole::Warning],
+                    room,
+                ));
             }
         }
         lines
@@ -149,6 +182,9 @@ impl FindingDetail<'_> {
         }
         if let Some(fact) = evidence(finding) {
             facts.push(fact);
+        }
+        if finding.tested_fix().is_some() {
+            facts.push((StyleRole::Good, "✓ It has a tested fix.".into()));
         }
         if finding.is_untested {
             facts.push((StyleRole::Warning, format!("? {UNTESTED}")));

@@ -1,6 +1,7 @@
 //! The kinds of run: what each one executes, and in what order.
 
 mod change;
+mod fix;
 mod flaky;
 mod proof;
 mod reverted;
@@ -8,4 +9,5 @@ mod silenced;
 mod suite;
 
 pub use self::change::verify_change;
+pub use self::fix::FixToTry;
 pub use self::proof::{Proof, ProofSubject, proof_place, prove};

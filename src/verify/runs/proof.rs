@@ -1,6 +1,8 @@
 //! A finding's proof: a test that fails on the head, and passes on the base or with the finding's suggested fix.
 
+use super::fix::{self, FixToTry, try_fix};
 use crate::domain::ids::digest;
+use crate::domain::suggestion::FixTrial;
 use std::sync::Arc;
 
 use crate::domain::claim::ProofFile;
@@ -34,8 +36,8 @@ pub enum Proof {
 pub struct ProofSubject<'a> {
     pub finding: &'a FindingId,
     pub path: Option<&'a str>,
-    /// The head's files with the finding's suggestion applied. Empty if it has none.
-    pub fix: FileEdits,
+    /// They are tried in this order, until one works.
+    pub fixes: Vec<FixToTry>,
 }
 
 struct ProofPlan<'a> {
@@ -59,7 +61,7 @@ pub fn proof_place(
         .suites(&verifier.head, Some(&[near.into()]))?
         .into_iter()
         .next()
-        .map(|suite| suite.runner);
+        .map(|suite| project.proof_form().map_or(suite.runner, String::from));
     Ok(runner.map(|runner| (project.proof_path(&verifier.head, near, None), runner)))
 }
 
@@ -127,7 +129,11 @@ fn plan_file<'a>(
     }
     let own_project = holders(&verifier.projects, &file.path)
         .into_iter()
-        .find(|project| is_placed && project.is_test_file(&file.path));
+        .find(|project| {
+            let usual_place =
+                || project.proof_path(&verifier.head, subject.path.unwrap_or_default(), None);
+            is_placed && (project.is_test_file(&file.path) || file.path == usual_place())
+        });
     let (project, path) = match (
         own_project,
         nearest_project(verifier, subject.path, Some(&file.path)),
@@ -361,25 +367,33 @@ fn run_proof(
             && FileRole::of(path) == FileRole::Source
     });
     let mut verdict = judge_proof(&head, Control::Base(&base), code);
-    let mut reports = vec![&base];
-    let fixed;
-    if verdict.outcome == Outcome::Inconclusive
-        && head.cases.values().any(TestCase::has_failed)
-        && can_apply(verifier, &subject.fix)?
-    {
-        let files = verifier.edited(failing_files, &subject.fix)?;
-        fixed = plan.report(
-            verifier,
-            suite,
-            TestedSide {
-                label: "head with the fix",
-                files: &files,
-                ..head_side
-            },
-        )?;
-        verdict = judge_proof(&head, Control::Fix(&fixed), code);
-        reports.push(&fixed);
+    let mut last_with_fix = None;
+    let needs_control =
+        verdict.outcome == Outcome::Inconclusive && head.cases.values().any(TestCase::has_failed);
+    for fix in &subject.fixes {
+        if !(needs_control || verdict.outcome == Outcome::Reproduces) || !fix.fits(verifier)? {
+            continue;
+        }
+        let files = verifier.edited(failing_files, &fix.files)?;
+        let side = TestedSide {
+            label: fix::SIDE_LABEL,
+            files: &files,
+            ..head_side
+        };
+        let with_fix = plan.report(verifier, suite, side)?;
+        if verdict.outcome == Outcome::Inconclusive {
+            verdict = judge_proof(&head, Control::Fix(&with_fix), code);
+        }
+        if verdict.outcome == Outcome::Reproduces {
+            run.fixes.push(try_fix(verifier, fix, &head, &with_fix)?);
+        }
+        last_with_fix = Some(with_fix);
+        if run.fixes.iter().any(FixTrial::is_tested) {
+            break;
+        }
     }
+    let mut reports = vec![&base];
+    reports.extend(&last_with_fix);
     reports.push(&head);
     run.tests = compare(&base, &head)
         .into_iter()
@@ -398,16 +412,6 @@ fn run_proof(
     }
     record_reports(&mut run, &reports);
     Ok(run)
-}
-
-/// A fix is written for the head's own files, so it cannot be used on a file that the merge with the base alters.
-fn can_apply(verifier: &Verifier<'_>, fix: &FileEdits) -> Result<bool> {
-    for path in fix.keys() {
-        if verifier.repo.entry(&verifier.change.head, path)? != verifier.head.entry(path) {
-            return Ok(false);
-        }
-    }
-    Ok(!fix.is_empty())
 }
 
 /// `files` with the base's test set-up, and the names of the files that this puts back. `None` if the change edits none.

@@ -1,5 +1,6 @@
 //! CMake as an ecosystem, and one CMake project.
 
+use crate::domain::path::{file_name, join};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -110,14 +111,29 @@ impl Project for CMakeProject {
     }
 
     fn build_ahead(&self, context: &mut RunContext<'_>, _suite: &Suite) -> Result<()> {
-        run::build(context, &self.root)?;
+        run::build(context, &self.root, None)?;
         Ok(())
     }
 
     fn run(&self, context: &mut RunContext<'_>, suite: &Suite) -> Result<Report> {
-        if !suite.only.is_empty() {
-            return Ok(Report::not_ready("ctest cannot run a single file of tests"));
-        }
-        run::run(context, &self.root)
+        run::run(context, &self.root, suite.only.first())
+    }
+
+    fn proof_form(&self) -> Option<&'static str> {
+        Some(
+            "ctest, as a program with its own `main` that is linked with the project's libraries, and fails by its exit code",
+        )
+    }
+
+    fn proof_path(&self, files: &FileTree, near: &str, name: Option<&str>) -> RepoPath {
+        let has_cpp = files
+            .paths_in(&self.root)
+            .any(|path| matches!(extension(path), "cc" | "cpp" | "cxx"));
+        let usual = if has_cpp && extension(near) != "c" {
+            "finding_proof.cpp"
+        } else {
+            "finding_proof.c"
+        };
+        join(&self.root, name.map_or(usual, file_name)).into()
     }
 }

@@ -1,5 +1,6 @@
 //! Configuring and building a project, running ctest, and reading its report.
 
+use crate::domain::path::RepoPath;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,9 @@ use crate::verify::report::{Report, TestCase, TestId};
 use crate::verify::workspace::BUILD;
 
 const REPORT_FILE: &str = "run/ctest.xml";
+const PROOF_SCRIPT: &str = "run/proof.cmake";
+/// The name of the program and of the test that `PROOF_SCRIPT` adds.
+const PROOF_TARGET: &str = "finding_proof";
 
 /// From the workspace's root. CMake refuses a folder that another project has used.
 fn build_folder(root: &str) -> PathBuf {
@@ -50,14 +54,34 @@ pub fn build_step(context: &RunContext<'_>, root: &str) -> Step {
 }
 
 /// Configures and builds. If the side does not build, returns the report that says so.
-pub fn build(context: &mut RunContext<'_>, root: &str) -> Result<Option<Report>> {
+pub fn build(
+    context: &mut RunContext<'_>,
+    root: &str,
+    proof: Option<&RepoPath>,
+) -> Result<Option<Report>> {
     let changed = &context.side.changed_since_build;
     if changed.iter().any(|file| is_script(&file.path)) {
         // The cache would keep the base's value for an option whose default has changed.
         let cache = build_folder(root).join("CMakeCache.txt");
         context.workspace().remove(cache)?;
     }
-    for step in [configure_step(context, root)?, build_step(context, root)] {
+    let mut configure = configure_step(context, root)?;
+    let mut build = build_step(context, root);
+    if let Some(proof) = proof {
+        let workspace = context.workspace();
+        workspace.write(PROOF_SCRIPT, include_str!("proof.cmake"))?;
+        configure = configure
+            .arg(format!(
+                "-DCMAKE_PROJECT_INCLUDE={}",
+                workspace.sandbox_path(PROOF_SCRIPT).display()
+            ))
+            .arg(format!(
+                "-DFINDING_PROOF={}",
+                workspace.sandbox_tree_path(proof).display()
+            ));
+        build = build.args(["--target", PROOF_TARGET]);
+    }
+    for step in [configure, build] {
         let mut error =
             FirstError::starting_at(pattern!(r"\berror: |^CMake Error|undefined reference"));
         let end = context.run_reading(step, |line| {
@@ -81,17 +105,21 @@ pub fn build(context: &mut RunContext<'_>, root: &str) -> Result<Option<Report>>
     Ok(None)
 }
 
-pub fn run(context: &mut RunContext<'_>, root: &str) -> Result<Report> {
-    if let Some(does_not_build) = build(context, root)? {
+/// With `proof`, the path of a program's source, only that program is built and run.
+pub fn run(context: &mut RunContext<'_>, root: &str, proof: Option<&RepoPath>) -> Result<Report> {
+    if let Some(does_not_build) = build(context, root, proof)? {
         return Ok(does_not_build);
     }
     let workspace = context.workspace();
     let exercised = built_files(workspace, &build_folder(root))?;
-    let step = Step::new(root, ["ctest", "--output-on-failure", "--test-dir"])
+    let mut step = Step::new(root, ["ctest", "--output-on-failure", "--test-dir"])
         .arg(workspace.sandbox_path(build_folder(root)))
         .arg("--output-junit")
         .arg(workspace.sandbox_path(REPORT_FILE))
         .reported_as("ctest --test-dir build", &[]);
+    if proof.is_some() {
+        step = step.args(["--tests-regex", &format!("^{PROOF_TARGET}$")]);
+    }
     let mut not_started = BTreeSet::new();
     let end = context.run_reading(step, |line| {
         not_started.extend(test_that_did_not_start(line));

@@ -1,7 +1,10 @@
 //! A project whose suites are shell commands, which may use any of the user's tools and the repository's dependencies.
 
+use crate::domain::path::{extension, file_name};
 use crate::domain::run::RunKind;
+use crate::domain::run::TestStatus;
 use crate::verify::formats::diagnostics::read_diagnostics;
+use crate::verify::report::{TestCase, TestId};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -86,6 +89,26 @@ fn read_coverage(context: &RunContext<'_>, path: &str) -> Result<LineHits<RepoPa
         }
     }
     Ok(line_hits)
+}
+
+/// A command cannot be given one more test, so a proof is a script of its own.
+fn run_proof_script(context: &mut RunContext<'_>, path: &RepoPath) -> Result<Report> {
+    if extension(path) != "sh" {
+        return Ok(Report::not_ready(
+            "a proof for a make target must be a shell script, with a name that ends in .sh",
+        ));
+    }
+    let end = context.run(Step::new("", ["sh", &format!("./{path}")]))?;
+    let mut report = Report::default();
+    match end {
+        JobEnd::Exit(2..128) => report.add(
+            TestId::of_unit(path.as_str()),
+            TestCase::new(TestStatus::Broken, &context.tail()),
+        ),
+        _ => report.add_command(path, &end, &context.tail()),
+    }
+    report.exercised = context.files().paths_in("").cloned().collect();
+    Ok(report)
 }
 
 fn installed_fact(project: &dyn Project) -> String {
@@ -201,6 +224,16 @@ impl Project for CommandProject {
         Ok(())
     }
 
+    fn proof_form(&self) -> Option<&'static str> {
+        Some(
+            "sh, as a script that starts in the repository's root, builds what it needs, and exits 0 to pass, 1 to fail, and 2 if it cannot build",
+        )
+    }
+
+    fn proof_path(&self, _files: &FileTree, _near: &str, name: Option<&str>) -> RepoPath {
+        name.map_or("finding_proof.sh", file_name).into()
+    }
+
     fn activate(&self, context: &mut RunContext<'_>) -> Result<Option<Report>> {
         for project in &self.installed {
             if context
@@ -220,6 +253,9 @@ impl Project for CommandProject {
             return Ok(Report::default());
         };
         context.add_programs_of(&command.text);
+        if let Some(proof) = suite.only.first() {
+            return run_proof_script(context, proof);
+        }
         let workspace = context.workspace();
         if let Some(pattern) = &command.junit {
             report_files::remove_matching(workspace, pattern)?;

@@ -297,6 +297,10 @@ impl Project for NodeProject {
         Some(self)
     }
 
+    fn proof_form(&self) -> Option<&'static str> {
+        self.runner.is_none().then_some("node --test")
+    }
+
     fn proof_path(&self, files: &FileTree, near: &str, name: Option<&str>) -> RepoPath {
         let package = crate::domain::path::folders_above(near)
             .find(|folder| files.has(&join(folder, MANIFEST)))
@@ -304,7 +308,9 @@ impl Project for NodeProject {
         let tests_in = |folder| {
             files
                 .paths_in(folder)
-                .filter(|path| self.is_test_file(path))
+                .filter(|path| {
+                    self.is_test_file(path) || (self.runner.is_none() && is_among_tests(path))
+                })
                 .min_by_key(|path| path.matches('/').count())
         };
         let example = tests_in(package).or_else(|| tests_in(&self.root));

@@ -1,0 +1,68 @@
+//! Has the model sort the behaviour differences that a run found: intended, harmless, or a fault.
+
+use std::collections::BTreeSet;
+
+use super::code_requests::ask_and_show_code;
+use super::common::{describe_change, diff_of, store_answer};
+use super::session::{ModelSession, Question, ReplyQuality};
+use crate::app::OpenChange;
+use crate::app::verify::difference_of;
+use crate::error::Result;
+use crate::review::context::ContextFinder;
+use crate::review::observed::difference_text;
+use crate::review::{prompts, replies};
+
+/// How many changed test files are shown, since they too say what the change intends.
+const TEST_FILES_SHOWN: usize = 2;
+
+pub(super) fn sort_differences(
+    open: &mut OpenChange,
+    session: &mut ModelSession<'_>,
+    finder: &ContextFinder<'_>,
+) -> Result<()> {
+    let finding_set = open.finding_set()?;
+    let unsorted: Vec<_> = finding_set
+        .findings
+        .iter()
+        .filter(|finding| !finding.state.is_decided() && finding.answer.is_none())
+        .filter_map(|finding| Some((&finding.id, difference_of(finding)?)))
+        .filter(|(_, difference)| !finder.subject.is_secret(&difference.path))
+        .collect();
+    if unsorted.is_empty() {
+        return Ok(());
+    }
+
+    let mut listing = String::new();
+    for (number, (_, difference)) in (1..).zip(&unsorted) {
+        listing += &format!("{number}. {}\n\n", difference_text(difference));
+    }
+    let paths: BTreeSet<&str> = unsorted
+        .iter()
+        .map(|(_, difference)| difference.path.as_str())
+        .collect();
+    let files = || finder.subject.reviewable_files();
+    let sources = files().filter(|changed| paths.contains(changed.path()));
+    let tests = files()
+        .filter(|changed| changed.role().is_test())
+        .take(TEST_FILES_SHOWN);
+    let diff: String = sources
+        .chain(tests)
+        .map(|changed| diff_of(finder, changed))
+        .collect();
+    let question = Question::new(
+        "sorting the behaviour differences".into(),
+        prompts::sorting_instructions(),
+        describe_change(open)?
+            + &prompts::fenced("The diff", &diff)
+            + &prompts::fenced("The differences", &listing),
+        prompts::sorting_schema(),
+    );
+    ask_and_show_code(open, session, finder, vec![question], |open, _, reply| {
+        for (number, (id, _)) in (1..).zip(&unsorted) {
+            if let Some((stance, reason)) = replies::judgement_of(&reply, number) {
+                store_answer(open, id, stance, reason)?;
+            }
+        }
+        Ok(ReplyQuality::Usable)
+    })
+}

@@ -1,0 +1,32 @@
+# Adds the source file FINDING_PROOF as a test program, once the project has defined all of its own targets.
+include_guard(GLOBAL)
+
+function(finding_proof_link folder)
+  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+  list(REMOVE_ITEM targets finding_proof)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(STATIC|SHARED|INTERFACE)_LIBRARY$")
+      target_link_libraries(finding_proof PRIVATE ${target})
+    endif()
+    if(NOT type MATCHES "^(INTERFACE_LIBRARY|UTILITY)$")
+      target_include_directories(finding_proof PRIVATE "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+    endif()
+  endforeach()
+  get_property(subfolders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+  foreach(subfolder IN LISTS subfolders)
+    finding_proof_link("${subfolder}")
+  endforeach()
+endfunction()
+
+macro(finding_proof_add)
+  add_executable(finding_proof "${FINDING_PROOF}")
+  target_include_directories(finding_proof PRIVATE "${CMAKE_SOURCE_DIR}")
+  # A release build would turn `assert` off.
+  target_compile_options(finding_proof PRIVATE -UNDEBUG)
+  finding_proof_link("${CMAKE_SOURCE_DIR}")
+  enable_testing()
+  add_test(NAME finding_proof COMMAND finding_proof WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}")
+endmacro()
+
+cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL finding_proof_add)
