@@ -97,6 +97,13 @@ impl PackageTests<'_> {
             script_step(context, self.package, "test").reported_as(&command, &self.own_paths());
         let (mut report, end) = self.run_reporting(context, step)?;
         let output = context.tail();
+        // A script that starts no runner cannot be narrowed, and so reports other tests than those asked for.
+        let is_asked_for = |case: &TestCase| {
+            case.status == TestStatus::Broken || case.file.as_ref().is_some_and(|file| self.only.contains(file))
+        };
+        if !self.only.is_empty() && !report.cases.values().any(is_asked_for) {
+            report.cases.clear();
+        }
         if report.cases.is_empty()
             && self.runner.is_some()
             && matches!(end, JobEnd::Exit(_))
