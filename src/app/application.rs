@@ -71,7 +71,7 @@ impl App {
         if let Some(forge) = forges.get(host) {
             return Ok(forge.clone());
         }
-        let forge = remote::connect(host, &self.settings.github, &self.folders.cache)?;
+        let forge = remote::connect(host, &self.settings.forge, &self.folders.cache)?;
         forges.insert(host.into(), forge.clone());
         Ok(forge)
     }

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::ci::take_up::take_up_result;
 use super::open_change::OpenChange;
-use super::pull_forge::{forge_and_pull, require_ci, wait_for};
+use super::pull_forge::{forge_and_pull, wait_for};
 use super::slots::{CONVERSATION, LastReview, REVIEWED, SEEN};
 use super::{import, seen, viewing};
 use crate::config::redact;
@@ -109,7 +109,7 @@ fn read_all(forge: &dyn Forge, pull: &Pull, head: &CommitId) -> Result<ForgeRepl
         let reviews = scope.spawn(|| forge.reviews(pull));
         let pull_comments = scope.spawn(|| forge.pull_comments(pull));
         let links = scope.spawn(|| forge.links(pull));
-        let report = scope.spawn(|| forge.check_report(&pull.repo, head));
+        let report = scope.spawn(|| forge.check_report(pull, head));
         let alerts = scope.spawn(|| match forge.code_scanning() {
             Some(scanning) => scanning.alerts(pull),
             None => Ok(Vec::new()),
@@ -214,7 +214,7 @@ fn threads(open: &mut OpenChange, inline: &[Comment], links: &PullLinks) -> Resu
                 .as_ref()
                 .and_then(|handle| links.threads.get(handle));
             threads.push(Thread {
-                handle: state.map(|state| state.handle.clone()),
+                handle: state.and_then(|state| state.handle.clone()),
                 is_resolved: state.is_some_and(|state| state.is_resolved),
                 anchor: anchor_at_head(open, comment)?,
                 comments: Vec::new(),
@@ -278,7 +278,7 @@ fn with_short_title(annotation: RawFinding) -> RawFinding {
 /// The end of a check's log, as plain text.
 pub fn job_log(open: &OpenChange, job: u64) -> Result<String> {
     let (forge, pull) = forge_and_pull(open)?;
-    let log = require_ci(&*forge)?.job_log(&pull.repo, job)?;
+    let log = forge.job_log(&pull.repo, job)?;
     let mut tail = LogTail::default();
     for line in redact(&log).lines() {
         tail.push(&plain_text(line));

@@ -64,7 +64,7 @@ pub(super) fn local_default_tip(
 
 /// The forge's default branch as the clone names it, or else the branch that the clone itself suggests.
 pub(super) fn default_branch(app: &App, repo: &Repo) -> Result<String> {
-    if let Some(remote) = forge_remotes(app, Some(repo)).first()
+    if let Some(remote) = forge_remotes(app, Some(repo))?.first()
         && let Some(branch) = forge_default_branch(app, remote)?
         && let Some(name) = name_in_clone(repo, remote, branch)
     {
@@ -75,7 +75,7 @@ pub(super) fn default_branch(app: &App, repo: &Repo) -> Result<String> {
 
 /// The default branch that the forge named when it was last asked, as the clone names it.
 fn remembered_default_branch(app: &App, repo: &Repo) -> Result<Option<String>> {
-    let remotes = forge_remotes(app, Some(repo));
+    let remotes = forge_remotes(app, Some(repo))?;
     let Some(remote) = remotes.first() else {
         return Ok(None);
     };

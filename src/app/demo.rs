@@ -8,7 +8,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 use super::{App, import, open};
 use crate::app::seen;
 use crate::config::Folders;
-use crate::config::file::GithubSettings;
+use crate::config::file::ForgeSettings;
 use crate::domain::target::Target;
 use crate::error::{Error, ErrorContext, Result};
 use crate::git::git;
@@ -61,7 +61,7 @@ pub fn build(app: &App, folder: &Path, store: Option<&Path>) -> Result<Arc<App>>
         ..app.folders.clone()
     };
     let mut settings = app.settings.clone();
-    settings.github = GithubSettings::default();
+    settings.forge = ForgeSettings::default();
     let demo = App::new(folders, settings, folder.canonicalize()?);
     for branch in FIXTURES.dirs() {
         import_findings(&demo, branch)?;

@@ -103,7 +103,15 @@ fn check_token(app: &App, repo: Option<&Repo>) -> Result<String> {
         return Err(Error::unfinished(format!(
             "there is none for {host}; local changes need none"
         ))
-        .hint(forge.sign_in_hint()));
+        .hint(format!(
+            "{} It takes {}.",
+            forge.sign_in_hint(),
+            forge.token_needs()
+        )));
     }
-    Ok(format!("signed in to {host} as {}", forge.viewer()?))
+    Ok(format!(
+        "signed in to {host} as {}. It takes {}",
+        forge.viewer()?,
+        forge.token_needs()
+    ))
 }

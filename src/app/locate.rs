@@ -2,6 +2,7 @@
 
 use super::application::App;
 use crate::domain::ids::digest;
+use crate::domain::target::without_scheme;
 use crate::domain::target::{RepoName, Target};
 use crate::error::{Error, Result};
 use crate::files::private_folder;
@@ -25,10 +26,10 @@ pub(super) struct LocalCopy {
 }
 
 /// Those of the clone's remotes that are on a forge, the preferred one first.
-pub(super) fn forge_remotes(app: &App, clone: Option<&Repo>) -> Vec<Remote> {
+pub(super) fn forge_remotes(app: &App, clone: Option<&Repo>) -> Result<Vec<Remote>> {
     match clone {
-        Some(clone) => remote::recognise(&clone.remotes(), &app.settings.github),
-        None => Vec::new(),
+        Some(clone) => remote::recognise(&clone.remotes(), &app.settings.forge),
+        None => Ok(Vec::new()),
     }
 }
 
@@ -37,7 +38,13 @@ pub(super) fn default_repository(
     app: &App,
     clone: Option<&Repo>,
 ) -> Result<Option<(String, RepoName)>> {
-    default_among(&forge_remotes(app, clone))
+    default_among(&forge_remotes(app, clone)?)
+}
+
+/// The forge of the clone here, unless that is the user's GitHub.
+pub(super) fn implied_host(app: &App) -> Result<Option<String>> {
+    let remotes = forge_remotes(app, Repo::discover(&app.folder).ok().flatten().as_ref())?;
+    Ok(remote::implied_host(&remotes)?.map(String::from))
 }
 
 fn default_among(remotes: &[Remote]) -> Result<Option<(String, RepoName)>> {
@@ -64,22 +71,21 @@ pub(super) fn locate(app: &App, target: &Target) -> Result<PullLocation> {
         tracing::debug!(%error, "the clone here is not used");
         None
     });
-    let remotes = forge_remotes(app, clone.as_ref());
-    let named_host = host.as_deref();
+    let remotes = forge_remotes(app, clone.as_ref())?;
     let (host, repo) = match repo {
+        Some(repo) if host.is_some() => remote::host_and_repository(host.as_deref(), repo)?,
         Some(repo) => {
-            let matching = find_remote(&remotes, named_host, repo)?;
-            let remote_host = matching.map(|remote| remote.host.as_str());
-            (remote::host(named_host.or(remote_host))?, repo.clone())
+            let remote_host = find_remote(&remotes, None, repo)?.map(|remote| remote.host.as_str());
+            (remote::host(remote_host.or(remote::implied_host(&remotes)?))?, repo.clone())
         }
         None => default_among(&remotes)?.ok_or_else(|| {
             Error::input(format!(
-                "no GitHub remote here says which repository has pull request {number}"
+                "no remote here says which repository has pull request {number}"
             ))
-            .hint(format!("Name it as owner/repo#{number}."))
+            .hint(format!("Name it as owner/repo#{number}, or by its URL. For a server of your own, set GH_HOST, GITEA_URL or GITLAB_HOST."))
         })?,
     };
-    let matching = find_remote(&remotes, named_host, &repo)?;
+    let matching = find_remote(&remotes, Some(&host), &repo)?;
     Ok(PullLocation {
         clone: clone.zip(matching.cloned()),
         host,
@@ -96,7 +102,7 @@ fn find_remote<'a>(
 ) -> Result<Option<&'a Remote>> {
     for remote in remotes.iter().filter(|remote| remote.repo.is(repo)) {
         let remote_host = remote::host(Some(&remote.host))?;
-        if host.is_none_or(|host| host == remote_host) {
+        if host.is_none_or(|host| without_scheme(host) == without_scheme(&remote_host)) {
             return Ok(Some(remote));
         }
     }
@@ -118,7 +124,7 @@ pub(super) fn local_copy(
         return Ok(LocalCopy { repo, source });
     }
     private_folder(&app.folders.cache)?;
-    let name = format!("{}/{}.git", location.host, facts.pull.repo).to_lowercase();
+    let name = format!("{}/{}.git", without_scheme(&location.host), facts.pull.repo).to_lowercase();
     let path = app.folders.cache.join("clones").join(name);
     let _lock = app.store()?.lock(&path.to_string_lossy())?;
     Ok(LocalCopy {

@@ -5,10 +5,10 @@ use super::slots::{ANSWERS, ThreadReplies};
 use crate::config::redact;
 use crate::domain::conversation::Thread;
 use crate::domain::ids::{FindingId, digest};
+use crate::domain::marker::{Marker, without_markers};
 use crate::domain::progress::FindingReply;
 use crate::domain::text::{clip, one_line};
 use crate::error::{Error, Result};
-use crate::render::marker::{Marker, without_markers};
 
 /// The most characters that a finding keeps of one reply.
 const REPLY_LIMIT: usize = 20_000;

@@ -80,6 +80,7 @@ pub(super) fn other_branches(open: &OpenChange) -> Result<Vec<(String, CommitId)
 
 /// If the forge does not say, there are none, and the whole change is shown.
 fn other_pulls(open: &OpenChange, pull: &Pull) -> Result<Vec<(String, CommitId)>> {
+    let forge = open.app.forge(&pull.host)?;
     let scope = format!("{}/{} {}", pull.host, pull.repo, open.change.base_name);
     let mut heads = match open
         .store
@@ -88,17 +89,14 @@ fn other_pulls(open: &OpenChange, pull: &Pull) -> Result<Vec<(String, CommitId)>
         Some(stored) if open.is_offline || now() - stored.at < OPEN_HEADS_LIFETIME => stored.value,
         _ if open.is_offline => Vec::new(),
         _ => {
-            let listed = open
-                .app
-                .forge(&pull.host)?
-                .open_pulls(&pull.repo, &open.change.base_name);
+            let listed = forge.open_pulls(&pull.repo, &open.change.base_name);
             let listed = listed.inspect_err(
                 |error| tracing::debug!(%error, "the other pull requests could not be listed"),
             );
             let heads = listed
                 .into_iter()
                 .flatten()
-                .map(|other| (format!("#{}", other.number), other.head))
+                .map(|other| (forge.reference(other.number), other.head))
                 .collect();
             open.store.expire(&OPEN_HEADS, 1)?;
             open.store
@@ -106,6 +104,6 @@ fn other_pulls(open: &OpenChange, pull: &Pull) -> Result<Vec<(String, CommitId)>
             heads
         }
     };
-    heads.retain(|(name, _)| *name != format!("#{}", pull.number));
+    heads.retain(|(name, _)| *name != forge.reference(pull.number));
     Ok(heads)
 }

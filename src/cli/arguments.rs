@@ -223,10 +223,10 @@ pub struct BacklogSelection {
     /// A repository, as owner/name; may be repeated
     #[arg(long)]
     pub repo: Vec<String>,
-    /// A GitHub search
+    /// A search on the forge
     #[arg(long)]
     pub search: Option<String>,
-    /// Local branches, even where there is a GitHub remote
+    /// Local branches, even where a remote is on a forge
     #[arg(long, conflicts_with_all = ["repo", "search"])]
     pub local: bool,
     /// Words, author:NAME, or is:moved, is:draft, is:failing, is:regression and the like
@@ -300,7 +300,7 @@ pub struct Decide {
     /// Why it is dropped
     #[arg(long)]
     pub reason: Option<String>,
-    /// The GitHub login to assign its issue to
+    /// The login to assign its issue to
     #[arg(long)]
     pub owner: Option<String>,
     /// Its risk class, such as security or data_path

@@ -1,5 +1,6 @@
 //! The `ci` commands, which workflows run.
 
+use crate::app::ci::Published;
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
@@ -34,6 +35,9 @@ pub enum Ci {
         /// Run none of the change's code, and take the runs from this result of another job
         #[arg(long, value_name = "FILE")]
         verified: Option<PathBuf>,
+        /// Agree to fetch the dependencies that the change adds. For a job with no secrets
+        #[arg(long, conflicts_with = "verified")]
+        fetch: bool,
         /// A finding that a console sent, to be verified too
         #[arg(long, env = "TRIBUNAL_REQUEST", hide = true)]
         request: Option<String>,
@@ -66,10 +70,12 @@ pub(super) fn run(context: &Context, command: Ci) -> Result<Ending> {
             output,
             sarif,
             verified,
+            fetch,
             request,
         } => {
             let job = CiJob {
                 verifies: verified.is_none(),
+                fetch,
                 earlier: verified.as_deref().map(read_result).transpose()?,
                 request,
             };
@@ -121,31 +127,42 @@ fn print_result(context: &Context, result: &CiResult, file: &Path) -> Result<End
 }
 
 fn report(context: &Context, file: &Path, again: Option<&Target>) -> Result<Ending> {
-    let gate = match again {
+    let published = match again {
         Some(target) => ci::republish(&context.app, target)?,
         None => ci::publish(&context.app, read_result(file)?)?,
     };
-    let json = json!({ "published": gate.is_some(), "gate": gate });
-    context.output.json_or_text(&json, || match gate {
-        Some(gate) => format!("Published: {gate}.\n"),
-        None => {
-            "There is no result for the pull request's current head, so nothing changed.\n".into()
+    let json = json!({
+        "published": published.is_some(),
+        "gate": published.as_ref().map(|published| published.gate),
+        "rerun": published.as_ref().is_some_and(|published| published.distrust.is_some()),
+    });
+    context.output.json_or_text(&json, || match &published {
+        Some(Published { distrust: Some(reason), .. }) => {
+            format!("The result does not count, since {reason}. The default branch's workflow was started in its place.\n")
         }
+        Some(Published { gate, .. }) => format!("Published: {gate}.\n"),
+        None => "There is no result for the pull request's current head, so nothing changed.\n".into(),
     })
 }
 
 fn init(context: &Context, source: Option<&str>, force: bool) -> Result<Ending> {
-    let files = ci::write_workflows(&context.app, source, force)?;
+    let written = ci::write_workflows(&context.app, source, force)?;
+    let files = written.paths;
     let mut text = String::new();
     for file in &files {
         text += &format!("Wrote {}\n", file.display());
     }
+    text += &match &written.release {
+        Some(url) => format!("They install {url}, and check it against its checksum.\n"),
+        None => "No release was found, so they build Tribunal once and keep it.\n".into(),
+    };
     text += "Commit them to the default branch";
     if source.is_none() {
         text += ", and set the repository's variable TRIBUNAL_SOURCE to Tribunal's git URL";
     }
     text += ".\n";
-    context
-        .output
-        .json_or_text(&json!({ "files": files }), || text)
+    context.output.json_or_text(
+        &json!({ "files": files, "release": written.release }),
+        || text,
+    )
 }

@@ -28,7 +28,8 @@ pub struct SettingsFile {
     // Only the user's own file may have the sections from here on.
     pub console: Option<ConsoleSettings>,
     pub keys: Option<BTreeMap<String, Vec<String>>>,
-    pub github: Option<GithubSettings>,
+    #[serde(alias = "github")]
+    pub forge: Option<ForgeSettings>,
     pub sandbox: Option<SandboxSettings>,
     pub model: Option<ModelSettings>,
     pub agent: Option<AgentSettings>,
@@ -121,12 +122,14 @@ impl Default for ConsoleSettings {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct GithubSettings {
+pub struct ForgeSettings {
     pub repos: Vec<String>,
     pub search: Option<String>,
     /// Enterprise Server hosts that may be given the enterprise token.
     pub hosts: Vec<String>,
     pub merge_method: MergeMethod,
+    /// Logins whose comments are findings, on a forge that does not say which accounts are bots.
+    pub bots: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, strum::Display)]
@@ -296,7 +299,7 @@ impl SettingsFile {
         let sections = [
             ("console", self.console.is_some()),
             ("keys", self.keys.is_some()),
-            ("github", self.github.is_some()),
+            ("forge", self.forge.is_some()),
             ("sandbox", self.sandbox.is_some()),
             ("model", self.model.is_some()),
             ("agent", self.agent.is_some()),

@@ -22,7 +22,8 @@ const SECRET_NAME_ENDINGS: [&str; 5] = [
 const SHORTEST_SECRET: usize = 12;
 
 /// Each well-known kind of secret contains one of these. Looking for them is cheaper than compiling the pattern.
-const SECRET_MARKERS: [&str; 11] = [
+const SECRET_MARKERS: [&str; 12] = [
+    "glpat-",
     "ghp_",
     "gho_",
     "ghu_",
@@ -74,6 +75,7 @@ fn redact_well_known(text: &str) -> Cow<'_, str> {
     let well_known = pattern!(
         r"(?x)
         \b( gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,}    # GitHub
+          | glpat-[\w.-]{20,}                                  # GitLab
           | sk-(ant-|proj-)[\w-]{20,} | sk-[A-Za-z0-9]{32,}    # Anthropic and OpenAI
           | AKIA[A-Z0-9]{16}                                   # AWS
           | AIza[\w-]{35}                                      # Google

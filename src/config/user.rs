@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::environment::{Folders, expand_home, variable};
 use super::file::{
-    AgentSettings, ConsoleSettings, GithubSettings, ModelSettings, SandboxSettings, SettingsFile,
+    AgentSettings, ConsoleSettings, ForgeSettings, ModelSettings, SandboxSettings, SettingsFile,
     check_floor,
 };
 use super::repository_names::{RepositoryKey, RepositoryNames};
@@ -25,7 +25,7 @@ pub struct Overrides {
 pub struct UserSettings {
     pub console: ConsoleSettings,
     pub keys: BTreeMap<String, Vec<String>>,
-    pub github: GithubSettings,
+    pub forge: ForgeSettings,
     pub sandbox: SandboxSettings,
     pub model: ModelSettings,
     pub agent: AgentSettings,
@@ -64,7 +64,7 @@ impl UserSettings {
         Ok(Self {
             console: file.console.take().unwrap_or_default(),
             keys: file.keys.take().unwrap_or_default(),
-            github: file.github.take().unwrap_or_default(),
+            forge: file.forge.take().unwrap_or_default(),
             sandbox,
             model: file.model.take().unwrap_or_default(),
             agent,

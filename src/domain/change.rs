@@ -1,6 +1,7 @@
 //! The change under review: a pull request, or a range of local commits.
 
 use super::target::WorkScope;
+use super::target::without_scheme;
 use serde::{Deserialize, Serialize};
 
 use super::anchor::Side;
@@ -67,7 +68,7 @@ pub fn jj_parent_of(revision: &str) -> String {
 }
 
 pub fn pull_key(host: &str, repo: &RepoName, number: u64) -> ChangeKey {
-    ChangeKey::new(format!("{host}/{repo}#{number}").to_lowercase())
+    ChangeKey::new(format!("{}/{repo}#{number}", without_scheme(host)).to_lowercase())
 }
 
 impl Change {

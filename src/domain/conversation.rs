@@ -1,5 +1,6 @@
 //! What people, bots and checks have said on a pull request.
 
+use crate::error::Error;
 use serde::{Deserialize, Serialize};
 
 use super::anchor::Anchor;
@@ -89,7 +90,7 @@ impl Comment {
 /// An inline comment and the replies to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Thread {
-    /// Needed to resolve the thread. `None` if the threads' states could not be read.
+    /// Needed to resolve the thread. `None` if the forge cannot do that, or the threads' states could not be read.
     pub handle: Option<ForgeHandle>,
     pub is_resolved: bool,
     /// Where its code is at the current head.
@@ -143,6 +144,18 @@ pub struct Check {
     /// The job in the forge's own CI, whose log can be read.
     pub job: Option<u64>,
     pub summary: String,
+}
+
+impl Check {
+    /// Stands for checks that could not be read, so that they are never taken as passing.
+    pub fn unreadable(name: &str, error: &Error) -> Self {
+        Self {
+            name: name.into(),
+            state: CheckState::Unknown,
+            job: None,
+            summary: error.to_string(),
+        }
+    }
 }
 
 /// The worst state among `checks`.

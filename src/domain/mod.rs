@@ -28,6 +28,7 @@ pub mod issue;
 pub mod line_evidence;
 pub mod lines;
 pub mod log;
+pub mod marker;
 pub mod observations;
 pub mod origin;
 pub mod packages;

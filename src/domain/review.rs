@@ -74,9 +74,22 @@ impl InlineComment {
 #[derive(Clone, Debug, Default)]
 pub struct Commentable {
     hunks: HashMap<RepoPath, Vec<(Side, Lines)>>,
+    /// The forge puts a comment on one line only, and has no suggestions to commit with a click.
+    is_plain: bool,
 }
 
 impl Commentable {
+    pub fn with_plain_comments() -> Self {
+        Self {
+            is_plain: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn takes_suggestions(&self) -> bool {
+        !self.is_plain
+    }
+
     /// Adds the hunks of one file's unified diff.
     pub fn add_patch(&mut self, path: RepoPath, patch: &str) {
         let mut hunks = Vec::new();
@@ -97,10 +110,13 @@ impl Commentable {
         let (_, hunk) = hunks
             .iter()
             .find(|(side, hunk)| *side == anchor.side() && hunk.distance(lines) == 0)?;
-        Some(Lines::new(
-            lines.start.max(hunk.start),
-            lines.end.min(hunk.end),
-        ))
+        let last = lines.end.min(hunk.end);
+        let first = if self.is_plain {
+            last
+        } else {
+            lines.start.max(hunk.start)
+        };
+        Some(Lines::new(first, last))
     }
 }
 

@@ -23,10 +23,10 @@ fn is_name_part(part: &str) -> bool {
 }
 
 impl RepoName {
-    /// Reads `owner/name`.
+    /// Reads `owner/name`. The owner may be a group within groups, as in `group/team/name`.
     pub fn parse(text: &str) -> Option<Self> {
-        let (owner, name) = text.split_once('/')?;
-        if !is_name_part(owner) || !is_name_part(name) {
+        let (owner, name) = text.rsplit_once('/')?;
+        if !text.split('/').all(is_name_part) {
             return None;
         }
         Some(Self {
@@ -100,9 +100,9 @@ fn bad_target(text: &str, problem: &str) -> Error {
         .hint("Give 128, owner/repo#128, a pull request's URL, main...topic, a branch, or . for uncommitted work.")
 }
 
-/// Reads `128`, `#128` or `owner/repo#128`.
+/// Reads `128`, `#128` or `owner/repo#128`. A merge request may have `!` in place of `#`.
 fn pull_from_number(text: &str) -> Option<Target> {
-    let (repo, digits) = text.rsplit_once('#').unwrap_or(("", text));
+    let (repo, digits) = text.rsplit_once(['#', '!']).unwrap_or(("", text));
     if digits.starts_with(['0', '+']) {
         return None;
     }
@@ -121,15 +121,34 @@ fn pull_from_number(text: &str) -> Option<Target> {
 fn pull_from_url(text: &str) -> Option<Target> {
     let url = Url::parse(text).ok()?;
     let segments: Vec<&str> = url.path_segments()?.collect();
-    let [owner, name, "pull" | "pulls", number, ..] = segments[..] else {
-        return None;
-    };
-    let number = number.trim_end_matches(".diff").trim_end_matches(".patch");
+    let is_pull_route =
+        |index: &usize| matches!(segments[*index], "pull" | "pulls" | "merge_requests");
+    let route = (2..segments.len()).find(is_pull_route)?;
+    let number = segments
+        .get(route + 1)?
+        .trim_end_matches(".diff")
+        .trim_end_matches(".patch");
     Some(Target::Pull {
-        host: Some(url.host_str()?.trim_start_matches("www.").into()),
-        repo: Some(RepoName::parse(&format!("{owner}/{name}"))?),
+        host: Some(host_of(&url)?),
+        repo: Some(RepoName::parse(
+            segments[..route].join("/").trim_end_matches("/-"),
+        )?),
         number: number.parse().ok()?,
     })
+}
+
+/// A *host* is a server's name with any unusual port. It starts with `http://` if that port takes plain HTTP.
+pub fn host_of(url: &Url) -> Option<String> {
+    let name = url.host_str()?.trim_start_matches("www.");
+    Some(match (url.scheme(), url.port()) {
+        ("http", Some(port)) => format!("http://{name}:{port}"),
+        ("https", Some(port)) => format!("{name}:{port}"),
+        _ => name.into(),
+    })
+}
+
+pub fn without_scheme(host: &str) -> &str {
+    host.split_once("://").map_or(host, |(_, rest)| rest)
 }
 
 /// Reads `base...head`, `base..head` or `head`. As in git, an empty side means `HEAD`.

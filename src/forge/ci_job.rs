@@ -3,6 +3,6 @@
 //! GitHub Actions is the only CI system that Tribunal has workflows for.
 
 pub use super::github::job::{
-    append_to_summary, escape_for_log, event, repository, triggering_head,
+    append_to_summary, escape_for_log, event, repository, triggering_run,
 };
 pub use super::github::workflows::workflow_files;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::domain::change::Pull;
 use crate::domain::claim::RawFinding;
@@ -23,6 +23,17 @@ pub enum WriteError {
     Stale(Error),
     /// The write may have been made. Look for it before sending it again.
     Unknown(Error),
+}
+
+impl WriteError {
+    /// The same kind of failure, with its error changed by `change`.
+    pub fn map(self, change: impl FnOnce(Error) -> Error) -> Self {
+        match self {
+            Self::Refused(error) => Self::Refused(change(error)),
+            Self::Stale(error) => Self::Stale(change(error)),
+            Self::Unknown(error) => Self::Unknown(change(error)),
+        }
+    }
 }
 
 impl From<WriteError> for Error {
@@ -63,10 +74,16 @@ pub struct PullFacts {
     pub labels: Vec<String>,
 }
 
-/// An open pull request, and the files that it changes.
 pub struct OpenPull {
     pub number: u64,
     pub title: String,
+    pub head: CommitId,
+}
+
+/// The files that a pull request changes at one head.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullPaths {
+    pub number: u64,
     pub head: CommitId,
     pub paths: Vec<RepoPath>,
     /// Whether it changes more files than `paths` names.
@@ -75,7 +92,8 @@ pub struct OpenPull {
 
 #[derive(Clone, Debug)]
 pub struct ThreadState {
-    pub handle: ForgeHandle,
+    /// `None` if the thread cannot be resolved.
+    pub handle: Option<ForgeHandle>,
     pub is_resolved: bool,
 }
 
@@ -155,6 +173,16 @@ impl std::fmt::Display for VerifyInputs {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         serde_json::json!(self).fmt(formatter)
     }
+}
+
+/// A finished run of a workflow, which has started the job that Tribunal runs in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WorkflowRun {
+    /// The file that defined it.
+    pub workflow: Option<String>,
+    /// The pull request's commit that it was for. `None` for a manual run, which may be about any pull request.
+    pub head: Option<CommitId>,
+    pub branch: Option<String>,
 }
 
 /// What started the CI job that Tribunal runs in.

@@ -9,13 +9,13 @@ use std::process::Command;
 const RELAY_FUNCTION: &str = include_str!("credential_relay.sh");
 
 /// The token comes from a variable, because other users can read a command line.
-const TOKEN_HELPER: &str =
-    r#"!f() { printf 'username=x-access-token\npassword=%s\n' "$TRIBUNAL_GIT_TOKEN"; }; f"#;
+const TOKEN_HELPER: &str = r#"!f() { printf 'username=%s\npassword=%s\n' "$TRIBUNAL_GIT_USER" "$TRIBUNAL_GIT_TOKEN"; }; f"#;
 
 /// A token, and the only site that may be given it.
 pub struct Credential<'a> {
     /// Scheme, host and port, as in `https://github.com`.
     pub site: String,
+    pub user: &'a str,
     pub token: &'a str,
 }
 
@@ -36,6 +36,7 @@ impl Credential<'_> {
         // git adds each `-c` to this variable. The relay puts the earlier value back.
         let user_config = std::env::var_os("GIT_CONFIG_PARAMETERS").unwrap_or_default();
         git.env("TRIBUNAL_USER_GIT_CONFIG", user_config);
+        git.env("TRIBUNAL_GIT_USER", self.user);
         git.env("TRIBUNAL_GIT_TOKEN", self.token);
     }
 }

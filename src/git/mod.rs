@@ -11,6 +11,7 @@ mod ids;
 pub mod jj;
 pub mod locator;
 mod merging;
+mod patch_text;
 mod program;
 mod remote;
 mod repo;
@@ -21,6 +22,7 @@ mod writing;
 
 pub use self::content::diff_texts;
 pub use self::credential::Credential;
+pub use self::patch_text::hunk_headers;
 pub use self::program::git;
 pub use self::repo::{Repo, trust_stored_objects};
 pub use self::writing::FileEdits;

@@ -9,7 +9,7 @@ use tokio::process::{ChildStdin, Command};
 use super::exchange::{Prompt, failure};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::forge::remote::TOKEN_VARIABLES;
+use crate::forge::remote::token_variables;
 
 // These turn each program's tools off, as far as its flags allow.
 const CLAUDE_ARGUMENTS: &[&str] = &[
@@ -80,7 +80,7 @@ impl AgentProgram {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .kill_on_drop(true);
-        for name in TOKEN_VARIABLES {
+        for name in token_variables() {
             command.env_remove(name);
         }
         let mut child = command.spawn()?;

@@ -1,10 +1,10 @@
 //! The hidden line with which a posted review tells CI what the maintainer decided about Tribunal's findings.
 
-use super::marker::Marker;
 use crate::domain::change::Pull;
 use crate::domain::claim::RawFinding;
 use crate::domain::finding::Finding;
 use crate::domain::finding::FindingState;
+use crate::domain::marker::Marker;
 use crate::domain::unattended::fingerprint;
 use crate::domain::withheld::{must_withhold, placeholder, seal};
 

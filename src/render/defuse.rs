@@ -64,8 +64,8 @@ pub fn fenced(language: &str, code: &str) -> String {
 fn defuse_prose(text: &str) -> String {
     let active = pattern!(
         r"(?x)
-            (?i)(?<site>https?://[\w.:-]+)(?<thread>/[\w.-]+/[\w.-]+/(?:issues|pull|discussions)/\d)
-            |\\[\\`<&]|&\#?\w+;|[@`<]|\#\d|GH-\d|!\["
+            (?i)(?<site>https?://[\w.:-]+)(?<thread>(?:/[\w.-]+){2,}/(?:issues|pulls?|discussions|merge_requests)/\d)
+            |\\[\\`<&]|&\#?\w+;|[@`<]|[\#!]\d|GH-\d|!\["
     );
     let replace = |found: &Captures<'_>| match found.name("site") {
         Some(site) => defuse_link(site.as_str(), &found["thread"]),

@@ -1,9 +1,9 @@
 //! One finding or one run as text. Reviews, issues and the sticky comment are built from these pieces.
 
 use super::defuse;
-use super::marker::BODY_LIMIT;
 use crate::domain::claim::Severity;
 use crate::domain::finding::{Evidence, Finding};
+use crate::domain::marker::BODY_LIMIT;
 use crate::domain::run::{Outcome, Run, RunKind};
 use crate::domain::suggestion::FixTrial;
 use crate::domain::text::{clip, one_line, visible};

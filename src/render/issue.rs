@@ -2,11 +2,11 @@
 
 use super::defuse;
 use super::finding::{full_text, run_with_excerpt};
-use super::marker::Marker;
 use crate::domain::change::Change;
 use crate::domain::finding::Finding;
 use crate::domain::ids::digest;
 use crate::domain::issue::NewIssue;
+use crate::domain::marker::Marker;
 use crate::domain::text::{clip, one_line};
 
 const TITLE_LIMIT: usize = 200;
@@ -29,8 +29,8 @@ fn evidence(finding: &Finding) -> Option<String> {
     Some(format!("{run}\n\n{}", evidence_marker(finding)?))
 }
 
-/// The issue for a finding that was escalated in the pull request `pull_number`.
-pub fn escalation(change: &Change, pull_number: u64, finding: &Finding, risk: &str) -> NewIssue {
+/// The issue for a finding that was escalated in the pull request at `pull_url`.
+pub fn escalation(change: &Change, pull_url: &str, finding: &Finding, risk: &str) -> NewIssue {
     let facts = [
         format!("Place: {} at {}", finding.anchor, change.head.short()),
         format!("Risk class: {risk}"),
@@ -49,7 +49,7 @@ pub fn escalation(change: &Change, pull_number: u64, finding: &Finding, risk: &s
         assignees.push(login.to_owned());
     }
     let paragraphs = [
-        format!("Escalated in the review of #{pull_number}."),
+        format!("Escalated in the review of {pull_url}."),
         full_text(finding),
         fact_lines.join("\n"),
         evidence(finding).unwrap_or_else(|| "No run has tested this finding yet.".into()),

@@ -5,6 +5,5 @@ pub mod defuse;
 mod evidence;
 pub mod finding;
 pub mod issue;
-pub mod marker;
 pub mod review;
 pub mod sticky;

@@ -10,10 +10,10 @@ use serde::Serialize;
 
 use super::defuse;
 use super::finding::{defuse_for, evidence_line, full_text, plain_fix, with_trial};
-use super::marker::{BODY_LIMIT, Marker};
 use crate::domain::anchor::Side;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::{FindingId, digest};
+use crate::domain::marker::{BODY_LIMIT, Marker};
 use crate::domain::review::{Commentable, InlineComment};
 use crate::domain::run::Run;
 use crate::domain::text::{clip, count, one_line};
@@ -171,7 +171,7 @@ impl ReviewInput<'_> {
         }
         let findings = count(self.findings.len(), "finding");
         Err(Error::input(format!(
-            "with {findings}, the review is longer than GitHub allows"
+            "with {findings}, the review is longer than a forge allows"
         ))
         .hint("Confirm fewer findings, or shorten the summary."))
     }
@@ -357,7 +357,8 @@ fn committable_edit(finding: &Finding, commentable: &Commentable) -> Option<Sugg
     let is_near = finding.anchor.path() == Some(edit.path.as_str())
         && finding.anchor.side() == Side::New
         && finding.anchor.lines()?.distance(edit.lines) <= NEAR_FIX_LINES;
-    let is_exact = commentable.fit(&edit.anchor()) == Some(edit.lines)
+    let is_exact = commentable.takes_suggestions()
+        && commentable.fit(&edit.anchor()) == Some(edit.lines)
         && edit.code.len() < SUGGESTION_LIMIT
         && defuse::fenced("suggestion", &edit.code).contains(&edit.code);
     let is_known_to_fail = finding.tested_fix().is_none()

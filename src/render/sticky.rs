@@ -11,8 +11,8 @@ use flate2::read::{DeflateDecoder, DeflateEncoder};
 
 use super::defuse;
 use super::finding::{run_line, run_with_excerpt};
-use super::marker::{BODY_LIMIT, Marker};
 use crate::domain::ids::CommitId;
+use crate::domain::marker::{BODY_LIMIT, Marker};
 use crate::domain::run::TestClass;
 use crate::domain::text::{clip, count, one_line};
 use crate::domain::unattended::{

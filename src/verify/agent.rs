@@ -24,7 +24,7 @@ use crate::domain::path::{RepoPath, is_inside_checkout};
 use crate::domain::text::clip;
 use crate::error::{Error, Result};
 use crate::files::program;
-use crate::forge::remote::TOKEN_VARIABLES;
+use crate::forge::remote::{login_folders, token_variables};
 use crate::git::{FileEdits, Repo};
 use crate::sandbox::{JobEnd, LogTail};
 
@@ -153,7 +153,7 @@ fn run_in(
 
 /// Whatever the settings say, the agent gets nothing that could reach the forge as the maintainer.
 fn granted_variables(agent: &AgentSettings) -> BTreeMap<String, String> {
-    let forge_tokens: Vec<String> = TOKEN_VARIABLES.into_iter().filter_map(variable).collect();
+    let forge_tokens: Vec<String> = token_variables().filter_map(variable).collect();
     let named = agent.env.iter().filter(|name| !name.starts_with("SSH_"));
     let set = named.filter_map(|name| Some((name.clone(), variable(name)?)));
     set.filter(|(_, value)| !forge_tokens.contains(value))
@@ -162,6 +162,7 @@ fn granted_variables(agent: &AgentSettings) -> BTreeMap<String, String> {
 
 fn login_paths(home: &Path) -> Vec<PathBuf> {
     let mut paths = LOGIN_PATHS.map(|path| home.join(path)).to_vec();
+    paths.extend(login_folders());
     paths.extend(variable("GH_CONFIG_DIR").map(PathBuf::from));
     paths.extend(variable("XDG_CONFIG_HOME").map(|folder| Path::new(&folder).join("gh")));
     paths

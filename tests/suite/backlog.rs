@@ -121,7 +121,7 @@ fn remotes_name_the_right_host_and_repository() {
         "https://user@github.com/o/r.git/",
         "git@github.com:o/r.git",
     ] {
-        let remotes = recognise(&[("origin".into(), url.into())], &Default::default());
+        let remotes = recognise(&[("origin".into(), url.into())], &Default::default()).unwrap();
         assert_eq!(
             (remotes[0].host.as_str(), remotes[0].repo.to_string()),
             ("github.com", "o/r".into()),
@@ -131,11 +131,12 @@ fn remotes_name_the_right_host_and_repository() {
     assert!(
         recognise(
             &[
-                ("origin".into(), "https://gitlab.example/o/r".into()),
+                ("origin".into(), "https://code.example/o/r".into()),
                 ("disk".into(), "/srv/o/r".into())
             ],
             &Default::default()
         )
+        .unwrap()
         .is_empty()
     );
 

@@ -13,7 +13,7 @@ fn status(server: &Server) -> String {
 #[test]
 fn the_workflows_pass_actionlint_and_the_one_that_runs_code_has_no_secrets() {
     let world = World::plain();
-    world.ok("ci init --source https://example.invalid/tribunal.git");
+    world.ok("ci init");
     let linted = world.command("actionlint").output().unwrap();
     assert!(
         linted.status.success(),
@@ -25,6 +25,7 @@ fn the_workflows_pass_actionlint_and_the_one_that_runs_code_has_no_secrets() {
     for power in ["secrets.", ": write", "pull_request_target"] {
         lacks(&verify, power);
     }
+    world.write(".github/workflows/tribunal-verify.yml", "name: Edited\n");
     has(&world.fails(2, "ci init"), "--force");
 }
 

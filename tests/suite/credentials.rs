@@ -121,6 +121,7 @@ fn a_push_does_not_store_the_token() {
     let to = CommitId::new(world.git("rev-parse topic"));
     let url = format!("{}/acme/project.git", server.url);
     let credential = Credential {
+        user: "x-access-token",
         site: server.url.clone(),
         token: TOKEN,
     };

@@ -10,6 +10,7 @@ mod ci;
 mod console;
 mod contract;
 mod credentials;
+mod forges;
 mod git;
 mod import;
 mod landing;

@@ -14,6 +14,10 @@ const STATES_WORST_FIRST: [&str; 4] = ["failure", "error", "pending", "success"]
 
 pub fn answer(state: &mut State, request: &Request, route: &[&str]) -> Option<Reply> {
     Some(match (request.method.as_str(), route) {
+        ("GET", ["commits", _, "check-runs"]) if request.has_fine_grained_token() => {
+            Reply::error(403, "Resource not accessible by personal access token")
+        }
+        ("GET", ["actions", "runs"]) => workflow_runs(state, request),
         ("GET", ["commits", head, "check-runs"]) => check_runs(state, request, head),
         ("GET", ["check-runs", id, "annotations"]) => {
             let index = id.parse::<usize>().ok()?.checked_sub(1)?;
@@ -53,6 +57,21 @@ fn check_runs(state: &State, request: &Request, head: &str) -> Reply {
         request,
         runs,
         |page, total| json!({ "total_count": total, "check_runs": page }),
+    )
+}
+
+/// Only the fields that tell which workflow a check run belongs to.
+fn workflow_runs(state: &State, request: &Request) -> Reply {
+    let at_head = state
+        .workflows
+        .iter()
+        .filter(|(index, _)| request.parameter("head_sha") == Some(&state.check_runs[**index].0));
+    let runs = at_head.map(|(index, workflow)| json!({ "check_suite_id": index + 1, "workflow_id": workflow, "event": "pull_request" }));
+    wrapped_page_of(
+        state,
+        request,
+        runs.collect(),
+        |page, total| json!({ "total_count": total, "workflow_runs": page }),
     )
 }
 

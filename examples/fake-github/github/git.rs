@@ -31,7 +31,8 @@ pub fn serve(
     headers: &HeaderMap,
     body: &[u8],
 ) -> Reply {
-    let Some(route) = request.path.strip_prefix("/acme/project.git") else {
+    let Some(("/acme/project" | "/acme/team/project", route)) = request.path.split_once(".git")
+    else {
         return Reply::error(404, "Not Found");
     };
     let mut backend = Command::new("git");

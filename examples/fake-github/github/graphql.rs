@@ -26,6 +26,26 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
     let mut words = query.split(|c: char| !c.is_alphanumeric());
     let operation = words.nth(1).unwrap_or_default();
     match data(state, request, operation) {
+        Some(mut data)
+            if operation == "Backlog"
+                && state
+                    .row_limit
+                    .is_some_and(|limit| page_size(variables) > Some(limit)) =>
+        {
+            let rows = data["repository"]["pullRequests"]["nodes"].as_array_mut();
+            for row in rows
+                .into_iter()
+                .flatten()
+                .skip(state.row_limit.unwrap_or_default())
+            {
+                *row = Value::Null;
+            }
+            failure(
+                &data,
+                "RESOURCE_LIMITS_EXCEEDED",
+                "Resource limits for this query exceeded.",
+            )
+        }
         Some(data) => Reply::json(200, &json!({ "data": data })),
         None => {
             let message =
@@ -79,7 +99,7 @@ fn data(state: &mut State, request: &Request, operation: &str) -> Option<Value> 
             });
             json!({ "search": rows })
         }
-        "OpenFiles" => {
+        "OpenHeads" | "OpenFiles" => {
             let mut pulls = open_pulls(state);
             pulls.retain(|pull| variables["base"] == pull.base);
             let nodes = page(&pulls, variables, |pull| with_files(state, pull));
@@ -220,7 +240,11 @@ fn check_rollup(state: &State, head: &str) -> Option<&'static str> {
             conclusions.push(conclusion.as_deref());
         }
     }
-    if conclusions.contains(&Some("failure")) {
+    let newest_status = state.statuses.iter().rfind(|(commit, _)| commit == head);
+    conclusions.extend(
+        newest_status.map(|(_, status)| status["state"].as_str().filter(|word| *word != "pending")),
+    );
+    if conclusions.contains(&Some("failure")) || conclusions.contains(&Some("error")) {
         Some("FAILURE")
     } else if conclusions.contains(&None) {
         Some("PENDING")

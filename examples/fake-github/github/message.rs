@@ -39,6 +39,12 @@ impl Request {
         self.body[field].as_str().unwrap_or_default()
     }
 
+    pub fn has_fine_grained_token(&self) -> bool {
+        self.token
+            .as_ref()
+            .is_some_and(|token| token.starts_with("github_pat_"))
+    }
+
     /// Any token is the maintainer's, except that `as:NAME` is NAME's.
     pub fn login(&self) -> &str {
         self.token

@@ -18,5 +18,5 @@ pub use self::server::Server;
 #[allow(unused_imports)]
 pub use self::{
     message::{Reply, Request},
-    state::State,
+    state::{Pull, State},
 };

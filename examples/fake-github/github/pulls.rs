@@ -19,6 +19,12 @@ pub fn answer(state: &mut State, request: &Request, route: &[&str]) -> Option<Re
     let pull = &state.pull(number.parse().ok()?)?;
     match (request.method.as_str(), rest) {
         ("GET", []) => Some(Reply::json(200, &state.pull_request(pull))),
+        // The merge is made before its result is first asked for.
+        ("GET", ["merge-async", _]) => {
+            let details = json!({ "message": "Merged", "sha": state.base_tip(pull).to_string() });
+            pull.is_merged
+                .then(|| Reply::json(200, &json!({ "status": "merged", "details": details })))
+        }
         ("GET", _) => Some(page_of(state, request, list(state, request, pull, rest)?)),
         ("POST", ["reviews"]) => {
             let created = state.create_review(pull, request);
@@ -30,7 +36,13 @@ pub fn answer(state: &mut State, request: &Request, route: &[&str]) -> Option<Re
         }
         ("POST", ["comments"]) => comment(state, request, pull),
         ("POST", ["comments", id, "replies"]) => reply(state, request, pull, id.parse().ok()?),
+        ("DELETE", ["reviews", id]) => delete_pending(state, id.parse().ok()?),
+        ("PUT", ["merge"]) if pull.is_stacked => Some(Reply::error(
+            403,
+            "Merging stacked pull requests via this endpoint is not supported",
+        )),
         ("PUT", ["merge"]) => merge(state, request, pull),
+        ("PUT", ["merge-async"]) => merge_in_background(state, request, pull),
         _ => None,
     }
 }
@@ -126,6 +138,34 @@ fn merge(state: &mut State, request: &Request, pull: &Pull) -> Option<Reply> {
     let message = "Pull Request successfully merged";
     let body = json!({ "sha": merged.to_string(), "merged": true, "message": message });
     Some(Reply::json(200, &body))
+}
+
+fn merge_in_background(state: &mut State, request: &Request, pull: &Pull) -> Option<Reply> {
+    if merge(state, request, pull)?.status != 200 {
+        return Some(Reply::json(
+            400,
+            &json!({ "status": "failed", "details": { "message": "It cannot be merged" } }),
+        ));
+    }
+    let details = json!({
+        "message": "Merging", "uuid": "5c0a", "merge_method": request.body["merge_method"],
+        "merge_action": "default", "expected_head_sha": pull.head,
+    });
+    Some(Reply::json(
+        202,
+        &json!({ "status": "pending", "details": details }),
+    ))
+}
+
+fn delete_pending(state: &mut State, id: u64) -> Option<Reply> {
+    let index = state
+        .reviews
+        .iter()
+        .position(|(_, review)| review["id"] == id && review["state"] == "PENDING")?;
+    state
+        .inline
+        .retain(|(_, comment)| comment["pull_request_review_id"] != id);
+    Some(Reply::json(200, &state.reviews.remove(index).1))
 }
 
 fn commit_merge(

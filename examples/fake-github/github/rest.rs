@@ -33,8 +33,21 @@ fn in_repository(state: &mut State, request: &Request, route: &[&str]) -> Option
             let body = json!({ "permission": permission, "role_name": permission, "user": null });
             Some(Reply::json(200, &body))
         }
+        ("GET", ["contents", path @ ..]) => file(state, request, &path.join("/")),
         (_, ["pulls", rest @ ..]) => pulls::answer(state, request, rest),
         (_, ["issues", rest @ ..]) => issues::answer(state, request, rest),
         _ => checks::answer(state, request, route),
     }
+}
+
+/// A file, without its content.
+fn file(state: &State, request: &Request, path: &str) -> Option<Reply> {
+    let git = state.git();
+    let blob = git
+        .revparse_single(&format!("{}:{path}", request.parameter("ref")?))
+        .ok()?;
+    Some(Reply::json(
+        200,
+        &json!({ "type": "file", "path": path, "sha": blob.id().to_string() }),
+    ))
 }

@@ -113,15 +113,25 @@ fn handle(
 ) -> Reply {
     let query = uri.query().unwrap_or_default();
     let authorization = header(headers, "authorization").and_then(|value| value.split_once(' '));
+    let path = percent_decode_str(uri.path()).decode_utf8_lossy();
+    // An Enterprise Server has its API under these paths.
+    let path = if path == "/api/graphql" {
+        "/graphql"
+    } else {
+        path.trim_start_matches("/api/v3")
+    };
     let request = Request {
         method: method.to_string(),
-        path: percent_decode_str(uri.path()).decode_utf8_lossy().into(),
+        path: path.into(),
         query: form_urlencoded::parse(query.as_bytes())
             .into_owned()
             .collect(),
         // A request with no JSON has a null body.
         body: serde_json::from_slice(body).unwrap_or_default(),
-        token: authorization.map(|(_scheme, token)| token.into()),
+        token: authorization
+            .map(|(_scheme, token)| token)
+            .or(header(headers, "private-token"))
+            .map(String::from),
     };
     state.follow_branches();
     let injected = state.injected_reply(&request);

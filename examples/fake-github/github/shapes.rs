@@ -189,7 +189,8 @@ impl State {
             "base": self.side_of_pull(&pull.base, &base.to_string()),
             "head": self.side_of_pull(&pull.branch, &pull.head),
             "merged": pull.is_merged, "merged_at": pull.is_merged.then(now),
-            "mergeable": self.merged_tree(pull).is_some(), "mergeable_state": "unknown",
+            "mergeable": self.merged_tree(pull).is_some(), "mergeable_state": self.mergeable_state(pull),
+            "stack": pull.is_stacked.then(|| self.stack()),
             "_links": links, "author_association": "CONTRIBUTOR",
             "created_at": LONG_AGO, "updated_at": LONG_AGO,
             "milestone": null, "closed_at": null, "merge_commit_sha": null, "assignee": null,
@@ -268,6 +269,23 @@ impl State {
         self.with_links(value, &["html", "comments"])
     }
 
+    fn mergeable_state(&self, pull: &Pull) -> &'static str {
+        let mut own = self
+            .check_runs
+            .iter()
+            .filter(|(head, ..)| *head == pull.head);
+        if own.all(|(_, _, conclusion, _)| conclusion.as_deref() == Some("success")) {
+            "clean"
+        } else {
+            "unstable"
+        }
+    }
+
+    fn stack(&self) -> Value {
+        let tip = self.tip_of(DEFAULT_BRANCH).map(|tip| tip.to_string());
+        json!({ "base": { "ref": DEFAULT_BRANCH, "sha": tip } })
+    }
+
     pub fn check_run(&self, index: usize) -> Value {
         let (head, name, conclusion, annotations) = &self.check_runs[index];
         let app = json!({
@@ -284,7 +302,7 @@ impl State {
                 "annotations_count": annotations.len(), "annotations_url": self.url,
             },
             "pull_requests": [], "external_id": null, "started_at": null, "completed_at": null,
-            "check_suite": null,
+            "check_suite": self.workflows.contains_key(&index).then(|| json!({ "id": index + 1 })),
         });
         self.with_links(run, &["html", "details"])
     }

@@ -33,6 +33,8 @@ pub struct Pull {
     pub is_closed: bool,
     pub is_merged: bool,
     pub is_queued: bool,
+    /// It is in a stack whose lowest pull request goes into the default branch.
+    pub is_stacked: bool,
 }
 
 pub struct File {
@@ -59,6 +61,8 @@ pub struct State {
     pub resolved: BTreeSet<u64>,
     /// Each is a commit, a name, a conclusion, and annotations.
     pub check_runs: Vec<(String, String, Option<String>, Vec<Value>)>,
+    /// For some check runs, by index, the id of the workflow whose run made it. Each is a run of its own.
+    pub workflows: BTreeMap<usize, u64>,
     pub statuses: Vec<(String, Value)>,
     pub alerts: Option<Vec<Value>>,
 
@@ -68,6 +72,8 @@ pub struct State {
     pub is_private: bool,
     pub has_issues_off: bool,
     pub has_merge_queue: bool,
+    /// A page of the backlog with more rows than this comes back with null in place of the rest.
+    pub row_limit: Option<usize>,
     pub faults: Vec<Fault>,
     pub exchanges: Vec<(Request, Reply)>,
     last_id: u64,

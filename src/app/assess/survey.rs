@@ -10,8 +10,10 @@ use crate::error::Result;
 use crate::verify::FileTree;
 use crate::verify::imports::{imported_names, module_name, subject_of};
 
-const CI_PATH_STARTS: [&str; 7] = [
+const CI_PATH_STARTS: [&str; 9] = [
     ".github/workflows/",
+    ".gitea/workflows/",
+    ".forgejo/workflows/",
     ".gitlab-ci",
     ".circleci/",
     ".travis",

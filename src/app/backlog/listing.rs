@@ -2,6 +2,7 @@
 
 use crate::app::local_keys::clone_id;
 use crate::app::local_keys::work_tree_name;
+use crate::app::locate::implied_host;
 use crate::app::revisions::range_change;
 use crate::app::uncommitted::uncommitted_change;
 use crate::domain::target::WorkScope;
@@ -107,15 +108,15 @@ fn sources(app: &App, choice: &BacklogQuery) -> Result<Vec<BacklogSource>> {
     let (repos, search) = if is_chosen {
         (&choice.repos, &choice.search)
     } else {
-        (&app.settings.github.repos, &app.settings.github.search)
+        (&app.settings.forge.repos, &app.settings.forge.search)
     };
     let mut sources = Vec::new();
     for text in repos {
-        sources.push(repository_source(text)?);
+        sources.push(repository_source(app, text)?);
     }
     if let Some(search) = search {
         sources.push(BacklogSource::Forge {
-            host: remote::host(None)?,
+            host: remote::host(implied_host(app)?.as_deref())?,
             query: Query::Search(search.clone()),
         });
     }
@@ -139,17 +140,21 @@ fn sources(app: &App, choice: &BacklogQuery) -> Result<Vec<BacklogSource>> {
 }
 
 /// Reads `owner/name` or `host/owner/name`.
-fn repository_source(text: &str) -> Result<BacklogSource> {
+fn repository_source(app: &App, text: &str) -> Result<BacklogSource> {
     let (host, name) = match text.split_once('/') {
-        Some((host, name)) if name.contains('/') => (Some(host), name),
-        _ => (None, text),
+        Some((host, name)) if name.contains('/') => (Some(host.to_owned()), name),
+        _ => (implied_host(app)?, text),
     };
     let repo = RepoName::parse(name).ok_or_else(|| {
         Error::input(format!("`{text}` is not a repository"))
             .hint("Give owner/name, or host/owner/name.")
     })?;
+    let (host, repo) = match host {
+        Some(host) if name != text => remote::host_and_repository(Some(&host), &repo)?,
+        implied => (remote::host(implied.as_deref())?, repo),
+    };
     Ok(BacklogSource::Forge {
-        host: remote::host(host)?,
+        host,
         query: Query::Repository(repo),
     })
 }
@@ -217,16 +222,7 @@ fn read_source(
     on_page: &mut dyn FnMut(Vec<BacklogRow>),
 ) -> Result<Vec<String>> {
     match source {
-        BacklogSource::Forge { host, query } => {
-            let forge = app.forge(host)?;
-            if !forge.has_token() {
-                let message = format!("listing pull requests needs a {} token", forge.name());
-                let sign_in = forge.sign_in_hint();
-                return Err(Error::input(message)
-                    .hint(format!("{sign_in} `tribunal list --local` needs none.")));
-            }
-            forge.backlog(query, on_page)
-        }
+        BacklogSource::Forge { host, query } => app.forge(host)?.backlog(query, on_page),
         BacklogSource::WorkTree(repo) => {
             match uncommitted_change(app, Some(store), repo, WorkScope::All) {
                 Ok(change) if repo.tree_id(&change.base)? == repo.tree_id(&change.head)? => {

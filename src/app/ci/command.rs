@@ -1,16 +1,16 @@
 //! `ci command`: acting on a maintainer's `/tribunal` comment or `tribunal-` label.
 
+use super::trust::reason_to_distrust;
 use url::Url;
 
 use super::report::StickyPublisher;
 use crate::app::application::App;
-use crate::app::pull_forge::require_ci;
 use crate::domain::ids::CommitId;
 use crate::domain::target::Target;
 use crate::domain::text::clip;
 use crate::domain::unattended::{NO_FIX_LABEL, Override, OverrideKind};
 use crate::error::Result;
-use crate::forge::{CiEvent, VerifyInputs, ci_job};
+use crate::forge::{CiEvent, ci_job};
 use crate::render::sticky::explanation;
 
 const COMMENT_PREFIX: &str = "/tribunal ";
@@ -197,6 +197,11 @@ fn handle_label(
         NO_FIX_LABEL => OverrideKind::NoFix,
         _ => return Ok(format!("The label {label} gives no order.")),
     };
+    if let Some(reason) = reason_to_distrust(&*publisher.forge, &publisher.facts.pull)? {
+        return Ok(format!(
+            "The label does not count, since {reason}. Use a `/tribunal` comment."
+        ));
+    }
     let given = Override {
         kind,
         event: format!("{label}-{head}"),
@@ -221,12 +226,7 @@ fn record(publisher: &mut StickyPublisher, given: Override) -> Result<String> {
         return Ok("This was recorded already.".into());
     }
     if given.kind == OverrideKind::Rerun {
-        let pull = &publisher.facts.pull;
-        let inputs = VerifyInputs {
-            pull: pull.number.to_string(),
-            request: None,
-        };
-        require_ci(&*publisher.forge)?.start_verify(&pull.repo, &inputs)?;
+        publisher.start_verify()?;
     }
     let recorded = format!("Recorded {} by {}", given.kind, given.by);
     publisher.sticky.overrides.push(given);

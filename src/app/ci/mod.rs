@@ -13,10 +13,11 @@ mod run;
 mod sarif;
 mod sticky;
 pub(super) mod take_up;
+mod trust;
 mod workflows;
 
 pub use self::command::handle_event;
-pub use self::report::{publish, republish};
+pub use self::report::{Published, publish, republish};
 pub use self::request::{ci_inputs, send_to_ci};
 pub use self::result_file::{RESULT_LIMIT, read_result};
 pub use self::run::{CiJob, run_unattended};

@@ -1,5 +1,8 @@
 //! `ci report`: publishing the sticky comment and the commit status. Nothing here fetches or runs a change's code.
 
+use super::trust::reason_to_distrust;
+use crate::app::pull_forge::require_ci;
+use crate::forge::VerifyInputs;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -8,38 +11,58 @@ use crate::app::application::App;
 use crate::app::locate::locate;
 use crate::app::post::journal::{WriteJournal, WriteKind};
 use crate::domain::conversation::ReviewState;
+use crate::domain::marker::Marker;
 use crate::domain::target::Target;
 use crate::domain::unattended::{CiResult, CiStatus, Decided, StickyComment};
 use crate::error::{Error, Result};
 use crate::forge::{CommitStatus, Forge, PullFacts, StatusState, ci_job};
 use crate::render::decisions::decisions_in;
-use crate::render::marker::Marker;
 use crate::render::sticky;
 use crate::store::Store;
 
 const STATUS_NAME: &str = "tribunal";
 
+pub struct Published {
+    pub gate: CiStatus,
+    /// Why the result did not count. The default branch's workflow has then been started in its place.
+    pub distrust: Option<String>,
+}
+
 /// Publishes a result. `None` if it is for a head that the pull request has left, which changes nothing.
-pub fn publish(app: &App, mut result: CiResult) -> Result<Option<CiStatus>> {
+pub fn publish(app: &App, mut result: CiResult) -> Result<Option<Published>> {
     let mut publisher = StickyPublisher::open(app, &result.target.parse()?)?;
     if result.head != publisher.facts.head {
         return Ok(None);
+    }
+    let distrust = reason_to_distrust(&*publisher.forge, &publisher.facts.pull)?;
+    if distrust.is_some() {
+        publisher.start_verify()?;
+        return Ok(Some(Published {
+            gate: publisher.publish()?,
+            distrust,
+        }));
     }
     result.withhold_security(&publisher.facts.pull);
     if let Some(earlier) = publisher.sticky.result.take() {
         result.absorb(earlier);
     }
     publisher.sticky.result = Some(result);
-    publisher.publish().map(Some)
+    Ok(Some(Published {
+        gate: publisher.publish()?,
+        distrust: None,
+    }))
 }
 
 /// Writes the comment and the status again, as after a maintainer's review. `None` if the viewer has no such comment.
-pub fn republish(app: &App, target: &Target) -> Result<Option<CiStatus>> {
+pub fn republish(app: &App, target: &Target) -> Result<Option<Published>> {
     let publisher = StickyPublisher::open(app, target)?;
     if publisher.own_comment.is_none() {
         return Ok(None);
     }
-    publisher.publish().map(Some)
+    Ok(Some(Published {
+        gate: publisher.publish()?,
+        distrust: None,
+    }))
 }
 
 /// A pull request, and what CI has published on it so far.
@@ -112,6 +135,16 @@ impl StickyPublisher {
         self.forge
             .set_status(&pull.repo, head, &self.status(gate))?;
         Ok(gate)
+    }
+
+    /// Starts the default branch's verify workflow for this pull request.
+    pub fn start_verify(&self) -> Result<()> {
+        let pull = &self.facts.pull;
+        let inputs = VerifyInputs {
+            pull: pull.number.to_string(),
+            request: None,
+        };
+        require_ci(&*self.forge)?.start_verify(&pull.repo, &inputs)
     }
 
     /// Replies to the command with the id `event`, unless it has a reply.

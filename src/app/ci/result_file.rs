@@ -19,7 +19,10 @@ pub fn read_result(bytes: &[u8]) -> Result<CiResult> {
         return Err(not_a_result(&format!("its schema is {}", result.schema)));
     }
     // A pull request can edit the workflow that it runs, and so could write a result about another pull request.
-    if ci_job::triggering_head()?.is_some_and(|head| head != result.head) {
+    if ci_job::triggering_run()?
+        .and_then(|run| run.head)
+        .is_some_and(|head| head != result.head)
+    {
         return Err(not_a_result(
             "it is for another commit than the run that made it",
         ));

@@ -1,6 +1,7 @@
 //! `ci run`: reviewing and verifying a change, and collecting the outcome as a result.
 
 use super::exchange::{ProofRequest, is_from_run, outgoing, received};
+use super::trust::reason_to_distrust;
 use crate::app::open_change::OpenChange;
 use crate::app::review::{self, ReviewDepth};
 use crate::app::verify::{self, VerifyOptions, VerifyRequest, Watch};
@@ -19,6 +20,8 @@ use crate::llm::Model;
 pub struct CiJob {
     /// Whether it may run the change's code.
     pub verifies: bool,
+    /// Whether it may fetch the dependencies that the change adds.
+    pub fetch: bool,
     /// For a job that runs no code, the result of the job that did.
     pub earlier: Option<CiResult>,
     /// A finding that a console sent, as JSON.
@@ -32,7 +35,7 @@ struct RequestedFinding {
 }
 
 /// Reviews and verifies. A step that cannot finish is recorded in the result, and the other steps still run.
-pub fn run_unattended(open: &mut OpenChange, job: CiJob, watch: Watch<'_>) -> Result<CiResult> {
+pub fn run_unattended(open: &mut OpenChange, mut job: CiJob, watch: Watch<'_>) -> Result<CiResult> {
     if open.change.base == open.change.head {
         let target = open.change.target();
         return Err(Error::input(format!(
@@ -47,8 +50,30 @@ pub fn run_unattended(open: &mut OpenChange, job: CiJob, watch: Watch<'_>) -> Re
     }
 
     let mut incomplete = Vec::new();
+    if job.earlier.is_some()
+        && let Some(pull) = &open.change.pull
+        && let Some(reason) = reason_to_distrust(&*open.app.forge(&pull.host)?, pull)?
+    {
+        job.earlier = None;
+        incomplete.push(format!("the verification does not count, since {reason}"));
+    }
     let gaps = conversation::refresh(open).map(|conversation| conversation.gaps);
     incomplete.extend(unfinished_parts("reading the pull request", gaps)?);
+
+    let options = VerifyOptions {
+        fetch: job.fetch,
+        ..VerifyOptions::default()
+    };
+    if job.verifies {
+        // This goes first, so that the model is shown its runs, and its proofs find the dependencies installed.
+        incomplete.extend(verify_step(
+            open,
+            "verification",
+            &VerifyRequest::Change,
+            options,
+            watch,
+        )?);
+    }
 
     let has_model = Model::name_in(&open.app.settings.model).is_some();
     let depth = ReviewDepth {
@@ -60,11 +85,16 @@ pub fn run_unattended(open: &mut OpenChange, job: CiJob, watch: Watch<'_>) -> Re
 
     let mut requested = None;
     if job.verifies {
-        let requests = [VerifyRequest::Change, VerifyRequest::HighRisk];
-        incomplete.extend(verify_in_turn(open, "verification", &requests, watch)?);
+        incomplete.extend(verify_step(
+            open,
+            "the proofs",
+            &VerifyRequest::HighRisk,
+            options,
+            watch,
+        )?);
         if let Some(json) = job.request.filter(|json| !json.trim().is_empty()) {
             let (finding, request) = import_request(open, &json)?;
-            incomplete.extend(verify_in_turn(open, "the proof", &[request], watch)?);
+            incomplete.extend(verify_step(open, "the proof", &request, options, watch)?);
             requested = Some(finding);
         }
     }
@@ -118,19 +148,18 @@ fn unfinished_parts(step: &str, outcome: Result<Vec<String>>) -> Result<Vec<Stri
     }
 }
 
-/// Stops at the first request that fails. Returns what was left undone.
-fn verify_in_turn(
+/// Returns what was left undone.
+fn verify_step(
     open: &mut OpenChange,
     step: &str,
-    requests: &[VerifyRequest],
+    request: &VerifyRequest,
+    options: VerifyOptions,
     watch: Watch<'_>,
 ) -> Result<Vec<String>> {
-    for request in requests {
-        if let Err(error) = verify::verify(open, request, VerifyOptions::default(), watch) {
-            return unfinished_parts(step, Err(error));
-        }
-    }
-    Ok(Vec::new())
+    unfinished_parts(
+        step,
+        verify::verify(open, request, options, watch).map(|_| Vec::new()),
+    )
 }
 
 /// Imports the finding that a console sent, and returns the request that runs its proof.

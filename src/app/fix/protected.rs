@@ -6,8 +6,11 @@ use crate::domain::ids::CommitId;
 use crate::domain::path::RepoPath;
 use crate::error::Result;
 
-const ALWAYS_PROTECTED: [&str; 14] = [
+const ALWAYS_PROTECTED: [&str; 17] = [
     ".github/",
+    ".gitea/",
+    ".forgejo/",
+    ".gitlab/",
     ".gitlab-ci.yml",
     ".circleci/",
     ".tribunal.toml",

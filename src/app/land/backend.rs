@@ -112,7 +112,7 @@ impl GitQueue<'_> {
                 if !has_same_base || open.repo.tree_id(&tip)? != open.repo.tree_id(&step.before)? {
                     LandResult::Stale
                 } else {
-                    match forge.merge(&pull, &entry.head, open.app.settings.github.merge_method) {
+                    match forge.merge(&pull, &entry.head, open.app.settings.forge.merge_method) {
                         Ok(()) => LandResult::Landed,
                         Err(WriteError::Refused(error)) => LandResult::Waiting(error.message),
                         // It may have merged. The next pass asks before anything is sent again.

@@ -7,11 +7,11 @@ use crate::app::post::journal::WriteJournal;
 use crate::app::pull_forge::forge_and_pull;
 use crate::domain::ids::digest;
 use crate::domain::issue::NewIssue;
+use crate::domain::marker::Marker;
 use crate::domain::run::{Run, TestResult};
 use crate::domain::text::{clip, one_line};
 use crate::error::{Error, Result};
 use crate::render::defuse;
-use crate::render::marker::Marker;
 
 /// The tests in quarantine for the queue that `open` belongs in.
 pub fn quarantined_tests(open: &OpenChange) -> Result<Vec<String>> {

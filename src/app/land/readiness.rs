@@ -89,7 +89,7 @@ fn pull_readiness(home: &OpenChange, entry: &QueueEntry) -> Result<Readiness> {
     let checks = home
         .app
         .forge(&facts.pull.host)?
-        .checks(&facts.pull.repo, &entry.head);
+        .checks(&facts.pull, &entry.head);
     let names_in = |state| {
         some_of(
             &checks

@@ -66,6 +66,8 @@ pub struct ForgeState {
     pub pending: Option<PendingReview>,
     pub issues: HashMap<FindingId, FiledIssue>,
     pub threads: Vec<Thread>,
+    /// Says that threads cannot be resolved on this forge, if that is so.
+    pub cannot_resolve: Option<String>,
     /// The line that tells CI of the decisions. It is too slow to make each time that the draft changes.
     pub decisions_marker: Option<String>,
 }

@@ -1,5 +1,7 @@
 //! Reading again everything that a post depends on.
 
+use super::pending::PendingWithComments;
+use crate::app::pull_forge::require_resolver;
 use crate::app::stack;
 use crate::domain::verdict::Verdict;
 use crate::render::review::verdict_line;
@@ -21,11 +23,11 @@ use crate::domain::conversation::Comment;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::{CommitId, FindingId};
+use crate::domain::marker::{Marker, last_line};
 use crate::error::{Error, Result};
-use crate::forge::{Forge, Issue, PendingReview};
+use crate::forge::{Forge, Issue};
 use crate::render::decisions::decisions_marker;
 use crate::render::issue::{evidence_marker, issue_marker};
-use crate::render::marker::{Marker, last_line};
 
 /// Fails unless `head` is the one that the maintainer last viewed or decided on. Returns what they saw then.
 pub(in crate::app) fn require_seen_head(open: &OpenChange, head: &CommitId) -> Result<Seen> {
@@ -154,46 +156,30 @@ fn read_forge_state(open: &mut OpenChange) -> Result<(ForgeState, Option<Involve
     let viewer = forge.viewer()?;
     let mut state = ForgeState {
         viewer: viewer.into(),
+        cannot_resolve: require_resolver(&*forge).err().map(|error| error.message),
         commentable: commentable?,
         threads: conversation::stored_conversation(open)?.threads,
         ..ForgeState::default()
     };
-    for review in reviews.into_iter().filter(|review| review.is_by(viewer)) {
-        if review.is_pending() {
-            if let Some((pending, comments)) = read_pending(&*forge, &pull, review)? {
-                state.pending = Some(pending);
-                inline.extend(comments);
-            }
-        } else if Marker::Review.key_in(&review.body).is_some() {
-            state.earlier_reviews.push(review);
-        }
+    // What a stopped post has left is thrown away when the review is sent, and so is planned again.
+    if let Some(pending) = PendingWithComments::among(&reviews, &*forge, &pull)?
+        && !pending.is_left_over()
+    {
+        state.pending = Some(pending.review);
+        inline.extend(pending.comments);
     }
+    let is_from_tribunal = |review: &Comment| {
+        review.is_by(viewer)
+            && !review.is_pending()
+            && Marker::Review.key_in(&review.body).is_some()
+    };
+    state.earlier_reviews = reviews.into_iter().filter(is_from_tribunal).collect();
     for comment in inline.iter().filter(|comment| comment.is_by(viewer)) {
         if let Some(id) = Marker::Finding.key_in(&comment.body) {
             state.already_inline.insert(FindingId::new(id));
         }
     }
     Ok((state, pull_involvement(open, viewer, &commit_authors?)))
-}
-
-/// A pending review and its inline comments. `None` if the forge gave no way to refer to it.
-fn read_pending(
-    forge: &dyn Forge,
-    pull: &Pull,
-    review: Comment,
-) -> Result<Option<(PendingReview, Vec<Comment>)>> {
-    let (Some(id), Some(handle)) = (review.id, review.handle) else {
-        return Ok(None);
-    };
-    let comments = forge.review_comments(pull, id)?;
-    let pending = PendingReview {
-        id,
-        handle,
-        body: review.body,
-        commit: review.commit,
-        comment_count: comments.len(),
-    };
-    Ok(Some((pending, comments)))
 }
 
 /// The issues that the escalated findings have already.

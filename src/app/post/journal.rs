@@ -12,9 +12,9 @@ use crate::app::open_change::OpenChange;
 use crate::domain::change::Pull;
 use crate::domain::conversation::Comment;
 use crate::domain::issue::NewIssue;
+use crate::domain::marker::last_line;
 use crate::error::{Error, Result};
 use crate::forge::{Forge, Issue, WriteError, WriteResult};
-use crate::render::marker::last_line;
 use crate::store::{Slot, Store};
 
 /// Seconds after which a request can no longer take effect. GitHub gives up on one after 10.

@@ -9,6 +9,7 @@ mod draft;
 mod gather;
 pub(super) mod journal;
 mod overlap;
+mod pending;
 mod plan;
 mod send;
 mod supersession;

@@ -2,7 +2,10 @@
 
 use crate::app::stack;
 use crate::domain::text::clip;
+use crate::forge::PullPaths;
+use crate::store::Slot;
 use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 use crate::app::locate::{local_copy, local_pull_ref, locate};
 use crate::app::open_change::OpenChange;
@@ -14,6 +17,9 @@ use crate::forge::{Forge, OpenPull, PullFacts};
 
 /// How many overlapping changes are fetched and merged to see whether they conflict.
 const MOST_MERGES: usize = 30;
+/// Scoped by the repository and the base, and named by the pull request's number.
+const LISTED_PATHS: Slot<PullPaths> = Slot::cache("listed-paths");
+const LISTED_PATHS_DAYS: i64 = 30;
 const TABLE_ROWS: usize = 3;
 const NAME_LIMIT: usize = 24;
 
@@ -199,21 +205,61 @@ fn other_pulls(
 ) -> Result<Vec<OtherChange>> {
     let forge = open.app.forge(&facts.pull.host)?;
     let mut pulls = forge.open_pulls(&facts.pull.repo, &open.change.base_name)?;
+    pulls.retain(|other| other.number != facts.pull.number);
+    let mut listed = listed_paths(open, &*forge, facts, &pulls)?;
     pulls.retain(|other| {
-        let shares_a_path = other.paths.iter().any(|path| our_paths.contains(path));
-        other.number != facts.pull.number && (shares_a_path || other.has_more_paths)
+        listed.get(&other.number).is_some_and(|listed| {
+            listed.has_more_paths || listed.paths.iter().any(|path| our_paths.contains(path))
+        })
     });
     // A pull request that cannot be fetched is still reported, with its conflicts unknown.
     if let Err(error) = fetch_heads(open, &*forge, facts, &pulls) {
         tracing::debug!(%error, "overlapping pull requests could not be fetched");
     }
     let others = pulls.into_iter().map(|other| OtherChange {
-        name: format!("#{}", other.number),
+        name: forge.reference(other.number),
         title: other.title,
         head: other.head,
-        listed_paths: other.paths,
+        listed_paths: listed
+            .remove(&other.number)
+            .map(|listed| listed.paths)
+            .unwrap_or_default(),
     });
     Ok(others.collect())
+}
+
+/// The files of each of `pulls`, by its number. The forge is asked only about a head that is new.
+fn listed_paths(
+    open: &OpenChange,
+    forge: &dyn Forge,
+    facts: &PullFacts,
+    pulls: &[OpenPull],
+) -> Result<HashMap<u64, PullPaths>> {
+    let (pull, base) = (&facts.pull, &open.change.base_name);
+    let scope = format!("{}/{} {base}", pull.host, pull.repo);
+    let stored = open.store.all(&LISTED_PATHS, &scope)?.into_iter();
+    let mut listed: HashMap<u64, PullPaths> = stored
+        .map(|stored| (stored.value.number, stored.value))
+        .collect();
+    let is_unknown = |other: &&OpenPull| {
+        listed
+            .get(&other.number)
+            .is_none_or(|known| known.head != other.head)
+    };
+    let unknown: Vec<&OpenPull> = pulls.iter().filter(is_unknown).collect();
+    if unknown.is_empty() {
+        return Ok(listed);
+    }
+    let found = forge.paths_of(&pull.repo, base, &unknown)?;
+    open.store.transaction(|| {
+        open.store.expire(&LISTED_PATHS, LISTED_PATHS_DAYS)?;
+        found.iter().try_for_each(|paths| {
+            open.store
+                .put(&LISTED_PATHS, &scope, &paths.number.to_string(), paths)
+        })
+    })?;
+    listed.extend(found.into_iter().map(|paths| (paths.number, paths)));
+    Ok(listed)
 }
 
 fn fetch_heads(

@@ -12,12 +12,12 @@ use crate::domain::change::Pull;
 use crate::domain::conversation::Thread;
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::ids::{FindingId, digest};
+use crate::domain::marker::{Marker, last_line};
 use crate::domain::review::{NewReview, ReviewKind};
 use crate::domain::run::Run;
 use crate::domain::verdict::{Verdict, suggest};
 use crate::error::{Error, Result};
 use crate::forge::PendingReview;
-use crate::render::marker::{Marker, last_line};
 use crate::render::review::{Placement, RenderedReview, ReviewInput, verdict_line};
 use crate::render::{defuse, issue};
 
@@ -186,7 +186,7 @@ impl PostPlan {
             let label = risk
                 .as_ref()
                 .map_or("high risk, unclassed", |risk| risk.label());
-            let issue = issue::escalation(&context.change, pull.number, finding, label);
+            let issue = issue::escalation(&context.change, &pull.url, finding, label);
             self.writes.push(ForgeWrite::Issue(issue));
         }
     }
@@ -251,11 +251,21 @@ impl PostPlan {
         }
     }
 
-    /// A sentence for each finding whose text does not simply go inline, saying where it goes.
+    /// A sentence for each finding whose text does not simply go inline, saying where it goes, and one
+    /// for threads that stay open.
     pub fn placement_notes(&self, context: &PostContext) -> Vec<String> {
         let mut notes = Vec::new();
         if context.change.pull.is_none() {
             return notes;
+        }
+        let has_addressed = context.finding_set.count(FindingState::Addressed) > 0;
+        if has_addressed
+            || self
+                .writes
+                .iter()
+                .any(|write| matches!(write, ForgeWrite::Reply { .. }))
+        {
+            notes.extend(context.on_forge.cannot_resolve.clone());
         }
         for (id, placement) in &self.review.placements {
             if let Some(finding) = context.finding_set.get(id)
@@ -349,7 +359,7 @@ fn check_joining(context: &PostContext, draft: &Draft, pending: &PendingReview) 
         return Err(Error::input(problem).hint("Finish or cancel it in the browser first."));
     }
     if !draft.join_pending {
-        let problem = "you have a pending review on this pull request, and GitHub allows only one";
+        let problem = "you have a pending review on this pull request, and there can be only one";
         return Err(Error::input(problem).hint(
             "Join it, which keeps both sets of comments (`--join-pending`), or finish it in the browser.",
         ));

@@ -4,19 +4,21 @@ use super::context::PostContext;
 use super::draft::{Draft, keep_draft};
 use super::gather::{gather, require_seen_head};
 use super::journal::{Receipt, WriteJournal, WriteKind};
+use super::pending::clear_pending;
 use super::plan::PostPlan;
 use super::write::ForgeWrite;
 use crate::app::open_change::OpenChange;
 use crate::app::pull_forge::forge_and_pull;
+use crate::app::pull_forge::require_resolver;
 use crate::app::slots::POSTED;
 use crate::app::slots::{LastReview, REVIEWED};
 use crate::domain::change::Pull;
 use crate::domain::conversation::Comment;
+use crate::domain::marker::last_line;
 use crate::domain::review::NewReview;
 use crate::domain::verdict::Verdict;
 use crate::error::{Error, Result};
 use crate::forge::{Forge, PendingReview, WriteError, WriteResult};
-use crate::render::marker::last_line;
 
 pub struct Posted {
     pub post_context: PostContext,
@@ -140,11 +142,16 @@ fn send_one(open: &OpenChange, write: &ForgeWrite) -> Result<Receipt> {
             WriteKind::Reply,
             last_line(body),
             || Ok(find_copy(forge.inline_comments(&pull)?, viewer, body)),
-            || forge.reply(&pull, *thread, body),
+            || {
+                if forge.replies_by_review() {
+                    clear_pending(&*forge, &pull)?;
+                }
+                forge.reply(&pull, *thread, body)
+            },
         ),
         // Resolving twice is the same as resolving once, so it needs no journal.
         ForgeWrite::Resolve { thread, .. } => {
-            forge.resolve(thread)?;
+            require_resolver(&*forge)?.resolve(thread)?;
             Ok(Receipt {
                 kind: WriteKind::Resolution,
                 url: pull.url,
@@ -171,6 +178,9 @@ fn send_review(
     review: &NewReview,
     joins: Option<&PendingReview>,
 ) -> WriteResult<Comment> {
+    if joins.is_none() {
+        clear_pending(forge, pull)?;
+    }
     require_still_current(open, forge, pull, review).map_err(WriteError::Stale)?;
     match joins {
         Some(pending) => forge.submit_with_pending(pull, review, pending),

@@ -5,10 +5,10 @@ use crate::domain::anchor::Side;
 use crate::domain::conversation::{ForgeHandle, Thread};
 use crate::domain::ids::digest;
 use crate::domain::issue::NewIssue;
+use crate::domain::marker::Marker;
 use crate::domain::review::{InlineComment, NewReview};
 use crate::forge::PendingReview;
 use crate::render::defuse;
-use crate::render::marker::Marker;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ForgeWrite {

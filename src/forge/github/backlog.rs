@@ -1,12 +1,12 @@
 //! Listing open pull requests, a page at a time.
 
 use serde_json::{Value, json};
+use std::collections::HashSet;
+use std::ops::ControlFlow;
 
 use super::checks::check_state;
-use super::client::Client;
 use super::comments::DELETED_ACCOUNT;
 use super::graphql;
-use super::response::items_of;
 use crate::domain::backlog::{BacklogRow, Mergeable, PREVIEW_LENGTH};
 use crate::domain::change::pull_key;
 use crate::domain::conversation::CheckState;
@@ -15,10 +15,13 @@ use crate::domain::ids::CommitId;
 use crate::domain::path::RepoPath;
 use crate::domain::target::{RepoName, Target};
 use crate::domain::text::clip;
-use crate::error::Result;
-use crate::forge::types::{OpenPull, Query};
+use crate::error::{Error, Result};
+use crate::forge::http::Client;
+use crate::forge::http::items_of;
+use crate::forge::types::{OpenPull, PullPaths, Query};
 
 const PAGE_SIZE: u64 = 50;
+const LARGEST_PAGE_SIZE: u64 = 100;
 const ROW_FRAGMENT: &str = include_str!("queries/row.fragment.graphql");
 
 /// A string field. A null one is empty.
@@ -36,6 +39,13 @@ pub fn backlog(
     query: &Query,
     on_page: &mut dyn FnMut(Vec<BacklogRow>),
 ) -> Result<Vec<String>> {
+    if !client.has_token() {
+        let hint = format!(
+            "{} `tribunal list --local` needs none.",
+            client.settings.sign_in_hint
+        );
+        return Err(Error::input("listing pull requests needs a GitHub token").hint(hint));
+    }
     let (document, variables, list_pointer) = match query {
         Query::Repository(repo) => (
             include_str!("queries/backlog.graphql"),
@@ -62,8 +72,9 @@ pub fn backlog(
             let is_whole_reply = reply.errors.is_empty();
             let rows = nodes
                 .iter()
-                .filter_map(|node| row(&client.host, node, is_whole_reply));
+                .filter_map(|node| row(client.host(), node, is_whole_reply));
             on_page(rows.collect());
+            ControlFlow::Continue(())
         },
     )?;
     gaps.dedup();
@@ -126,25 +137,65 @@ fn reviewed_commit(review: &Value) -> Option<CommitId> {
 }
 
 pub fn open_pulls(client: &Client, repo: &RepoName, base: &str) -> Result<Vec<OpenPull>> {
+    let open_pull = |node: &Value| {
+        Some(OpenPull {
+            number: node["number"].as_u64()?,
+            title: text(&node["title"]).into(),
+            head: CommitId::new(node["headRefOid"].as_str()?),
+        })
+    };
     let mut pulls = Vec::new();
+    graphql::for_each_page(
+        client,
+        include_str!("queries/open-heads.graphql"),
+        json!({ "owner": repo.owner, "name": repo.name, "base": base, "first": LARGEST_PAGE_SIZE }),
+        "/repository/pullRequests",
+        |_, nodes| {
+            pulls.extend(nodes.iter().filter_map(open_pull));
+            ControlFlow::Continue(())
+        },
+    )?;
+    Ok(pulls)
+}
+
+/// The list starts with the pull requests that changed last, so those that were pushed to are soon found.
+pub fn paths_of(
+    client: &Client,
+    repo: &RepoName,
+    base: &str,
+    pulls: &[&OpenPull],
+) -> Result<Vec<PullPaths>> {
+    let mut missing: HashSet<u64> = pulls.iter().map(|pull| pull.number).collect();
+    let mut found = Vec::new();
     graphql::for_each_page(
         client,
         include_str!("queries/open-files.graphql"),
         json!({ "owner": repo.owner, "name": repo.name, "base": base, "first": PAGE_SIZE }),
         "/repository/pullRequests",
-        |_, nodes| pulls.extend(nodes.iter().filter_map(open_pull)),
+        |_, nodes| {
+            found.extend(
+                nodes
+                    .iter()
+                    .filter_map(pull_paths)
+                    .filter(|pull| missing.remove(&pull.number)),
+            );
+            if missing.is_empty() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        },
     )?;
-    Ok(pulls)
+    Ok(found)
 }
 
-fn open_pull(node: &Value) -> Option<OpenPull> {
+fn pull_paths(node: &Value) -> Option<PullPaths> {
     let files = &node["files"];
     let paths = items_of(&files["nodes"])
         .iter()
         .map(|file| RepoPath::from(text(&file["path"])));
-    Some(OpenPull {
+    Some(PullPaths {
         number: node["number"].as_u64()?,
-        title: text(&node["title"]).into(),
         head: CommitId::new(node["headRefOid"].as_str()?),
         paths: paths.collect(),
         has_more_paths: files["pageInfo"]["hasNextPage"] != false,

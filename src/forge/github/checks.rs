@@ -1,5 +1,6 @@
 //! Check runs, commit statuses and code scanning, and the findings that they carry.
 
+use super::pulls::pull_route;
 use std::cmp::Reverse;
 
 use http::{Method, StatusCode};
@@ -7,8 +8,6 @@ use octocrab::models::StatusState as RestStatusState;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::client::Client;
-use super::response::{FailureCause, RequestResult};
 use crate::domain::anchor::Anchor;
 use crate::domain::change::Pull;
 use crate::domain::claim::{RawFinding, Severity};
@@ -18,11 +17,14 @@ use crate::domain::risk::Risk;
 use crate::domain::target::RepoName;
 use crate::domain::text::{clip, one_line};
 use crate::error::{Error, Result};
+use crate::forge::http::Client;
+use crate::forge::http::{FailureCause, RequestResult};
 use crate::forge::interface::CodeScanning;
 use crate::forge::types::{CheckReport, CommitStatus, StatusState, WriteResult};
 use crate::runtime::concurrently;
 
 const REQUESTS_AT_ONCE: usize = 4;
+const CHECK_RUNS: &str = "check runs";
 /// GitHub refuses more than 140 characters.
 const DESCRIPTION_LIMIT: usize = 130;
 /// Actions attaches a step's exit code and its own notices to this path. They are not about the code.
@@ -37,6 +39,8 @@ struct CheckRun {
     #[serde(default)]
     output: CheckRunOutput,
     app: Option<CheckRunApp>,
+    #[serde(default)]
+    check_suite: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -105,52 +109,115 @@ impl From<RestStatus> for Check {
     }
 }
 
-fn unreadable(name: &str, error: &Error) -> Check {
-    Check {
-        name: name.into(),
-        state: CheckState::Unknown,
-        job: None,
-        summary: error.to_string(),
-    }
+pub fn checks(client: &Client, pull: &Pull, head: &CommitId) -> Vec<Check> {
+    with_statuses(client, pull, head, &check_runs(client, &pull.repo, head))
 }
 
-pub fn checks(client: &Client, repo: &RepoName, head: &CommitId) -> Vec<Check> {
-    with_statuses(client, repo, head, &check_runs(client, repo, head))
-}
-
-pub fn check_report(client: &Client, repo: &RepoName, head: &CommitId) -> CheckReport {
-    let runs = check_runs(client, repo, head);
+pub fn check_report(client: &Client, pull: &Pull, head: &CommitId) -> CheckReport {
+    let runs = check_runs(client, &pull.repo, head);
     let annotations = match &runs {
-        Ok(runs) => annotations(client, repo, head, runs),
+        Ok(runs) => annotations(client, &pull.repo, head, runs),
         // The failure is reported once, as an unknown check.
         Err(_) => Ok(Vec::new()),
     };
     CheckReport {
-        checks: with_statuses(client, repo, head, &runs),
+        checks: with_statuses(client, pull, head, &runs),
         annotations,
     }
 }
 
 fn check_runs(client: &Client, repo: &RepoName, head: &CommitId) -> RequestResult<Vec<CheckRun>> {
     let route = format!("/repos/{repo}/commits/{head}/check-runs");
-    client.list_under(&route, "check_runs")
+    let mut runs: Vec<CheckRun> = client.list_under(&route, "check_runs")?;
+    let superseded = superseded_runs(client, repo, head, &runs);
+    runs.retain(|run| !superseded.contains(&run.id));
+    Ok(runs)
+}
+
+/// The ids of the jobs that a later run of the same workflow has repeated.
+///
+/// GitHub lists the newest job of a name only within one run. Two workflows may also have jobs of one name.
+fn superseded_runs(
+    client: &Client,
+    repo: &RepoName,
+    head: &CommitId,
+    runs: &[CheckRun],
+) -> Vec<u64> {
+    let repeats = |earlier: &CheckRun, later: &CheckRun| {
+        later.id > earlier.id
+            && later.name == earlier.name
+            && later.conclusion.as_deref() != Some("skipped")
+    };
+    if !runs
+        .iter()
+        .any(|earlier| runs.iter().any(|later| repeats(earlier, later)))
+    {
+        return Vec::new();
+    }
+    let route = format!("/repos/{repo}/actions/runs?head_sha={head}");
+    let workflow_runs: Vec<Value> = client.list_under(&route, "workflow_runs").unwrap_or_else(|failure| {
+        tracing::debug!(error = %failure.error, "every check run counts, since their workflows are unknown");
+        Vec::new()
+    });
+    let workflow_of = |run: &CheckRun| {
+        let suite = run.check_suite["id"].as_u64()?;
+        let found = workflow_runs
+            .iter()
+            .find(|found| found["check_suite_id"] == suite)?;
+        // A push and a pull request test different commits, under one head.
+        Some((&found["workflow_id"], found["event"] == "push"))
+    };
+    let is_superseded = |earlier: &&CheckRun| {
+        let workflow = workflow_of(earlier);
+        workflow.is_some()
+            && runs
+                .iter()
+                .any(|later| repeats(earlier, later) && workflow_of(later) == workflow)
+    };
+    runs.iter()
+        .filter(is_superseded)
+        .map(|run| run.id)
+        .collect()
+}
+
+/// A fine-grained token cannot read check runs. GitHub still tells it whether they all pass.
+fn summary_of_hidden_runs(client: &Client, pull: &Pull, head: &CommitId, refusal: &Error) -> Check {
+    let facts: Value = client.get(&pull_route(pull, "")).unwrap_or_default();
+    let all_pass = facts["head"]["sha"] == head.as_str()
+        && matches!(
+            facts["mergeable_state"].as_str(),
+            Some("clean" | "has_hooks")
+        );
+    if all_pass {
+        return Check {
+            name: CHECK_RUNS.into(),
+            state: CheckState::Passing,
+            job: None,
+            summary: "GitHub says that none fails or is pending; this token cannot list them"
+                .into(),
+        };
+    }
+    Check::unreadable(CHECK_RUNS, refusal)
 }
 
 /// The check runs and the commit's statuses as one list, the worst first.
 fn with_statuses(
     client: &Client,
-    repo: &RepoName,
+    pull: &Pull,
     head: &CommitId,
     runs: &RequestResult<Vec<CheckRun>>,
 ) -> Vec<Check> {
     let mut checks = match runs {
         Ok(runs) => runs.iter().map(Check::from).collect(),
-        Err(failure) => vec![unreadable("check runs", &failure.error)],
+        Err(failure) if failure.has_status(StatusCode::FORBIDDEN) => {
+            vec![summary_of_hidden_runs(client, pull, head, &failure.error)]
+        }
+        Err(failure) => vec![Check::unreadable(CHECK_RUNS, &failure.error)],
     };
-    let route = format!("/repos/{repo}/commits/{head}/status");
+    let route = format!("/repos/{}/commits/{head}/status", pull.repo);
     match client.list_under::<RestStatus>(&route, "statuses") {
         Ok(statuses) => checks.extend(statuses.into_iter().map(Check::from)),
-        Err(failure) => checks.push(unreadable("statuses", &failure.error)),
+        Err(failure) => checks.push(Check::unreadable("statuses", &failure.error)),
     }
     checks.sort_by_key(|check| Reverse(check.state));
     checks

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::client::Client;
-use super::response::decode_created;
 use crate::domain::anchor::{Anchor, Side};
 use crate::domain::conversation::{Comment, CommentPlace, ForgeHandle, ReviewState};
 use crate::domain::ids::CommitId;
 use crate::error::Result;
+use crate::forge::http::Client;
+use crate::forge::http::decode_created;
 use crate::forge::types::WriteResult;
 
 /// The login that GitHub shows for a deleted account.

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use super::client::Client;
 use super::comments::list_comments;
 use super::pulls::pull_route;
-use super::{backlog, checks, hosts, issues, merging, pulls, repository, reviews};
-use crate::config::file::{GithubSettings, MergeMethod};
+use super::{
+    actions, backlog, checks, hosts, issues, merging, pulls, repository, reviews, transport,
+};
+use crate::config::file::{ForgeSettings, MergeMethod};
 use crate::domain::backlog::BacklogRow;
 use crate::domain::change::Pull;
 use crate::domain::conversation::{Check, Comment, ForgeHandle};
@@ -16,12 +17,18 @@ use crate::domain::issue::NewIssue;
 use crate::domain::review::{Commentable, NewReview};
 use crate::domain::target::RepoName;
 use crate::error::Result;
-use crate::forge::interface::{CodeScanning, Forge, HostedCi, MergeQueue};
+use crate::forge::http::{Client, ClientSettings, Paging};
+use crate::forge::interface::{CodeScanning, Forge, HostedCi, MergeQueue, ThreadResolver};
 use crate::forge::types::{
-    CheckReport, CommitStatus, Issue, OpenPull, PendingReview, PullFacts, PullLinks, Query,
-    WriteResult,
+    CheckReport, CommitStatus, Issue, OpenPull, PendingReview, PullFacts, PullLinks, PullPaths,
+    Query, WriteResult,
 };
-use crate::git::Credential;
+use http::Method;
+use serde_json::Value;
+use std::time::Duration;
+
+/// GitHub asks that writes be sent one at a time, a second apart.
+const WRITE_GAP: Duration = Duration::from_secs(1);
 
 pub struct Github {
     client: Client,
@@ -30,25 +37,36 @@ pub struct Github {
 }
 
 impl Github {
-    pub fn connect(host: &str, settings: &GithubSettings, cache: &Path) -> Result<Self> {
+    pub fn connect(host: &str, settings: &ForgeSettings, cache: &Path) -> Result<Self> {
+        let endpoints = hosts::endpoints(host)?;
+        let settings = ClientSettings {
+            product: "GitHub",
+            host: host.into(),
+            api_urls: vec![endpoints.rest.clone(), endpoints.graphql.clone()],
+            token: hosts::token(host, settings),
+            git_user: "x-access-token",
+            sign_in_hint: hosts::sign_in_hint(host),
+            paging: Paging::Linked,
+            write_gap: WRITE_GAP,
+            cache_folder: cache.join("github"),
+        };
         Ok(Self {
-            client: Client::connect(host, settings, cache)?,
+            client: Client::new(settings, |settings| {
+                transport::octocrab(&endpoints, settings.token.as_deref())
+            })?,
             viewer: OnceLock::new(),
         })
     }
 }
 
 impl Forge for Github {
-    fn name(&self) -> &'static str {
-        "GitHub"
+    fn client(&self) -> &Client {
+        &self.client
     }
 
-    fn has_token(&self) -> bool {
-        self.client.has_token()
-    }
-
-    fn sign_in_hint(&self) -> String {
-        hosts::sign_in_hint(&self.client.host)
+    fn token_needs(&self) -> &'static str {
+        "a classic token or gh's, with the scope repo; or a fine-grained one that can read Contents, Pull requests, Issues, \
+         Commit statuses and Actions, write Pull requests and Issues to post, and write Contents to fix and to land"
     }
 
     fn viewer(&self) -> Result<&str> {
@@ -57,10 +75,6 @@ impl Forge for Github {
         }
         let login = repository::viewer(&self.client)?;
         Ok(self.viewer.get_or_init(|| login))
-    }
-
-    fn credential(&self, clone_url: &str) -> Option<Credential<'_>> {
-        self.client.credential(clone_url)
     }
 
     fn default_branch(&self, repo: &RepoName) -> Result<String> {
@@ -85,6 +99,10 @@ impl Forge for Github {
 
     fn open_pulls(&self, repo: &RepoName, base: &str) -> Result<Vec<OpenPull>> {
         backlog::open_pulls(&self.client, repo, base)
+    }
+
+    fn paths_of(&self, repo: &RepoName, base: &str, pulls: &[&OpenPull]) -> Result<Vec<PullPaths>> {
+        backlog::paths_of(&self.client, repo, base, pulls)
     }
 
     fn issue(&self, repo: &RepoName, number: u64) -> Result<Issue> {
@@ -119,7 +137,7 @@ impl Forge for Github {
         list_comments(&self.client, &pull_route(pull, "/comments"))
     }
 
-    fn review_comments(&self, pull: &Pull, review: u64) -> Result<Vec<Comment>> {
+    fn pending_comments(&self, pull: &Pull, review: u64) -> Result<Vec<Comment>> {
         let route = pull_route(pull, &format!("/reviews/{review}/comments"));
         list_comments(&self.client, &route)
     }
@@ -136,12 +154,16 @@ impl Forge for Github {
         pulls::links(&self.client, pull)
     }
 
-    fn checks(&self, repo: &RepoName, head: &CommitId) -> Vec<Check> {
-        checks::checks(&self.client, repo, head)
+    fn checks(&self, pull: &Pull, head: &CommitId) -> Vec<Check> {
+        checks::checks(&self.client, pull, head)
     }
 
-    fn check_report(&self, repo: &RepoName, head: &CommitId) -> CheckReport {
-        checks::check_report(&self.client, repo, head)
+    fn check_report(&self, pull: &Pull, head: &CommitId) -> CheckReport {
+        checks::check_report(&self.client, pull, head)
+    }
+
+    fn job_log(&self, repo: &RepoName, job: u64) -> Result<String> {
+        actions::job_log(&self.client, repo, job)
     }
 
     fn create_review(&self, pull: &Pull, review: &NewReview) -> WriteResult<Comment> {
@@ -161,8 +183,10 @@ impl Forge for Github {
         reviews::reply(&self.client, pull, thread, body)
     }
 
-    fn resolve(&self, thread: &ForgeHandle) -> WriteResult<()> {
-        reviews::resolve(&self.client, thread)
+    fn discard_pending(&self, pull: &Pull, pending: &PendingReview) -> WriteResult<()> {
+        let route = pull_route(pull, &format!("/reviews/{}", pending.id));
+        self.client.write(&Method::DELETE, &route, &Value::Null)?;
+        Ok(())
     }
 
     fn comment_on_pull(&self, pull: &Pull, body: &str) -> WriteResult<Comment> {
@@ -198,11 +222,21 @@ impl Forge for Github {
         Some(&self.client)
     }
 
+    fn thread_resolver(&self) -> Option<&dyn ThreadResolver> {
+        Some(self)
+    }
+
     fn merge_queue(&self) -> Option<&dyn MergeQueue> {
         Some(&self.client)
     }
 
     fn code_scanning(&self) -> Option<&dyn CodeScanning> {
         Some(&self.client)
+    }
+}
+
+impl ThreadResolver for Github {
+    fn resolve(&self, thread: &ForgeHandle) -> WriteResult<()> {
+        reviews::resolve(&self.client, thread)
     }
 }

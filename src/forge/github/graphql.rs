@@ -1,11 +1,13 @@
 //! GitHub's GraphQL API, where errors and partial data arrive with HTTP 200.
 
+use super::hosts;
 use http::Method;
 use serde_json::{Value, json};
+use std::ops::ControlFlow;
 
-use super::client::Client;
-use super::response::{FailureCause, RequestError, RequestResult, items_of};
 use crate::error::{Error, ErrorKind, Result};
+use crate::forge::http::Client;
+use crate::forge::http::{FailureCause, RequestError, RequestResult, items_of};
 use crate::forge::types::{WriteError, WriteResult};
 
 /// Ends a line of a query that older Enterprise servers refuse, and that Tribunal can do without.
@@ -93,9 +95,16 @@ fn without_unknown_fields(query: &str, errors: &[QueryError]) -> Option<String> 
 /// Runs `query`. An optional field that the server does not know is removed from `query`, for later calls too.
 pub fn query(client: &Client, query: &mut String, variables: &Value) -> RequestResult<QueryReply> {
     loop {
-        let mut reply = client.post_query(&json!({ "query": query, "variables": variables }))?;
+        let mut reply = client.post_query(
+            &hosts::endpoints(client.host())?.graphql,
+            &json!({ "query": query, "variables": variables }),
+        )?;
         let errors = QueryError::all_in(&reply);
-        if reply["data"].is_object() {
+        // A query that asks for too much can come back with `data`, and with null for whatever did not fit.
+        let is_cut_short = items_of(&reply["errors"])
+            .iter()
+            .any(|error| OVERLOAD_TYPES.iter().any(|name| error["type"] == *name));
+        if reply["data"].is_object() && !is_cut_short {
             let data = reply["data"].take();
             return Ok(QueryReply { data, errors });
         }
@@ -131,7 +140,7 @@ pub fn for_each_page(
     document: &str,
     mut variables: Value,
     list_pointer: &str,
-    mut on_page: impl FnMut(&QueryReply, &[Value]),
+    mut on_page: impl FnMut(&QueryReply, &[Value]) -> ControlFlow<()>,
 ) -> Result<()> {
     let mut document = document.to_owned();
     loop {
@@ -152,7 +161,9 @@ pub fn for_each_page(
                     .hint("Check the name, and that the token can see it."),
             );
         };
-        on_page(&reply, items_of(&list["nodes"]));
+        if on_page(&reply, items_of(&list["nodes"])).is_break() {
+            return Ok(());
+        }
 
         let page_info = &list["pageInfo"];
         let cursor = &page_info["endCursor"];
@@ -171,7 +182,10 @@ pub fn mutate(
     result_pointer: &str,
 ) -> WriteResult<()> {
     let request = json!({ "query": mutation, "variables": { "input": input } });
-    let reply = client.write(&Method::POST, client.endpoints.graphql.as_str(), &request)?;
+    let url = hosts::endpoints(client.host())
+        .map_err(WriteError::Refused)?
+        .graphql;
+    let reply = client.write(&Method::POST, url.as_str(), &request)?;
     let result = reply["data"].pointer(result_pointer);
     if result.is_some_and(|value| !value.is_null()) {
         return Ok(());

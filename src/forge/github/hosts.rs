@@ -1,12 +1,13 @@
 //! Which hosts are GitHub, where each one's API is, and which token belongs to it.
 
+use crate::forge::http::parse_url;
 use std::process::{Command, Stdio};
 
 use url::Url;
 
-use crate::config::file::GithubSettings;
+use crate::config::file::ForgeSettings;
 use crate::config::variable;
-use crate::domain::target::RepoName;
+use crate::domain::target::{RepoName, without_scheme};
 use crate::error::{Error, Result};
 
 pub const PUBLIC_HOST: &str = "github.com";
@@ -30,22 +31,42 @@ pub struct Endpoints {
 }
 
 /// Whether GitHub itself runs `host`. Any other host is an Enterprise Server.
-fn is_cloud(host: &str) -> bool {
+pub fn is_cloud(host: &str) -> bool {
     host == PUBLIC_HOST || host.ends_with(".ghe.com")
 }
 
-/// Whether the user has named `host` as an Enterprise Server of theirs.
-fn is_named_server(host: &str, settings: &GithubSettings) -> bool {
-    let is_host = |named: &String| named.eq_ignore_ascii_case(host);
-    settings.hosts.iter().any(is_host) || variable("GH_HOST").as_ref().is_some_and(is_host)
+/// The Enterprise Servers that the user has named.
+fn named_hosts(settings: &ForgeSettings) -> Vec<String> {
+    let named = settings.hosts.iter().cloned().chain(variable("GH_HOST"));
+    named
+        .map(|host| host.trim_end_matches('/').to_lowercase())
+        .collect()
 }
 
-fn is_api_overridden() -> bool {
+fn is_named_server(host: &str, settings: &ForgeSettings) -> bool {
+    named_hosts(settings)
+        .iter()
+        .any(|named| without_scheme(named) == without_scheme(host))
+}
+
+/// A link alone must not make a token cross a network unencrypted.
+fn may_get_token(host: &str, settings: &ForgeSettings) -> bool {
+    let Some(address) = host.strip_prefix("http://") else {
+        return true;
+    };
+    let is_local = matches!(
+        address.rsplit_once(':'),
+        Some(("localhost" | "127.0.0.1" | "[::1]", _))
+    );
+    is_local || named_hosts(settings).iter().any(|named| named == host)
+}
+
+pub fn is_api_overridden() -> bool {
     variable(API_VARIABLE).is_some()
 }
 
 /// Whether a remote on `host` is taken to be on GitHub.
-pub fn is_github(host: &str, settings: &GithubSettings) -> bool {
+pub fn is_github(host: &str, settings: &ForgeSettings) -> bool {
     host.contains("github")
         || is_cloud(host)
         || is_named_server(host, settings)
@@ -74,12 +95,12 @@ pub fn host(named: Option<&str>) -> Result<String> {
         Some(named) => named.to_owned(),
         None => variable("GH_HOST").unwrap_or_else(|| PUBLIC_HOST.into()),
     };
-    Ok(host.to_lowercase())
+    Ok(host.trim_end_matches('/').to_lowercase())
 }
 
 /// The repository that the user's environment names in place of the clone's.
 pub fn repository_override() -> Option<RepoName> {
-    RepoName::parse(&variable("GH_REPO")?)
+    RepoName::parse(&variable("GH_REPO")?).filter(|repo| !repo.owner.contains('/'))
 }
 
 fn url_in_variable(name: &str) -> Result<Option<Url>> {
@@ -92,11 +113,6 @@ fn url_in_variable(name: &str) -> Result<Option<Url>> {
             Err(Error::input(format!("{name} is not an HTTP URL")).hint("Correct it or unset it."))
         }
     }
-}
-
-pub fn parse_url(text: &str) -> Result<Url> {
-    Url::parse(text)
-        .map_err(|error| Error::input(format!("{text} is not a URL: {error}")).caused_by(error))
 }
 
 pub fn endpoints(host: &str) -> Result<Endpoints> {
@@ -114,6 +130,8 @@ pub fn endpoints(host: &str) -> Result<Endpoints> {
 fn usual_rest_url(host: &str) -> Result<Url> {
     if is_cloud(host) {
         parse_url(&format!("https://api.{host}"))
+    } else if host.contains("://") {
+        parse_url(&format!("{host}/api/v3"))
     } else {
         parse_url(&format!("https://{host}/api/v3"))
     }
@@ -126,7 +144,10 @@ fn graphql_beside(rest: &Url) -> Result<Url> {
 }
 
 /// The user's token for `host`. A host that the user never named gets only what `gh` holds for that same host.
-pub fn token(host: &str, settings: &GithubSettings) -> Result<Option<String>> {
+pub fn token(host: &str, settings: &ForgeSettings) -> Option<String> {
+    if !may_get_token(host, settings) {
+        return None;
+    }
     let names = if is_cloud(host) {
         CLOUD_TOKENS.to_vec()
     } else if is_api_overridden() {
@@ -137,17 +158,7 @@ pub fn token(host: &str, settings: &GithubSettings) -> Result<Option<String>> {
         Vec::new()
     };
     let from_variable = names.into_iter().find_map(variable);
-    let Some(token) = from_variable.or_else(|| token_from_gh(host)) else {
-        return Ok(None);
-    };
-    // octocrab panics on a token that is not a valid header.
-    if !token.chars().all(|c| c.is_ascii_graphic()) {
-        return Err(
-            Error::input("the GitHub token has a space or a line break inside it")
-                .hint("Copy it again."),
-        );
-    }
-    Ok(Some(token))
+    from_variable.or_else(|| token_from_gh(without_scheme(host)))
 }
 
 fn token_from_gh(host: &str) -> Option<String> {
@@ -170,7 +181,8 @@ pub fn sign_in_hint(host: &str) -> String {
         return "Set GH_TOKEN, or sign in with `gh auth login`.".into();
     }
     format!(
-        "Sign in with `gh auth login --hostname {host}`, or set GH_ENTERPRISE_TOKEN and GH_HOST={host}."
+        "Sign in with `gh auth login --hostname {host}`, or set GH_ENTERPRISE_TOKEN and GH_HOST={host}. \
+         If this server is Gitea, Forgejo or GitLab, set GITEA_URL or GITLAB_HOST to its URL."
     )
 }
 

@@ -3,15 +3,14 @@
 use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
-use url::form_urlencoded;
 
-use super::client::Client;
 use super::comments::{RestUser, created_comment, list_comments};
-use super::response::decode_created;
 use crate::domain::conversation::Comment;
 use crate::domain::issue::NewIssue;
 use crate::domain::target::RepoName;
 use crate::error::Result;
+use crate::forge::http::decode_created;
+use crate::forge::http::{Client, query_string};
 use crate::forge::types::{Issue, WriteResult};
 
 #[derive(Deserialize)]
@@ -53,9 +52,7 @@ pub fn opened_by(
     author: &str,
     since: &str,
 ) -> Result<Vec<Issue>> {
-    let query = form_urlencoded::Serializer::new(String::new())
-        .extend_pairs([("state", "all"), ("creator", author), ("since", since)])
-        .finish();
+    let query = query_string(&[("state", "all"), ("creator", author), ("since", since)]);
     let mut issues: Vec<RestIssue> = client.list(&format!("/repos/{repo}/issues?{query}"))?;
     issues.retain(|issue| issue.is_by(author));
     Ok(issues.into_iter().map(Issue::from).collect())

@@ -1,5 +1,6 @@
 //! The GitHub Actions job that Tribunal runs in, as its environment describes it.
 
+use crate::forge::types::WorkflowRun;
 use std::io::Write;
 
 use serde_json::Value;
@@ -52,21 +53,28 @@ fn payload() -> Result<Value> {
         .map_err(|error| Error::input(format!("{path} is not an event: {error}")).caused_by(error))
 }
 
-/// If a pull request's own workflow run started this job, the commit that the run was for.
-///
-/// A manual run gives `None`: it uses the default branch's workflow, and may be about any pull request.
-pub fn triggering_head() -> Result<Option<CommitId>> {
+/// The run whose end started this job, if one did.
+pub fn triggering_run() -> Result<Option<WorkflowRun>> {
     let payload = payload()?;
     let run = &payload["workflow_run"];
-    if run.is_null() || run["event"] == "workflow_dispatch" {
+    if run.is_null() {
         return Ok(None);
     }
-    match run["head_sha"].as_str() {
-        Some(head) => Ok(Some(CommitId::new(head))),
-        None => Err(Error::input(
-            "the event names no commit for its workflow run",
-        )),
-    }
+    let text = |field: &str| run[field].as_str().map(String::from);
+    let head = match text("head_sha") {
+        _ if run["event"] == "workflow_dispatch" => None,
+        Some(head) => Some(CommitId::new(head)),
+        None => {
+            return Err(Error::input(
+                "the event names no commit for its workflow run",
+            ));
+        }
+    };
+    Ok(Some(WorkflowRun {
+        workflow: text("path"),
+        head,
+        branch: text("head_branch"),
+    }))
 }
 
 pub fn event() -> Result<CiEvent> {
@@ -84,6 +92,21 @@ fn read_event(payload: &Value) -> Option<CiEvent> {
         value.unwrap_or_default().to_owned()
     };
     let repo = RepoName::parse(&text("/repository/full_name"));
+    // The verify workflow passes a label on in the title of its run.
+    let title = text("/workflow_run/display_title");
+    if let Some((number, label)) = title
+        .strip_prefix("Tribunal label ")
+        .and_then(|rest| rest.split_once(' '))
+        && text("/workflow_run/event") == "pull_request"
+    {
+        return Some(CiEvent::Labelled {
+            repo,
+            number: number.parse().ok()?,
+            by: text("/workflow_run/actor/login"),
+            label: label.into(),
+            head: CommitId::new(text("/workflow_run/head_sha")),
+        });
+    }
     let issue = &payload["issue"];
     let number = issue["number"]
         .as_u64()

@@ -1,10 +1,9 @@
-//! GitHub and GitHub Enterprise Server. `client` sends requests, `connection` implements the forge's calls, and most
-//! of the other modules cover one area of the API each.
+//! GitHub and GitHub Enterprise Server. `connection` implements the forge's calls, and most of the other modules cover
+//! one area of the API each.
 
 mod actions;
 mod backlog;
 mod checks;
-mod client;
 mod comments;
 mod connection;
 mod graphql;
@@ -14,8 +13,8 @@ pub(super) mod job;
 mod merging;
 mod pulls;
 mod repository;
-mod response;
 mod reviews;
+mod transport;
 pub(super) mod workflows;
 
 pub use self::comments::RestComment;

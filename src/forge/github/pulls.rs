@@ -2,10 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::ops::ControlFlow;
 
-use super::client::Client;
 use super::comments::{RestUser, login_of};
-use super::response::{decode, items_of};
 use super::{graphql, repository};
 use crate::domain::change::{Pull, PullState};
 use crate::domain::conversation::{ForgeHandle, LinkedIssue};
@@ -14,6 +13,8 @@ use crate::domain::path::RepoPath;
 use crate::domain::review::Commentable;
 use crate::domain::target::RepoName;
 use crate::error::{Error, ErrorContext, Result};
+use crate::forge::http::Client;
+use crate::forge::http::{decode, items_of};
 use crate::forge::types::{PullFacts, PullLinks, ThreadState};
 
 const THREADS_PER_PAGE: u64 = 100;
@@ -104,7 +105,7 @@ pub fn pull(client: &Client, repo: &RepoName, number: u64) -> Result<PullFacts> 
     };
     Ok(PullFacts {
         pull: Pull {
-            host: client.host.clone(),
+            host: client.host().into(),
             repo,
             number,
             url: rest.html_url,
@@ -164,6 +165,7 @@ pub fn links(client: &Client, pull: &Pull) -> Result<PullLinks> {
         |reply, nodes| {
             links.issues = linked_issues(&reply.data["repository"]["pullRequest"]);
             links.threads.extend(nodes.iter().filter_map(thread_state));
+            ControlFlow::Continue(())
         },
     )?;
     Ok(links)
@@ -185,7 +187,7 @@ fn linked_issues(pull_node: &Value) -> Vec<LinkedIssue> {
 fn thread_state(node: &Value) -> Option<(ForgeHandle, ThreadState)> {
     let first_comment = node["comments"]["nodes"][0]["id"].as_str()?;
     let state = ThreadState {
-        handle: ForgeHandle(node["id"].as_str()?.into()),
+        handle: Some(ForgeHandle(node["id"].as_str()?.into())),
         is_resolved: node["isResolved"] == true,
     };
     Some((ForgeHandle(first_comment.into()), state))

@@ -2,17 +2,13 @@
 
 use http::StatusCode;
 use octocrab::models::repos::Branch;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::client::Client;
 use super::comments::RestUser;
 use super::job;
 use crate::domain::target::RepoName;
 use crate::error::Result;
-
-/// The characters that are escaped in one part of a URL's path.
-const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
+use crate::forge::http::{Client, escape};
 
 #[derive(Deserialize)]
 struct RepositorySettings {
@@ -41,14 +37,14 @@ pub fn default_branch(client: &Client, repo: &RepoName) -> Result<String> {
 }
 
 pub fn is_protected(client: &Client, repo: &RepoName, branch: &str) -> Result<bool> {
-    let name = utf8_percent_encode(branch, ESCAPED_IN_PATH);
+    let name = escape(branch);
     let found: Branch = client.get(&format!("/repos/{repo}/branches/{name}"))?;
     // GitHub redirects from a branch's old name, and then answers about another branch.
     Ok(found.protected && found.name == branch)
 }
 
 pub fn can_write(client: &Client, repo: &RepoName, login: &str) -> Result<bool> {
-    let login = utf8_percent_encode(login, ESCAPED_IN_PATH);
+    let login = escape(login);
     let route = format!("/repos/{repo}/collaborators/{login}/permission");
     match client.get::<Collaborator>(&route) {
         Ok(collaborator) => Ok(matches!(&*collaborator.permission, "admin" | "write")),

@@ -4,7 +4,6 @@ use http::Method;
 use octocrab::models::pulls::ReviewAction;
 use serde_json::{Value, json};
 
-use super::client::Client;
 use super::comments::created_comment;
 use super::graphql;
 use super::pulls::pull_route;
@@ -12,6 +11,7 @@ use crate::domain::anchor::Side;
 use crate::domain::change::Pull;
 use crate::domain::conversation::{Comment, ForgeHandle};
 use crate::domain::review::{InlineComment, NewReview, ReviewKind};
+use crate::forge::http::Client;
 use crate::forge::types::{PendingReview, WriteResult};
 
 fn event(kind: ReviewKind) -> ReviewAction {

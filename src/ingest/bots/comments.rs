@@ -5,10 +5,10 @@ use super::{bugbot, claude, coderabbit, codex, copilot, gate, gemini, greptile, 
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::RawFinding;
 use crate::domain::conversation::Comment;
+use crate::domain::marker::contains_marker;
 use crate::domain::text::clip;
 use crate::forge::github::RestComment;
 use crate::ingest::batch::{ImportBatch, IncomingFinding};
-use crate::render::marker::contains_marker;
 
 const BOTS: [&Bot; 9] = [
     &coderabbit::BOT,

@@ -151,7 +151,7 @@ fn editor_for(field: FindingField, finding: &Finding, review: &ReviewScreen) -> 
         }
         FindingField::DropReason => Editor::line(&title, finding.drop_reason().unwrap_or_default()),
         FindingField::Owner => Editor::line(&title, finding.owner().unwrap_or_default())
-            .with_help("a GitHub login; the finding's issue is assigned to them"),
+            .with_help("a login on the forge; the finding's issue is assigned to them"),
         FindingField::RiskClass => {
             Editor::line(&title, finding.stated_risk().map_or("", Risk::name)).with_help(
                 "security, data_path, configuration, untested_behaviour, structural, or your own",

@@ -32,6 +32,12 @@ pub struct Ran {
     pub err: String,
 }
 
+impl Ran {
+    pub fn all(&self) -> String {
+        format!("{}{}", self.out, self.err)
+    }
+}
+
 /// The folder where `.ci/test` installs the test runners.
 pub fn tools() -> PathBuf {
     let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools");

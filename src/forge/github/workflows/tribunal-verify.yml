@@ -1,10 +1,15 @@
 # Runs a pull request's code, so it has no secrets and a token that can only read.
-# What it uploads is untrusted, and tribunal-report.yml treats it so.
+# What it uploads is untrusted, and counts only if the pull request has not edited this file.
+#
+# For a label or a review it runs nothing. It only ends, and that starts tribunal-report.yml.
 name: Tribunal verify
-run-name: Tribunal verify ${{ github.event.pull_request.number || inputs.pull }}
+run-name: >-
+  ${{ github.event.action == 'labeled' && format('Tribunal label {0} {1}', github.event.pull_request.number, github.event.label.name)
+  || format('Tribunal verify {0}', github.event.pull_request.number || inputs.pull) }}
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled]
   pull_request_review:
     types: [submitted, dismissed]
   workflow_dispatch:
@@ -18,13 +23,26 @@ on:
 
 permissions: {}
 
+# A push cancels the run for the commit before it. Nothing else is cancelled.
+concurrency:
+  group: tribunal-verify-${{ github.event_name == 'pull_request' && github.event.action != 'labeled' && github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: true
+
+env:
+  TRIBUNAL_RELEASE: RELEASE_URL
+  TRIBUNAL_CHECKSUM: RELEASE_CHECKSUM
+  # With no release, tribunal-report.yml builds Tribunal once, and keeps it as an artifact of this name.
+  TRIBUNAL_BUILD: tribunal-build-OWN_VERSION
+
 jobs:
+  relay:
+    if: startsWith(github.event.label.name, 'tribunal-') || contains(github.event.review.body, 'tribunal:decided')
+    runs-on: ubuntu-24.04
+    steps:
+      - run: echo "tribunal-report.yml acts on this, if it comes from someone with write access."
+
   plan:
-    # A maintainer's review can drop or confirm a finding, and the comment and the status then have to follow.
-    if: >-
-      github.event_name != 'pull_request_review' ||
-      (contains(github.event.review.body, 'tribunal:decided') &&
-      contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'), github.event.review.author_association))
+    if: github.event_name != 'pull_request_review' && github.event.action != 'labeled'
     runs-on: ubuntu-24.04
     permissions:
       pull-requests: read
@@ -50,6 +68,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:
+      actions: read
       checks: read
       contents: read
       issues: read
@@ -62,30 +81,29 @@ jobs:
       matrix:
         pull: ${{ fromJSON(needs.plan.outputs.pulls) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           ref: ${{ github.event.repository.default_branch }}
           fetch-depth: 0
           persist-credentials: false
-      - name: Install Tribunal
-        env:
-          SOURCE: ${{ vars.TRIBUNAL_SOURCE }}
-        run: cargo install --locked --git "${SOURCE:?set the variable TRIBUNAL_SOURCE to the git URL of Tribunal}" tribunal
+      - INSTALL_STEP
       - name: Install bubblewrap, in which tests can start local servers
         run: |
           sudo apt-get update -qq
           sudo apt-get install -y -qq bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      # Install any toolchain or system package that the tests need here. This is the default branch's code.
+      # Tribunal installs the project's dependencies. Add here only a system package that the tests need.
       - name: Verify
+        # Before Tribunal's first build, tribunal-report.yml builds it and starts this workflow again.
+        if: steps.install.outputs.found
         env:
           GH_TOKEN: ${{ github.token }}
           PULL: ${{ matrix.pull }}
           TRIBUNAL_REQUEST: ${{ inputs.request }}
         # The gate is the `tribunal` status, which maintainers can override. This job fails only if it has no result.
-        run: tribunal ci run "$GITHUB_REPOSITORY#$PULL" --output "$RUNNER_TEMP/result.json" || test -f "$RUNNER_TEMP/result.json"
-      - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
+        run: tribunal ci run "$GITHUB_REPOSITORY#$PULL" --fetch --output "$RUNNER_TEMP/result.json" || test -f "$RUNNER_TEMP/result.json"
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() && steps.install.outputs.found }}
         with:
           name: tribunal-${{ matrix.pull }}
           path: ${{ runner.temp }}/result.json

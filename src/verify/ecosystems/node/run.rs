@@ -99,7 +99,11 @@ impl PackageTests<'_> {
         let output = context.tail();
         // A script that starts no runner cannot be narrowed, and so reports other tests than those asked for.
         let is_asked_for = |case: &TestCase| {
-            case.status == TestStatus::Broken || case.file.as_ref().is_some_and(|file| self.only.contains(file))
+            case.status == TestStatus::Broken
+                || case
+                    .file
+                    .as_ref()
+                    .is_some_and(|file| self.only.contains(file))
         };
         if !self.only.is_empty() && !report.cases.values().any(is_asked_for) {
             report.cases.clear();

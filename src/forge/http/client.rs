@@ -1,43 +1,29 @@
-//! Sending requests to GitHub: redirects, paging, conditional reads and rate limits. A write is never sent twice.
-//!
-//! octocrab builds and sends each request, and gives the token only to the API's own host. Its small models are used
-//! where they fit. The rest is done here, because of what octocrab 0.55 does:
-//!
-//! - **Retries and redirects** are off. It would send a POST again, or turn one into a GET.
-//! - **Paging.** Its `Page` cannot read the lists of check runs and statuses, nor a 304 with a new `Link`.
-//! - **Its typed calls** return no headers with an error, and rate limits and missing permissions are in the headers.
-//! - **Its large models** require fields that Tribunal does not read, so a trimmed or older reply would fail whole.
-//! - **Its `graphql`** drops partial data, and has the wrong URL for Enterprise Server.
+//! Sending requests to a forge. A read follows redirects and is tried again. A write is never sent twice.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use http::header::{ACCEPT, ETAG, IF_NONE_MATCH, LOCATION};
-use http::{Method, StatusCode};
-use http_body_util::{BodyExt, Limited};
-use octocrab::Octocrab;
+use http::header::{ETAG, IF_NONE_MATCH, LOCATION};
+use http::{HeaderMap, Method, StatusCode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use url::Url;
+use url::{Url, form_urlencoded};
 
-use super::hosts::{self, Endpoints, parse_url};
 use super::response::{
     FailureCause, RequestError, RequestResult, Response, decode, unexpected_shape,
 };
-use crate::config::file::GithubSettings;
+use super::transport::{HttpRequest, Transport, TransportError};
 use crate::domain::ids::digest;
 use crate::domain::text::age;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::write_private;
 use crate::git::Credential;
-use crate::runtime::{block_on, http_client, root_cause};
+use crate::runtime::root_cause;
 
-const READ_TIMEOUT: Duration = Duration::from_secs(30);
-/// GitHub asks that writes be sent one at a time, a second apart.
-const WRITE_GAP: Duration = Duration::from_secs(1);
 /// A longer rate limit is reported to the user instead of waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(65);
 const MOST_RATE_LIMIT_WAITS: u32 = 3;
@@ -45,28 +31,48 @@ const MOST_READ_RETRIES: u32 = 2;
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 /// For one read, counting redirects and retries.
 const MOST_REQUESTS: u32 = 8;
-const MOST_RESPONSE_BYTES: usize = 200_000_000;
-const MOST_PAGES: usize = 200;
-const PAGE_SIZE: usize = 100;
+/// The size of page that is asked for. A server may send smaller pages.
+pub(super) const PAGE_SIZE: usize = 100;
 
-type AnyError = Box<dyn std::error::Error + Send + Sync>;
+/// How an API leads from one page of a list to the next.
+#[derive(Clone, Copy)]
+pub enum Paging {
+    /// Each page has a `Link` to the next.
+    Linked,
+    /// Pages are asked for by number, and this parameter sets their size.
+    Numbered { size_parameter: &'static str },
+}
+
+/// What differs from one forge to another.
+pub struct ClientSettings {
+    /// The product's name, for messages.
+    pub product: &'static str,
+    pub host: String,
+    /// The root of the REST API, and then any other API that takes the token.
+    pub api_urls: Vec<Url>,
+    pub token: Option<String>,
+    /// The user's name that git gives together with the token.
+    pub git_user: &'static str,
+    pub sign_in_hint: String,
+    pub paging: Paging,
+    /// The pause that the forge asks for between two writes.
+    pub write_gap: Duration,
+    pub cache_folder: PathBuf,
+}
 
 pub struct Client {
-    pub host: String,
-    pub endpoints: Endpoints,
-    octocrab: Octocrab,
-    token: Option<String>,
-    cache_folder: PathBuf,
+    pub settings: ClientSettings,
+    transport: Box<dyn Transport>,
     last_write: Mutex<Option<Instant>>,
 }
 
-/// A reply as it was last read. Asking GitHub whether it has changed does not count against the rate limit.
+/// A reply as it was last read. Asking whether it has changed does not count against GitHub's rate limit.
 #[derive(Serialize, Deserialize)]
-struct CachedPage {
+pub(super) struct CachedPage {
     etag: Option<String>,
     /// The URL of the next page.
-    next: Option<String>,
-    body: Value,
+    pub next: Option<String>,
+    pub body: Value,
 }
 
 impl CachedPage {
@@ -91,60 +97,63 @@ impl CachedPage {
 }
 
 impl Client {
-    pub fn connect(host: &str, settings: &GithubSettings, cache: &Path) -> Result<Self> {
-        let endpoints = hosts::endpoints(host)?;
-        let token = hosts::token(host, settings)?;
-        let octocrab = block_on(async { build_octocrab(&endpoints, token.as_deref()) });
-        let octocrab = octocrab.map_err(|error| {
+    pub fn new<T: Transport + 'static>(
+        settings: ClientSettings,
+        make_transport: impl FnOnce(&ClientSettings) -> Result<T, TransportError>,
+    ) -> Result<Self> {
+        // octocrab panics on a token that is not a valid header.
+        if settings
+            .token
+            .as_ref()
+            .is_some_and(|token| !token.chars().all(|c| c.is_ascii_graphic()))
+        {
+            let problem = format!(
+                "the {} token has a space or a line break inside it",
+                settings.product
+            );
+            return Err(Error::input(problem).hint("Copy it again."));
+        }
+        let transport = make_transport(&settings).map_err(|error| {
             let cause = root_cause(&*error);
             Error::unfinished(format!("no connection can be made: {cause}"))
                 .caused_by(std::io::Error::other(error))
         })?;
         Ok(Self {
-            host: host.into(),
-            endpoints,
-            octocrab,
-            token,
-            cache_folder: cache.join("github"),
+            settings,
+            transport: Box::new(transport),
             last_write: Mutex::default(),
         })
     }
 
+    pub fn host(&self) -> &str {
+        &self.settings.host
+    }
+
     pub fn has_token(&self) -> bool {
-        self.token.is_some()
+        self.settings.token.is_some()
     }
 
     /// The token for git, if `clone_url` is on this host.
     pub fn credential(&self, clone_url: &str) -> Option<Credential<'_>> {
         let url = Url::parse(clone_url).ok()?;
-        let is_on_host = url.scheme() == "https" && url.host_str() == Some(&self.host);
-        let is_on_api = url.origin() == self.endpoints.rest.origin()
-            || url.origin() == self.endpoints.graphql.origin();
+        let is_on_host = url.scheme() == "https" && url.authority() == self.host();
+        let is_on_api = self
+            .settings
+            .api_urls
+            .iter()
+            .any(|api| api.origin() == url.origin());
         if !is_on_host && !is_on_api {
             return None;
         }
         Some(Credential {
             site: url.origin().ascii_serialization(),
-            token: self.token.as_deref()?,
+            user: self.settings.git_user,
+            token: self.settings.token.as_deref()?,
         })
     }
 
     pub fn get<T: DeserializeOwned>(&self, route: &str) -> RequestResult<T> {
         Ok(decode(self.page(route)?.body)?)
-    }
-
-    /// Every item of a list, from all of its pages.
-    pub fn list<T: DeserializeOwned>(&self, route: &str) -> RequestResult<Vec<T>> {
-        self.list_items(route, None)
-    }
-
-    /// As [`Client::list`], where each page is an object that has its items under `field`.
-    pub fn list_under<T: DeserializeOwned>(
-        &self,
-        route: &str,
-        field: &str,
-    ) -> RequestResult<Vec<T>> {
-        self.list_items(route, Some(field))
     }
 
     pub fn download(&self, route: &str) -> RequestResult<Vec<u8>> {
@@ -160,16 +169,20 @@ impl Client {
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         if let Some(sent_at) = *last_write {
-            sleep(WRITE_GAP.saturating_sub(sent_at.elapsed()));
+            sleep(self.settings.write_gap.saturating_sub(sent_at.elapsed()));
         }
-        let response = self.send_within_rate_limit(method, &url, None, Some(body));
+        let response = self.send_within_rate_limit(
+            method,
+            &url,
+            None,
+            Some(body).filter(|body| !body.is_null()),
+        );
         *last_write = Some(Instant::now());
         Ok(self.require_success(response?)?.json_or_null())
     }
 
     /// Sends a GraphQL request that changes nothing, and returns the reply's JSON.
-    pub fn post_query(&self, request: &Value) -> RequestResult<Value> {
-        let url = &self.endpoints.graphql;
+    pub fn post_query(&self, url: &Url, request: &Value) -> RequestResult<Value> {
         let response = self.send_within_rate_limit(&Method::POST, url, None, Some(request))?;
         Ok(self.require_success(response)?.json_or_null())
     }
@@ -178,37 +191,15 @@ impl Client {
         if !route.starts_with('/') {
             return parse_url(route);
         }
-        let api = self.endpoints.rest.as_str().trim_end_matches('/');
+        let api = self.settings.api_urls[0].as_str().trim_end_matches('/');
         parse_url(&format!("{api}{route}"))
     }
 
-    fn list_items<T: DeserializeOwned>(
-        &self,
-        route: &str,
-        field: Option<&str>,
-    ) -> RequestResult<Vec<T>> {
-        let separator = if route.contains('?') { '&' } else { '?' };
-        let mut route = format!("{route}{separator}per_page={PAGE_SIZE}");
-        let mut items = Vec::new();
-        for _ in 0..MOST_PAGES {
-            let CachedPage { mut body, next, .. } = self.page(&route)?;
-            if let Some(inner) = field.and_then(|field| body.get_mut(field)) {
-                body = inner.take();
-            }
-            items.extend(decode::<Vec<T>>(body)?);
-            match next {
-                Some(next) => route = next,
-                None => return Ok(items),
-            }
-        }
-        let most = MOST_PAGES * PAGE_SIZE;
-        Err(Error::unfinished(format!("a list on GitHub has more than {most} items")).into())
-    }
-
-    /// Reads `route`, or takes the cached copy if GitHub says that it has not changed.
-    fn page(&self, route: &str) -> RequestResult<CachedPage> {
-        let token = self.token.as_deref().unwrap_or_default();
+    /// Reads `route`, or takes the cached copy if the forge says that it has not changed.
+    pub(super) fn page(&self, route: &str) -> RequestResult<CachedPage> {
+        let token = self.settings.token.as_deref().unwrap_or_default();
         let file = self
+            .settings
             .cache_folder
             .join(digest([self.url(route)?.as_str(), token]));
         let cached = CachedPage::load(&file);
@@ -229,13 +220,13 @@ impl Client {
         if page.is_worth_keeping()
             && let Err(error) = page.save(&file)
         {
-            tracing::debug!(%error, "a reply from GitHub was not cached");
+            tracing::debug!(%error, "a reply was not cached");
         }
         Ok(page)
     }
 
     /// A GET that follows redirects and tries a failing server again. The response may have any status.
-    fn read(&self, route: &str, etag: Option<&str>) -> RequestResult<Response> {
+    pub(super) fn read(&self, route: &str, etag: Option<&str>) -> RequestResult<Response> {
         let mut url = self.url(route)?;
         let mut retries = 0;
         for _ in 0..MOST_REQUESTS {
@@ -252,7 +243,7 @@ impl Client {
                 return Ok(response);
             }
         }
-        Err(Error::unfinished("GitHub's redirects do not end").into())
+        Err(Error::unfinished(format!("the redirects of {} do not end", self.host())).into())
     }
 
     /// Sends a request, and sends it again after a short rate limit. A limited request was not carried out.
@@ -263,14 +254,28 @@ impl Client {
         etag: Option<&str>,
         body: Option<&Value>,
     ) -> RequestResult<Response> {
-        if would_expose_token(&self.endpoints, url) {
-            return Err(Error::unfinished("GitHub sent a link to its API without HTTPS").into());
+        if would_expose_token(&self.settings.api_urls, url) {
+            return Err(Error::unfinished(format!(
+                "{} sent a link to its API without HTTPS",
+                self.host()
+            ))
+            .into());
         }
         let mut waits = 0;
         loop {
-            let response = block_on(self.send(method, url, etag, body))
+            let headers = HeaderMap::from_iter(
+                etag.and_then(|etag| Some((IF_NONE_MATCH, etag.parse().ok()?))),
+            );
+            let response = self
+                .transport
+                .send(HttpRequest {
+                    method,
+                    url,
+                    headers,
+                    body,
+                })
                 .map_err(|error| self.no_answer(error))?;
-            tracing::debug!(%method, path = url.path(), status = %response.status, "GitHub answered");
+            tracing::debug!(%method, path = url.path(), status = %response.status, "the forge answered");
             let Some(wait) = response.rate_limit_wait(jiff::Timestamp::now().as_second()) else {
                 return Ok(response);
             };
@@ -282,32 +287,8 @@ impl Client {
         }
     }
 
-    async fn send(
-        &self,
-        method: &Method,
-        url: &Url,
-        etag: Option<&str>,
-        body: Option<&Value>,
-    ) -> Result<Response, AnyError> {
-        let mut request = http::Request::builder()
-            .method(method)
-            .uri(url.as_str())
-            .header(ACCEPT, "application/vnd.github+json");
-        if let Some(etag) = etag {
-            request = request.header(IF_NONE_MATCH, etag);
-        }
-        let request = self.octocrab.build_request(request, body)?;
-        let (head, body) = self.octocrab.execute(request).await?.into_parts();
-        let body = Limited::new(body, MOST_RESPONSE_BYTES).collect().await?;
-        Ok(Response {
-            status: head.status,
-            headers: head.headers,
-            body: body.to_bytes().into(),
-        })
-    }
-
-    fn no_answer(&self, source: AnyError) -> RequestError {
-        let message = format!("{} did not answer: {}", self.host, root_cause(&*source));
+    fn no_answer(&self, source: TransportError) -> RequestError {
+        let message = format!("{} did not answer: {}", self.host(), root_cause(&*source));
         let error = Error::new(ErrorKind::Offline, message)
             .hint("Check the network and any proxy.")
             .caused_by(std::io::Error::other(source));
@@ -318,13 +299,17 @@ impl Client {
         let hint = if self.has_token() {
             format!("Try again in {}.", age(wait.as_secs().cast_signed()))
         } else {
-            hosts::sign_in_hint(&self.host)
+            self.settings.sign_in_hint.clone()
         };
-        let error = Error::new(ErrorKind::Offline, "GitHub's rate limit is used up").hint(hint);
+        let error = Error::new(
+            ErrorKind::Offline,
+            format!("{}'s rate limit is used up", self.settings.product),
+        )
+        .hint(hint);
         RequestError::new(FailureCause::RateLimited, error)
     }
 
-    fn require_success(&self, response: Response) -> RequestResult<Response> {
+    pub(super) fn require_success(&self, response: Response) -> RequestResult<Response> {
         if response.status.is_success() {
             return Ok(response);
         }
@@ -335,11 +320,12 @@ impl Client {
     fn describe_failure(&self, response: &Response) -> Error {
         let status = response.status;
         let message = format!(
-            "GitHub answered {}: {}",
+            "{} answered {}: {}",
+            self.settings.product,
             status.as_u16(),
             response.message()
         );
-        let sign_in = hosts::sign_in_hint(&self.host);
+        let sign_in = self.settings.sign_in_hint.clone();
         match status {
             StatusCode::UNAUTHORIZED => Error::unfinished(message).hint(sign_in),
             StatusCode::FORBIDDEN => {
@@ -363,24 +349,26 @@ impl Client {
     }
 }
 
-/// Must be called inside the runtime.
-fn build_octocrab(endpoints: &Endpoints, token: Option<&str>) -> Result<Octocrab, AnyError> {
-    let http = http_client(endpoints.rest.as_str())
-        .read_timeout(READ_TIMEOUT)
-        .build()?;
-    // octocrab gives the token to two hosts. The second would be uploads.github.com, even for an Enterprise Server.
-    let mut builder = Octocrab::builder()
-        .base_uri(endpoints.rest.origin().ascii_serialization())?
-        .upload_uri(endpoints.graphql.origin().ascii_serialization())?;
-    if let Some(token) = token {
-        builder = builder.personal_token(token.to_owned());
-    }
-    Ok(builder.build_with_reqwest(http)?)
+pub fn parse_url(text: &str) -> Result<Url> {
+    Url::parse(text)
+        .map_err(|error| Error::input(format!("{text} is not a URL: {error}")).caused_by(error))
 }
 
-/// octocrab chooses who gets the token by host and port alone, so it would also send it there over plain HTTP.
-fn would_expose_token(endpoints: &Endpoints, url: &Url) -> bool {
-    [&endpoints.rest, &endpoints.graphql].iter().any(|api| {
+/// `text` as one part of a URL's path.
+pub fn escape(text: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+pub fn query_string(pairs: &[(&str, &str)]) -> String {
+    form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(pairs)
+        .finish()
+}
+
+/// A transport may choose who gets the token by host and port alone, and so would also send it over plain HTTP.
+fn would_expose_token(api_urls: &[Url], url: &Url) -> bool {
+    api_urls.iter().any(|api| {
         api.host() == url.host() && api.port() == url.port() && api.scheme() != url.scheme()
     })
 }
@@ -391,10 +379,7 @@ mod tests {
 
     #[test]
     fn the_api_host_is_never_asked_without_https() {
-        let endpoints = Endpoints {
-            rest: parse_url("https://git.test/api/v3").unwrap(),
-            graphql: parse_url("https://git.test/api/graphql").unwrap(),
-        };
+        let endpoints = [parse_url("https://git.test/api/v3").unwrap()];
         let cases = [
             ("http://git.test/api/v3/user", true),
             ("https://git.test/api/v3/user", false),

@@ -1,4 +1,4 @@
-//! Reading one HTTP response from GitHub, and the ways in which a request can fail.
+//! Reading one HTTP response from a forge, and the ways in which a request can fail.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::domain::text::clip;
 use crate::error::{Error, ErrorKind, Result};
 use crate::forge::types::WriteError;
 
-/// How long to wait when GitHub limits a request and does not say for how long.
+/// How long to wait when a forge limits a request and does not say for how long.
 const USUAL_WAIT_SECONDS: i64 = 60;
 /// A GraphQL reply that holds only a rate-limit error is shorter than this, so longer ones need no second parse.
 const LONGEST_LIMIT_REPLY: usize = 2_000;
@@ -33,13 +33,13 @@ pub struct RequestError {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureCause {
-    /// GitHub answered with this status, which is not a success.
+    /// The forge answered with this status, which is not a success.
     Status(StatusCode),
     /// The rate limit is used up, so the request was not carried out.
     RateLimited,
-    /// No whole answer came, or GitHub gave up on the request part of the way through.
+    /// No whole answer came, or the forge gave up on the request part of the way through.
     NoAnswer,
-    /// The request could not be made, GitHub rejected the query, or the answer makes no sense.
+    /// The request could not be made, the forge rejected the query, or the answer makes no sense.
     Invalid,
 }
 
@@ -115,7 +115,7 @@ impl Response {
         Some(url.into())
     }
 
-    /// How long GitHub asks us to wait, if this response is a rate limit. `now` is in Unix seconds.
+    /// How long the forge asks us to wait, if this response is a rate limit. `now` is in Unix seconds.
     pub fn rate_limit_wait(&self, now: i64) -> Option<Duration> {
         if !self.is_rate_limit() {
             return None;
@@ -154,12 +154,17 @@ impl Response {
         }
     }
 
-    /// GitHub's own words on what went wrong.
+    /// The forge's own words on what went wrong.
     pub fn message(&self) -> String {
         let json = self.json_or_null();
         let mut parts = Vec::new();
-        if let Some(message) = json["message"].as_str() {
-            parts.push(message.to_owned());
+        for field in ["message", "error", "error_description"] {
+            // GitLab gives an object for a field that is not valid.
+            match &json[field] {
+                Value::Null => {}
+                Value::String(text) => parts.push(text.clone()),
+                other => parts.push(other.to_string()),
+            }
         }
         // The errors are strings in some replies and objects in others.
         for error in items_of(&json["errors"]) {
@@ -192,7 +197,7 @@ pub fn decode_created<T: DeserializeOwned>(reply: Value) -> Result<T, WriteError
 pub fn unexpected_shape(error: impl std::error::Error + Send + Sync + 'static) -> Error {
     let detail = error.to_string();
     Error::unfinished(format!(
-        "GitHub's reply has an unexpected shape: {}",
+        "the forge's reply has an unexpected shape: {}",
         clip(&detail, 300)
     ))
     .caused_by(error)
