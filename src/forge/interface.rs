@@ -162,12 +162,7 @@ pub trait Forge: Send + Sync {
 
     fn comment_on_issue(&self, repo: &RepoName, issue: u64, body: &str) -> WriteResult<Comment>;
 
-    fn set_status(
-        &self,
-        repo: &RepoName,
-        head: &CommitId,
-        status: &CommitStatus,
-    ) -> WriteResult<()>;
+    fn set_status(&self, pull: &Pull, head: &CommitId, status: &CommitStatus) -> WriteResult<()>;
 
     /// Merges only if the head is still `head`.
     fn merge(&self, pull: &Pull, head: &CommitId, method: MergeMethod) -> WriteResult<()>;

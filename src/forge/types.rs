@@ -203,6 +203,8 @@ pub enum CiEvent {
         by: String,
         label: String,
         head: CommitId,
+        /// Tells one use of a label from the next.
+        run_id: Option<u64>,
     },
     Other,
 }

@@ -21,7 +21,7 @@ use crate::store::{Slot, Store};
 use crate::syntax::Language;
 use crate::syntax::symbols::{Symbol, symbols};
 
-const SYMBOLS: Slot<Vec<Symbol>> = Slot::cache("symbols-1");
+const SYMBOLS: Slot<Vec<Symbol>> = Slot::cache("symbols-2");
 /// A larger file is data or a bundle.
 const FILE_BYTES: usize = 600_000;
 const FILE_COUNT_LIMIT: usize = 60_000;

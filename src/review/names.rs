@@ -89,13 +89,19 @@ pub fn may_define(line: &str, name: &str) -> bool {
     // `name = 1`, `name: int`
     let is_assigned =
         before.is_empty() && after.starts_with([':', '=']) && !after.starts_with("==");
+    // `object.name = function`
+    let is_assigned_function = before.ends_with('.')
+        && ["= function", "= async", "= ("]
+            .iter()
+            .any(|start| after.starts_with(start));
     // `void name(`, `int name = 1`, `name() {`
     let is_declared = !before.contains(['=', '.', '('])
         && !before.starts_with("return")
         && after.starts_with(['(', '<', '='])
         && (line.trim_end().ends_with(['{', '(']) || !before.is_empty());
 
-    !is_comment(line) && (follows_keyword || is_go_method || is_assigned || is_declared)
+    !is_comment(line)
+        && (follows_keyword || is_go_method || is_assigned || is_assigned_function || is_declared)
 }
 
 /// The names in a question: first those in backticks, then those that look like code, then the other words.

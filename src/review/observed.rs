@@ -9,6 +9,8 @@ use crate::domain::run::{Run, RunKind, TestClass};
 use crate::domain::text::clip;
 
 const MOST_OF_A_KIND: usize = 6;
+/// Failures with one cause mostly look alike.
+const FAILURES_SHOWN: usize = 3;
 const ITEM_CHARS: usize = 700;
 
 /// The failing tests, and the observations of the files at `paths`. Empty if nothing has run.
@@ -19,6 +21,7 @@ pub fn observed(runs: &[&Run], paths: &[&str]) -> String {
         .filter(|run| run.kind == RunKind::Tests)
         .flat_map(|run| &run.tests)
         .filter(|test| test.class == TestClass::Regression)
+        .take(FAILURES_SHOWN)
         .map(|test| format!("The change makes {} fail:\n{}", test.name, test.detail));
     let differences = evidence
         .differences()

@@ -1,6 +1,7 @@
 //! What a model needs to write a test that runs in this project: a real test, the set-up, and the language's version.
 
-use super::corpus::{Corpus, CorpusFile, language_family};
+use super::context::ContextFinder;
+use super::corpus::{CorpusFile, language_family};
 use super::prompts::fenced;
 use crate::domain::ids::CommitId;
 use crate::domain::path::{below, folder_of, folders_above, join, stem};
@@ -31,7 +32,8 @@ fn listing(file: &CorpusFile) -> String {
 }
 
 /// `code_path` is the finding's file, and `proof_path` is where the proof will be laid.
-pub fn tests_and_set_up(corpus: &Corpus, code_path: &str, proof_path: &str) -> String {
+pub fn tests_and_set_up(finder: &ContextFinder<'_>, code_path: &str, proof_path: &str) -> String {
+    let corpus = finder.corpus;
     let with_role = |role: FileRole| {
         corpus.files.iter().filter(move |file| {
             FileRole::of(&file.path) == role
@@ -41,6 +43,7 @@ pub fn tests_and_set_up(corpus: &Corpus, code_path: &str, proof_path: &str) -> S
     let module = stem(code_path).trim_start_matches('_');
     let nearness = |file: &&CorpusFile| {
         (
+            finder.subject.file(&file.path).is_some(),
             stem(&file.path).contains(module),
             file.text.content().contains(module),
             folder_of(&file.path) == folder_of(proof_path),

@@ -20,7 +20,7 @@ const MEMBER_SCOPES: &[&str] = &[
     "do_block",
 ];
 /// The fields of a node that lead to its name.
-const NAME_FIELDS: [&str; 3] = ["name", "declarator", "left"];
+const NAME_FIELDS: [&str; 5] = ["name", "declarator", "left", "property", "key"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SymbolKind {
@@ -74,7 +74,7 @@ fn symbol_at(node: Node<'_>, source: &str, is_member: bool) -> Option<Symbol> {
         name: name.into(),
         kind,
         lines: lines_of(node),
-        is_member: is_member || is_go_method,
+        is_member: is_member || is_go_method || node.kind() == "assignment_expression",
     })
 }
 
@@ -122,6 +122,8 @@ fn kind_of(node: Node<'_>) -> Option<SymbolKind> {
         } else {
             SymbolKind::Value
         }),
+        // As in `response.send = function () {}` and `{ send: function () {} }`.
+        "assignment_expression" | "pair" if holds_function(node) => Some(SymbolKind::Function),
         "struct_item"
         | "enum_item"
         | "union_item"
@@ -149,6 +151,7 @@ fn kind_of(node: Node<'_>) -> Option<SymbolKind> {
 /// As in `const name = () => {}`.
 fn holds_function(node: Node<'_>) -> bool {
     node.child_by_field_name("value")
+        .or_else(|| node.child_by_field_name("right"))
         .is_some_and(|value| matches!(value.kind(), "arrow_function" | "function_expression"))
 }
 
@@ -214,8 +217,8 @@ mod tests {
             ),
             (
                 Language::JavaScript,
-                "const run = () => {};\n",
-                &["Function run 1"],
+                "const run = () => {};\nres.send = function () {\n};\n",
+                &["Function run 1", "Function send 2-3 member"],
             ),
             (
                 Language::Go,

@@ -103,6 +103,7 @@ fn check_rest(description: &Value, request: &Request, reply: &Reply) -> String {
 #[test]
 fn every_exchange_agrees_with_githubs_own_description() {
     let mut world = World::plain();
+    world.git("branch zero topic");
     let server = world.serve();
     let head = world.git("rev-parse topic");
     server.state().check_runs.push((

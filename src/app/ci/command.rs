@@ -63,6 +63,7 @@ pub fn handle_event(app: &App) -> Result<String> {
             by,
             label,
             head,
+            run_id,
         } => {
             let label = label.to_lowercase();
             if !label.starts_with(LABEL_PREFIX) {
@@ -74,7 +75,7 @@ pub fn handle_event(app: &App) -> Result<String> {
                 number,
             };
             as_maintainer(app, &target, &by, |publisher| {
-                handle_label(publisher, &label, &by, head)
+                handle_label(publisher, &label, &by, head, run_id)
             })
         }
         CiEvent::Other => Ok(NO_COMMAND.into()),
@@ -190,6 +191,7 @@ fn handle_label(
     label: &str,
     by: &str,
     head: CommitId,
+    run_id: Option<u64>,
 ) -> Result<String> {
     let kind = match label {
         "tribunal-skip" => OverrideKind::Skip,
@@ -204,7 +206,7 @@ fn handle_label(
     }
     let given = Override {
         kind,
-        event: format!("{label}-{head}"),
+        event: run_id.map_or_else(|| format!("{label}-{head}"), |id| format!("run-{id}")),
         head,
         by: by.into(),
         why: format!("the label {label}"),

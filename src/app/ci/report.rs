@@ -43,7 +43,13 @@ pub fn publish(app: &App, mut result: CiResult) -> Result<Option<Published>> {
         }));
     }
     result.withhold_security(&publisher.facts.pull);
-    if let Some(earlier) = publisher.sticky.result.take() {
+    // After a change of base, the earlier result is about another diff.
+    if let Some(earlier) = publisher
+        .sticky
+        .result
+        .take()
+        .filter(|earlier| earlier.base == result.base)
+    {
         result.absorb(earlier);
     }
     publisher.sticky.result = Some(result);
@@ -132,8 +138,7 @@ impl StickyPublisher {
             }
         }
         let gate = self.sticky.gate(head, &decided);
-        self.forge
-            .set_status(&pull.repo, head, &self.status(gate))?;
+        self.forge.set_status(pull, head, &self.status(gate))?;
         Ok(gate)
     }
 

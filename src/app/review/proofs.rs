@@ -189,11 +189,7 @@ fn first_attempt<'a>(
         describe_change(open)?,
         observed(&runs, &[finding.anchor.path().unwrap_or_default()]),
         code_for(finder, finding, named_definitions(finder, finding)?),
-        proof_examples::tests_and_set_up(
-            finder.corpus,
-            finding.anchor.path().unwrap_or_default(),
-            &path,
-        ),
+        proof_examples::tests_and_set_up(finder, finding.anchor.path().unwrap_or_default(), &path),
         proof_examples::language_version(&open.repo, &open.change.head, &path)?,
     ];
     Ok(Some(ProofAttempt {

@@ -18,6 +18,8 @@ use crate::review::{checks, prompts, replies};
 
 /// How much of a finding's text is searched for names.
 const FINDING_CHARS: usize = 4_000;
+const TEST_FILES_SHOWN: usize = 2;
+const TESTS_DIFF_CHARS: usize = 4_000;
 const DEFINITION_BYTES: usize = 9_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -140,15 +142,30 @@ pub(super) fn code_for(
     finding: &Finding,
     definitions: Vec<Excerpt>,
 ) -> String {
-    let mut excerpts = definitions;
-    if let Some(around) = finder.definition_around(&finding.anchor)
-        && !excerpts
+    let diff = diff_for(finder, finding);
+    let mut excerpts = Vec::from_iter(finder.definition_around(&finding.anchor));
+    for definition in definitions {
+        if excerpts
             .iter()
-            .any(|excerpt| excerpt.anchor() == around.anchor())
-    {
-        excerpts.insert(0, around);
+            .all(|excerpt| excerpt.anchor() != definition.anchor())
+        {
+            excerpts.push(definition);
+        }
     }
-    prompts::fenced("The diff of its file", &diff_for(finder, finding))
+    excerpts.retain(|excerpt| !excerpt.text.lines().all(|line| diff.contains(line.trim())));
+    // What the change's own tests expect says what it intends.
+    let tests = finder.subject.reviewable_files().filter(|changed| {
+        changed.role().is_test() && Some(changed.path()) != finding.anchor.path()
+    });
+    let tests_diff: String = tests
+        .take(TEST_FILES_SHOWN)
+        .map(|changed| diff_of(finder, changed))
+        .collect();
+    prompts::fenced("The diff of its file", &diff)
+        + &prompts::fenced(
+            "The diff of the tests",
+            &clip(&tests_diff, TESTS_DIFF_CHARS),
+        )
         + &prompts::fenced("The code", &prompts::excerpts(&excerpts))
 }
 

@@ -230,13 +230,8 @@ impl Forge for Gitea {
         )
     }
 
-    fn set_status(
-        &self,
-        repo: &RepoName,
-        head: &CommitId,
-        status: &CommitStatus,
-    ) -> WriteResult<()> {
-        checks::set_status(self.client(), repo, head, status)
+    fn set_status(&self, pull: &Pull, head: &CommitId, status: &CommitStatus) -> WriteResult<()> {
+        checks::set_status(self.client(), &pull.repo, head, status)
     }
 
     fn merge(&self, pull: &Pull, head: &CommitId, method: MergeMethod) -> WriteResult<()> {

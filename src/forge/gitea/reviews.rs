@@ -3,6 +3,7 @@
 //! Gitea has no threads: it shows the comments on one line together. It adds the comments of a new review to the
 //! user's pending review one by one, and then submits that.
 
+use crate::domain::pattern::pattern;
 use crate::forge::rows::REQUESTS_AT_ONCE;
 use std::collections::HashMap;
 
@@ -112,7 +113,7 @@ fn line_comments(
     let read = |inline: GiteaInlineComment| {
         let (side, line) = match inline.position {
             0 if inline.original_position > 0 => (Side::Old, inline.original_position),
-            line => (Side::New, line),
+            line => (Side::New, last_new_line(&inline.diff_hunk).unwrap_or(line)),
         };
         let anchor = Anchor::new(Some(inline.path), (line > 0).then_some(line), None).on_side(side);
         let last_line = inline
@@ -136,6 +137,19 @@ fn line_comments(
         }
     };
     Ok(listed.into_iter().flatten().map(read).collect())
+}
+
+/// Forgejo counts `position` in the commit that last changed the line. The hunk counts in the reviewed commit.
+fn last_new_line(hunk: &str) -> Option<u32> {
+    let start: u32 = pattern!(r"^@@ -\S+ \+(\d+)").captures(hunk)?[1]
+        .parse()
+        .ok()?;
+    let shown = hunk
+        .lines()
+        .skip(1)
+        .filter(|line| line.starts_with([' ', '+']))
+        .count();
+    Some(start + u32::try_from(shown).ok()?.checked_sub(1)?)
 }
 
 pub fn comments_of_review(api: &GiteaApi, pull: &Pull, review: u64) -> Result<Vec<Comment>> {

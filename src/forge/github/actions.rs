@@ -35,11 +35,7 @@ impl HostedCi for Client {
     fn reason_to_distrust(&self, repo: &RepoName, run: &WorkflowRun) -> Result<Option<String>> {
         let path = workflow_path(VERIFY_WORKFLOW);
         // Another file can give its workflow the same name.
-        if run
-            .workflow
-            .as_ref()
-            .is_some_and(|own| own.split('@').next() != Some(&path))
-        {
+        if run.workflow.as_ref().is_some_and(|own| *own != path) {
             return Ok(Some(format!("it was not made by {path}")));
         }
         let default_branch = repository::default_branch(self, repo)?;

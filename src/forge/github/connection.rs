@@ -205,13 +205,8 @@ impl Forge for Github {
         issues::comment(&self.client, repo, issue, body)
     }
 
-    fn set_status(
-        &self,
-        repo: &RepoName,
-        head: &CommitId,
-        status: &CommitStatus,
-    ) -> WriteResult<()> {
-        checks::set_status(&self.client, repo, head, status)
+    fn set_status(&self, pull: &Pull, head: &CommitId, status: &CommitStatus) -> WriteResult<()> {
+        checks::set_status(&self.client, &pull.repo, head, status)
     }
 
     fn merge(&self, pull: &Pull, head: &CommitId, method: MergeMethod) -> WriteResult<()> {

@@ -105,6 +105,7 @@ fn read_event(payload: &Value) -> Option<CiEvent> {
             by: text("/workflow_run/actor/login"),
             label: label.into(),
             head: CommitId::new(text("/workflow_run/head_sha")),
+            run_id: payload["workflow_run"]["id"].as_u64(),
         });
     }
     let issue = &payload["issue"];
@@ -125,6 +126,7 @@ fn read_event(payload: &Value) -> Option<CiEvent> {
             by: text("/sender/login"),
             label: text("/label/name"),
             head: CommitId::new(text("/pull_request/head/sha")),
+            run_id: None,
         }),
         _ => None,
     }

@@ -269,13 +269,8 @@ impl Forge for Gitlab {
         issues::comment(&self.api, repo, issue, body)
     }
 
-    fn set_status(
-        &self,
-        repo: &RepoName,
-        head: &CommitId,
-        status: &CommitStatus,
-    ) -> WriteResult<()> {
-        pipelines::set_status(self.client(), repo, head, status)
+    fn set_status(&self, pull: &Pull, head: &CommitId, status: &CommitStatus) -> WriteResult<()> {
+        pipelines::set_status(self.client(), pull, head, status)
     }
 
     fn merge(&self, pull: &Pull, head: &CommitId, method: MergeMethod) -> WriteResult<()> {

@@ -72,7 +72,8 @@ pub struct GitlabProject {
     visibility: Option<String>,
     #[serde(default)]
     merge_trains_enabled: Option<bool>,
-    pub jobs_enabled: Option<bool>,
+    pub builds_access_level: Option<String>,
+    pub allow_merge_on_skipped_pipeline: Option<bool>,
 }
 
 #[derive(Deserialize)]

@@ -2,7 +2,6 @@
 
 use http::Method;
 use jiff::Timestamp;
-use pulldown_cmark::{Event, Parser, Tag};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -112,29 +111,29 @@ fn with_plain_suggestion(body: &str, anchor: Anchor) -> (String, Anchor) {
 }
 
 /// The comment's text, with a suggestion that says how many lines above the last one it replaces.
-pub fn with_counted_suggestion(comment: &InlineComment) -> String {
+///
+/// If a quick action has to be broken, the suggestion is shown as plain code, since it may no longer be exact.
+pub fn draft_text(comment: &InlineComment) -> String {
+    let text = without_quick_actions(&comment.body);
     let above = comment.lines.end - comment.lines.start;
-    let fence = pattern!(r"(?m)^`{3,}suggestion$");
-    fence
-        .replace_all(&comment.body, format!("${{0}}:-{above}+0"))
+    let fence = if text == comment.body {
+        format!("${{0}}:-{above}+0")
+    } else {
+        "$1".into()
+    };
+    pattern!(r"(?m)^(`{3,})suggestion$")
+        .replace_all(&text, fence)
         .into()
 }
 
 /// GitLab carries out a line such as `/merge` or `/approve` in the name of whoever posts it.
+///
+/// Such a line is broken in code too, because GitLab's idea of what is code differs from CommonMark's.
 pub fn without_quick_actions(text: &str) -> String {
-    let code_blocks: Vec<_> = Parser::new(text)
-        .into_offset_iter()
-        .filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(_))))
-        .map(|(_, range)| range)
-        .collect();
-    let mut safe = text.to_owned();
-    for (offset, _) in text.rmatch_indices('/') {
-        let starts_line = offset == 0 || text[..offset].ends_with(['\n', '\r']);
-        if starts_line && !code_blocks.iter().any(|block| block.contains(&offset)) {
-            safe.insert_str(offset, ZERO_WIDTH_SPACE);
-        }
-    }
-    safe
+    let quick_action = pattern!(r"(?m)^/\w+(?:\s|$)");
+    quick_action
+        .replace_all(&text.replace('\r', ""), format!("{ZERO_WIDTH_SPACE}${{0}}"))
+        .into()
 }
 
 #[cfg(test)]
@@ -142,11 +141,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_quick_action_is_broken_except_in_a_block_of_code() {
-        let text = "/close\na/b\n``\n/merge\n``\n\n```\n/bin/sh\n```\n";
+    fn only_a_line_in_the_shape_of_a_quick_action_is_broken() {
+        let text = "/close\n/label x\na/b\n>>>\n```\n>>>\n/merge\n```\n/bin/sh\n// comment";
         assert_eq!(
             without_quick_actions(text).replace(ZERO_WIDTH_SPACE, "_"),
-            "_/close\na/b\n``\n_/merge\n``\n\n```\n/bin/sh\n```\n"
+            "_/close\n_/label x\na/b\n>>>\n```\n>>>\n_/merge\n```\n/bin/sh\n// comment"
         );
     }
 

@@ -10,11 +10,10 @@ use super::merge_requests::{GitlabProject, project_route, request_route};
 use crate::domain::change::Pull;
 use crate::domain::conversation::{Check, CheckState};
 use crate::domain::ids::CommitId;
-use crate::domain::target::RepoName;
 use crate::domain::text::{clip, one_line};
 use crate::error::{Error, Result};
-use crate::forge::http::{Client, decode, items_of};
-use crate::forge::types::{CommitStatus, StatusState, WriteResult};
+use crate::forge::http::{Client, decode, items_of, query_string};
+use crate::forge::types::{CommitStatus, StatusState, WriteError, WriteResult};
 
 const PIPELINE: &str = "pipeline";
 /// GitLab refuses more than 255 characters.
@@ -26,6 +25,8 @@ struct Pipeline {
     /// A fork's pipeline runs in the fork.
     project_id: u64,
     sha: CommitId,
+    #[serde(rename = "ref")]
+    git_ref: String,
     status: String,
 }
 
@@ -67,7 +68,7 @@ fn read_checks(client: &Client, pull: &Pull, head: &CommitId) -> Result<Vec<Chec
     // The field is null if there is no pipeline, and absent if pipelines are off or hidden.
     let Some(pipeline) = request.get("head_pipeline") else {
         let project: GitlabProject = client.get(&project_route(&pull.repo))?;
-        if project.jobs_enabled == Some(false) {
+        if project.builds_access_level.as_deref() == Some("disabled") {
             return Ok(Vec::new());
         }
         return Err(Error::unfinished(
@@ -87,6 +88,19 @@ fn read_checks(client: &Client, pull: &Pull, head: &CommitId) -> Result<Vec<Chec
         return Ok(vec![whole(
             CheckState::Pending,
             "the newest pipeline is for another commit",
+        )]);
+    }
+
+    if pipeline.status == "skipped" {
+        let project: GitlabProject = client.get(&project_route(&pull.repo))?;
+        let is_allowed = project.allow_merge_on_skipped_pipeline == Some(true);
+        return Ok(vec![whole(
+            if is_allowed {
+                CheckState::Skipped
+            } else {
+                CheckState::Unknown
+            },
+            "it was skipped",
         )]);
     }
 
@@ -134,9 +148,34 @@ fn is_for(client: &Client, pipeline: &Pipeline, head: &CommitId) -> Result<bool>
         .is_some_and(|parent| parent == head.as_str()))
 }
 
+/// A status blocks a merge only as a part of the merge request's own pipeline. Returns the route that puts it there.
+fn status_route(client: &Client, pull: &Pull, head: &CommitId) -> Result<String> {
+    let request: Value = client.get(&request_route(pull, ""))?;
+    if let Some(pipeline) = decode::<Option<Pipeline>>(request["head_pipeline"].clone())?
+        && is_for(client, &pipeline, head)?
+    {
+        let Pipeline {
+            id,
+            project_id,
+            sha,
+            git_ref,
+            ..
+        } = pipeline;
+        return Ok(format!(
+            "/projects/{project_id}/statuses/{sha}?pipeline_id={id}&{}",
+            query_string(&[("ref", &git_ref)])
+        ));
+    }
+    let branch = query_string(&[("ref", request["source_branch"].as_str().unwrap_or_default())]);
+    Ok(format!(
+        "/projects/{}/statuses/{head}?{branch}",
+        request["source_project_id"]
+    ))
+}
+
 pub fn set_status(
     client: &Client,
-    repo: &RepoName,
+    pull: &Pull,
     head: &CommitId,
     status: &CommitStatus,
 ) -> WriteResult<()> {
@@ -149,7 +188,7 @@ pub fn set_status(
     let request = json!({ "name": status.name, "state": state, "description": clip(&description, DESCRIPTION_LIMIT) });
     match client.write(
         &Method::POST,
-        &format!("{}/statuses/{head}", project_route(repo)),
+        &status_route(client, pull, head).map_err(WriteError::Refused)?,
         &request,
     ) {
         // GitLab refuses to make a pending status pending again, and only its words say so.

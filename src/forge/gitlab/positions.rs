@@ -25,13 +25,18 @@ pub struct NotePosition {
 impl NotePosition {
     pub fn anchor(&self) -> Option<Anchor> {
         let path = self.new_path.clone().or_else(|| self.old_path.clone())?;
-        let (side, last, field) = match (self.new_line, self.old_line) {
-            (None, Some(line)) => (Side::Old, Some(line), "old_line"),
-            (line, _) => (Side::New, line, "new_line"),
+        // A line's code is `DIGEST_OLD_NEW`.
+        let (side, last, part_of_code) = match (self.new_line, self.old_line) {
+            (None, Some(line)) => (Side::Old, Some(line), 1),
+            (line, _) => (Side::New, line, 2),
         };
-        let first = self.line_range["start"][field]
-            .as_u64()
-            .and_then(|line| u32::try_from(line).ok());
+        let start_code = self.line_range["start"]["line_code"]
+            .as_str()
+            .unwrap_or_default();
+        let first = start_code
+            .split('_')
+            .nth(part_of_code)
+            .and_then(|line| line.parse().ok());
         Some(Anchor::new(Some(path), first.or(last), last).on_side(side))
     }
 }
@@ -84,16 +89,14 @@ impl PatchLine {
         fields
     }
 
+    /// It has no line numbers of its own. GitLab turns those of a draft into text, and then refuses them.
     fn as_end_of_range(self, path: &str) -> Value {
-        let mut fields = self.numbers();
-        fields["line_code"] = format!(
-            "{}_{}_{}",
-            hex::encode(Sha1::digest(path)),
-            self.old,
-            self.new
-        )
-        .into();
-        fields["type"] = if self.sign == '+' { "new" } else { "old" }.into();
+        let mut fields = json!({ "line_code": format!("{}_{}_{}", hex::encode(Sha1::digest(path)), self.old, self.new) });
+        match self.sign {
+            '+' => fields["type"] = "new".into(),
+            '-' => fields["type"] = "old".into(),
+            _ => {}
+        }
         fields
     }
 }

@@ -1,12 +1,14 @@
 //! Posting a review: its comments and its body become draft notes, which are then published together.
 
+use std::time::Duration;
+
 use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::discussions::sorted_notes;
 use super::merge_requests::{MergeRequest, diffs, request_route};
-use super::notes::{GitlabApi, with_counted_suggestion, without_quick_actions};
+use super::notes::{GitlabApi, draft_text, without_quick_actions};
 use super::positions::position_of;
 use crate::domain::change::Pull;
 use crate::domain::conversation::{Comment, ForgeHandle, ReviewState};
@@ -15,6 +17,9 @@ use crate::domain::review::{NewReview, ReviewKind};
 use crate::error::{Error, Result};
 use crate::forge::http::{Client, items_of};
 use crate::forge::types::{WriteError, WriteResult};
+
+/// GitLab works on a request for this long, whether or not anyone still waits for the answer.
+const REQUEST_SECONDS: u32 = 60;
 
 #[derive(Deserialize)]
 struct DraftNote {
@@ -60,7 +65,23 @@ pub fn delete_drafts(
     pull: &Pull,
     is_unwanted: impl Fn(&str) -> bool,
 ) -> WriteResult<()> {
-    for draft in draft_notes(client, pull).map_err(WriteError::Refused)? {
+    let read = || draft_notes(client, pull).map_err(WriteError::Refused);
+    let drafts = read()?;
+    // With a review's body among them, an earlier try may be publishing them now. They go only when it has finished.
+    if drafts
+        .iter()
+        .any(|draft| Marker::Review.key_in(&draft.note).is_some())
+    {
+        for _ in 0..REQUEST_SECONDS {
+            std::thread::sleep(Duration::from_secs(1));
+            if read()?.len() != drafts.len() {
+                return Err(WriteError::Unknown(Error::unfinished(
+                    "an earlier try has just been published",
+                )));
+            }
+        }
+    }
+    for draft in drafts {
         if is_unwanted(&draft.note) {
             client.write(
                 &Method::DELETE,
@@ -124,7 +145,7 @@ fn drafts_for(client: &Client, pull: &Pull, review: &NewReview) -> WriteResult<V
             .ok_or_else(moved)?;
         for comment in &review.comments {
             let position = position_of(comment, &files, &refs).ok_or_else(moved)?;
-            drafts.push(json!({ "note": without_quick_actions(&with_counted_suggestion(comment)), "position": position }));
+            drafts.push(json!({ "note": draft_text(comment), "position": position }));
         }
     }
     drafts.push(json!({ "note": without_quick_actions(&review.body) }));

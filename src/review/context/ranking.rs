@@ -30,6 +30,8 @@ const SCORE_RANGE: f64 = 200.0;
 
 /// A name of one word that is on more lines than this means many things.
 const RARE_WORD_USES: usize = 8;
+/// On more lines than this, even a name such as `ValueError` says nothing, unless the change alters it.
+const COMMON_NAME_USES: usize = 60;
 
 /// How sure it is that a line has to do with the change. The weakest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +44,10 @@ pub(super) enum Link {
 }
 
 fn link_of(name: &str, change: NameChange, use_count: usize) -> Link {
-    if is_compound(name) {
+    let is_only_used = matches!(change, NameChange::Kept | NameChange::Added);
+    if is_only_used && use_count > COMMON_NAME_USES {
+        Link::CommonWord
+    } else if is_compound(name) {
         Link::Strong
     } else if use_count <= RARE_WORD_USES
         || matches!(change, NameChange::BodyEdited | NameChange::Written)

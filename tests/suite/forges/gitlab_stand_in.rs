@@ -131,7 +131,7 @@ impl GitlabState {
                 200,
                 &json!({
                     "id": 7, "name": "project", "path": "project", "path_with_namespace": PROJECT, "default_branch": "main",
-                    "visibility": "public", "jobs_enabled": true,
+                    "visibility": "public", "builds_access_level": "enabled",
                     "http_url_to_repo": format!("{}/acme/project.git", state.url), "web_url": format!("{}/{PROJECT}", state.url),
                 }),
             ),
@@ -299,6 +299,16 @@ impl GitlabState {
                     note["resolved"] = (request.parameter("resolved")? == "true").into();
                 }
                 Reply::json(200, &json!({ "id": id }))
+            }
+            ("POST", ["draft_notes"])
+                if request.body["position"]["line_range"]
+                    .to_string()
+                    .contains("_line") =>
+            {
+                refusal(
+                    400,
+                    "400 Bad request - position must be a valid json schema",
+                )
             }
             ("POST", ["draft_notes"]) => {
                 let draft = json!({ "id": self.next_id(), "note": request.body["note"], "position": request.body["position"] });

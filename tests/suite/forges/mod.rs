@@ -220,8 +220,8 @@ fn a_failed_write_never_gives_a_second_copy(hosted: &Hosted) {
     let faults = match hosted.kind {
         ForgeKind::Gitlab => [
             (Fault::CutAfter, 1),
-            (Fault::BadGatewayBefore, 6),
-            (Fault::BadGatewayAfter, 8),
+            (Fault::BadGatewayBefore, 5),
+            (Fault::BadGatewayAfter, 7),
         ],
         _ => [
             (Fault::LeftPending, 0),

@@ -18,6 +18,10 @@ on:
 
 permissions: {}
 
+defaults:
+  run:
+    shell: bash
+
 env:
   TRIBUNAL_RELEASE: RELEASE_URL
   TRIBUNAL_CHECKSUM: RELEASE_CHECKSUM
@@ -68,10 +72,17 @@ jobs:
           elif [ "$RUN_EVENT" = workflow_dispatch ]; then
             pulls=$(gh api --paginate "repos/$GH_REPO/actions/runs/$RUN/artifacts" --jq '.artifacts[].name' |
               sed -nE 's/^tribunal-([0-9]{1,9})$/\1/p' | jq -cs .)
+            if [ "$pulls" = '[]' ]; then
+              echo "::warning::Tribunal was not built yet, so nothing was verified. Start Tribunal verify again."
+              echo task=build >> "$GITHUB_OUTPUT"
+            fi
+          elif [ "$RUN_EVENT" = pull_request_review ]; then
+            # This only publishes again what is known, so the run's own word is enough.
+            task=review
+            pulls=$(jq -cn '[env.RUN_TITLE | ltrimstr("Tribunal verify ") | tonumber]')
           else
             # The pull request comes from GitHub, and not from anything that its own run wrote.
             pulls=$(gh api --method GET "repos/$GH_REPO/pulls" --raw-field head="$RUN_BRANCH" --jq 'map(.number) | tojson')
-            if [ "$RUN_EVENT" = pull_request_review ]; then task=review; fi
             if [[ $RUN_TITLE == "Tribunal label "* ]]; then task='command'; fi
           fi
           if [ "$pulls" != '[]' ]; then printf 'task=%s\npulls=%s\nrun=%s\n' "$task" "$pulls" "$RUN" >> "$GITHUB_OUTPUT"; fi

@@ -9,7 +9,7 @@ run-name: >-
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled]
+    types: [opened, synchronize, reopened, edited, labeled]
   pull_request_review:
     types: [submitted, dismissed]
   workflow_dispatch:
@@ -23,9 +23,13 @@ on:
 
 permissions: {}
 
+defaults:
+  run:
+    shell: bash
+
 # A push cancels the run for the commit before it. Nothing else is cancelled.
 concurrency:
-  group: tribunal-verify-${{ github.event_name == 'pull_request' && github.event.action != 'labeled' && github.event.pull_request.number || github.run_id }}
+  group: tribunal-verify-${{ contains(fromJSON('["opened", "synchronize", "reopened"]'), github.event.action) && github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true
 
 env:
@@ -42,7 +46,10 @@ jobs:
       - run: echo "tribunal-report.yml acts on this, if it comes from someone with write access."
 
   plan:
-    if: github.event_name != 'pull_request_review' && github.event.action != 'labeled'
+    # Of all edits, only a change of base calls for a new run.
+    if: >-
+      github.event_name != 'pull_request_review' && github.event.action != 'labeled' &&
+      (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-24.04
     permissions:
       pull-requests: read
