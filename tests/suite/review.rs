@@ -606,3 +606,101 @@ fn a_prompt_has_whole_functions_and_their_tests_but_no_line_that_shares_only_a_c
     has(with_test, "1 def one(value):\n2     one_step_0");
     lacks(&prompts.concat(), "unrelated_");
 }
+
+#[test]
+fn a_toggle_is_found_wherever_the_tests_pin_it() {
+    let in_python = ("app.py", "on = os.getenv('CACHE_ENABLED', '1') == '1'\n");
+    let in_go = (
+        "app.go",
+        "package app\nvar on = os.Getenv(\"CACHE_ENABLED\") != \"false\"\n",
+    );
+    let go_test = |name: &str| {
+        format!(
+            "package app\nfunc {name}(m *testing.M) {{\n\tos.Setenv(\"CACHE_ENABLED\", \"false\")\n}}\n"
+        )
+    };
+    let in_rust = (
+        "src/lib.rs",
+        "let on = var(\"CACHE_ENABLED\")\n    .map(|v| v != \"0\")\n    .unwrap_or(true);\n",
+    );
+    let cases = [
+        (
+            in_python,
+            (
+                "pyproject.toml",
+                "[tool.pytest.ini_options]\nenv = [\"CACHE_ENABLED=0\"]\n",
+            ),
+            true,
+        ),
+        (
+            in_python,
+            ("config/settings/test.py", "CACHE_ENABLED = False\n"),
+            true,
+        ),
+        (
+            in_python,
+            (
+                "package.json",
+                r#"{"scripts": {"test": "CACHE_ENABLED=false jest"}}"#,
+            ),
+            true,
+        ),
+        (
+            in_python,
+            (
+                "package.json",
+                r#"{"scripts": {"start": "CACHE_ENABLED=false node ."}}"#,
+            ),
+            false,
+        ),
+        (in_go, ("app_test.go", &go_test("TestMain")), true),
+        (in_go, ("app_test.go", &go_test("TestOff")), false),
+        (
+            in_rust,
+            (
+                "tests/common/mod.rs",
+                "command.env(\"CACHE_ENABLED\", \"0\");\n",
+            ),
+            true,
+        ),
+        (
+            ("app.js", "const on = !process.env.DISABLE_CACHE\n"),
+            ("test/setup.js", "process.env.DISABLE_CACHE = '1'\n"),
+            true,
+        ),
+    ];
+    for (toggle, pin, is_found) in cases {
+        assert_eq!(!is_quiet(&[pin], &[toggle]), is_found, "{pin:?}");
+    }
+}
+
+#[test]
+fn a_test_that_is_commented_out_is_deleted_and_an_import_is_no_assertion() {
+    let tests = "def test_client():\n    assert a == 1\n\n\ndef test_client_factory():\n    assert b == 1\n";
+    let commented = tests.replace(
+        "def test_client():\n    assert a",
+        "# def test_client():\n#     assert a",
+    );
+    assert_eq!(
+        check_results(&[("test_a.py", tests)], &[("test_a.py", &commented)]),
+        ["test-deleted test_a.py:1"]
+    );
+    let in_rust = "#[test]\nfn works() {}\n";
+    assert!(is_quiet(
+        &[(
+            "tests/a.rs",
+            &format!("use assert_cmd::Command;\n{in_rust}")
+        )],
+        &[("tests/a.rs", in_rust)]
+    ));
+
+    let wrapper =
+        "class Wrapper(textwrap.TextWrapper):\n    def run(self):\n        self.split_words()\n";
+    assert!(is_quiet(
+        &[(
+            "w.py",
+            &format!("{wrapper}\n    def split_words(self):\n        pass\n")
+        )],
+        &[("w.py", wrapper)]
+    ));
+}

@@ -23,7 +23,7 @@ const TRANSLATION_EXTENSIONS: &[&str] = &["po", "pot", "xliff", "strings"];
 pub(super) fn conflict_marker(changed: &ChangedFile) -> Option<RawFinding> {
     let mut added_lines = changed.added_lines();
     let (number, _) = added_lines.find(|(_, line)| line.starts_with("<<<<<<< "))?;
-    let is_closed = added_lines.any(|(_, line)| line.starts_with(">>>>>>> "));
+    let is_closed = added_lines.any(|(_, line)| line.starts_with(">>>>>>> ") || line == "=======");
     // Tests of merge tools and pages about git contain markers on purpose.
     if !is_closed || is_test_data(changed) || is_in_quoted_block(&changed.diff.new, number) {
         return None;

@@ -1,5 +1,6 @@
 //! Checks for a definition that the change removes or renames, and that unchanged code still uses.
 
+use crate::domain::pattern::pattern;
 use std::collections::HashSet;
 
 use rayon::prelude::*;
@@ -127,14 +128,40 @@ fn finding_for(
         .map(|line| line_anchor(corpus.path_of(line), line.number));
     let anchor = places.next()?;
     let title = format!("`{}` is removed, and still used here", removed.symbol.name);
+    let rule = if may_be_inherited(corpus, removed) {
+        REMOVED_SYMBOL.probably_intended()
+    } else {
+        REMOVED_SYMBOL
+    };
     Some(RawFinding {
         body: format!(
             "The change removes or renames it in {}, and nothing else defines it.",
             removed.path
         ),
         related: places.take(RELATED_LIMIT).collect(),
-        ..REMOVED_SYMBOL.finding(anchor, title)
+        ..rule.finding(anchor, title)
     })
+}
+
+/// Whether it was a method in a file where some class extends one from outside the repository, which may define it too.
+fn may_be_inherited(corpus: &Corpus, removed: &RemovedSymbol<'_>) -> bool {
+    let Some(file) = corpus
+        .index_of(removed.path)
+        .filter(|_| removed.symbol.is_member)
+    else {
+        return false;
+    };
+    let extends = pattern!(r"(?m)^\s*(?:export )?class \w+(?:\(| extends | < )(?:\w+\.)?(\w+)");
+    extends
+        .captures_iter(corpus.files[file].text.content())
+        .any(|found| {
+            let own_definition = format!("class {}", &found[1]);
+            let is_defined_here = |other: &CorpusFile| {
+                let mut lines = other.text.content().lines();
+                lines.any(|line| line.contains(&own_definition) && !line.contains(found[0].trim()))
+            };
+            &found[1] != "object" && !corpus.files.iter().any(is_defined_here)
+        })
 }
 
 fn defines_again(corpus: &Corpus, line: CorpusLine, symbol: &Symbol) -> bool {

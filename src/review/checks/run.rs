@@ -6,19 +6,15 @@ use super::rule::FINDINGS_PER_CHECK;
 use super::toggles::pinned_off;
 use super::weakened_tests::weakened;
 use crate::domain::claim::RawFinding;
-use crate::domain::role::FileRole;
 use crate::error::Result;
 use crate::review::code::CodeUnderReview;
 
 pub fn run(code: &CodeUnderReview) -> Result<Vec<RawFinding>> {
     let subject = &code.subject;
-    let mut test_files = code.repo.listing(&code.head)?;
-    test_files.retain(|(path, _)| FileRole::of(path).is_test());
-
     let by_check = [
         subject.files.iter().filter_map(conflict_marker).collect(),
         subject.files.iter().filter_map(hidden_text).collect(),
-        pinned_off(code, &test_files)?,
+        pinned_off(code)?,
         still_used(code)?,
         weakened(subject),
     ];

@@ -41,8 +41,9 @@ pub(super) fn test_defined_at(text: &Text, number: u32) -> Option<&str> {
 
 pub(super) fn is_assertion(line: &str) -> bool {
     let assertion = pattern!(
-        r"(?x) \bassert | \bexpect\s*\( | \brequire\.[A-Z] | \bt\.(Error|Fatal)
-        | \.raises\( | \b(EXPECT|ASSERT)_"
+        r"(?x) \bassert[\w.]*!?\s*\( | ^\s*assert\s | \bexpect\s*\( | \brequire\.[A-Z] | \bt\.(Error|Fatal)
+        | \.raises\( | \b(EXPECT|ASSERT)_ | \.should\b
+        | \bt\.(equal|same|strictSame|deepEqual|is|not\w*|ok|true|false|match|error|throws\w*|rejects|pass)\(    # tap and ava"
     );
     !is_comment(line) && assertion.is_match(line)
 }
@@ -51,7 +52,7 @@ pub(super) fn is_assertion(line: &str) -> bool {
 pub(super) fn is_exact(assertion: &str) -> bool {
     let exact = pattern!(
         r"(?x) == | assert_eq! | [aA]ssert\.?(Equal|strictEqual|deepEqual)
-        | \.to(Be|Equal|StrictEqual)\("
+        | \.to(Be|Equal|StrictEqual)\( | \bt\.(equal|same|strictSame|deepEqual|is)\("
     );
     exact.is_match(assertion) && !assertion.contains("== True")
 }
@@ -63,7 +64,7 @@ pub(super) fn is_vague(assertion: &str) -> bool {
         | is\x20not\x20None \s*$
         | assertIsNotNone | assertNotNull | toBeDefined | toBeTruthy
         | \.is_(ok|some)\(\)\)
-        | or\x20True\b
+        | or\x20True\b | \bt\.(match|ok)\(
         | ^\s* assert\x20 [\w.]+ (\([^()]*\))? \s*$    # assert value, or assert call(x)"
     )
     .is_match(assertion)
@@ -71,16 +72,19 @@ pub(super) fn is_vague(assertion: &str) -> bool {
 
 /// Whether `line` stops a test from running. `.only` stops all the others.
 pub(super) fn is_skip(line: &str) -> bool {
-    pattern!(
-        r"(?x) ^\s* (
+    let has_condition =
+        pattern!(r"xfail\(\s*\w").is_match(line) && !pattern!(r"xfail\(\s*\w+=[^=]").is_match(line);
+    !has_condition
+        && pattern!(
+            r"(?x) ^\s* (
             @(pytest\.mark\.|unittest\.)? (skip|xfail)\b | pytest\.skip\( | self\.skipTest\(
             | \#\[ignore\b
             | @(Disabled|Ignore)\b
             | (it|test|describe)\.(skip|only)\( | x(it|describe)\(
             | t\.Skip(Now)?\(
         )"
-    )
-    .is_match(line)
+        )
+        .is_match(line)
 }
 
 #[cfg(test)]
@@ -134,5 +138,7 @@ mod tests {
             assert!(is_skip(line), "{line}");
         }
         assert!(!is_skip("@pytest.mark.skipif(WINDOWS)"));
+        assert!(!is_skip("@pytest.mark.xfail(WINDOWS, reason='x')"));
+        assert!(is_skip("@pytest.mark.xfail(reason='x')"));
     }
 }

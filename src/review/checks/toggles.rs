@@ -5,8 +5,7 @@
 use super::rule::{CheckRule, line_anchor};
 use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::diff::TreeEntry;
-use crate::domain::lines::Lines;
-use crate::domain::path::{RepoPath, stem};
+use crate::domain::path::{RepoPath, file_name, folder_of, stem};
 use crate::domain::pattern::pattern;
 use crate::domain::risk::Risk;
 use crate::domain::role::{FileRole, is_code};
@@ -47,15 +46,23 @@ struct TogglePin<'a> {
     number: u32,
 }
 
-pub(super) fn pinned_off(
-    code: &CodeUnderReview,
-    test_files: &[(RepoPath, TreeEntry)],
-) -> Result<Vec<RawFinding>> {
+pub(super) fn pinned_off(code: &CodeUnderReview) -> Result<Vec<RawFinding>> {
     let toggles = toggle_lines(&code.subject);
     if toggles.is_empty() {
         return Ok(Vec::new());
     }
-    let pins = read_pins(&code.repo, test_files)?;
+    let mut files = code.repo.listing(&code.head)?;
+    let is_beside_toggle = |path: &str| {
+        toggles
+            .iter()
+            .any(|toggle| folder_of(toggle.changed.path()) == folder_of(path))
+    };
+    files.retain(|(path, _)| {
+        is_shared_set_up(path)
+            || is_manifest(path)
+            || (path.ends_with("_test.go") && is_beside_toggle(path))
+    });
+    let pins = read_pins(&code.repo, &files)?;
     let mut reported_pins = Vec::new();
     let mut raw_findings = Vec::new();
     for toggle in toggles {
@@ -104,16 +111,14 @@ fn toggle_lines(subject: &Subject) -> Vec<ToggleLine<'_>> {
     toggles
 }
 
-/// A short call that a formatter has spread over several lines, as one line.
+/// A short call, or a chain of calls, that a formatter has spread over several lines, as one line.
 fn call_starting_at(changed: &ChangedFile, number: u32) -> Option<String> {
+    let text = &changed.diff.new;
     let mut call = String::new();
-    for line in changed
-        .diff
-        .new
-        .lines(Lines::new(number, number + CALL_LINES))
-    {
-        call += line.trim();
-        if call.matches('(').count() <= call.matches(')').count() {
+    for number in number..=number + CALL_LINES {
+        call += text.line(number).trim();
+        let goes_on = text.line(number + 1).trim_start().starts_with('.');
+        if call.matches('(').count() <= call.matches(')').count() && !goes_on {
             return Some(call);
         }
     }
@@ -126,7 +131,9 @@ fn is_on_by_default(line: &str) -> bool {
         # The value or the fallback is true.
         (?: [:=,(] | \?\? | \|\| | \bor ) \s* (?: true\b | ["'](?:1|true|on|yes)["'] )
         # Or it is on unless it is turned off.
-        | (?: !==? | not\x20in ) \s* [(\[{]? (?:Ok\()? ["']? (?:0|false|off|no)\b"#
+        | (?: !==? | not\x20in ) \s* [(\[{]? (?:Ok\()? ["']? (?:0|false|off|no)\b
+        # Or a variable turns it off.
+        | env\w* \W{1,3} (?:get\W{1,2})? \w*disable_"#
     )
     .is_match(line)
 }
@@ -135,17 +142,33 @@ fn read_pins<'a>(
     repo: &Repo,
     test_files: &'a [(RepoPath, TreeEntry)],
 ) -> Result<Vec<TogglePin<'a>>> {
-    let turns_off =
-        pattern!(r#"(?i)([\w-]{6,})["'\]]*\s*[:=,]\s*(?:false\b|["'](?:0|false|off|no)["'])"#);
-    let set_up_files = test_files.iter().filter(|(path, _)| is_shared_set_up(path));
+    let turns_off = pattern!(
+        r#"(?xi) (\w*disable_\w+) ["'\]]* \s* [:=,] \s* ["']? (?:1|true|on|yes)\b
+        | ([\w-]{6,}) ["'\]]* \s* [:=,] \s* (?: false\b | ["'](?:0|false|off|no)["'] )
+        | (?-i: ([A-Z\d_]{6,}) ) = (?:0|off|no)\b"#
+    );
     let mut pins = Vec::new();
-    for (path, entry) in set_up_files.take(SET_UP_FILE_LIMIT) {
+    for (path, entry) in test_files.iter().take(SET_UP_FILE_LIMIT) {
         let text = repo.text(*entry)?;
         for found in turns_off.captures_iter(text.content()) {
             let number = text.line_at(found.get_match().start());
-            if !is_comment(text.line(number)) {
+            let (_, [name]) = found.extract();
+            let line = text.line(number);
+            let above = &text.content()[..found.get_match().start()];
+            let is_for_all_tests = if is_manifest(path) {
+                is_upper_case(name)
+                    && line.contains(&format!("{name}="))
+                    && (line.contains("test") || above.contains("pytest"))
+            } else {
+                is_shared_set_up(path)
+                    || above
+                        .rsplit("\nfunc ")
+                        .next()
+                        .is_some_and(|function| function.starts_with("TestMain"))
+            };
+            if is_for_all_tests && !is_comment(line) {
                 pins.push(TogglePin {
-                    normalised_name: normalised(&found[1]),
+                    normalised_name: normalised(name),
                     path,
                     number,
                 });
@@ -160,7 +183,22 @@ fn is_shared_set_up(path: &str) -> bool {
     let is_shared = SET_UP_WORDS.iter().any(|word| name.contains(word))
         || path.contains("/common/")
         || path.contains("/support/");
-    FileRole::of(path) == FileRole::TestSetUp || (is_code(path) && is_shared)
+    match FileRole::of(path) {
+        FileRole::TestSetUp => true,
+        role => {
+            is_code(path)
+                && ((role.is_test() && is_shared)
+                    || (name.starts_with("test") && folder_of(path).ends_with("settings")))
+        }
+    }
+}
+
+/// These can set variables for the test runner.
+fn is_manifest(path: &str) -> bool {
+    matches!(
+        file_name(path),
+        "pyproject.toml" | "setup.cfg" | "package.json"
+    )
 }
 
 /// The first name on the line that is newly on and has a pin, and that pin.

@@ -195,13 +195,22 @@ fn deleted_tests<'a>(
         let Some(name) = test_defined_at(&diff.old, number) else {
             continue;
         };
-        let still_exists = diff.new.content().contains(name)
-            || facts.added_lines.iter().any(|line| line.contains(name));
+        let names_it = |line: &str| !is_comment(line) && has_whole_name(line, name);
+        let still_exists = diff.new.content().lines().any(names_it)
+            || facts.added_lines.iter().copied().any(names_it);
         if !still_exists {
             deleted.push((number, name));
         }
     }
     deleted
+}
+
+/// `test_client_factory` does not have the name `test_client`.
+fn has_whole_name(line: &str, name: &str) -> bool {
+    let mut rests = line
+        .match_indices(name)
+        .map(|(start, _)| &line[start + name.len()..]);
+    rests.any(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
 }
 
 /// Whether the lines just below old line `number` remain, which means that its test was only renamed.
@@ -215,7 +224,11 @@ fn keeps_body(diff: &FileDiff, number: u32) -> bool {
 /// The line on which `edit` skips an existing test on every platform.
 fn new_skip(changed: &ChangedFile, edit: &Edit) -> Option<u32> {
     // An edit that adds much more than a skip is taken to add a new test.
-    let adds_a_test = edit.new.len() > edit.old.len() + 2;
+    let adds_a_test = changed
+        .added_by(edit)
+        .filter(|line| !is_comment(line))
+        .count()
+        > edit.old.len() + 2;
     if adds_a_test || changed.removed_by(edit).any(is_skip) {
         return None;
     }
@@ -257,8 +270,12 @@ fn weakening(changed: &ChangedFile, edit: &Edit, added_lines: &HashSet<&str>) ->
         {
             Some(Weakening::MadeVague { new_line })
         }
-        (&[old_line, ..], []) => {
-            let is_rewritten = edit.new.len() > removed.len();
+        (&[old_line, ..], added) if added.len() * 2 < removed.len() => {
+            let is_rewritten = changed
+                .added_by(edit)
+                .filter(|line| !is_comment(line))
+                .count()
+                > removed.len();
             let removes_whole_test = changed.file.new.is_none()
                 || old_lines.any(|number| test_defined_at(old, number).is_some());
             if is_rewritten || removes_whole_test {
