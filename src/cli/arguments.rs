@@ -158,6 +158,9 @@ pub enum Command {
         /// Verify the change, and have the model prove and fix each error and warning
         #[arg(long)]
         verify: bool,
+        /// Agree to fetch the dependencies that the change adds
+        #[arg(long, requires = "verify")]
+        fetch: bool,
     },
     /// Print the unchanged code that a change affects, or that a finding names
     Context {

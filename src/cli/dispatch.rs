@@ -84,7 +84,16 @@ fn run_command(context: &Context, command: Command) -> Result<Ending> {
             target,
             deep,
             verify,
-        } => review::review(context, &target, ReviewDepth { deep, verify }),
+            fetch,
+        } => review::review(
+            context,
+            &target,
+            ReviewDepth {
+                deep,
+                verify,
+                fetch,
+            },
+        ),
         Command::Context {
             target,
             at,

@@ -1,8 +1,10 @@
 //! Opening the store, upgrading its format, and sharing it safely between processes.
 
+use rusqlite::OpenFlags;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use url::Url;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
@@ -24,6 +26,7 @@ pub const NOTIFY_FILE: &str = "changed";
 pub struct Store {
     pub(super) db: Connection,
     folder: PathBuf,
+    pub(super) is_read_only: bool,
 }
 
 impl Store {
@@ -33,7 +36,9 @@ impl Store {
 
     pub fn open(folder: &Path) -> Result<Self> {
         let file = Self::file_in(folder);
-        Self::connect(folder, &file).context(file.display())
+        Self::connect(folder, &file)
+            .or_else(|error| Self::connect_to_read(folder, &file).ok_or(error))
+            .context(file.display())
     }
 
     fn connect(folder: &Path, file: &Path) -> Result<Self> {
@@ -41,11 +46,36 @@ impl Store {
         let mut store = Self {
             db: Connection::open(file)?,
             folder: folder.into(),
+            is_read_only: false,
         };
         store.db.busy_timeout(BUSY_TIMEOUT)?;
         store.upgrade()?;
         store.db.pragma_update(None, "synchronous", "full")?;
         Ok(store)
+    }
+
+    /// Even to read, SQLite makes an index beside the store, and a full disk has no room for that.
+    ///
+    /// It can do without one while its log is empty, since the store's own file then has everything.
+    fn connect_to_read(folder: &Path, file: &Path) -> Option<Self> {
+        let log = fs::metadata(file.with_extension("sqlite-wal"));
+        if log.is_ok_and(|log| log.len() > 0) {
+            return None;
+        }
+        let uri = format!("{}?immutable=1", Url::from_file_path(file).ok()?);
+        let db = Connection::open_with_flags(
+            uri,
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+        )
+        .ok()?;
+        let format: u32 = db
+            .pragma_query_value(None, "user_version", |row| row.get(0))
+            .ok()?;
+        (format as usize == MIGRATIONS.len()).then(|| Self {
+            db,
+            folder: folder.into(),
+            is_read_only: true,
+        })
     }
 
     fn upgrade(&mut self) -> Result<()> {

@@ -27,25 +27,30 @@ pub(super) fn damaged_by(error: impl std::error::Error + Send + Sync + 'static) 
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        let described = match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                damaged(&error.to_string())
-            }
-            Some(ErrorCode::DiskFull) => {
-                Error::unfinished("the disk is full, so nothing was saved")
-                    .hint("Free some space and try again.")
-            }
-            Some(ErrorCode::DatabaseBusy) => {
-                Error::unfinished("another program has held the store for a minute")
-                    .hint("Try again once it is done.")
-            }
-            _ => {
-                const HINT: &str = "Check that its disk has room and can be written to; \
+        let described =
+            match error.sqlite_error_code() {
+                Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                    damaged(&error.to_string())
+                }
+                Some(ErrorCode::DiskFull) => {
+                    Error::unfinished("the disk is full, so nothing was saved")
+                        .hint("Free some space and try again.")
+                }
+                Some(ErrorCode::ReadOnly) => Error::unfinished(
+                    "the store's disk is full or read-only, so nothing was saved",
+                )
+                .hint("Free some space and try again; `tribunal doctor` says where the store is."),
+                Some(ErrorCode::DatabaseBusy) => {
+                    Error::unfinished("another program has held the store for a minute")
+                        .hint("Try again once it is done.")
+                }
+                _ => {
+                    const HINT: &str = "Check that its disk has room and can be written to; \
                     `tribunal doctor` says where it is.";
-                Error::unfinished(format!("the store failed, and nothing was saved: {error}"))
-                    .hint(HINT)
-            }
-        };
+                    Error::unfinished(format!("the store failed, and nothing was saved: {error}"))
+                        .hint(HINT)
+                }
+            };
         described.caused_by(error)
     }
 }

@@ -53,6 +53,9 @@ impl Store {
         name: &str,
         value: &T,
     ) -> Result<()> {
+        if self.is_read_only && slot.is_cache {
+            return Ok(());
+        }
         let upsert = "INSERT INTO slots (kind, scope, name, data) VALUES (?, ?, ?, ?)
             ON CONFLICT DO UPDATE SET data = excluded.data, at = unixepoch()";
         self.write(upsert, params![slot.kind, scope, name, encode(value)])

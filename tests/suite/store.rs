@@ -250,3 +250,24 @@ fn contents_of(store: &[u8]) -> String {
     has(text(&draft["body"]), "Keep the signs.");
     shown + &world.ok("stats") + &world.ok("land status")
 }
+
+#[test]
+fn findings_can_be_read_when_nothing_can_be_written() {
+    let world = World::plain();
+    world.import("topic", &json!([{ "title": "Kept" }]));
+    let id = world.finding("topic", "Kept")["id"].clone();
+    let with_full_disk = |words: &str| {
+        let script = format!("trap '' XFSZ; ulimit -f 0; exec {BINARY} {words} 2>&1");
+        let output = world.command("sh").args(["-c", &script]).output().unwrap();
+        (
+            output.status.code(),
+            String::from_utf8_lossy(&output.stdout).into_owned(),
+        )
+    };
+    let (code, said) = with_full_disk("findings topic");
+    has(&said, "Kept");
+    assert_eq!(code, Some(0));
+    let (code, said) = with_full_disk(&format!("decide topic {id} confirm"));
+    has(&said, "nothing was saved");
+    assert_eq!(code, Some(3));
+}

@@ -79,6 +79,7 @@ pub fn run_unattended(open: &mut OpenChange, mut job: CiJob, watch: Watch<'_>) -
     let depth = ReviewDepth {
         deep: false,
         verify: job.verifies && has_model,
+        fetch: job.fetch,
     };
     let gaps = review::review(open, depth, watch).map(|reviewed| reviewed.incomplete);
     incomplete.extend(unfinished_parts("the review", gaps)?);

@@ -24,7 +24,7 @@ use crate::review::observed::observed;
 use crate::review::proposed_fix::ProposedFix;
 use crate::review::replies::{self, ProofReply};
 use crate::review::{checks, prompts, proof_examples};
-use crate::verify::{Progress, Proof, VerifyOptions, Watch};
+use crate::verify::{Progress, Proof, Watch};
 
 /// A proof runs once on the base and once on the head.
 const RUNS_PER_PROOF: usize = 2;
@@ -84,7 +84,7 @@ pub(super) fn prove_findings(
         .take(limit)
     {
         match proof_of(open, finding)? {
-            Some(proof) => runs.extend(run_proof(open, &finding.id, proof, session.watch)?),
+            Some(proof) => runs.extend(run_proof(open, &finding.id, proof, session)?),
             None => unproved.push(finding),
         }
     }
@@ -149,7 +149,7 @@ fn write_and_run_proofs(
                     file,
                     is_placed: true,
                 },
-                session.watch,
+                session,
             )?
             else {
                 continue;
@@ -242,13 +242,13 @@ fn run_proof(
     open: &mut OpenChange,
     id: &FindingId,
     proof: Proof,
-    watch: Watch<'_>,
+    session: &ModelSession<'_>,
 ) -> Result<Option<Run>> {
     let verified = verify(
         open,
         &VerifyRequest::Finding(id.clone(), Some(proof)),
-        VerifyOptions::default(),
-        watch,
+        session.verify_options,
+        session.watch,
     );
     Ok(unless_refused(verified, id)?.and_then(|mut verified| verified.runs.pop()))
 }

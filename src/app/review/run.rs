@@ -22,9 +22,15 @@ pub struct ReviewDepth {
     pub deep: bool,
     /// Verify the change first, and then have the model write a proof and a fix for each error and warning.
     pub verify: bool,
+    /// The maintainer agrees to fetch the dependencies that the change asks for.
+    pub fetch: bool,
 }
 
 pub fn review(open: &mut OpenChange, depth: ReviewDepth, watch: Watch<'_>) -> Result<ReviewReport> {
+    let options = VerifyOptions {
+        fetch: depth.fetch,
+        ..VerifyOptions::default()
+    };
     let session = ModelSession::start(open, watch)?;
     (watch.listener)(Progress::Stage("running the checks".into()));
     let code = read_code(open)?;
@@ -33,10 +39,11 @@ pub fn review(open: &mut OpenChange, depth: ReviewDepth, watch: Watch<'_>) -> Re
         if !depth.verify {
             return Ok(Vec::new());
         }
-        Ok(verify(open, &request, VerifyOptions::default(), watch)?.runs)
+        Ok(verify(open, &request, options, watch)?.runs)
     };
     let mut report = ReviewReport::default();
-    if let Some(session) = session {
+    if let Some(mut session) = session {
+        session.verify_options = options;
         // The model is shown what these runs observe.
         let mut runs = run_if_asked(open, VerifyRequest::Change)?;
         report = review_with_model(open, session, &code, depth)?;

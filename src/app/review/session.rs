@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use serde_json::Value;
 
 use super::report::ReviewReport;
-use crate::app::verify::{Progress, Watch};
+use crate::app::verify::{Progress, VerifyOptions, Watch};
 use crate::app::{App, OpenChange};
 use crate::domain::ids::digest;
 use crate::error::{Error, ErrorKind, Result};
@@ -60,6 +60,8 @@ pub(super) struct ModelSession<'a> {
     model: Model,
     pub watch: Watch<'a>,
     pub report: ReviewReport,
+    /// For the runs of the proofs that the model writes.
+    pub verify_options: VerifyOptions,
 }
 
 impl<'a> ModelSession<'a> {
@@ -76,6 +78,7 @@ impl<'a> ModelSession<'a> {
             model,
             watch,
             report,
+            verify_options: VerifyOptions::default(),
         }))
     }
 
@@ -111,6 +114,7 @@ impl<'a> ModelSession<'a> {
             model,
             watch,
             report,
+            ..
         } = self;
         let model = &*model;
         let cancel = watch.cancel;

@@ -139,7 +139,7 @@ fn run(
                 open,
                 ReviewDepth {
                     deep,
-                    verify: false,
+                    ..ReviewDepth::default()
                 },
                 watch,
             )?;
