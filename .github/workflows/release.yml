@@ -19,7 +19,7 @@ jobs:
     env:
       NAME: tribunal-${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: rustup update stable && cargo build --release --locked
       - name: Pack it with its manual page and completions
         run: |
@@ -28,7 +28,7 @@ jobs:
           "$NAME/tribunal" man > "$NAME/tribunal.1"
           for shell in bash zsh fish; do "$NAME/tribunal" completions "$shell" > "$NAME/tribunal.$shell"; done
           tar czf "$NAME.tar.gz" "$NAME"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ env.NAME }}
           path: ${{ env.NAME }}.tar.gz
@@ -39,7 +39,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - env:

@@ -1,7 +1,7 @@
 //! The current time, and how to say that data is old.
 
 use crate::domain::text::age;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 
 /// In Unix seconds.
 pub fn now() -> i64 {
@@ -10,9 +10,9 @@ pub fn now() -> i64 {
 
 /// Tells the user that data from the time `read_at` is shown, because of `cause`.
 pub(super) fn offline_notice(read_at: i64, cause: &Error) -> String {
-    format!(
-        "offline, showing data from {} ago ({})",
-        age(now() - read_at),
-        cause.message
-    )
+    let age = age(now() - read_at);
+    if cause.kind != ErrorKind::Offline {
+        return format!("showing data from {age} ago: {cause}");
+    }
+    format!("offline, showing data from {age} ago ({})", cause.message)
 }

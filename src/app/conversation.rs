@@ -213,10 +213,12 @@ fn threads(open: &mut OpenChange, inline: &[Comment], links: &PullLinks) -> Resu
                 .handle
                 .as_ref()
                 .and_then(|handle| links.threads.get(handle));
+            let (anchor, code_changed) = place_at_head(open, comment)?;
             threads.push(Thread {
                 handle: state.and_then(|state| state.handle.clone()),
                 is_resolved: state.is_some_and(|state| state.is_resolved),
-                anchor: anchor_at_head(open, comment)?,
+                anchor,
+                code_changed,
                 comments: Vec::new(),
             });
         }
@@ -228,8 +230,9 @@ fn threads(open: &mut OpenChange, inline: &[Comment], links: &PullLinks) -> Resu
     Ok(threads)
 }
 
-/// Follows a comment's lines from the commit that it was made on to the current head.
-fn anchor_at_head(open: &mut OpenChange, comment: &Comment) -> Result<Anchor> {
+/// Follows a comment's lines from the commit that it was made on to the current head, and says whether their code
+/// has changed.
+fn place_at_head(open: &mut OpenChange, comment: &Comment) -> Result<(Anchor, bool)> {
     let anchor = comment.anchor();
     let current_range = open.range();
     let mut commented_range = current_range.clone();
@@ -240,10 +243,8 @@ fn anchor_at_head(open: &mut OpenChange, comment: &Comment) -> Result<Anchor> {
         commented_range.head = commit.clone();
     }
     let pin = open.locator.pin(&open.repo, &commented_range, anchor)?;
-    Ok(open
-        .locator
-        .follow(&open.repo, &pin, &current_range)?
-        .anchor)
+    let now = open.locator.follow(&open.repo, &pin, &current_range)?;
+    Ok((now.anchor, now.code != pin.code))
 }
 
 /// The bots' findings. Those in a resolved thread are set aside.

@@ -303,7 +303,7 @@ pub struct Decide {
     /// Why it is dropped
     #[arg(long)]
     pub reason: Option<String>,
-    /// The login to assign its issue to
+    /// The owner that its issue names, and is assigned to if the forge allows that
     #[arg(long)]
     pub owner: Option<String>,
     /// Its risk class, such as security or data_path

@@ -95,6 +95,9 @@ pub struct Thread {
     pub is_resolved: bool,
     /// Where its code is at the current head.
     pub anchor: Anchor,
+    /// Whether that code differs from what the first comment was written on.
+    #[serde(default)]
+    pub code_changed: bool,
     /// Never empty.
     pub comments: Vec<Comment>,
 }

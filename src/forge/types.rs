@@ -131,7 +131,8 @@ pub struct Issue {
     pub is_closed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum StatusState {
     Pending,
     Success,

@@ -1,5 +1,6 @@
 //! Pins anchors to their code, and follows them from one commit to another.
 
+use crate::domain::lines::Lines;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -198,6 +199,24 @@ impl Locator {
             anchor,
             code,
         })
+    }
+
+    /// The place in the head where the base's `lines` of `path` are, or were removed. `None` if either lacks the file.
+    pub fn place_in_head(
+        &mut self,
+        repo: &Repo,
+        range: &CommitRange,
+        path: &RepoPath,
+        lines: Lines,
+    ) -> Result<Option<Pin>> {
+        let old = self.entry_on_side(repo, range, Side::Old, path)?;
+        let new = self.entry(repo, &range.head, path)?;
+        let (Some(old), Some(new)) = (old, new) else {
+            return Ok(None);
+        };
+        let diff = self.diff(repo, old, new)?;
+        let anchor = Anchor::Lines(path.clone(), Side::New, follow(&diff, lines));
+        self.pin(repo, range, anchor).map(Some)
     }
 
     /// Where `pin` is in `range`, with the code that is there now.

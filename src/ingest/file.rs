@@ -49,11 +49,15 @@ pub fn read_output_of(tool: &str, content: &[u8]) -> Result<ImportBatch> {
         let message = format!("this has more than {FINDING_LIMIT} findings");
         return Err(Error::input(message).hint("Run the tool on the changed files only."));
     }
-    if batch.is_from_linter {
+    if tool != UNNAMED_LINTER {
         for incoming in &mut batch.incoming {
-            if incoming.raw_finding.source == UNNAMED_LINTER {
+            if [UNNAMED_LINTER, native::DEFAULT_SOURCE].contains(&&*incoming.raw_finding.source) {
                 incoming.raw_finding.source = tool.into();
             }
+        }
+    }
+    if batch.is_from_linter {
+        for incoming in &mut batch.incoming {
             notebooks::place_on_whole_file(incoming);
         }
         severity::regrade(&mut batch.incoming);

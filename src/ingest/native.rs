@@ -14,7 +14,7 @@ use crate::domain::risk::Risk;
 use crate::error::{Error, Result};
 
 const SCHEMA: u32 = 1;
-const DEFAULT_SOURCE: &str = "import";
+pub(super) const DEFAULT_SOURCE: &str = "import";
 
 #[derive(Deserialize)]
 struct NativeFile {

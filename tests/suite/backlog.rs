@@ -69,6 +69,13 @@ fn a_thousand_pull_requests_cost_requests_by_the_page_which_shrinks_when_github_
         25
     );
 
+    server.fault("Backlog", 1, |_, _| Reply::error(401, "Bad credentials"));
+    let said = world.run(list_all).err;
+    assert!(
+        said.contains("Bad credentials") && !said.contains("offline"),
+        "{said}"
+    );
+
     server.fault("Backlog", 99, |_, _| Reply {
         status: 504,
         body: b"<html>Unicorn</html>".into(),

@@ -414,3 +414,14 @@ fn a_linters_findings_outside_the_diff_come_last_and_can_be_filtered() {
         "is not a filter",
     );
 }
+
+#[test]
+fn the_source_option_names_the_findings_that_name_no_source() {
+    let world = World::plain();
+    let findings = json!([{ "title": "Unnamed" }, { "title": "Has a name", "sources": ["bot"] }]);
+    let file = world.write("../findings.json", findings.to_string());
+    world.ok(&format!("import topic {file} --source script"));
+    for (title, source) in [("Unnamed", "script"), ("Has a name", "bot")] {
+        assert_eq!(world.finding("topic", title)["sources"][0]["name"], source);
+    }
+}

@@ -287,3 +287,25 @@ fn a_change_that_contains_another_says_so_and_shows_its_own_part() {
     has(&world.ok("findings upper"), "This change contains topic");
     has(&world.ok("post upper"), "shares commits with this change");
 }
+
+#[test]
+fn a_finding_on_a_removed_line_is_changed_only_by_an_edit_near_its_place() {
+    let head = numbered(100).replace("value_50 = compute(50)\n", "");
+    let world = World::new(&[("app.py", &numbered(100))], &[("app.py", &head)]);
+    let mut lost = finding("Lost call", 50, "error");
+    lost["side"] = "old".into();
+    world.import("topic", &json!([lost]));
+    world.decide("topic", "Lost", "confirm");
+    for (content, expected) in [
+        (format!("above()\n{head}"), "confirmed untouched"),
+        (
+            head.replace("compute(90)", "far(90)"),
+            "confirmed untouched",
+        ),
+        (head.replace("compute(51)", "near(51)"), "confirmed changed"),
+        (numbered(100) + "below()\n", "confirmed changed"),
+    ] {
+        world.commit("Try", &[("app.py", &content)]);
+        assert_eq!(progress(&world, "topic", "Lost"), expected, "{content}");
+    }
+}

@@ -62,6 +62,12 @@ pub fn add_to_queue(open: &mut OpenChange, accepts_untested: bool) -> Result<()>
         return Err(Error::input("uncommitted work cannot be landed")
             .hint("Commit it on a branch, and name that branch."));
     }
+    if let Some(pull) = change.pull.as_ref().filter(|pull| pull.state.has_ended()) {
+        return Err(
+            Error::input(format!("it is {}, so it cannot be picked", pull.state))
+                .hint("Name an open pull request."),
+        );
+    }
     let was_reviewed = finding_set.can_undo || open.store.get(&REVIEWED, open.key(), "")?.is_some();
     if was_reviewed && seen::seen_head(open)?.is_some_and(|seen| seen != change.head) {
         let head = change.head.short();

@@ -93,7 +93,18 @@ pub fn code_since_decision(
     if !locator.has_commit(repo, decided_at)? {
         return Ok(CodeSinceDecision::default());
     }
-    let Anchor::Lines(_, Side::New, _) = finding.anchor else {
+    let decided = CommitRange {
+        head: decided_at.clone(),
+        ..range.clone()
+    };
+    let then = match &finding.anchor {
+        Anchor::Lines(_, Side::New, _) => Some(locator.follow(repo, finding.pin(), &decided)?),
+        Anchor::Lines(path, Side::Old, lines) => {
+            locator.place_in_head(repo, &decided, path, *lines)?
+        }
+        _ => None,
+    };
+    let Some(then) = then else {
         let has_changed = match finding.anchor.path() {
             Some(path) => {
                 locator.entry(repo, decided_at, path)? != locator.entry(repo, &range.head, path)?
@@ -105,14 +116,6 @@ pub fn code_since_decision(
             ..CodeSinceDecision::default()
         });
     };
-    let then = locator.follow(
-        repo,
-        finding.pin(),
-        &CommitRange {
-            head: decided_at.clone(),
-            ..range.clone()
-        },
-    )?;
     let now = Pin {
         anchor: finding.anchor.clone(),
         commit: range.head.clone(),

@@ -34,6 +34,8 @@ pub struct PostContext {
     pub involvement: Option<Involvement>,
     /// What differs from when the maintainer last looked.
     pub changed: Vec<String>,
+    /// Whether any of the forge's checks fails on the head.
+    pub checks_fail: bool,
     /// The commit with which the base came to have all of this change.
     pub superseded_by: Option<Commit>,
     pub contains: Option<ContainedChange>,
@@ -68,6 +70,8 @@ pub struct ForgeState {
     pub threads: Vec<Thread>,
     /// Says that threads cannot be resolved on this forge, if that is so.
     pub cannot_resolve: Option<String>,
+    /// Whether a reply can be written only while the code of its thread is unchanged.
+    pub replies_need_their_code: bool,
     /// The line that tells CI of the decisions. It is too slow to make each time that the draft changes.
     pub decisions_marker: Option<String>,
 }
@@ -118,6 +122,12 @@ impl PostContext {
             self.supersession_check(),
             self.overlap_check(),
         ];
+        if self.checks_fail {
+            checks.push(PostCheck::warning(
+                "ci",
+                "the forge's checks are failing on this head".into(),
+            ));
+        }
         for work in &self.unfinished {
             checks.push(PostCheck::warning("completeness", work.clone()));
         }

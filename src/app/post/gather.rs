@@ -19,7 +19,7 @@ use crate::app::pull_forge::{forge_and_pull, wait_for};
 use crate::app::slots::Seen;
 use crate::app::{review, seen, unfinished, verify, viewing};
 use crate::domain::change::Pull;
-use crate::domain::conversation::Comment;
+use crate::domain::conversation::{CheckState, Comment};
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::{CommitId, FindingId};
@@ -73,6 +73,7 @@ pub fn gather(open: &mut OpenChange) -> Result<PostContext> {
         on_forge.issues = filed_issues(open, &finding_set)?;
         on_forge.decisions_marker = decisions_marker(pull, &finding_set.findings);
     }
+    let current = seen::current_view(open)?;
     Ok(PostContext {
         change: open.change.clone(),
         finding_set,
@@ -83,7 +84,8 @@ pub fn gather(open: &mut OpenChange) -> Result<PostContext> {
         unfinished: unfinished::unfinished_work(open)?,
         drafted: review::drafted(open)?,
         involvement,
-        changed: differences(&seen, &seen::current_view(open)?),
+        changed: differences(&seen, &current),
+        checks_fail: matches!(current.context, Some((CheckState::Failing, _))),
         superseded_by: superseding_commit(&open.repo, &open.change)?,
         contains: stack::contained_change(open)?,
         overlap: overlap(open, facts.as_ref()),
@@ -157,6 +159,7 @@ fn read_forge_state(open: &mut OpenChange) -> Result<(ForgeState, Option<Involve
     let mut state = ForgeState {
         viewer: viewer.into(),
         cannot_resolve: require_resolver(&*forge).err().map(|error| error.message),
+        replies_need_their_code: forge.replies_by_review(),
         commentable: commentable?,
         threads: conversation::stored_conversation(open)?.threads,
         ..ForgeState::default()
@@ -285,7 +288,6 @@ fn differences(then: &Seen, now: &Seen) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::domain::change::PullState;
-    use crate::domain::conversation::CheckState;
 
     #[test]
     fn each_difference_is_named() {

@@ -202,7 +202,9 @@ impl PostPlan {
                 .filter_map(|raw| raw.thread)
                 .collect();
             for thread in &context.on_forge.threads {
-                if thread.is_resolved || !ids.contains(&thread.id()) {
+                let takes_no_reply =
+                    thread.code_changed && context.on_forge.replies_need_their_code;
+                if thread.is_resolved || takes_no_reply || !ids.contains(&thread.id()) {
                     continue;
                 }
                 let writes = answer_and_resolve(thread, finding, &context.on_forge.viewer);

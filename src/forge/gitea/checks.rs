@@ -10,7 +10,7 @@ use crate::domain::conversation::{Check, CheckState};
 use crate::domain::ids::CommitId;
 use crate::domain::target::RepoName;
 use crate::forge::http::Client;
-use crate::forge::types::{CommitStatus, StatusState, WriteResult};
+use crate::forge::types::{CommitStatus, WriteResult};
 
 #[derive(Deserialize)]
 struct GiteaStatus {
@@ -51,14 +51,8 @@ pub fn set_status(
     head: &CommitId,
     status: &CommitStatus,
 ) -> WriteResult<()> {
-    let state = match status.state {
-        StatusState::Pending => "pending",
-        StatusState::Success => "success",
-        StatusState::Failure => "failure",
-        StatusState::Error => "error",
-    };
     let request =
-        json!({ "context": status.name, "state": state, "description": status.description });
+        json!({ "context": status.name, "state": status.state, "description": status.description });
     client.write(
         &Method::POST,
         &format!("/repos/{repo}/statuses/{head}"),

@@ -1,7 +1,6 @@
 //! Gitea as a [`Forge`]. Most calls are passed to the module for their area of the API.
 
 use std::path::Path;
-use std::sync::OnceLock;
 
 use http::Method;
 use serde_json::Value;
@@ -28,8 +27,6 @@ use crate::forge::types::{
 
 pub struct Gitea {
     api: GiteaApi,
-    /// The token's login, once it has been asked for.
-    viewer: OnceLock<String>,
 }
 
 impl Gitea {
@@ -52,10 +49,7 @@ impl Gitea {
             client: server.client(host, api, cache)?,
             bots: settings.bots.clone(),
         };
-        Ok(Self {
-            api,
-            viewer: OnceLock::new(),
-        })
+        Ok(Self { api })
     }
 }
 
@@ -70,11 +64,8 @@ impl Forge for Gitea {
     }
 
     fn viewer(&self) -> Result<&str> {
-        if let Some(login) = self.viewer.get() {
-            return Ok(login);
-        }
-        let user: GiteaUser = self.client().get("/user")?;
-        Ok(self.viewer.get_or_init(|| user.login))
+        self.client()
+            .viewer(|| Ok(self.client().get::<GiteaUser>("/user")?.login))
     }
 
     fn default_branch(&self, repo: &RepoName) -> Result<String> {

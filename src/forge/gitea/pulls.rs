@@ -157,12 +157,7 @@ pub fn merge(
     head: &CommitId,
     method: MergeMethod,
 ) -> WriteResult<()> {
-    let style = match method {
-        MergeMethod::Merge => "merge",
-        MergeMethod::Squash => "squash",
-        MergeMethod::Rebase => "rebase",
-    };
-    let request = json!({ "Do": style, "head_commit_id": head });
+    let request = json!({ "Do": method.to_string(), "head_commit_id": head });
     let mut tries = 0;
     loop {
         tries += 1;

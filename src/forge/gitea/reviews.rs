@@ -174,14 +174,22 @@ fn threaded_comments(api: &GiteaApi, pull: &Pull) -> Result<Vec<LineComment>> {
     comments.sort_by_key(|line| line.comment.id);
 
     let mut thread_on_line: HashMap<(Anchor, String), Option<u64>> = HashMap::new();
+    let mut thread_on_code: HashMap<(Option<String>, String), Option<u64>> = HashMap::new();
     for LineComment { comment, code, .. } in &mut comments {
-        let thread = thread_on_line
-            .entry((comment.anchor(), code.clone()))
+        let anchor = comment.anchor();
+        let same_code = thread_on_code
+            .entry((anchor.path().map(String::from), code.clone()))
             .or_default();
+        let thread = thread_on_line.entry((anchor, code.clone())).or_default();
+        // A reply from Tribunal follows a line that has moved.
+        if thread.is_none() && Marker::Reply.key_in(&comment.body).is_some() {
+            *thread = *same_code;
+        }
         // A finding on a line that has comments already is no reply to them.
         let is_finding = comment.is_by_bot || Marker::Finding.key_in(&comment.body).is_some();
         if thread.is_none() || is_finding {
             *thread = comment.id;
+            *same_code = comment.id;
         } else {
             comment.reply_to = *thread;
         }
@@ -272,22 +280,36 @@ fn reply_request(api: &GiteaApi, pull: &Pull, thread: u64, body: &str) -> Result
         return Err(Error::unfinished("the thread is gone, or is on no line"));
     };
     let head = read_pull(&api.client, &pull.repo, pull.number)?.head.sha;
-    if side == Side::New && first.comment.commit.as_ref() != Some(&head) {
+    let mut line = lines.end;
+    let mut commit = first.comment.commit;
+    // Gitea counts the line in the head, whichever commit the review names.
+    if side == Side::New && commit.as_ref() != Some(&head) {
         let file = api.client.download(&format!(
             "/repos/{}/raw/{}?ref={head}",
             pull.repo,
             escape(&path)
         ))?;
-        let line_now = String::from_utf8_lossy(&file)
-            .lines()
-            .nth(lines.end as usize - 1)
-            .map(String::from);
-        if line_now.as_ref() != Some(&first.code) {
-            let problem =
-                "Gitea would put the reply on other code, since the thread's line has changed";
-            return Err(Error::unfinished(problem).hint("Reply in the browser."));
-        }
+        line = line_with(&String::from_utf8_lossy(&file), &first.code, line).ok_or_else(|| {
+            Error::unfinished(
+                "Gitea would put the reply on other code, since the thread's line has changed",
+            )
+            .hint("Reply in the browser.")
+        })?;
+        commit = Some(head);
     }
-    let comments = [comment_fields(&path, side, lines.end, body)];
-    Ok(json!({ "event": "COMMENT", "commit_id": first.comment.commit, "comments": comments }))
+    let comments = [comment_fields(&path, side, line, body)];
+    Ok(json!({ "event": "COMMENT", "commit_id": commit, "comments": comments }))
+}
+
+/// `line` if it still has `code`, or else the one other line that has it.
+fn line_with(text: &str, code: &str, line: u32) -> Option<u32> {
+    let numbers: Vec<u32> = (1..)
+        .zip(text.lines())
+        .filter(|(_, text)| *text == code)
+        .map(|(number, _)| number)
+        .collect();
+    match numbers[..] {
+        [only] => Some(only),
+        _ => numbers.contains(&line).then_some(line),
+    }
 }

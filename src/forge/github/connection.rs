@@ -1,7 +1,6 @@
 //! GitHub as a [`Forge`]. Each call is passed to the module for its area of the API.
 
 use std::path::Path;
-use std::sync::OnceLock;
 
 use super::comments::list_comments;
 use super::pulls::pull_route;
@@ -32,8 +31,6 @@ const WRITE_GAP: Duration = Duration::from_secs(1);
 
 pub struct Github {
     client: Client,
-    /// The token's login, once it has been asked for.
-    viewer: OnceLock<String>,
 }
 
 impl Github {
@@ -54,7 +51,6 @@ impl Github {
             client: Client::new(settings, |settings| {
                 transport::octocrab(&endpoints, settings.token.as_deref())
             })?,
-            viewer: OnceLock::new(),
         })
     }
 }
@@ -70,11 +66,7 @@ impl Forge for Github {
     }
 
     fn viewer(&self) -> Result<&str> {
-        if let Some(login) = self.viewer.get() {
-            return Ok(login);
-        }
-        let login = repository::viewer(&self.client)?;
-        Ok(self.viewer.get_or_init(|| login))
+        self.client().viewer(|| repository::viewer(&self.client))
     }
 
     fn default_branch(&self, repo: &RepoName) -> Result<String> {

@@ -2,7 +2,6 @@
 
 use crate::domain::marker::contains_marker;
 use std::path::Path;
-use std::sync::OnceLock;
 
 use http::Method;
 use serde_json::Value;
@@ -33,8 +32,6 @@ const DEVELOPER_LEVEL: u64 = 30;
 
 pub struct Gitlab {
     api: GitlabApi,
-    /// The token's login, once it has been asked for.
-    viewer: OnceLock<String>,
 }
 
 impl Gitlab {
@@ -60,10 +57,7 @@ impl Gitlab {
             client: server.client(host, api, cache)?,
             bots: settings.bots.clone(),
         };
-        Ok(Self {
-            api,
-            viewer: OnceLock::new(),
-        })
+        Ok(Self { api })
     }
 }
 
@@ -77,11 +71,8 @@ impl Forge for Gitlab {
     }
 
     fn viewer(&self) -> Result<&str> {
-        if let Some(login) = self.viewer.get() {
-            return Ok(login);
-        }
-        let user: GitlabUser = self.client().get("/user")?;
-        Ok(self.viewer.get_or_init(|| user.username))
+        self.client()
+            .viewer(|| Ok(self.client().get::<GitlabUser>("/user")?.username))
     }
 
     fn default_branch(&self, repo: &RepoName) -> Result<String> {

@@ -1,7 +1,7 @@
 //! Sending requests to a forge. A read follows redirects and is tried again. A write is never sent twice.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -64,6 +64,7 @@ pub struct Client {
     pub settings: ClientSettings,
     transport: Box<dyn Transport>,
     last_write: Mutex<Option<Instant>>,
+    viewer: OnceLock<String>,
 }
 
 /// A reply as it was last read. Asking whether it has changed does not count against GitHub's rate limit.
@@ -122,11 +123,21 @@ impl Client {
             settings,
             transport: Box::new(transport),
             last_write: Mutex::default(),
+            viewer: OnceLock::new(),
         })
     }
 
     pub fn host(&self) -> &str {
         &self.settings.host
+    }
+
+    /// The token's login. `ask` is called until it has given one.
+    pub fn viewer(&self, ask: impl FnOnce() -> Result<String>) -> Result<&str> {
+        if let Some(login) = self.viewer.get() {
+            return Ok(login);
+        }
+        let login = ask()?;
+        Ok(self.viewer.get_or_init(|| login))
     }
 
     pub fn has_token(&self) -> bool {
@@ -331,7 +342,7 @@ impl Client {
             StatusCode::FORBIDDEN => {
                 let hint = match response.header("x-accepted-github-permissions") {
                     Some(needed) => format!("The token needs this permission: {needed}."),
-                    None => "Use a token with access to this repository.".into(),
+                    None => "Use a token with access to this repository, and the scopes that `tribunal doctor` names.".into(),
                 };
                 Error::unfinished(message).hint(hint)
             }

@@ -1,5 +1,6 @@
 //! Browsing a change's description, issues, commits, checks, comments and threads, and replying to threads.
 
+use crate::domain::marker::without_markers;
 use std::rc::Rc;
 
 use ratatui::text::Span;
@@ -73,7 +74,8 @@ fn comment_markdown(comment: &Comment, limit: usize) -> String {
         Some(state) => format!(" · {}", state.to_string().to_lowercase().replace('_', " ")),
         None => String::new(),
     };
-    let text = clip(comment.text(), limit);
+    let text = without_markers(comment.text());
+    let text = clip(&text, limit);
     let text = if comment.is_by_bot() {
         readable(&text)
     } else {
@@ -86,7 +88,7 @@ fn first_words(comment: &Comment) -> String {
     format!(
         "{}: {}",
         comment.author(),
-        one_line(&clip(comment.text(), FIRST_WORDS_LIMIT))
+        one_line(&clip(&without_markers(comment.text()), FIRST_WORDS_LIMIT))
     )
 }
 

@@ -212,6 +212,15 @@ fn a_bots_comment_is_a_finding_that_can_be_answered(hosted: &Hosted) {
         hosted.clone.elsewhere().finding("1", "may throw")["line"],
         16
     );
+
+    hosted.clone.decide("1", "may throw", "drop");
+    for _ in 0..2 {
+        hosted
+            .clone
+            .ok(&format!("{POST} --verdict comment --answer-dropped"));
+    }
+    let comments = hosted.inline_comments();
+    assert_eq!(comments.len(), 5, "{comments:#?}");
 }
 
 /// Each fault strikes one write later than the last, so together they meet most steps of a post.
@@ -281,6 +290,7 @@ fn a_pick_lands_once_its_checks_pass(hosted: &Hosted) {
     let clone = &hosted.clone;
     clone.settings("[fix]\npre_push = [\"true\"]\n");
     hosted.set_check(false);
+    has(&clone.ok("post 1 --dry-run"), "checks are failing");
     clone.ok("land add 1");
     has(&clone.run("land run --yes").all(), "its checks fail");
     assert_eq!(hosted.pull_state(), "open");
@@ -290,6 +300,7 @@ fn a_pick_lands_once_its_checks_pass(hosted: &Hosted) {
     clone.ok("land run --yes");
     assert_eq!(hosted.pull_state(), "merged");
     has(text(&clone.json("post 1 --dry-run")["reason"]), "merged");
+    has(&clone.fails(2, "land add 1"), "it is merged");
 }
 
 fn a_result_from_any_ci_is_published_in_one_comment(hosted: &Hosted) {
