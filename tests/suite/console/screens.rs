@@ -6,13 +6,14 @@ use super::{ESC, findings};
 use crate::support::terminal::Terminal;
 use crate::support::{PULL, World};
 
-/// The screen with its ages and hashes masked. A mask is as wide as what it hides, so that the columns stay in place.
+/// The screen with its ages, hashes and ports masked. A mask is as wide as what it hides, so that the columns stay in place.
 fn masked(console: &mut Terminal) -> String {
-    let varying = regex::Regex::new(r"(?<hash>\b[0-9a-f]{7,}\b)| \d+[smhdy] +").unwrap();
+    let varying =
+        regex::Regex::new(r"(?<id>\b[0-9a-f]{7,}\b|127\.0\.0\.1:\d+)| \d+[smhdy] +").unwrap();
     let screen = console.text();
     let masked = varying.replace_all(&screen, |found: &regex::Captures<'_>| {
         let width = found[0].len();
-        if found.name("hash").is_some() {
+        if found.name("id").is_some() {
             "#".repeat(width)
         } else {
             format!("{:width$}", " AGE")

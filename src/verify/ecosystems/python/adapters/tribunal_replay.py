@@ -18,7 +18,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from time import monotonic
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import tribunal_probes as probes
@@ -111,6 +111,17 @@ def imported(module: str, member: str | None, local: str, found_in: str | None) 
     return (package, sys.modules[package]) if local == module else (local, loaded)
 
 
+@functools.lru_cache(maxsize=None)
+def load_asyncio() -> ModuleType:
+    """Loading it can take longer than a call may, so the call's timers wait."""
+    timers = [(timer, signal.setitimer(timer, 0)) for timer in (signal.ITIMER_REAL, signal.ITIMER_PROF)]
+    try:
+        return importlib.import_module("asyncio")
+    finally:
+        for timer, (delay, interval) in timers:
+            signal.setitimer(timer, delay, interval)
+
+
 def result_of(call: Any, wants_view: bool) -> dict[str, Any]:
     names = [imported(**entry) for entry in call["imports"]]
     scope: dict[str, Any] = {"__name__": "__main__", **dict(name for name in names if name is not None)}
@@ -124,7 +135,7 @@ def result_of(call: Any, wants_view: bool) -> dict[str, Any]:
         value = eval(compile(call["expression"], CALL_FILE, "eval"), scope)
         if inspect.iscoroutine(value):
             of_call = "asyncio.run({})"
-            value = importlib.import_module("asyncio").run(value)
+            value = load_asyncio().run(value)
         awaited = of_call
         if isinstance(value, Iterator):
             of_call = f"list({of_call})"
