@@ -1,5 +1,7 @@
 //! A run that Tribunal made, and what it shows.
 
+use std::collections::HashSet;
+
 use super::diagnostic::Diagnostic;
 use super::suggestion::FixTrial;
 use serde::{Deserialize, Serialize};
@@ -170,6 +172,9 @@ pub struct Run {
     pub notes: Vec<String>,
     /// The gravest first.
     pub tests: Vec<TestResult>,
+    /// How many passing tests were taken out of `tests` once a newer run replaced this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unlisted_passes: Option<usize>,
     /// The lines of the log that decided it.
     pub excerpt: String,
     /// The change's edits to its dependencies, where they must be fetched first and nobody has agreed to that.
@@ -206,7 +211,16 @@ impl Run {
     }
 
     pub fn count(&self, class: TestClass) -> usize {
-        self.tests.iter().filter(|test| test.class == class).count()
+        let unlisted = self.unlisted_passes.filter(|_| class == TestClass::Pass);
+        self.tests.iter().filter(|test| test.class == class).count() + unlisted.unwrap_or(0)
+    }
+
+    /// Keeps only the number of its passing tests, but for those named in `kept`.
+    pub fn unlist_passes(&mut self, kept: &HashSet<&str>) {
+        let listed = self.tests.len();
+        self.tests
+            .retain(|test| test.class != TestClass::Pass || kept.contains(test.name.as_str()));
+        *self.unlisted_passes.get_or_insert(0) += listed - self.tests.len();
     }
 
     /// The tests that ran on the base, and that the change deletes or skips.
@@ -237,7 +251,10 @@ impl Run {
     fn found_no_regression(&self) -> bool {
         match self.outcome {
             Outcome::Pass | Outcome::PreExisting | Outcome::Flaky => true,
-            Outcome::Inconclusive => self.untested.is_some() && !self.tests.is_empty(),
+            Outcome::Inconclusive => {
+                self.untested.is_some()
+                    && (!self.tests.is_empty() || self.count(TestClass::Pass) > 0)
+            }
             _ => false,
         }
     }

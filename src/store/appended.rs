@@ -1,4 +1,4 @@
-//! The tables that only grow: claims, the decision log, answers and runs.
+//! The tables whose rows are never removed: claims, the decision log, answers and runs.
 //!
 //! A *cursor* is the number of the last row that a reader has seen, so the reader can ask for only the newer rows.
 
@@ -52,6 +52,13 @@ impl Store {
             }
             Ok(cursor)
         })
+    }
+
+    /// Replaces the newest run on the subject of `run` with it. A reader that has the earlier text is not told.
+    pub fn rewrite_last_run(&self, change: &ChangeKey, run: &Run) -> Result<()> {
+        const QUERY: &str = "UPDATE runs SET data = ? WHERE seq = \
+            (SELECT max(seq) FROM runs WHERE change = ? AND data ->> 'subject' = ?)";
+        self.write(QUERY, params![encode(run), change.as_str(), run.subject])
     }
 
     /// What was appended after `cursor`. The cursor moves only if all of that could be read.

@@ -117,7 +117,7 @@ impl Store {
         self.write(delete, params![slot.kind, days])
     }
 
-    fn write(&self, statement: &str, values: impl Params) -> Result<()> {
+    pub(super) fn write(&self, statement: &str, values: impl Params) -> Result<()> {
         self.transaction(|| {
             self.db.prepare_cached(statement)?.execute(values)?;
             Ok(())

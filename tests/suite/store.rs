@@ -271,3 +271,50 @@ fn findings_can_be_read_when_nothing_can_be_written() {
     has(&said, "nothing was saved");
     assert_eq!(code, Some(3));
 }
+
+#[test]
+fn a_large_suite_does_not_grow_the_store_with_each_push() {
+    let script = r#"{
+        echo '<testsuite>'
+        seq 20000 | sed 's|.*|<testcase classname="suite" name="case_&"/>|'
+        for name in first second; do
+            echo "<testcase classname='suite' name='$name'>"
+            ! grep -q $name broken || echo '<failure/>'
+            echo '</testcase>'
+        done
+        echo '</testsuite>'
+    } > out.xml
+    ! grep -q failure out.xml"#;
+    let settings = "[[verify.tests]]\ncommand = 'sh run.sh'\njunit = 'out.xml'\n";
+    let world = World::new(
+        &[
+            (".tribunal.toml", settings),
+            ("run.sh", script),
+            ("broken", ""),
+        ],
+        &[("broken", "first")],
+    );
+    let store_size = || std::fs::metadata(world.repo.join(STORE)).unwrap().len();
+    world.ok("verify topic --only tests");
+    let size_with_one_run = store_size();
+    world.decide("topic", "first", "confirm");
+    world.commit("Mend one and break the other", &[("broken", "second")]);
+    world.ok("verify topic --only tests");
+    let mending_head = world.git("rev-parse HEAD");
+    for push in 0..4 {
+        world.commit("Go on", &[("broken", &format!("second {push}"))]);
+        world.ok("verify topic --only tests");
+    }
+    assert!(
+        store_size() < 3 * size_with_one_run,
+        "{} after {size_with_one_run}",
+        store_size()
+    );
+
+    world.git(&format!("reset --hard {mending_head}"));
+    assert_eq!(world.finding("topic", "first")["state"], "addressed");
+    has(
+        &world.ok(&format!("post topic --head {mending_head}")),
+        "20001 pass",
+    );
+}

@@ -1,4 +1,4 @@
-//! A copy in memory of a change's records. The store only ever appends them, so only new ones need to be read.
+//! A copy in memory of a change's records. The store never removes one, so only new ones need to be read.
 
 use std::sync::Arc;
 

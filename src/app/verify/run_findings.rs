@@ -26,6 +26,7 @@ use std::collections::{BTreeMap, HashMap};
 /// With more causes or more regressed tests than these, a run raises one finding for all of them.
 const FINDINGS_FOR_A_RUN: usize = 5;
 const TESTS_NAMED_IN_FINDINGS: usize = 200;
+const MOST_PASSES_IN_A_REPLACED_RUN: usize = 2_000;
 
 /// A run's text gets posted, and the name of a home folder is private.
 pub fn without_home_folder(mut run: Run) -> Run {
@@ -41,6 +42,22 @@ pub fn without_home_folder(mut run: Run) -> Run {
     run
 }
 
+/// A large suite would add megabytes to the store, and to each console's memory, with every push.
+fn shorten_replaced_run(open: &OpenChange, replaced: &Run) -> Result<()> {
+    if replaced.count(TestClass::Pass) <= MOST_PASSES_IN_A_REPLACED_RUN {
+        return Ok(());
+    }
+    // A finding about one of these tests needs the pass that shows it mended.
+    let all_tests = open.records.runs.iter().flat_map(|run| &run.tests);
+    let ever_notable = all_tests
+        .filter(|test| test.class != TestClass::Pass)
+        .map(|test| test.name.as_str())
+        .collect();
+    let mut shortened = replaced.clone();
+    shortened.unlist_passes(&ever_notable);
+    open.store.rewrite_last_run(&open.change.key, &shortened)
+}
+
 pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
     let run = without_home_folder(run);
     open.write(|open| {
@@ -51,6 +68,9 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
             .iter()
             .rfind(|known| known.subject == run.subject);
         if last.is_none_or(|last| **last != run) {
+            if let Some(replaced) = last {
+                shorten_replaced_run(open, replaced)?;
+            }
             open.store.append(&open.change.key, [&run])?;
         }
         let mut raised = findings_of(&run);

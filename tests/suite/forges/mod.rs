@@ -223,6 +223,21 @@ fn a_bots_comment_is_a_finding_that_can_be_answered(hosted: &Hosted) {
     assert_eq!(comments.len(), 5, "{comments:#?}");
 }
 
+#[test]
+fn on_gitea_a_thread_whose_line_was_edited_gets_no_reply() {
+    let hosted = Hosted::on(ForgeKind::Gitea);
+    hosted.comment_on_changed_line("review-bot", "The call may throw", false);
+    hosted.push(&app_with("mended(14)"));
+    hosted.clone.decide("1", "may throw", "drop");
+    hosted
+        .clone
+        .ok(&format!("{POST} --verdict comment --answer-dropped"));
+    assert_eq!(
+        (hosted.verdicts().len(), hosted.inline_comments().len()),
+        (1, 1)
+    );
+}
+
 /// Each fault strikes one write later than the last, so together they meet most steps of a post.
 fn a_failed_write_never_gives_a_second_copy(hosted: &Hosted) {
     decide_findings(hosted);
