@@ -1,10 +1,11 @@
 //! Rows of the backlog, for a forge that must be asked about each pull request on its own.
 
-use super::types::PullFacts;
+use super::types::{OpenPull, PullFacts, PullPaths};
 use crate::domain::backlog::{BacklogRow, Mergeable, PREVIEW_LENGTH};
 use crate::domain::change::{PullState, pull_key};
 use crate::domain::conversation::CheckState;
 use crate::domain::diff::DiffSize;
+use crate::domain::path::RepoPath;
 use crate::domain::target::Target;
 use crate::domain::text::clip;
 use crate::error::Result;
@@ -59,4 +60,22 @@ pub fn basic_row(facts: &PullFacts, viewer: &str) -> BacklogRow {
         reviewed: None,
         undecided: None,
     }
+}
+
+/// Reads the whole list of files of each of `pulls`, several at a time.
+pub fn read_paths(
+    pulls: &[&OpenPull],
+    read_files: impl Fn(u64) -> Result<Vec<RepoPath>> + Sync,
+) -> Result<Vec<PullPaths>> {
+    let read = |pull: &&OpenPull| {
+        Ok(PullPaths {
+            number: pull.number,
+            head: pull.head.clone(),
+            paths: read_files(pull.number)?,
+            has_more_paths: false,
+        })
+    };
+    concurrently(REQUESTS_AT_ONCE, pulls, read)
+        .into_iter()
+        .collect()
 }

@@ -129,6 +129,23 @@ pub struct Issue {
     pub url: String,
     pub body: String,
     pub is_closed: bool,
+    /// `None` if the account was deleted.
+    pub author: Option<String>,
+}
+
+impl Issue {
+    /// Those of `listed` that `login` opened. A server's own filter is not relied on for that.
+    pub(super) fn opened_by(listed: Vec<impl Into<Self>>, login: &str) -> Vec<Self> {
+        let is_theirs = |issue: &Self| {
+            let author = issue.author.as_ref();
+            author.is_some_and(|author| author.eq_ignore_ascii_case(login))
+        };
+        listed
+            .into_iter()
+            .map(Into::into)
+            .filter(is_theirs)
+            .collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -11,9 +11,8 @@ use crate::domain::diff::DiffSize;
 use crate::domain::target::RepoName;
 use crate::error::Result;
 use crate::forge::http::{Client, query_string};
-use crate::forge::rows::{REQUESTS_AT_ONCE, basic_row, read_rows};
+use crate::forge::rows::{basic_row, read_paths, read_rows};
 use crate::forge::types::{OpenPull, PullPaths, Query};
-use crate::runtime::concurrently;
 
 /// `viewer` is empty if nobody is signed in.
 pub fn backlog(
@@ -95,20 +94,11 @@ pub fn open_pulls(client: &Client, repo: &RepoName, base: &str) -> Result<Vec<Op
 }
 
 pub fn paths_of(client: &Client, repo: &RepoName, pulls: &[&OpenPull]) -> Result<Vec<PullPaths>> {
-    let read = |pull: &&OpenPull| {
-        let files: Vec<Value> =
-            client.list(&format!("/repos/{repo}/pulls/{}/files", pull.number))?;
-        Ok(PullPaths {
-            number: pull.number,
-            head: pull.head.clone(),
-            paths: files
-                .iter()
-                .filter_map(|file| Some(file["filename"].as_str()?.into()))
-                .collect(),
-            has_more_paths: false,
-        })
-    };
-    concurrently(REQUESTS_AT_ONCE, pulls, read)
-        .into_iter()
-        .collect()
+    read_paths(pulls, |number| {
+        let files: Vec<Value> = client.list(&format!("/repos/{repo}/pulls/{number}/files"))?;
+        Ok(files
+            .iter()
+            .filter_map(|file| Some(file["filename"].as_str()?.into()))
+            .collect())
+    })
 }

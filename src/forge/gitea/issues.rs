@@ -4,7 +4,7 @@ use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::shapes::{GiteaApi, GiteaComment, GiteaUser, login_of};
+use super::shapes::{GiteaApi, GiteaComment, GiteaUser};
 use crate::domain::conversation::{Comment, LinkedIssue};
 use crate::domain::issue::NewIssue;
 use crate::domain::pattern::pattern;
@@ -33,6 +33,7 @@ impl From<GiteaIssue> for Issue {
             url: issue.html_url,
             body: issue.body,
             is_closed: issue.state == "closed",
+            author: issue.user.map(|user| user.login),
         }
     }
 }
@@ -56,9 +57,8 @@ pub fn opened_by(
         ("created_by", author),
         ("since", since),
     ]);
-    let mut issues: Vec<GiteaIssue> = client.list(&format!("/repos/{repo}/issues?{query}"))?;
-    issues.retain(|issue| login_of(issue.user.as_ref()).eq_ignore_ascii_case(author));
-    Ok(issues.into_iter().map(Issue::from).collect())
+    let issues: Vec<GiteaIssue> = client.list(&format!("/repos/{repo}/issues?{query}"))?;
+    Ok(Issue::opened_by(issues, author))
 }
 
 /// The issues that a pull request's description says it closes, in Gitea's usual words.

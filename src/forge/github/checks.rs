@@ -4,7 +4,6 @@ use super::pulls::pull_route;
 use std::cmp::Reverse;
 
 use http::{Method, StatusCode};
-use octocrab::models::StatusState as RestStatusState;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -20,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::forge::http::Client;
 use crate::forge::http::{FailureCause, RequestResult};
 use crate::forge::interface::CodeScanning;
-use crate::forge::types::{CheckReport, CommitStatus, StatusState, WriteResult};
+use crate::forge::types::{CheckReport, CommitStatus, WriteResult};
 use crate::runtime::concurrently;
 
 const REQUESTS_AT_ONCE: usize = 4;
@@ -282,17 +281,11 @@ pub fn set_status(
     head: &CommitId,
     status: &CommitStatus,
 ) -> WriteResult<()> {
-    let state = match status.state {
-        StatusState::Pending => RestStatusState::Pending,
-        StatusState::Success => RestStatusState::Success,
-        StatusState::Failure => RestStatusState::Failure,
-        StatusState::Error => RestStatusState::Error,
-    };
     // GitHub refuses some characters outside ASCII here.
     let description = one_line(&status.description).replace(|c: char| !c.is_ascii(), "?");
     let request = json!({
         "context": status.name,
-        "state": state,
+        "state": status.state,
         "description": clip(&description, DESCRIPTION_LIMIT),
     });
     let route = format!("/repos/{repo}/statuses/{head}");

@@ -22,13 +22,6 @@ pub struct RestIssue {
     user: Option<RestUser>,
 }
 
-impl RestIssue {
-    fn is_by(&self, login: &str) -> bool {
-        let author = self.user.as_ref();
-        author.is_some_and(|author| author.login.eq_ignore_ascii_case(login))
-    }
-}
-
 impl From<RestIssue> for Issue {
     fn from(rest: RestIssue) -> Self {
         Self {
@@ -36,6 +29,7 @@ impl From<RestIssue> for Issue {
             url: rest.html_url,
             body: rest.body.unwrap_or_default(),
             is_closed: rest.state == "closed",
+            author: rest.user.map(|user| user.login),
         }
     }
 }
@@ -53,9 +47,8 @@ pub fn opened_by(
     since: &str,
 ) -> Result<Vec<Issue>> {
     let query = query_string(&[("state", "all"), ("creator", author), ("since", since)]);
-    let mut issues: Vec<RestIssue> = client.list(&format!("/repos/{repo}/issues?{query}"))?;
-    issues.retain(|issue| issue.is_by(author));
-    Ok(issues.into_iter().map(Issue::from).collect())
+    let issues: Vec<RestIssue> = client.list(&format!("/repos/{repo}/issues?{query}"))?;
+    Ok(Issue::opened_by(issues, author))
 }
 
 pub fn create(client: &Client, repo: &RepoName, issue: &NewIssue) -> WriteResult<Issue> {

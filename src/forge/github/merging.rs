@@ -1,7 +1,6 @@
 //! Merging a pull request, directly or through GitHub's merge queue.
 
 use http::Method;
-use octocrab::params::pulls::MergeMethod as RestMergeMethod;
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -26,12 +25,7 @@ pub fn merge(
     head: &CommitId,
     method: MergeMethod,
 ) -> WriteResult<()> {
-    let method = match method {
-        MergeMethod::Merge => RestMergeMethod::Merge,
-        MergeMethod::Squash => RestMergeMethod::Squash,
-        MergeMethod::Rebase => RestMergeMethod::Rebase,
-    };
-    let request = json!({ "sha": head, "merge_method": method });
+    let request = json!({ "sha": head, "merge_method": method.to_string() });
     let facts: Value = client
         .get(&pull_route(pull, ""))
         .map_err(|failure| WriteError::Refused(failure.error))?;

@@ -14,9 +14,8 @@ use crate::domain::diff::DiffSize;
 use crate::domain::target::RepoName;
 use crate::error::Result;
 use crate::forge::http::{Client, decode, query_string};
-use crate::forge::rows::{REQUESTS_AT_ONCE, basic_row, read_rows};
+use crate::forge::rows::{basic_row, read_paths, read_rows};
 use crate::forge::types::{OpenPull, PullPaths, Query};
-use crate::runtime::concurrently;
 
 /// `viewer` is empty if nobody is signed in.
 pub fn backlog(
@@ -118,18 +117,8 @@ pub fn open_pulls(client: &Client, repo: &RepoName, base: &str) -> Result<Vec<Op
 }
 
 pub fn paths_of(client: &Client, repo: &RepoName, pulls: &[&OpenPull]) -> Result<Vec<PullPaths>> {
-    let read = |pull: &&OpenPull| {
-        Ok(PullPaths {
-            number: pull.number,
-            head: pull.head.clone(),
-            paths: diffs(client, repo, pull.number)?
-                .into_iter()
-                .map(|file| file.new_path)
-                .collect(),
-            has_more_paths: false,
-        })
-    };
-    concurrently(REQUESTS_AT_ONCE, pulls, read)
-        .into_iter()
-        .collect()
+    read_paths(pulls, |number| {
+        let files = diffs(client, repo, number)?;
+        Ok(files.into_iter().map(|file| file.new_path).collect())
+    })
 }

@@ -31,6 +31,7 @@ impl From<GitlabIssue> for Issue {
             url: issue.web_url,
             body: issue.description.unwrap_or_default(),
             is_closed: issue.state == "closed",
+            author: issue.author.map(|user| user.username),
         }
     }
 }
@@ -53,15 +54,9 @@ pub fn opened_by(
     since: &str,
 ) -> Result<Vec<Issue>> {
     let query = query_string(&[("author_username", author), ("updated_after", since)]);
-    let mut issues: Vec<GitlabIssue> =
+    let issues: Vec<GitlabIssue> =
         client.list(&format!("{}/issues?{query}", project_route(repo)))?;
-    issues.retain(|issue| {
-        issue
-            .author
-            .as_ref()
-            .is_some_and(|user| user.username.eq_ignore_ascii_case(author))
-    });
-    Ok(issues.into_iter().map(Issue::from).collect())
+    Ok(Issue::opened_by(issues, author))
 }
 
 pub fn closed_by(client: &Client, pull: &Pull) -> Result<Vec<LinkedIssue>> {
