@@ -21,6 +21,7 @@ const ISSUE_LIMIT: usize = 3;
 const ISSUE_CHARS: usize = 1_500;
 /// The most of one file's diff that is shown with a question about something else.
 const DIFF_CHARS: usize = 12_000;
+const TEST_FILES_SHOWN: usize = 2;
 
 /// The change's title, description and linked issues, as a part of a prompt.
 pub(super) fn describe_change(open: &OpenChange) -> Result<String> {
@@ -66,6 +67,17 @@ pub(super) fn store_findings(
         ..ImportBatch::default()
     };
     Ok(import(open, vec![batch])?.added)
+}
+
+/// The diffs of the first few changed test files, since what the change's own tests expect says what it intends.
+pub(super) fn diff_of_tests(finder: &ContextFinder<'_>, except: Option<&str>) -> String {
+    finder
+        .subject
+        .reviewable_files()
+        .filter(|changed| changed.role().is_test() && Some(changed.path()) != except)
+        .take(TEST_FILES_SHOWN)
+        .map(|changed| diff_of(finder, changed))
+        .collect()
 }
 
 pub(super) fn store_answer(

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::code_requests::ask_and_show_code;
-use super::common::{describe_change, diff_of, store_answer};
+use super::common::{describe_change, diff_of, diff_of_tests, store_answer};
 use super::session::{ModelSession, Question, ReplyQuality};
 use crate::app::OpenChange;
 use crate::app::verify::difference_of;
@@ -11,9 +11,6 @@ use crate::error::Result;
 use crate::review::context::ContextFinder;
 use crate::review::observed::difference_text;
 use crate::review::{prompts, replies};
-
-/// How many changed test files are shown, since they too say what the change intends.
-const TEST_FILES_SHOWN: usize = 2;
 
 pub(super) fn sort_differences(
     open: &mut OpenChange,
@@ -40,15 +37,12 @@ pub(super) fn sort_differences(
         .iter()
         .map(|(_, difference)| difference.path.as_str())
         .collect();
-    let files = || finder.subject.reviewable_files();
-    let sources = files().filter(|changed| paths.contains(changed.path()));
-    let tests = files()
-        .filter(|changed| changed.role().is_test())
-        .take(TEST_FILES_SHOWN);
-    let diff: String = sources
-        .chain(tests)
-        .map(|changed| diff_of(finder, changed))
-        .collect();
+    let sources = finder
+        .subject
+        .reviewable_files()
+        .filter(|changed| paths.contains(changed.path()));
+    let mut diff: String = sources.map(|changed| diff_of(finder, changed)).collect();
+    diff += &diff_of_tests(finder, None);
     let question = Question::new(
         "sorting the behaviour differences".into(),
         prompts::sorting_instructions(),

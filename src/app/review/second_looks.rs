@@ -3,7 +3,7 @@
 //! A *follow-up* settles a doubtful finding. A *challenge* tries to refute an error that the model itself reported.
 
 use super::code_requests::ask_and_show_code;
-use super::common::{describe_change, diff_of, read_code, store_answer};
+use super::common::{describe_change, diff_of, diff_of_tests, read_code, store_answer};
 use super::session::{ModelSession, Question, ReplyQuality};
 use crate::app::OpenChange;
 use crate::app::verify::Watch;
@@ -18,7 +18,6 @@ use crate::review::{checks, prompts, replies};
 
 /// How much of a finding's text is searched for names.
 const FINDING_CHARS: usize = 4_000;
-const TEST_FILES_SHOWN: usize = 2;
 const TESTS_DIFF_CHARS: usize = 4_000;
 const DEFINITION_BYTES: usize = 9_000;
 
@@ -153,14 +152,7 @@ pub(super) fn code_for(
         }
     }
     excerpts.retain(|excerpt| !excerpt.text.lines().all(|line| diff.contains(line.trim())));
-    // What the change's own tests expect says what it intends.
-    let tests = finder.subject.reviewable_files().filter(|changed| {
-        changed.role().is_test() && Some(changed.path()) != finding.anchor.path()
-    });
-    let tests_diff: String = tests
-        .take(TEST_FILES_SHOWN)
-        .map(|changed| diff_of(finder, changed))
-        .collect();
+    let tests_diff = diff_of_tests(finder, finding.anchor.path());
     prompts::fenced("The diff of its file", &diff)
         + &prompts::fenced(
             "The diff of the tests",

@@ -15,9 +15,7 @@ const EXCERPT_LIMIT: usize = 12;
 /// The definitions of `name`, which may be qualified as in `Cart.total`.
 pub fn definitions_named(corpus: &Corpus, name: &str, total_bytes: usize) -> Result<RelatedCode> {
     let (name, mut lines) = lines_with(corpus, name)?;
-    lines.retain(|&line| {
-        may_define(corpus.text_of(line), name) && parser_confirms(corpus, line, name)
-    });
+    lines.retain(|&line| is_definition(corpus, line, name));
     let limits = ExcerptLimits {
         total_bytes,
         definition_bytes: total_bytes * 3 / 4,
@@ -27,19 +25,17 @@ pub fn definitions_named(corpus: &Corpus, name: &str, total_bytes: usize) -> Res
 
 /// The code that calls or uses `name`.
 pub fn users_of(corpus: &Corpus, name: &str, total_bytes: usize) -> Result<RelatedCode> {
-    let (name, lines) = lines_with(corpus, name)?;
+    let (name, mut lines) = lines_with(corpus, name)?;
+    lines.retain(|&line| !is_definition(corpus, line, name));
     let limits = ExcerptLimits {
         total_bytes,
         definition_bytes: DEFINITION_BYTES,
     };
-    let is_definition = |line: CorpusLine| {
-        may_define(corpus.text_of(line), name) && parser_confirms(corpus, line, name)
-    };
-    let uses: Vec<CorpusLine> = lines
-        .into_iter()
-        .filter(|line| !is_definition(*line))
-        .collect();
-    Ok(collect(corpus, &uses, name, "uses", limits))
+    Ok(collect(corpus, &lines, name, "uses", limits))
+}
+
+fn is_definition(corpus: &Corpus, line: CorpusLine, name: &str) -> bool {
+    may_define(corpus.text_of(line), name) && parser_confirms(corpus, line, name)
 }
 
 /// The last part of a qualified name, and the lines of code that have it. Product code comes first, and within it
