@@ -34,7 +34,9 @@ impl PendingWithComments {
         else {
             return Ok(None);
         };
-        let comments = forge.pending_comments(pull, id)?;
+        let mut comments = forge.pending_comments(pull, id)?;
+        // Gitea lists them in another order each time, and two readings are compared.
+        comments.sort_by_key(|comment| comment.id);
         let review = PendingReview {
             id,
             handle,

@@ -255,8 +255,8 @@ fn a_failed_write_never_gives_a_second_copy(hosted: &Hosted) {
     };
     for (fault, writes_before) in faults {
         hosted.proxy.inject(fault, writes_before);
-        hosted.clone.run(POST);
-        assert!(hosted.proxy.has_struck(), "{fault:?}");
+        let post = hosted.clone.run(POST);
+        assert!(hosted.proxy.has_struck(), "{fault:?}: {}", post.err);
     }
     hosted.clone.ok(POST);
     assert_posted_once(hosted);
