@@ -117,7 +117,8 @@ fn read_all(forge: &dyn Forge, pull: &Pull, head: &CommitId) -> Result<ForgeRepl
         let viewer = viewer_if_known(forge);
 
         let inline = without_secrets(wait_for(inline)?);
-        let reviews = without_secrets(wait_for(reviews)?);
+        let mut reviews = without_secrets(wait_for(reviews)?);
+        sort_by_time(&mut reviews);
         let pull_comments = without_secrets(wait_for(pull_comments)?);
         let report = wait_for(report);
         let mut gaps = Vec::new();

@@ -445,3 +445,40 @@ fn a_pull_request_that_closes_during_the_post_is_not_approved() {
     );
     assert!(server.state().reviews.is_empty());
 }
+
+#[test]
+fn a_summary_that_was_not_sent_is_kept_for_the_next_review() {
+    let (world, server) = with_a_blocker();
+    world.ok(&format!("{POST} --summary First-words"));
+    has(
+        &world.ok(&format!("{POST} --summary Second-words")),
+        "posted already",
+    );
+    world.ok(&format!("{POST} --verdict comment"));
+    let reviews = server.bodies(|state| &state.reviews);
+    has(&reviews[1], "Second-words");
+}
+
+#[test]
+fn a_request_for_changes_stands_although_its_post_failed_partway() {
+    let mut world = World::plain();
+    let server = world.serve();
+    world.import(PULL, &json!([{ "title": "Untidy" }, { "title": "Risky" }]));
+    world.decide(PULL, "Untidy", "confirm");
+    world.decide(PULL, "Risky", "escalate");
+    server.fault("POST issues", 1, |_, _| Reply::error(403, "Forbidden"));
+    let request = format!("{POST} --verdict request-changes");
+    has(&world.fails(3, &request), "the review was posted");
+    world.ok(&request);
+    has(
+        &world.ok(&format!("post {PULL} --dry-run")),
+        "REQUEST-CHANGES",
+    );
+    for title in ["Untidy", "Risky"] {
+        world.decide(PULL, title, "drop");
+    }
+    has(
+        &world.ok(&format!("post {PULL} --dry-run")),
+        "VERDICT: APPROVE",
+    );
+}

@@ -14,8 +14,10 @@ use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::FindingId;
 use crate::domain::review::Commentable;
 use crate::domain::text::count;
+use crate::domain::verdict::Verdict;
 use crate::error::Result;
 use crate::forge::PendingReview;
+use crate::render::review::verdict_line;
 
 #[derive(Clone, Debug)]
 pub struct PostContext {
@@ -204,4 +206,9 @@ impl PostContext {
             rows: overlap::table(others),
         }
     }
+}
+
+/// Whether a review of Tribunal's states `verdict`, which it does on its first line.
+pub(super) fn has_verdict(review: &Comment, verdict: Verdict) -> bool {
+    review.body.lines().next() == Some(&verdict_line(verdict))
 }

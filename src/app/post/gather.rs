@@ -4,11 +4,10 @@ use super::pending::PendingWithComments;
 use crate::app::pull_forge::require_resolver;
 use crate::app::stack;
 use crate::domain::verdict::Verdict;
-use crate::render::review::verdict_line;
 use std::collections::BTreeSet;
 use std::collections::HashMap;
 
-use super::context::{FiledIssue, ForgeState, Involvement, PostContext};
+use super::context::{FiledIssue, ForgeState, Involvement, PostContext, has_verdict};
 use super::journal::WriteJournal;
 use super::overlap::overlap;
 use super::supersession::superseding_commit;
@@ -96,8 +95,6 @@ pub fn gather(open: &mut OpenChange) -> Result<PostContext> {
 /// The findings that the maintainer's standing request for changes names, if there is such a request.
 fn requested_findings(open: &OpenChange, on_forge: &ForgeState) -> Option<BTreeSet<FindingId>> {
     // The request may have been posted from another machine.
-    let has_verdict =
-        |review: &Comment, verdict| review.body.lines().next() == Some(&verdict_line(verdict));
     let last = on_forge
         .earlier_reviews
         .iter()

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::context::PostContext;
+use super::context::{PostContext, has_verdict};
 use super::draft::{Draft, PostOption};
 use super::wording;
 use super::write::ForgeWrite;
@@ -18,7 +18,7 @@ use crate::domain::run::Run;
 use crate::domain::verdict::{Verdict, suggest};
 use crate::error::{Error, Result};
 use crate::forge::PendingReview;
-use crate::render::review::{Placement, RenderedReview, ReviewInput, verdict_line};
+use crate::render::review::{Placement, RenderedReview, ReviewInput};
 use crate::render::{defuse, issue};
 
 #[derive(Clone, Debug)]
@@ -164,7 +164,7 @@ impl PostPlan {
     ) -> Option<String> {
         let last = context.on_forge.earlier_reviews.last()?;
         let has_same_decisions = Marker::Review.key_in(&last.body)?.starts_with(review_key);
-        let has_same_verdict = last.body.lines().next() == Some(&verdict_line(self.verdict));
+        let has_same_verdict = has_verdict(last, self.verdict);
         let is_same = has_same_decisions && (has_same_verdict || draft.verdict.is_none());
         is_same.then(|| last.url.clone().unwrap_or_default())
     }

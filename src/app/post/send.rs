@@ -1,6 +1,6 @@
 //! Sending a plan's writes.
 
-use super::context::PostContext;
+use super::context::{PostContext, has_verdict};
 use super::draft::{Draft, keep_draft};
 use super::gather::{gather, require_seen_head};
 use super::journal::{Receipt, WriteJournal, WriteKind};
@@ -12,6 +12,7 @@ use crate::app::pull_forge::forge_and_pull;
 use crate::app::pull_forge::require_resolver;
 use crate::app::slots::POSTED;
 use crate::app::slots::{LastReview, REVIEWED};
+use crate::config::redact;
 use crate::domain::change::Pull;
 use crate::domain::conversation::Comment;
 use crate::domain::marker::last_line;
@@ -19,6 +20,7 @@ use crate::domain::review::NewReview;
 use crate::domain::verdict::Verdict;
 use crate::error::{Error, Result};
 use crate::forge::{Forge, PendingReview, WriteError, WriteResult};
+use crate::render::defuse;
 
 pub struct Posted {
     pub post_context: PostContext,
@@ -43,7 +45,7 @@ pub fn post(
     if accept(&post_context, &plan)? {
         keep_draft(open, draft)?;
         receipts = Some(send(open, &plan.writes)?);
-        record_posted(open, draft, &plan)?;
+        record_posted(open, draft, &post_context, &plan)?;
     }
     Ok(Posted {
         post_context,
@@ -67,13 +69,22 @@ pub fn post_without_preview(open: &mut OpenChange, draft: &Draft) -> Result<Post
     })
 }
 
-fn record_posted(open: &OpenChange, draft: &Draft, plan: &PostPlan) -> Result<()> {
+fn record_posted(
+    open: &OpenChange,
+    draft: &Draft,
+    context: &PostContext,
+    plan: &PostPlan,
+) -> Result<()> {
+    // With the same decisions no review is sent again. The one on the forge may have another verdict and other words.
+    let standing = plan
+        .already_posted
+        .as_ref()
+        .and(context.on_forge.earlier_reviews.last());
     let mut record = open.rounds.posted.clone();
     let named = plan.review.placements.iter().map(|(id, _)| id.clone());
     record.posted.extend(named.clone());
     match plan.verdict {
-        // Posting again, with the same decisions, sends no review and so changes no request.
-        _ if plan.already_posted.is_some() => {}
+        _ if standing.is_some_and(|review| !has_verdict(review, plan.verdict)) => {}
         Verdict::RequestChanges => record.requested.get_or_insert_default().extend(named),
         Verdict::Approve => record.requested = None,
         _ => {}
@@ -84,10 +95,17 @@ fn record_posted(open: &OpenChange, draft: &Draft, plan: &PostPlan) -> Result<()
         head: open.change.head.clone(),
     };
     open.store.set(&REVIEWED, open.key(), "", &review)?;
-    // The next review is about something else, so it starts without these words.
+    // The next review is about something else, so it starts without the words that were posted.
+    let is_unsent = |words: &String| {
+        standing.is_some_and(|review| {
+            !review
+                .body
+                .contains(defuse::own(&redact(words.trim())).trim())
+        })
+    };
     let next_draft = Draft {
-        summary: None,
-        guidance: None,
+        summary: draft.summary.clone().filter(is_unsent),
+        guidance: draft.guidance.clone().filter(is_unsent),
         ..draft.clone()
     };
     keep_draft(open, &next_draft)
