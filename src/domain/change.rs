@@ -72,6 +72,16 @@ pub fn pull_key(host: &str, repo: &RepoName, number: u64) -> ChangeKey {
 }
 
 impl Change {
+    /// The base's name as a branch on `origin`.
+    pub fn base_branch(&self) -> &str {
+        branch_name(&self.base_name)
+    }
+
+    /// The head's name as a branch on `origin`.
+    pub fn head_branch(&self) -> &str {
+        branch_name(&self.head_name)
+    }
+
     pub fn target(&self) -> Target {
         if let Some(scope) = self.uncommitted {
             return Target::Uncommitted(scope);
@@ -110,4 +120,9 @@ pub struct Commit {
     pub email: String,
     /// In Unix seconds.
     pub time: i64,
+}
+
+/// `main`, for `main` and for `origin/main`.
+pub fn branch_name(revision: &str) -> &str {
+    revision.strip_prefix("origin/").unwrap_or(revision)
 }

@@ -22,7 +22,7 @@ pub enum Gate<'a> {
     Blocked(Vec<Objection<'a>>),
 }
 
-/// A run that stands against a change, and the test in it that does, if it names one.
+/// A run that blocks a change, and its failing test, if it names one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Objection<'a> {
     pub run: &'a Run,
@@ -34,7 +34,7 @@ pub struct Objection<'a> {
 pub struct GateRules<'a> {
     /// The subjects of the runs whose regression the maintainer has ruled to be no blocker.
     pub excused_runs: Vec<&'a str>,
-    /// Flaky tests that count for nothing.
+    /// Flaky tests that count for nothing. A whole file or command always counts.
     pub quarantined: &'a [String],
     /// The findings that block if their proof reproduces.
     pub blocking_findings: Vec<&'a FindingId>,
@@ -68,7 +68,7 @@ pub fn decide<'a>(runs: impl IntoIterator<Item = &'a Run>, rules: &GateRules<'_>
         for test in run
             .tests
             .iter()
-            .filter(|test| !rules.quarantined.contains(&test.name))
+            .filter(|test| test.is_group || !rules.quarantined.contains(&test.name))
         {
             let objection = Objection {
                 run,
@@ -93,9 +93,10 @@ pub fn decide<'a>(runs: impl IntoIterator<Item = &'a Run>, rules: &GateRules<'_>
     if rules.keeps_every_test {
         silenced.extend(judged.iter().flat_map(|run| run.silenced_tests()));
     }
-    let incomplete = judged
-        .iter()
-        .find(|run| run.outcome == Outcome::Inconclusive && run.untested_files().is_none());
+    let incomplete = judged.iter().find(|run| {
+        run.doubt.is_some()
+            || (run.outcome == Outcome::Inconclusive && run.untested_files().is_none())
+    });
     let untested: Vec<&[RepoPath]> = judged
         .iter()
         .filter_map(|run| run.untested_files())
@@ -165,6 +166,7 @@ mod tests {
             head,
             detail: String::new(),
             not_run: None,
+            is_group: false,
             file: None,
         };
         Run {

@@ -127,6 +127,9 @@ pub struct TestResult {
     pub detail: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_run: Option<NotRun>,
+    /// It stands for a whole file, package or command, and not for one test.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_group: bool,
     /// The file that defines it, where the runner says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<RepoPath>,
@@ -168,6 +171,9 @@ pub struct Run {
     pub duration_ms: u64,
     /// One sentence on the outcome.
     pub summary: String,
+    /// For a regression, why the run would be inconclusive without it. That matters once the maintainer drops it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
     /// What else bears on how far to trust it.
     pub notes: Vec<String>,
     /// The gravest first.
@@ -238,6 +244,11 @@ impl Run {
             .collect()
     }
 
+    /// Why it settles nothing, for a run that makes the gate incomplete.
+    pub fn why_unsettled(&self) -> &str {
+        self.doubt.as_deref().unwrap_or(&self.summary)
+    }
+
     pub fn untested_files(&self) -> Option<&[RepoPath]> {
         // A run in store format 1 shows that no test was found by having no runner.
         let found_no_test = self.kind == RunKind::Tests
@@ -287,7 +298,7 @@ impl Run {
             .or(is_gone.then_some(Evidence::NotReproduced))
     }
 
-    /// Whether any of these tests regresses, and whether all are mended.
+    /// Whether any of these tests regresses, and whether all are fixed.
     fn state_of_tests(&self, names: &[String]) -> (bool, bool) {
         let class_of = |name: &String| {
             self.tests
@@ -295,7 +306,7 @@ impl Run {
                 .find(|test| test.name == *name)
                 .map(|test| test.class)
         };
-        let is_mended = |name: &String| match class_of(name) {
+        let is_fixed = |name: &String| match class_of(name) {
             // A test that the change silences has a finding of its own.
             None | Some(TestClass::NotRun) => self.found_no_regression(),
             Some(class) => matches!(class, TestClass::Pass | TestClass::Fixed),
@@ -304,7 +315,7 @@ impl Run {
             names
                 .iter()
                 .any(|name| class_of(name) == Some(TestClass::Regression)),
-            names.iter().all(is_mended),
+            names.iter().all(is_fixed),
         )
     }
 

@@ -132,12 +132,12 @@ fn needs_a_decision(finding: &Finding) -> bool {
     let is_from_a_run = finding
         .raw_findings()
         .all(|raw| matches!(raw.origin, Origin::Run(_)));
-    let is_mended = is_from_a_run
+    let is_fixed = is_from_a_run
         && finding.evidence == Evidence::NotReproduced
         && finding.current_run().is_some();
     let is_open = !finding.state.is_decided()
         || (finding.state == FindingState::Dropped && finding.code_changed);
-    finding.severity == Severity::Error && is_open && !is_mended
+    finding.severity == Severity::Error && is_open && !is_fixed
 }
 
 /// The verdict that the findings and runs call for, and why. `requested` has the findings of a request for changes
@@ -223,7 +223,7 @@ fn doubt(change: &Change, finding_set: &FindingSet, unfinished: Option<&str>) ->
     };
     match gate_of(change, finding_set) {
         Gate::Blocked(_) | Gate::RedBase(_) | Gate::TestsSilenced(_) => {
-            Some("a run stands against it".into())
+            Some("a test, check or proof fails".into())
         }
         Gate::Incomplete(_) => Some("a run was inconclusive".into()),
         Gate::Untested(files) if files.is_empty() => Some("no test was found".into()),

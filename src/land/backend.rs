@@ -5,7 +5,7 @@ use crate::domain::ids::CommitId;
 use crate::domain::path::RepoPath;
 use crate::error::Result;
 
-/// What the forge says about an entry.
+/// What the forge and the maintainer now say about an entry.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Readiness {
     Ready,
@@ -15,6 +15,8 @@ pub enum Readiness {
     Moved(CommitId),
     Landed,
     Closed,
+    /// The maintainer has removed or replaced it since the run began.
+    Withdrawn,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +35,8 @@ pub enum LandResult {
     Landed,
     /// The base or the entry is no longer what was tested.
     Stale,
+    /// The forge gave no clear answer, for this reason. The next pass asks it before anything is sent again.
+    Unknown(String),
     /// It waits on the forge: in its merge queue, or for what its rules require.
     Waiting(String),
 }

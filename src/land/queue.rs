@@ -97,6 +97,10 @@ impl<B: QueueBackend> QueueRun<'_, B> {
                 self.hold(index, reason)
             }
             Readiness::Ready | Readiness::Waiting(_) => Ok(()),
+            Readiness::Withdrawn => {
+                self.is_held[index] = true;
+                Ok(())
+            }
             Readiness::Landed => self.set_state(index, QueueState::Landed, ""),
             Readiness::Closed => self.set_state(
                 index,
@@ -243,8 +247,18 @@ impl<B: QueueBackend> QueueRun<'_, B> {
         }
     }
 
+    /// The tests take a while. Meanwhile an entry may have been removed, pushed to, or given a blocker.
+    fn are_still_ready(&mut self, steps: &[MergeStep]) -> Result<bool> {
+        for step in steps {
+            if self.backend.readiness(&self.entries[step.entry])? != Readiness::Ready {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     fn land(&mut self, steps: &[MergeStep]) -> Result<()> {
-        if steps.is_empty() {
+        if steps.is_empty() || !self.are_still_ready(steps)? {
             return Ok(());
         }
         let results = self.backend.land(steps, self.entries)?;
@@ -255,6 +269,9 @@ impl<B: QueueBackend> QueueRun<'_, B> {
                     self.set_state(step.entry, QueueState::Landed, "")?;
                 }
                 LandResult::Waiting(reason) => self.hold(step.entry, reason)?,
+                LandResult::Unknown(reason) => {
+                    self.update(step.entry, |entry| entry.reason = reason)?
+                }
                 LandResult::Stale => {
                     let reason = "the base moved, so it is tested again";
                     self.update(step.entry, |entry| entry.reason = reason.into())?;

@@ -226,7 +226,7 @@ impl<'a> RunContext<'a> {
             JobEnd::Exit(0) => Ok(()),
             JobEnd::Exit(_) => Err(Error::unfinished(format!(
                 "could not {purpose}: {}",
-                self.last_words()
+                self.error_summary()
             ))),
             end => Err(Error::unfinished(format!(
                 "could not {purpose}: the command {end}"
@@ -349,7 +349,7 @@ impl<'a> RunContext<'a> {
     }
 
     /// The end of the last step's output, on one line. A package manager names the cause after all its progress.
-    fn last_words(&self) -> String {
+    fn error_summary(&self) -> String {
         let tail = self.tail();
         let first_error = pattern!(r"(?im)^\W*(?:npm )?(?:err|error|fatal|×)")
             .find(&tail)

@@ -12,7 +12,7 @@ pub struct VerifyOptions {
     pub every_project: bool,
     /// The result decides a push or a merge. The `pre_push` commands then replace the tests, and every failure is
     /// tried twice, so that a flaky test is not taken for a red base.
-    pub is_before_push: bool,
+    pub is_gate_run: bool,
     pub kinds: KindSet,
 }
 

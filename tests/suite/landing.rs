@@ -1,9 +1,12 @@
 //! Fixing and landing, with real remotes, the stand-in and a scripted agent.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use serde_json::json;
 
 use crate::github::Reply;
-use crate::support::{PULL, World, has, lacks, list, text};
+use crate::support::{PULL, World, has, lacks, list, text, wait_until};
 use crate::verify::{ADDS, BAD, GOOD};
 
 const GATE: (&str, &str) = (
@@ -245,7 +248,7 @@ fn picks_that_fail_only_together_are_all_parked_and_a_red_base_blames_nobody() {
         states(&world, "land run --yes"),
         ["topic queued", "other queued"]
     );
-    has(&world.ok("land status"), "the base itself is red");
+    has(&world.ok("land status"), "the base fails by itself");
 }
 
 #[test]
@@ -454,4 +457,73 @@ fn a_change_that_makes_steady_code_fail_at_times_is_parked_and_not_quarantined()
     world.ok("land add topic");
     assert_eq!(states(&world, "land run --yes"), ["topic parked"]);
     assert_eq!(world.json("land status")["quarantined"], json!([]));
+}
+
+#[test]
+fn a_command_that_fails_once_is_never_quarantined() {
+    let world = World::new(&[("check.sh", "true\n")], &[]);
+    let (_pipe, passes) = world.scripted_answers("flaky", &format!("0{}", "1".repeat(99)));
+    let rules = "[fix]\npre_push = [\"sh check.sh && python3 flaky.py\"]\n";
+    let flaky = format!("assert {passes}\n");
+    world.commit_on(
+        "main",
+        "Flake",
+        &[(".tribunal.toml", rules), ("flaky.py", &flaky)],
+    );
+    world.git("reset -q --hard main");
+    world.commit("Change it", &[("a.txt", "")]);
+    world.commit_on("broken", "Break it", &[("check.sh", "false\n")]);
+    world.add_origin();
+    world.ok("land add topic");
+    assert_eq!(world.json("land run --yes")["quarantined"], json!([]));
+    world.ok("land add broken");
+    assert!(states(&world, "land run --yes").contains(&"broken parked".into()));
+}
+
+/// Runs the queue with `topic` in it, and calls `meanwhile` while its tests are running.
+fn queue_after(meanwhile: impl FnOnce(&World)) -> Vec<String> {
+    let world = World::new(&[("calc.py", GOOD), ("test_calc.py", ADDS)], &[]);
+    let (mut pipe, answer) = world.scripted_answers("wait", "");
+    world.commit(
+        "Wait",
+        &[(
+            "test_waits.py",
+            &format!("def test_waits(): assert {answer}\n"),
+        )],
+    );
+    world.add_origin();
+    let base = world.git("rev-parse main");
+    world.ok("land add topic");
+    let log = world.root.path().join("land.log");
+    let mut run = world
+        .tribunal("land run --yes")
+        .env("TRIBUNAL_LOG", &log)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until(|| std::fs::read_to_string(&log).is_ok_and(|log| log.contains("pytest")));
+    meanwhile(&world);
+    pipe.write_all(&[b'1'; 9]).unwrap();
+    assert!(run.wait().unwrap().success());
+    assert_eq!(world.git("-C ../origin.git rev-parse main"), base);
+    states(&world, "land status")
+}
+
+#[test]
+fn a_pick_that_is_removed_replaced_or_blocked_during_its_tests_does_not_land() {
+    assert!(queue_after(|world| drop(world.ok("land remove topic"))).is_empty());
+    let add_newer_head = |world: &World| {
+        world.commit("More", &[("a.txt", "")]);
+        world.ok("land add topic");
+    };
+    assert_eq!(queue_after(add_newer_head), ["topic queued"]);
+    let confirm_an_error = |world: &World| {
+        world.import(
+            "topic",
+            &json!([{ "title": "Loses data", "severity": "error" }]),
+        );
+        world.decide("topic", "Loses", "confirm");
+    };
+    assert_eq!(queue_after(confirm_an_error), ["topic queued"]);
 }

@@ -45,7 +45,7 @@ pub fn derived_change(
 /// Every test and check, or the `pre_push` commands in their place. These runs raise no findings.
 pub fn gate_runs(open: &mut OpenChange, fetch: bool, watch: Watch<'_>) -> Result<Vec<Run>> {
     let options = VerifyOptions {
-        is_before_push: true,
+        is_gate_run: true,
         fetch,
         ..VerifyOptions::default()
     };

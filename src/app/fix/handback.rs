@@ -67,8 +67,8 @@ pub fn make_handback(open: &OpenChange, commit: &CommitId) -> Result<Handback> {
     let described = open.repo.commit(commit)?;
     Ok(Handback {
         target: open.change.target().to_string(),
-        branch: open.change.head_name.trim_start_matches("origin/").into(),
-        base_branch: open.change.base_name.trim_start_matches("origin/").into(),
+        branch: open.change.head_branch().into(),
+        base_branch: open.change.base_branch().into(),
         patch: open.repo.patch(&parents[0], commit)?,
         tree: open.repo.tree_id(commit)?,
         message: format!("{}\n\n{}\n", described.subject, described.body),

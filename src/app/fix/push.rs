@@ -41,13 +41,9 @@ pub fn push_fix(open: &OpenChange, commit: &CommitId) -> Result<()> {
     let head = &open.change.head;
 
     let Some(pull) = &open.change.pull else {
-        return open.repo.push(
-            "origin",
-            open.change.head_name.trim_start_matches("origin/"),
-            head,
-            commit,
-            None,
-        );
+        return open
+            .repo
+            .push("origin", open.change.head_branch(), head, commit, None);
     };
     let forge = open.app.forge(&pull.host)?;
     let facts = forge.pull(&pull.repo, pull.number)?;

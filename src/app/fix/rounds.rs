@@ -318,7 +318,7 @@ fn gate_fix(
         Gate::Open | Gate::Untested(_) => Round::new(RoundOutcome::Passed, "the gate passed"),
         Gate::Incomplete(run) => Round::new(
             RoundOutcome::Unjudged,
-            format!("the gate could not be judged: {}", run.summary),
+            format!("the gate could not be judged: {}", run.why_unsettled()),
         ),
         Gate::RedBase(failures) => Round::new(
             RoundOutcome::Refused,

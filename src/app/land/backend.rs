@@ -1,5 +1,7 @@
 //! Carrying out the queue's steps on a real repository and forge.
 
+use std::collections::HashMap;
+
 use super::batch_gate::gate_batch;
 use super::readiness::{open_entry, readiness};
 use super::repair::{merge_entry, repair};
@@ -8,7 +10,7 @@ use crate::app::fix::{self, Consent, Delivery, FixPermissions};
 use crate::app::open::{self, BaseFetch};
 use crate::app::open_change::OpenChange;
 use crate::app::pull_forge::forge_and_pull;
-use crate::domain::ids::CommitId;
+use crate::domain::ids::{ChangeKey, CommitId};
 use crate::domain::path::RepoPath;
 use crate::domain::target::Target;
 use crate::domain::text::{clip, one_line};
@@ -24,6 +26,8 @@ pub struct GitQueue<'a> {
     /// Any one of the picks, for its repository and forge. It holds the base's tip and rules as they were last read.
     pub home: OpenChange,
     pub targets: Vec<Target>,
+    /// Each pick as this run last read or wrote it in the store.
+    pub stored: HashMap<ChangeKey, QueueEntry>,
     pub base_name: String,
     pub permissions: FixPermissions,
     pub consent: Consent<'a>,
@@ -31,6 +35,15 @@ pub struct GitQueue<'a> {
 }
 
 impl GitQueue<'_> {
+    /// Whether the maintainer has removed or replaced the pick during this run.
+    fn is_withdrawn(&self, entry: &QueueEntry) -> Result<bool> {
+        let now = self
+            .home
+            .store
+            .get(&PICKS, &queue_name(&self.home), entry.key.as_str())?;
+        Ok(now.as_ref() != self.stored.get(&entry.key))
+    }
+
     /// Any pick that still has this base will do. One that was moved to another base waits, and is not tested.
     fn read_base_from_forge(&mut self) -> Result<()> {
         for target in &self.targets {
@@ -115,8 +128,8 @@ impl GitQueue<'_> {
                     match forge.merge(&pull, &entry.head, open.app.settings.forge.merge_method) {
                         Ok(()) => LandResult::Landed,
                         Err(WriteError::Refused(error)) => LandResult::Waiting(error.message),
-                        // It may have merged. The next pass asks before anything is sent again.
-                        Err(_) => LandResult::Stale,
+                        Err(WriteError::Stale(_)) => LandResult::Stale,
+                        Err(WriteError::Unknown(error)) => LandResult::Unknown(error.message),
                     }
                 };
             results.push(result.clone());
@@ -159,6 +172,9 @@ impl QueueBackend for GitQueue<'_> {
     }
 
     fn readiness(&mut self, entry: &QueueEntry) -> Result<Readiness> {
+        if self.is_withdrawn(entry)? {
+            return Ok(Readiness::Withdrawn);
+        }
         readiness(&self.home, entry)
     }
 
@@ -203,6 +219,9 @@ impl QueueBackend for GitQueue<'_> {
     }
 
     fn push(&mut self, entry: &QueueEntry, commit: &CommitId) -> Result<Result<(), String>> {
+        if self.is_withdrawn(entry)? {
+            return Ok(Err("it has left the queue".into()));
+        }
         Ok(
             match fix::push_or_hand_back(&open_entry(&self.home, entry)?, commit, self.consent)? {
                 Delivery::Pushed => Ok(()),
@@ -216,11 +235,11 @@ impl QueueBackend for GitQueue<'_> {
     }
 
     fn save(&mut self, entry: &QueueEntry) -> Result<()> {
-        let (store, queue) = (&self.home.store, queue_name(&self.home));
+        let (store, queue) = (self.home.store.clone(), queue_name(&self.home));
         store.transaction(|| {
-            // One that the maintainer removed during the run stays removed.
-            if store.get(&PICKS, &queue, entry.key.as_str())?.is_some() {
+            if !self.is_withdrawn(entry)? {
                 store.set(&PICKS, &queue, entry.key.as_str(), entry)?;
+                self.stored.insert(entry.key.clone(), entry.clone());
             }
             Ok(())
         })

@@ -52,11 +52,9 @@ pub fn gate_batch(
     // A test that the change itself makes flaky is a regression, and never gets here.
     let known = quarantined_tests(home)?;
     for run in &runs {
-        for test in run
-            .tests
-            .iter()
-            .filter(|test| test.class == TestClass::Flaky && !known.contains(&test.name))
-        {
+        for test in run.tests.iter().filter(|test| {
+            test.class == TestClass::Flaky && !test.is_group && !known.contains(&test.name)
+        }) {
             quarantine(home, run, test)?;
         }
     }
@@ -92,12 +90,13 @@ pub fn gate_batch(
             evidence: String::new(),
         },
         Gate::RedBase(failures) => BatchResult::Unjudged(format!(
-            "the base itself is red: {} failed before this too; fix that by hand first",
+            "the base fails by itself: {} failed before this too; fix that by hand first",
             names_of(&failures)
         )),
-        Gate::Incomplete(run) => {
-            BatchResult::Unjudged(format!("the gate could not be judged: {}", run.summary))
-        }
+        Gate::Incomplete(run) => BatchResult::Unjudged(format!(
+            "the gate could not be judged: {}",
+            run.why_unsettled()
+        )),
     };
     Ok(GatedBatch {
         result,

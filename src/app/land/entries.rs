@@ -104,7 +104,7 @@ pub fn add_to_queue(open: &mut OpenChange, accepts_untested: bool) -> Result<()>
     let pushed_fix = pushed_fix.filter(|fix| {
         change.pull.is_none() && head_on_origin(&open.repo, &change.head_name).as_ref() == Some(fix)
     });
-    let base_name = change.base_name.trim_start_matches("origin/").into();
+    let base_name = change.base_branch().into();
     let entry = QueueEntry {
         accepts_untested,
         ..QueueEntry::new(

@@ -6,7 +6,7 @@ use crate::app::application::App;
 use crate::app::open::{self, BaseFetch, ResolvedChange};
 use crate::app::open_change::OpenChange;
 use crate::app::seen;
-use crate::domain::change::PullState;
+use crate::domain::change::{PullState, branch_name};
 use crate::domain::conversation::{CheckState, overall};
 use crate::domain::ids::CommitId;
 use crate::domain::target::Target;
@@ -18,7 +18,7 @@ use crate::land::{QueueEntry, Readiness};
 
 /// `None` if `origin` has no such branch, or cannot be reached.
 pub fn head_on_origin(repo: &Repo, branch: &str) -> Option<CommitId> {
-    let name = format!("refs/heads/{}", branch.trim_start_matches("origin/"));
+    let name = format!("refs/heads/{}", branch_name(branch));
     if let Err(error) = repo.fetch("origin", &[(&name, "land/head")], None) {
         tracing::debug!(%error, branch, "the branch was not fetched");
         return None;
@@ -53,9 +53,7 @@ pub fn open_entry(home: &OpenChange, entry: &QueueEntry) -> Result<OpenChange> {
 
 pub fn readiness(home: &OpenChange, entry: &QueueEntry) -> Result<Readiness> {
     match &entry.target {
-        Target::Range { head: branch, .. } => {
-            branch_readiness(home, entry, branch.trim_start_matches("origin/"))
-        }
+        Target::Range { head: branch, .. } => branch_readiness(home, entry, branch_name(branch)),
         _ => pull_readiness(home, entry),
     }
 }

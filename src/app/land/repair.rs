@@ -83,7 +83,7 @@ pub fn repair(
         if has_conflicts {
             "Merge"
         } else {
-            "Mend the change for"
+            "Fix the change for"
         },
         entry.base_name
     );

@@ -42,6 +42,10 @@ pub fn run_queue(
                 home: seen::open_change(app, &resolve_entry(app, &entries[0])?)?,
                 base_name: entries[0].base_name.clone(),
                 targets: entries.iter().map(|entry| entry.target.clone()).collect(),
+                stored: entries
+                    .iter()
+                    .map(|entry| (entry.key.clone(), entry.clone()))
+                    .collect(),
                 permissions,
                 consent,
                 watch,

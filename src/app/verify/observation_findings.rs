@@ -23,15 +23,11 @@ pub fn observation_findings(run: &Run) -> Vec<RawFinding> {
             1,
             "another file has more lines that no test runs",
         ),
-        RunKind::Mutants => (
-            survivors(run),
-            1,
-            "another edit that the tests miss says more",
-        ),
+        RunKind::Mutants => (survivors(run), 1, "another surviving mutant ranks higher"),
         RunKind::Behaviour => (
             differences(run),
             OPEN_DIFFERENCES,
-            "another difference says more",
+            "another difference ranks higher",
         ),
         _ => return Vec::new(),
     };

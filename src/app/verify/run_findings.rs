@@ -86,7 +86,7 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
             raised.retain(|finding| source_and_key(finding).is_none_or(|key| !keys.contains(&key)));
         } else if run.outcome == Outcome::Regression {
             let known = open.finding_set()?.findings;
-            raised.retain(|finding| !is_spoken_for(&run, finding, &known));
+            raised.retain(|finding| !is_covered_by_known_finding(&run, finding, &known));
         }
         let incoming = raised.into_iter().map(Into::into).collect();
         import(
@@ -101,7 +101,7 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
 }
 
 /// A finding about several failures goes on standing for them as they change. Once dropped, it covers only its own.
-fn is_spoken_for(run: &Run, new: &RawFinding, known: &[Finding]) -> bool {
+fn is_covered_by_known_finding(run: &Run, new: &RawFinding, known: &[Finding]) -> bool {
     let tests_of = |part: RunPart| match part {
         RunPart::Test(name) => vec![name],
         RunPart::Tests(names) => names,

@@ -55,7 +55,7 @@ impl RowResult {
             Gate::Blocked(objections) => (RowStatus::Regression, describe(&objections)),
             Gate::RedBase(_) => (RowStatus::Inconclusive, "tests fail on the base too".into()),
             Gate::TestsSilenced(_) => (RowStatus::Inconclusive, "it deletes or skips tests".into()),
-            Gate::Incomplete(run) => (RowStatus::Inconclusive, run.summary.clone()),
+            Gate::Incomplete(run) => (RowStatus::Inconclusive, run.why_unsettled().into()),
             Gate::Untested(files) if files.is_empty() => {
                 (RowStatus::Untested, "no test was found".into())
             }

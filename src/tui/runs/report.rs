@@ -205,6 +205,7 @@ mod tests {
                 head: TestStatus::Skip,
                 detail: String::new(),
                 not_run,
+                is_group: false,
                 file: None,
             };
             assert_eq!(

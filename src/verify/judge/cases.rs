@@ -39,10 +39,13 @@ impl FunctionCases<'_> {
             .count()
     }
 
+    pub fn has_repeated_names(&self) -> bool {
+        self.0.iter().any(|(id, _)| id.case.contains(REPEAT_MARK))
+    }
+
     /// Whether an id means the same case in both, so that they can be compared one by one.
     pub fn has_same_ids_as(&self, other: &Self) -> bool {
-        let has_repeated_names = self.0.iter().any(|(id, _)| id.case.contains(REPEAT_MARK));
-        !has_repeated_names
+        !self.has_repeated_names()
             && self
                 .0
                 .iter()

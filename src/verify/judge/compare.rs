@@ -42,7 +42,14 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
                 *left -= 1;
                 on_base = TestStatus::Fail;
             }
-            tests.push(judge.test_on_head(id, case, on_base));
+            let mut test = judge.test_on_head(id, case, on_base);
+            if shifted.is_some_and(|cases| !cases.has_repeated_names())
+                && test.result.class == TestClass::PreExisting
+                && base.status(id) == TestStatus::Pass
+            {
+                mark_as_ambiguous(&mut test.result);
+            }
+            tests.push(test);
         }
     }
     for (key, on_base) in &base_functions {
@@ -58,6 +65,14 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
     }
     tests.sort_by(|one, other| (one.result.class, &one.id).cmp(&(other.result.class, &other.id)));
     tests
+}
+
+/// The base passed a case with this id and failed another. Either the ids have shifted, or this case has broken.
+fn mark_as_ambiguous(test: &mut TestResult) {
+    test.class = TestClass::Inconclusive;
+    test.base = TestStatus::Pass;
+    test.detail +=
+        "\nOn the base another case of this test fails, which may be this one under another name.";
 }
 
 /// Counts, by name, the base's failing tests that the head no longer has in the same unit.
@@ -136,7 +151,8 @@ impl<'a> Judge<'a> {
         use TestStatus::{Absent, Broken, Fail, Flaky, Pass, Skip};
         let class = match (on_base, case.status) {
             (_, Absent | Skip) => TestClass::NotRun,
-            (_, Flaky) | (Flaky, Fail | Broken) => TestClass::Flaky,
+            (_, Flaky) => TestClass::Flaky,
+            (Flaky, Fail | Broken) => TestClass::Inconclusive,
             (Fail, Pass) => TestClass::Fixed,
             (_, Pass) => TestClass::Pass,
             (Fail, Fail) => TestClass::PreExisting,
@@ -145,8 +161,9 @@ impl<'a> Judge<'a> {
             (_, Broken) if !self.base_works => TestClass::Inconclusive,
             (_, Fail | Broken) => TestClass::Regression,
         };
-        let is_the_sandboxes = case.failure == FailureKind::Sandbox || self.has_unexplained_refusal;
-        if class == TestClass::Regression && is_the_sandboxes {
+        let is_caused_by_sandbox =
+            case.failure == FailureKind::Sandbox || self.has_unexplained_refusal;
+        if class == TestClass::Regression && is_caused_by_sandbox {
             TestClass::Inconclusive
         } else {
             class
@@ -179,6 +196,7 @@ impl<'a> Judge<'a> {
             head: case.status,
             detail: not_run.map_or_else(|| case.detail.clone(), |reason| reason.to_string()),
             not_run,
+            is_group: id.function.is_empty(),
             file: if case.status == TestStatus::Pass {
                 None
             } else {
@@ -204,6 +222,7 @@ impl<'a> Judge<'a> {
             head: TestStatus::Absent,
             detail: reason.to_string(),
             not_run: Some(reason),
+            is_group: id.function.is_empty(),
             file: case.file.clone(),
         };
         Compared {
@@ -236,7 +255,7 @@ mod tests {
             ),
             ("a::t=fail", "a::t=fail", "a::t=pre-existing"),
             ("a::t=fail", "a::t=pass", "a::t=fixed"),
-            ("a::t=flaky", "a::t=fail", "a::t=flaky"),
+            ("a::t=flaky", "a::t=fail", "a::t=inconclusive"),
             ("a::t=pass", "a::t=skip", "a::t=not run"),
             ("a::t=pass", "a=broken", "a=regression a::t=not run"),
             (
@@ -291,6 +310,15 @@ mod tests {
             assert_eq!(found.matches("regression").count(), regressions, "{found}");
             assert!(!found.contains("not run"), "{found}");
         }
+    }
+
+    #[test]
+    fn a_case_that_passed_under_its_id_is_never_an_old_failure() {
+        let found = classes(
+            &Report::of("a::row-1=fail a::row-2=pass"),
+            &Report::of("a::row-1=pass a::row-2=fail a::row-3=pass"),
+        );
+        assert!(found.starts_with("a::row-2=inconclusive"), "{found}");
     }
 
     #[test]

@@ -109,6 +109,7 @@ fn result(
             .map(|case| case.detail.clone())
             .unwrap_or_default(),
         not_run: None,
+        is_group: id.function.is_empty(),
         file: None,
     }
 }

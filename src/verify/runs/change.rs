@@ -43,7 +43,7 @@ pub fn verify_change(
     let options = verifier.options;
     let changed = verifier.changed_paths();
     let reach = (!options.every_project).then_some(&changed[..]);
-    let has_own_gate = options.is_before_push && !verifier.rules.pre_push.is_empty();
+    let has_own_gate = options.is_gate_run && !verifier.rules.pre_push.is_empty();
     let projects = if has_own_gate {
         vec![command::pre_push_project(
             &verifier.rules.pre_push,
@@ -60,7 +60,7 @@ pub fn verify_change(
         published: Vec::new(),
         evidence_time: Duration::from_secs(verifier.rules.evidence_seconds.into()),
     };
-    let is_about_the_change = !options.is_before_push && !options.every_project;
+    let is_about_the_change = !options.is_gate_run && !options.every_project;
     let wants_evidence = is_about_the_change
         && !results.evidence_time.is_zero()
         && KindSet::EVIDENCE
@@ -169,14 +169,20 @@ impl Results<'_, '_> {
         project: &dyn Project,
         mut suite: Suite,
     ) -> Result<Option<(Suite, SuiteComparison)>> {
-        // After a regression, another build of the same code would mostly report it again.
-        if suite.variant.is_some()
-            && self
+        if let Some(variant) = &suite.variant {
+            if self.runs.iter().any(|run| run.wants_fetch.is_some()) {
+                return Ok(None);
+            }
+            // After a regression, another build of the same code would mostly report it again.
+            if let Some(run) = self
                 .runs
-                .iter()
-                .any(|run| run.outcome == Outcome::Regression || run.wants_fetch.is_some())
-        {
-            return Ok(None);
+                .iter_mut()
+                .find(|run| run.outcome == Outcome::Regression)
+            {
+                run.doubt
+                    .get_or_insert_with(|| format!("it was not tested {}", variant.label));
+                return Ok(None);
+            }
         }
         let selection = match self.choose_tests(project, &mut suite)? {
             TestChoice::Selection(selection) => selection,
@@ -256,7 +262,7 @@ impl Results<'_, '_> {
         let stops_at_related =
             verifier.rules.test_scope == TestScope::Related && !verifier.options.every_project;
         let wants_early_result = suite.variant.is_none()
-            && !verifier.options.is_before_push
+            && !verifier.options.is_gate_run
             && self.will_be_slow(project, suite)?;
         if !stops_at_related && !wants_early_result {
             return Ok(TestChoice::Selection(whole));
@@ -285,6 +291,9 @@ impl Results<'_, '_> {
                 head,
                 ..
             } = comparison;
+            if early.outcome == Outcome::Regression {
+                early.doubt = Some("only the related tests have run".into());
+            }
             if early.outcome == Outcome::Regression && head.hit_limit {
                 // The whole suite would only wait for the same limit again.
                 return Ok(TestChoice::Finished(Box::new(early)));
@@ -314,7 +323,7 @@ impl Results<'_, '_> {
         let options = self.verifier.options;
         let is_shown = suite.kind == RunKind::Tests
             && options.kinds.contains(RunKind::Tests)
-            && !options.is_before_push;
+            && !options.is_gate_run;
         if comparison.run.outcome != Outcome::Regression || !is_shown {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! Whether a test that flips on the head is the change's fault: it runs changed code, and holds steady on the base.
+//! More rounds for tests that fail only some of the time, to tell whether the change is at fault.
 
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,7 @@ const TIME_BUDGET: Duration = Duration::from_secs(60);
 /// The first two attempts of each side have been made already.
 const FIRST_ATTEMPT: u32 = 2;
 
-/// Turns each flaky test that the change is to blame for into a regression.
+/// Turns a flaky test into a regression if it runs changed code, and never fails on the base.
 pub fn blame_the_change(
     verifier: &Verifier<'_>,
     project: &dyn Project,
@@ -76,6 +76,41 @@ pub fn blame_the_change(
             suspect.test,
             "It fails some of the time with the change, and never failed on the base.",
         );
+    }
+    Ok(())
+}
+
+/// A test that is flaky on the base and fails on the head is inconclusive, until it passes on the head too.
+pub fn retry_where_the_base_is_flaky(
+    verifier: &Verifier<'_>,
+    project: &dyn Project,
+    suite: &Suite,
+    tests: &mut [Compared],
+) -> Result<()> {
+    let mut failing: Vec<&mut Compared> = tests
+        .iter_mut()
+        .filter(|test| {
+            test.result.base == TestStatus::Flaky && test.result.head == TestStatus::Fail
+        })
+        .collect();
+    let started = Instant::now();
+    for attempt in FIRST_ATTEMPT..FIRST_ATTEMPT + ROUNDS {
+        if failing.is_empty() || started.elapsed() > TIME_BUDGET {
+            break;
+        }
+        let side = TestedSide {
+            attempt,
+            ..verifier.head_side()
+        };
+        let head = verifier.executor.report(project, suite, side)?;
+        for test in failing.extract_if(.., |test| head.status(&test.id) == TestStatus::Pass) {
+            test.result.head = TestStatus::Flaky;
+            test.result.class = TestClass::Flaky;
+        }
+    }
+    for test in failing {
+        test.result.detail +=
+            "\nIt fails some of the time on the base, and never passed with the change.";
     }
     Ok(())
 }

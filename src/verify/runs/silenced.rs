@@ -157,8 +157,14 @@ fn silenced_tests<'a>(verifier: &Verifier<'_>, tests: &'a [Compared]) -> Result<
     let were_deleted_with_code = gone.is_empty() || !adds_product_code(verifier)?;
 
     let mut silenced: Vec<&Compared> = stopped(NotRun::SkippedByChange).collect();
+    let added_in_unit: HashSet<(&str, &str)> = added
+        .iter()
+        .map(|test| (test.id.unit.as_str(), own_name(test)))
+        .collect();
     for test in gone {
         let is_deselected = match &test.result.file {
+            // Only its class or group was renamed.
+            _ if added_in_unit.contains(&(test.id.unit.as_str(), own_name(test))) => false,
             Some(file) => is_still_written(verifier, test, file, &added)?,
             None => false,
         };
@@ -169,6 +175,16 @@ fn silenced_tests<'a>(verifier: &Verifier<'_>, tests: &'a [Compared]) -> Result<
     Ok(silenced)
 }
 
+/// A test's name without the classes or groups around it.
+fn own_name(test: &Compared) -> &str {
+    test.id
+        .function
+        .rsplit([':', '>'])
+        .next()
+        .unwrap_or("")
+        .trim()
+}
+
 /// Whether a test that no longer runs is still in its file, and not just as part of a new test's longer name.
 fn is_still_written(
     verifier: &Verifier<'_>,
@@ -176,13 +192,7 @@ fn is_still_written(
     file: &str,
     added: &[&Compared],
 ) -> Result<bool> {
-    let own_name = test
-        .id
-        .function
-        .rsplit([':', '>'])
-        .next()
-        .unwrap_or("")
-        .trim();
+    let own_name = own_name(test);
     if !test.id.case.is_empty() && verifier.changes_file(file) {
         return Ok(false);
     }

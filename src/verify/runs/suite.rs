@@ -38,8 +38,10 @@ pub fn compare_suite(
             .executor
             .reports(project, suite, [base_side, head_side])?;
     }
-    let confirms_all = verifier.options.is_before_push;
-    if confirms_all && base.deserves_rerun() {
+    let confirms_all = verifier.options.is_gate_run;
+    // A failure of the base excuses the head's, so it must not be a flaky one.
+    let may_excuse_head = suite.kind == RunKind::Tests && head.deserves_rerun();
+    if base.deserves_rerun() && (confirms_all || may_excuse_head) {
         base = verifier.confirm(project, suite, base_side, &base)?;
     }
     if has_new_failure(&base, &head) || (confirms_all && head.deserves_rerun()) {
@@ -47,6 +49,7 @@ pub fn compare_suite(
     }
     let mut tests = compare(&base, &head);
     flaky::blame_the_change(verifier, project, suite, &mut tests)?;
+    flaky::retry_where_the_base_is_flaky(verifier, project, suite, &mut tests)?;
 
     for test in &mut tests {
         if suite.kind == RunKind::Check && test.result.class == TestClass::PreExisting {
@@ -56,19 +59,17 @@ pub fn compare_suite(
 
     let title = suite.title(project.root());
     let mut run = verifier.new_run(suite.kind, format!("{}: {title}", suite.kind), title);
-    let has_regression = tests
-        .iter()
-        .any(|test| test.result.class == TestClass::Regression);
     let mut restored = None;
-    if suite.kind == RunKind::Tests && suite.only.is_empty() && head.ran() && !has_regression {
+    if suite.kind == RunKind::Tests && suite.only.is_empty() && head.ran() {
         restored = silenced::run_what_the_change_silences(verifier, project, suite, &tests)?;
     }
     let doubt = head
         .not_ready
-        .as_deref()
-        .or(restored.as_ref().map(|(doubt, _)| doubt.as_str()));
+        .clone()
+        .or_else(|| restored.as_ref().map(|(doubt, _)| doubt.clone()))
+        .or_else(|| ended_early(&head));
     run.tests = tests.into_iter().map(|test| test.result).collect();
-    conclude(&mut run, doubt);
+    conclude(&mut run, doubt.as_deref());
     add_notes(&mut run, &base, &head);
     match &restored {
         Some((_, restored)) => record_reports(&mut run, &[&base, restored, &head]),
@@ -77,14 +78,17 @@ pub fn compare_suite(
     Ok(SuiteComparison { run, base, head })
 }
 
-fn add_notes(run: &mut Run, base: &Report, head: &Report) {
-    if !head.cut_short.is_empty() {
-        let units: Vec<&String> = head.cut_short.iter().collect();
-        run.notes.push(format!(
-            "A panic ended {} early, so any later tests there did not run.",
+fn ended_early(head: &Report) -> Option<String> {
+    let units: Vec<&String> = head.cut_short.iter().collect();
+    (!units.is_empty()).then(|| {
+        format!(
+            "a panic ended {} early, so any later tests there did not run",
             some_of(&units)
-        ));
-    }
+        )
+    })
+}
+
+fn add_notes(run: &mut Run, base: &Report, head: &Report) {
     if let (Some(reason), None) = (&base.not_ready, &head.not_ready) {
         run.notes.push(format!(
             "The base could not run: {}.",

@@ -1,7 +1,7 @@
 //! A pull request on any of the three forges, a maintainer's clone of it, and what other people do on that forge.
 
+use crate::support::wait_until;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -394,16 +394,4 @@ impl Hosted {
             text(&pull["state"]).replace("opened", "open")
         }
     }
-}
-
-/// Gitea takes in a push in the background.
-#[track_caller]
-pub fn wait_until(is_done: impl Fn() -> bool) {
-    for _ in 0..1_200 {
-        if is_done() {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(100));
-    }
-    panic!("it never happened");
 }

@@ -11,9 +11,9 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use self::hosted::{ForgeKind, Hosted, app_with, wait_until};
+use self::hosted::{ForgeKind, Hosted, app_with};
 use self::proxy::Fault;
-use crate::support::{has, lacks, list, text};
+use crate::support::{has, lacks, list, text, wait_until};
 
 const POST: &str = "post 1 --yes";
 

@@ -399,3 +399,14 @@ pub fn with(mut value: Value, name: &str, field: &Value) -> Value {
     value[name] = field.clone();
     value
 }
+
+#[track_caller]
+pub fn wait_until(is_done: impl Fn() -> bool) {
+    for _ in 0..1_200 {
+        if is_done() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    panic!("it never happened");
+}

@@ -596,3 +596,78 @@ fn a_change_is_tested_as_merged_onto_a_base_that_has_moved() {
         world.git("rev-parse main")
     );
 }
+
+#[test]
+fn dropping_a_regression_does_not_excuse_a_skipped_test() {
+    let tests = format!("import pytest\n{ADDS}def test_other(): pass\n");
+    let skipped = tests.replace("def test_adds", "@pytest.mark.skip\ndef test_adds");
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", &tests)],
+        &[
+            ("calc.py", BAD),
+            ("test_calc.py", &skipped),
+            ("test_new.py", "def test_new(): assert 0\n"),
+        ],
+    );
+    world.ok("verify topic --only tests");
+    world.decide("topic", "Regression", "drop");
+    let preview = world.ok("post topic --dry-run");
+    has(&preview, "VERDICT: COMMENT");
+    has(&world.ok("list"), "inconclusive");
+}
+
+#[test]
+fn a_flaky_failure_of_the_base_excuses_no_head_that_always_fails() {
+    let world = World::new(&[("calc.py", GOOD), PASSING], &[]);
+    let (_pipe, passes) = world.scripted_answers("flaky", &format!("0{}", "1".repeat(99)));
+    let test = format!("{ADDS}    assert {passes}\n");
+    world.commit_on("main", "Flake", &[("test_calc.py", &test)]);
+    world.git("reset -q --hard main");
+    world.commit("Break it", &[("calc.py", BAD)]);
+    let verified = world.json("verify topic --only tests");
+    assert_eq!(outcomes(&verified), "tests inconclusive", "{verified:#}");
+    has(text(&verified["runs"][0]["excerpt"]), "assert 1 == 3");
+}
+
+#[test]
+fn an_old_failure_does_not_hide_that_the_test_script_now_stops_early() {
+    let tests = "const test = require('node:test');\ntest('fine', () => {});\ntest('old', () => { throw 1; });\n";
+    let manifest = r#"{"scripts": {"test": "node smoke.js && node --test"}}"#;
+    let world = World::new(
+        &[
+            ("package.json", manifest),
+            ("a.test.js", tests),
+            ("smoke.js", ""),
+        ],
+        &[("smoke.js", "process.exit(1);\n")],
+    );
+    let verified = world.json("verify topic --only tests");
+    assert_eq!(
+        super::classes(&verified)[0],
+        "npm test regression",
+        "{verified:#}"
+    );
+}
+
+#[test]
+fn an_old_panic_does_not_hide_the_later_tests_of_its_package() {
+    let tests = "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\nfunc TestOld(t *testing.T) { panic(1) }\n\
+        func TestAdds(t *testing.T) { if Add(2, 1) != 3 { t.Fail() } }\n";
+    let source = |sign| format!("package m\nfunc Add(a, b int) int {{ return a {sign} b }}\n");
+    let world = World::new(
+        &[
+            ("go.mod", "module example.invalid/m\ngo 1.18\n"),
+            ("m_test.go", tests),
+            ("m.go", &source('+')),
+        ],
+        &[("m.go", &source('-'))],
+    );
+    assert_eq!(
+        super::classes(&world.json("verify topic --only tests")),
+        [
+            ".::TestAdds regression",
+            ".::TestOld pre_existing",
+            ".::TestFine pass"
+        ]
+    );
+}

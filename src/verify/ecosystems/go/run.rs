@@ -19,6 +19,7 @@ use crate::verify::project::Suite;
 use crate::verify::report::{Report, TestCase, TestId};
 
 const OUTPUT_LIMIT: usize = 20_000;
+const MAX_RERUNS_AFTER_PANIC: usize = 10;
 /// For each package, its folder and then the files that are built in it.
 const BUILT_FILES_TEMPLATE: &str = "{{.Dir}}{{range .GoFiles}}|{{.}}{{end}}{{range .CgoFiles}}|{{.}}{{end}}{{range .CFiles}}|{{.}}{{end}}\
     {{range .CXXFiles}}|{{.}}{{end}}{{range .HFiles}}|{{.}}{{end}}{{range .TestGoFiles}}|{{.}}{{end}}{{range .XTestGoFiles}}|{{.}}{{end}}";
@@ -153,12 +154,40 @@ pub fn run(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> Result<Re
             context,
             root,
             &module,
-            &[options.clone(), targets].concat(),
+            &[&options[..], &targets].concat(),
         )?);
+        if suite.only.is_empty() {
+            run_tests_after_panics(context, root, &module, &options, &mut report)?;
+        }
     }
     report.exercised = built_files(context, root, suite, &options, &report)?;
     name_test_files(files, root, &mut report)?;
     Ok(report)
+}
+
+/// A panic ends its whole package. This runs such packages again, without the tests that have a result.
+fn run_tests_after_panics(
+    context: &mut RunContext<'_>,
+    root: &str,
+    module: &str,
+    options: &[String],
+    report: &mut Report,
+) -> Result<()> {
+    for _ in 0..MAX_RERUNS_AFTER_PANIC {
+        let can_go_on = |unit: &&String| !report.cases.contains_key(&TestId::of_unit(*unit));
+        let Some(unit) = report.cut_short.iter().find(can_go_on).cloned() else {
+            break;
+        };
+        let finished = report.cases.keys().filter(|id| id.unit == unit);
+        let names: BTreeSet<&str> = finished.map(|id| id.function.as_str()).collect();
+        let rest = [
+            format!("-skip=^({})$", Vec::from_iter(names).join("|")),
+            format!("./{}", below(root, &unit).unwrap_or("")),
+        ];
+        report.cut_short.remove(&unit);
+        report.absorb(go_test(context, root, module, &[options, &rest].concat())?);
+    }
+    Ok(())
 }
 
 /// The packages and tests to run. `None` if this side has none of the files that the suite names.

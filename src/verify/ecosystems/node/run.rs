@@ -115,6 +115,11 @@ impl PackageTests<'_> {
         {
             // The script stopped before its runner, as at a linter's complaint, or did not find the files asked for.
             report = self.run_directly(context)?;
+            // A test that failed before must not hide that the script now stops earlier.
+            if report.ran() && self.only.is_empty() {
+                report.add_command(&name, &end, &output);
+                return Ok(report);
+            }
         } else if report.cases.is_empty() {
             report.add_command(&name, &end, &output);
             if report.exercised.is_empty() {

@@ -1,6 +1,7 @@
 //! Reading the text that `cargo test` prints for each test program. Stable Rust has no other format for it.
 
 use std::collections::HashMap;
+use std::collections::HashSet;
 
 use crate::domain::path::{RepoPath, file_name, join};
 use crate::domain::pattern::pattern;
@@ -191,9 +192,10 @@ impl TestProgram {
             .iter()
             .map(|(name, lines)| (name, lines))
             .collect();
+        let listed: HashSet<&str> = block.listed_failures.iter().map(String::as_str).collect();
         let is_in_list = |line: &&String| {
             line.strip_prefix("    ")
-                .is_some_and(|name| block.listed_failures.iter().any(|listed| listed == name))
+                .is_some_and(|name| listed.contains(name))
         };
         for (name, status) in statuses {
             let output: Vec<&str> = outputs
