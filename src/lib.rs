@@ -8,6 +8,8 @@ pub mod domain;
 pub mod error;
 mod files;
 pub mod forge;
+#[cfg(test)]
+mod fuzzing;
 pub mod git;
 pub mod ingest;
 pub mod land;

@@ -4,6 +4,8 @@ pub mod doc_examples;
 pub mod lock_files;
 pub mod plain_functions;
 pub mod probes;
+#[cfg(test)]
+mod properties;
 mod python_lines;
 pub mod rewrites;
 pub mod rust_tests;

@@ -5,6 +5,8 @@ pub(super) mod checkstyle;
 mod complaint;
 pub(super) mod json;
 pub(super) mod notebooks;
+#[cfg(test)]
+mod properties;
 pub(super) mod severity;
 pub(super) mod text;
 

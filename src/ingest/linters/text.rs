@@ -381,7 +381,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::fuzzing::seeded())]
 
         #[test]
         fn every_complaint_has_a_title(text in r"(a\.py|:|[0-9]{1,11}| |\n|error|-->|\[x\]|é|\^-- SC1|E101|\(|\)){0,24}") {

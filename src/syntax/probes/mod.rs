@@ -15,36 +15,38 @@ pub use self::insertion::{Insertion, insert};
 pub use self::mutations::{Mutation, mutations};
 pub use self::sites::{Site, SiteMap};
 
+/// `source` with every probe and every mutant.
+#[cfg(test)]
+pub(super) fn with_everything_added(language: super::Language, source: &str) -> String {
+    let (dialect, tree) = (
+        Dialect::of(language).unwrap(),
+        language.parse(source).unwrap(),
+    );
+    let sites = SiteMap::of(dialect, tree.root_node(), source);
+    let bodies: Vec<_> = sites
+        .functions
+        .iter()
+        .map(|function| function.body.clone())
+        .collect();
+    let mut insertions = dialect.link(tree.root_node(), source, &bodies, "runtime");
+    insertions.extend(
+        sites
+            .sites
+            .iter()
+            .map(|site| dialect.probe(source, site, 0)),
+    );
+    let all = mutations(dialect, tree.root_node(), source, &sites, |_| true);
+    insertions.extend(
+        all.iter()
+            .map(|mutation| dialect.switch(source, mutation, 0)),
+    );
+    insert(source, insertions)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::syntax::Language;
-
-    fn with_everything_added(language: Language, source: &str) -> String {
-        let (dialect, tree) = (
-            Dialect::of(language).unwrap(),
-            language.parse(source).unwrap(),
-        );
-        let sites = SiteMap::of(dialect, tree.root_node(), source);
-        let bodies: Vec<_> = sites
-            .functions
-            .iter()
-            .map(|function| function.body.clone())
-            .collect();
-        let mut insertions = dialect.link(tree.root_node(), source, &bodies, "runtime");
-        insertions.extend(
-            sites
-                .sites
-                .iter()
-                .map(|site| dialect.probe(source, site, 0)),
-        );
-        let all = mutations(dialect, tree.root_node(), source, &sites, |_| true);
-        insertions.extend(
-            all.iter()
-                .map(|mutation| dialect.switch(source, mutation, 0)),
-        );
-        insert(source, insertions)
-    }
 
     #[test]
     fn the_projects_own_code_still_parses_with_every_probe_and_mutant() {

@@ -11,6 +11,8 @@ mod node;
 mod optional_code;
 mod ownership;
 mod plain_calls;
+#[cfg(test)]
+mod properties;
 mod python;
 mod ruby;
 mod rust;

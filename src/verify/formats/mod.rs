@@ -4,5 +4,7 @@ pub mod diagnostics;
 pub mod events;
 pub mod junit;
 pub mod line_coverage;
+#[cfg(test)]
+mod properties;
 pub mod report_files;
 pub mod tap;

@@ -248,7 +248,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::fuzzing::seeded())]
 
         #[test]
         fn moving_lines_about_causes_nothing(order in Just(Vec::from_iter(0..12)).prop_shuffle()) {

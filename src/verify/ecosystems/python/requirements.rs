@@ -105,6 +105,11 @@ fn is_for_development(name: &str) -> bool {
 }
 
 pub fn parse(requirement: &str) -> Option<Requirement> {
+    // pep508_rs panics on a name or an extra that ends in punctuation, as in `six-==1`.
+    if pattern!(r"^[^<>=!~;@(]*[._-](?:[^A-Za-z0-9._-]|$)").is_match(requirement) {
+        tracing::debug!(requirement, "not a package's name");
+        return None;
+    }
     Requirement::from_str(requirement)
         .inspect_err(|_| tracing::debug!(requirement, "not a requirement"))
         .ok()
