@@ -55,3 +55,6 @@ function describe(error) {
 }
 
 module.exports = { REPORTS, describe, emit, recordLoaded };
+
+// With a name that is no path, this file stays out of a project's own coverage.
+//# sourceURL=tribunal-events

@@ -42,3 +42,6 @@ module.exports = async function* report(events) {
   emit("finished");
   yield "";
 };
+
+// With a name that is no path, this file stays out of a project's own coverage.
+//# sourceURL=tribunal-node_reporter

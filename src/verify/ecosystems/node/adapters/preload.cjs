@@ -47,14 +47,19 @@ function recordVmScripts() {
   }
 }
 
+/**
+ * It is never closed, because V8 then discards the counts from which c8 and Node work out a project's own coverage.
+ * @type {import("node:inspector").Session | undefined}
+ */
+let session;
+
 /** Asks V8 for every script that it has, and for each later one. This is the one way to see ES modules in Node 18. */
 function recordParsedScripts() {
-  const session = new (require("node:inspector").Session)();
+  session = new (require("node:inspector").Session)();
   session.connect();
   session.on("Debugger.scriptParsed", ({ params }) => recordLoaded(params.url));
   session.post("Debugger.enable");
   session.post("Debugger.setSkipAllPauses", { skip: true });
-  return session;
 }
 
 /** @param {(filename: string, exports: any) => void} onLoaded */
@@ -172,7 +177,7 @@ if (!isPackageManager) {
     if (mayReport && /\/mocha\/lib\/runner\.c?js$/.test(filename)) reportFromMocha(exports.Runner ?? exports);
   });
   if (!isMainThread) recordParsedScripts();
-  else if (!isTestLauncher) process.on("exit", () => recordParsedScripts().disconnect());
+  else if (!isTestLauncher) process.on("exit", recordParsedScripts);
 }
 if (mayReport) {
   if (isTestLauncher) reportFromNodeTest();
@@ -182,3 +187,6 @@ if (mayReport) {
   else if (probes && entry.endsWith("/tap/dist/esm/run.mjs")) addArguments([], ["--disable-coverage", "--allow-empty-coverage"]);
   else if (/\/ava\/(entrypoints\/)?cli\.m?js$/.test(entry)) addArguments(["--verbose", "--fail-fast"], ["--tap"]);
 }
+
+// With a name that is no path, this file stays out of a project's own coverage.
+//# sourceURL=tribunal-preload
