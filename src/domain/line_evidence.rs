@@ -153,7 +153,7 @@ impl<'a, Runs: Iterator<Item = &'a Run> + Clone> LineEvidence<Runs> {
         };
         let difference = self.differences().next().map(|difference| {
             let expected = if difference.expected {
-                ", as its tests expect"
+                ", like a difference that its tests expect"
             } else {
                 ""
             };

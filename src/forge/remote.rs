@@ -127,6 +127,13 @@ pub fn recognise(remotes: &[(String, String)], settings: &ForgeSettings) -> Resu
     Ok(recognised)
 }
 
+/// The host of the first of `remotes` that has one, whether or not it is a known forge.
+pub fn first_host(remotes: &[(String, String)]) -> Option<String> {
+    remotes
+        .iter()
+        .find_map(|(_, url)| host_in(&parse_git_url(url)?))
+}
+
 fn forge_repository(url: &Url, settings: &ForgeSettings) -> Result<Option<(String, RepoName)>> {
     let (Some(host), Some(repo)) = (host_in(url), repository_in(url)) else {
         return Ok(None);

@@ -1,5 +1,7 @@
 //! What a review says of the runs.
 
+use std::collections::HashSet;
+
 use super::defuse;
 use super::finding::{bullet_list, run_line, run_with_excerpt};
 use crate::domain::run::{Outcome, Run, RunKind, TestClass};
@@ -77,10 +79,17 @@ fn headline(runs: &[&Run], unfinished: &[String]) -> String {
             _ => "the tests are inconclusive".to_owned(),
         });
     } else {
-        let passed = tests
-            .map(|run| run.count(TestClass::Pass) + run.count(TestClass::Fixed))
-            .sum();
-        parts.push(format!("{} passed", count(passed, "test")));
+        // A test that also runs with other features or tags counts once.
+        let passed: HashSet<&str> = tests
+            .flat_map(|run| &run.tests)
+            .filter(|test| matches!(test.class, TestClass::Pass | TestClass::Fixed))
+            .map(|test| test.name.as_str())
+            .collect();
+        parts.push(match passed.len() {
+            // A result from CI may have no list of its passing tests.
+            0 => "the tests passed".into(),
+            number => format!("{} passed", count(number, "test")),
+        });
     }
     let counts = [
         (

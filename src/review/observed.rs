@@ -51,7 +51,7 @@ pub fn observed(runs: &[&Run], paths: &[&str]) -> String {
 
 pub fn difference_text(difference: &Difference) -> String {
     let expected = if difference.expected {
-        ", as the change's tests expect"
+        ", like a difference that the change's tests expect"
     } else {
         ""
     };

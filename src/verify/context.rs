@@ -350,7 +350,7 @@ impl<'a> RunContext<'a> {
 
     /// The end of the last step's output, on one line. A package manager names the cause after all its progress.
     fn error_summary(&self) -> String {
-        let tail = self.tail();
+        let tail = self.without_host_paths(&self.tail());
         let first_error = pattern!(r"(?im)^\W*(?:npm )?(?:err|error|fatal|×)")
             .find(&tail)
             .map(|found| found.start());
@@ -393,6 +393,7 @@ impl<'a> RunContext<'a> {
             (Some(workspace.sandbox_tree_path("")), ""),
             (Some(workspace.sandbox_root.clone()), "$SCRATCH/"),
             (Some(workspace.on_disk.clone()), "$SCRATCH/"),
+            (self.side.downloads.parent().map(PathBuf::from), "$SCRATCH/"),
             (host.work_tree.clone(), "$CLONE/"),
             (Some(host.home.clone()), "~/"),
         ];

@@ -84,6 +84,8 @@ pub enum FailureKind {
     BadCall,
     /// The test needs something that the sandbox refuses.
     Sandbox,
+    /// The test is behind a build tag that the change adds. Such a tag often marks tests that need a service.
+    NewlyOptional,
     /// The runner died or was stopped while the test's unit was running.
     Crash,
 }

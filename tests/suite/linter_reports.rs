@@ -336,9 +336,10 @@ fn sarifs_links_titles_levels_and_notifications_are_read_as_meant() {
 #[test]
 fn a_tool_that_calls_everything_an_error_blocks_nothing() {
     let world = World::plain();
-    let lines: String = (1..=5)
+    let mut lines: String = (1..=25)
         .map(|number| format!("app.py:{number}: error: Complaint {number} [rule-{number}]\n"))
         .collect();
+    lines += "app.py:30: warning: The one exception [other]\n";
     world.ok(&format!(
         "import topic {}",
         world.write("../all.txt", lines)

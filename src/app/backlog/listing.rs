@@ -186,6 +186,14 @@ pub fn refresh_backlog(
     let mut gaps = Vec::new();
     let mut rows_of_failed_sources = Vec::new();
     for source in &sources {
+        if let BacklogSource::Branches(repo) = source
+            && !choice.local
+            && let Some(host) = remote::first_host(&repo.remotes())
+        {
+            gaps.push(format!(
+                "{host} is not a known forge, so only local branches are listed. For its pull requests, set GITEA_URL, GITLAB_HOST or GH_HOST"
+            ));
+        }
         let mut rows = Vec::new();
         let result = read_source(app, &store, source, &mut |page| {
             rows.extend(page);

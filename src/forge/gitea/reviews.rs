@@ -175,8 +175,12 @@ fn threaded_comments(api: &GiteaApi, pull: &Pull) -> Result<Vec<LineComment>> {
 
     let mut thread_on_line: HashMap<(Anchor, String), Option<u64>> = HashMap::new();
     let mut thread_on_code: HashMap<(Option<String>, String), Option<u64>> = HashMap::new();
+    let mut thread_in_commit: HashMap<(Anchor, Option<CommitId>), Option<u64>> = HashMap::new();
     for LineComment { comment, code, .. } in &mut comments {
         let anchor = comment.anchor();
+        let same_place = thread_in_commit
+            .entry((anchor.clone(), comment.commit.clone()))
+            .or_default();
         let same_code = thread_on_code
             .entry((anchor.path().map(String::from), code.clone()))
             .or_default();
@@ -185,11 +189,14 @@ fn threaded_comments(api: &GiteaApi, pull: &Pull) -> Result<Vec<LineComment>> {
         if thread.is_none() && Marker::Reply.key_in(&comment.body).is_some() {
             *thread = *same_code;
         }
+        // After a push, Gitea quotes the head's code even for a comment on an earlier commit.
+        *thread = thread.or(*same_place);
         // A finding on a line that has comments already is no reply to them.
         let is_finding = comment.is_by_bot || Marker::Finding.key_in(&comment.body).is_some();
         if thread.is_none() || is_finding {
             *thread = comment.id;
             *same_code = comment.id;
+            *same_place = comment.id;
         } else {
             comment.reply_to = *thread;
         }

@@ -6,8 +6,10 @@ use crate::domain::claim::{RawFinding, Severity};
 use crate::domain::pattern::pattern;
 use crate::ingest::batch::IncomingFinding;
 
-/// A tool that gives this many different rules the level `error`, and nothing any other level, does not grade them.
+/// A tool that gives this many different rules the level `error`, and hardly any another level, does not grade them.
 const RULES_THAT_SHOW_NO_GRADING: usize = 5;
+/// Hardly any means fewer than one complaint for this many errors.
+const ERRORS_PER_OTHER_LEVEL: usize = 20;
 
 /// For the tools that are known to say `error` of everything: whether this one means that the code cannot work.
 fn means_broken_code(finding: &RawFinding) -> Option<bool> {
@@ -23,16 +25,28 @@ fn means_broken_code(finding: &RawFinding) -> Option<bool> {
     })
 }
 
+#[derive(Default)]
+struct Levels<'a> {
+    error_rules: BTreeSet<&'a str>,
+    errors: usize,
+    others: usize,
+}
+
 /// Makes a warning of each error that its tool would have said of anything.
 pub(in crate::ingest) fn regrade(incoming: &mut [IncomingFinding]) {
-    let mut levels: HashMap<&str, (BTreeSet<&str>, bool)> = HashMap::new();
+    let mut levels: HashMap<&str, Levels<'_>> = HashMap::new();
     for IncomingFinding { raw_finding, .. } in incoming.iter() {
-        let (rules, has_other_level) = levels.entry(&raw_finding.source).or_default();
-        rules.extend(raw_finding.rule.as_deref());
-        *has_other_level |= raw_finding.severity != Severity::Error;
+        let of_tool = levels.entry(&raw_finding.source).or_default();
+        if raw_finding.severity == Severity::Error {
+            of_tool.error_rules.extend(raw_finding.rule.as_deref());
+            of_tool.errors += 1;
+        } else {
+            of_tool.others += 1;
+        }
     }
-    levels.retain(|_, (rules, has_other_level)| {
-        !*has_other_level && rules.len() >= RULES_THAT_SHOW_NO_GRADING
+    levels.retain(|_, of_tool| {
+        of_tool.error_rules.len() >= RULES_THAT_SHOW_NO_GRADING
+            && of_tool.others * ERRORS_PER_OTHER_LEVEL < of_tool.errors
     });
     let ungraded: Vec<String> = levels.into_keys().map(String::from).collect();
     for IncomingFinding { raw_finding, .. } in incoming {

@@ -163,7 +163,9 @@ impl<'a> Judge<'a> {
         };
         let is_caused_by_sandbox =
             case.failure == FailureKind::Sandbox || self.has_unexplained_refusal;
-        if class == TestClass::Regression && is_caused_by_sandbox {
+        if class == TestClass::Regression
+            && (is_caused_by_sandbox || case.failure == FailureKind::NewlyOptional)
+        {
             TestClass::Inconclusive
         } else {
             class

@@ -1,5 +1,7 @@
 //! Whether a fix that makes a proof pass also leaves the project's own tests as they were.
 
+use std::collections::HashSet;
+
 use crate::domain::path::RepoPath;
 use crate::domain::run::{RunKind, TestClass, TestStatus};
 use crate::domain::suggestion::{FixOutcome, FixTrial, SuggestedEdit};
@@ -80,8 +82,9 @@ pub(super) fn try_fix(
 fn run_suites(verifier: &Verifier<'_>, fix: &FixToTry) -> Result<FixTrial> {
     let files = verifier.edited(&verifier.head, &fix.files)?;
     let reach: [RepoPath; 1] = [fix.edit.path.clone()];
-    let mut passed = 0;
-    let mut old_failures = 0;
+    // A test that also runs with other features or tags counts once.
+    let mut passed = HashSet::new();
+    let mut old_failures = HashSet::new();
     for project in projects_to_test(
         &verifier.projects,
         &verifier.head,
@@ -135,16 +138,16 @@ fn run_suites(verifier: &Verifier<'_>, fix: &FixToTry) -> Result<FixTrial> {
                 let summary = format!("the proof passes, but {} is {}", test.name, test.class);
                 return Ok(fix.trial(FixOutcome::Inconclusive, summary, String::new()));
             }
-            passed += tests
-                .iter()
-                .filter(|test| test.head == TestStatus::Pass)
-                .count();
-            old_failures += tests
-                .iter()
-                .filter(|test| test.head > TestStatus::Flaky)
-                .count();
+            for test in tests {
+                if test.head == TestStatus::Pass {
+                    passed.insert(test.name);
+                } else if test.head > TestStatus::Flaky {
+                    old_failures.insert(test.name);
+                }
+            }
         }
     }
+    let (passed, old_failures) = (passed.len(), old_failures.len());
     if passed == 0 {
         let summary = "the proof passes, but none of the project's own tests does".into();
         return Ok(fix.trial(FixOutcome::Inconclusive, summary, String::new()));

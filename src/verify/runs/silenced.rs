@@ -80,23 +80,31 @@ pub fn run_what_the_change_silences(
         edits.extend(base_versions(verifier, &settings)?);
         report = run_with(verifier, project, suite, &edits)?;
     }
-    let mut failing = Vec::new();
+    let (mut failing, mut vanished) = (Vec::new(), Vec::new());
     for test in &silenced {
-        let never_ran = report.case(&test.id).is_none();
-        if casts_doubt(test, &report)
-            || (never_ran && vanished_from_an_unchanged_file(verifier, test)?)
-        {
+        if casts_doubt(test, &report) {
             failing.push(test.result.name.as_str());
+        } else if report.case(&test.id).is_none()
+            && vanished_from_an_unchanged_file(verifier, test)?
+        {
+            vanished.push(test.result.name.as_str());
         }
     }
-    if failing.is_empty() {
+    let doubt = if !failing.is_empty() {
+        format!(
+            "the change skips {} that would not pass: {}",
+            count(failing.len(), "test"),
+            some_of(&failing)
+        )
+    } else if !vanished.is_empty() {
+        format!(
+            "the head gives no result for {} that the change does not edit: {}",
+            count(vanished.len(), "test"),
+            some_of(&vanished)
+        )
+    } else {
         return Ok(None);
-    }
-    let doubt = format!(
-        "the change skips {} that would not pass: {}",
-        count(failing.len(), "test"),
-        some_of(&failing)
-    );
+    };
     Ok(Some((doubt, report)))
 }
 

@@ -70,6 +70,9 @@ pub fn compare_suite(
         .or_else(|| ended_early(&head));
     run.tests = tests.into_iter().map(|test| test.result).collect();
     conclude(&mut run, doubt.as_deref());
+    if let Some(variant) = &suite.variant {
+        run.summary += &format!(" ({})", variant.label);
+    }
     add_notes(&mut run, &base, &head);
     match &restored {
         Some((_, restored)) => record_reports(&mut run, &[&base, restored, &head]),

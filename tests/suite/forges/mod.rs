@@ -13,7 +13,7 @@ use serde_json::json;
 
 use self::hosted::{ForgeKind, Hosted, app_with};
 use self::proxy::Fault;
-use crate::support::{has, lacks, list, text, wait_until};
+use crate::support::{World, has, lacks, list, text, wait_until};
 
 const POST: &str = "post 1 --yes";
 
@@ -342,4 +342,30 @@ fn a_result_from_any_ci_is_published_in_one_comment(hosted: &Hosted) {
     if hosted.kind != ForgeKind::Github {
         has(&clone.fails(2, "ci init"), "Tribunal has no workflows for");
     }
+}
+
+#[test]
+fn on_gitea_a_reply_that_follows_a_push_joins_its_thread() {
+    let hosted = Hosted::on(ForgeKind::Gitea);
+    hosted.comment_on_changed_line("review-bot", "The call may throw", false);
+    let commented = hosted.head();
+    hosted.push(&format!("moved()\n{}", app_with("mended(14)")));
+    let comments = json!([{ "path": "app.py", "new_position": 15, "body": "Fixed" }]);
+    let review = json!({ "event": "COMMENT", "commit_id": commented, "comments": comments });
+    hosted.call("contributor", "POST", "/pulls/1/reviews", review);
+    assert_eq!(
+        hosted.clone.finding("1", "may throw")["replies"][0]["text"],
+        "Fixed"
+    );
+}
+
+#[test]
+fn a_backlog_of_branches_says_when_the_remote_is_no_known_forge() {
+    let world = World::plain();
+    world.git("remote add origin https://code.example.invalid/acme/project.git");
+    has(
+        &world.run("list").err,
+        "code.example.invalid is not a known forge",
+    );
+    assert_eq!(world.run("list --local").err, "");
 }

@@ -778,3 +778,24 @@ fn two_lines_with_the_same_text_are_two_causes() {
         (vec!["adult(18)", "vote(18)"], 2)
     );
 }
+
+#[test]
+fn a_rust_result_that_can_only_be_debugged_is_shown_whole_and_told_from_an_error() {
+    let source = |limit: u8| {
+        format!(
+            "#[derive(Debug)]\npub struct Size {{ pub bytes: u8 }}\n\
+             pub fn size(bytes: u8) -> Result<(Size, &'static str), ()> {{\n    if bytes < {limit} {{ Ok((Size {{ bytes }}, \"a {{ b\")) }} else {{ Err(()) }}\n}}\n\
+             #[test]\nfn small() {{ assert!(size(1).is_ok()); }}\n"
+        )
+    };
+    let world = world_with_evidence(
+        &[("Cargo.toml", super::MANIFEST), ("src/lib.rs", &source(2))],
+        &[("src/lib.rs", &source(200))],
+    );
+    let verified = world.json("verify topic --only behaviour");
+    let first = &differences(&verified)[0];
+    assert_eq!(
+        json!([first["base"], first["head"], first["class"]]),
+        json!(["Err(())", "Ok((Size { .. }, \"a { b\"))", "now_accepts"])
+    );
+}

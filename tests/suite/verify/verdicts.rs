@@ -671,3 +671,80 @@ fn an_old_panic_does_not_hide_the_later_tests_of_its_package() {
         ]
     );
 }
+
+#[test]
+fn a_projects_own_threshold_of_coverage_sees_the_true_figures() {
+    let manifest = r#"{"scripts": {"test": "node --test --experimental-test-coverage --test-coverage-lines=100"}}"#;
+    let test = "import test from 'node:test';\nimport { f } from './f.mjs';\ntest('f', () => { f(1); });\n";
+    let source = |start: &str| format!("export function f(a) {{\n{start}\n  return a;\n}}\n");
+    let base = [
+        ("package.json", manifest),
+        ("f.test.mjs", test),
+        ("f.mjs", &source("")),
+    ];
+    for (start, expected) in [
+        ("  a += 1;", "tests pass"),
+        ("  if (a === 7) {\n    return 0;\n  }", "tests regression"),
+    ] {
+        let verified =
+            World::new(&base, &[("f.mjs", &source(start))]).json("verify topic --only tests");
+        assert_eq!(outcomes(&verified), expected, "{verified:#}");
+    }
+}
+
+#[test]
+fn new_optional_code_that_cannot_run_here_is_no_regression() {
+    let library = format!("{}#[test]\nfn fine() {{}}\n", RUST.1);
+    let rust = World::new(
+        &[("Cargo.toml", MANIFEST), ("src/lib.rs", &library)],
+        &[("benches/a.rs", "#![feature(test)]\n")],
+    );
+    let said = rust.ok("verify topic --only tests");
+    has(&said, "need a nightly compiler");
+    lacks(&said, "regression");
+
+    let test = |name: &str, body: &str| {
+        format!("package m\nimport \"testing\"\nfunc Test{name}(t *testing.T) {{ {body} }}\n")
+    };
+    let optional = format!(
+        "//go:build integration\n\n{}",
+        test("Database", "t.Fatal(\"no server\")")
+    );
+    let go = World::new(
+        &[
+            ("go.mod", "module example.invalid/m\ngo 1.18\n"),
+            ("m_test.go", &test("Fine", "")),
+        ],
+        &[("database_test.go", &optional)],
+    );
+    assert_eq!(
+        outcomes(&go.json("verify topic --only tests")),
+        "tests pass, tests inconclusive"
+    );
+}
+
+#[test]
+fn a_file_of_tests_that_skips_itself_was_loaded() {
+    let skips = "import pytest\npytest.importorskip('absent')\n";
+    let verified =
+        World::new(&[PASSING], &[("test_absent.py", skips)]).json("verify topic --only tests");
+    assert_eq!(outcomes(&verified), "tests pass", "{verified:#}");
+}
+
+#[test]
+fn a_test_that_runs_with_and_without_a_feature_is_counted_once() {
+    let manifest = format!("{MANIFEST}[features]\nmore = []\n");
+    let library = format!(
+        "{}#[cfg(feature = \"more\")]\npub fn f() {{}}\n#[test]\nfn fine() {{}}\n",
+        RUST.1
+    );
+    let world = World::new(
+        &[("Cargo.toml", &manifest), ("src/lib.rs", &library)],
+        &[("src/lib.rs", &format!("{library}\n"))],
+    );
+    has(
+        &world.ok("verify topic --only tests"),
+        "1 pass (with optional code)",
+    );
+    has(&world.ok("post topic"), "Evidence: 1 test passed");
+}

@@ -16,7 +16,7 @@ use crate::verify::context::{RunContext, Step};
 use crate::verify::ecosystems::optional_code::{OptionsOnBase, left_out_note};
 use crate::verify::file_tree::FileTree;
 use crate::verify::project::Suite;
-use crate::verify::report::{Report, TestCase, TestId};
+use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 
 const OUTPUT_LIMIT: usize = 20_000;
 const MAX_RERUNS_AFTER_PANIC: usize = 10;
@@ -162,7 +162,28 @@ pub fn run(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> Result<Re
     }
     report.exercised = built_files(context, root, suite, &options, &report)?;
     name_test_files(files, root, &mut report)?;
+    if turns_tags_on(suite) {
+        mark_failures_behind_new_tags(context, suite, &mut report)?;
+    }
     Ok(report)
+}
+
+fn mark_failures_behind_new_tags(
+    context: &RunContext<'_>,
+    suite: &Suite,
+    report: &mut Report,
+) -> Result<()> {
+    let on_base = OptionsOnBase::recall(context, suite)?;
+    for case in report.cases.values_mut().filter(|case| case.has_failed()) {
+        if let Some(file) = &case.file
+            && optional_tags(&context.files().text(file)?)
+                .iter()
+                .any(|tag| on_base.is_new(tag))
+        {
+            case.failure = FailureKind::NewlyOptional;
+        }
+    }
+    Ok(())
 }
 
 /// A panic ends its whole package. This runs such packages again, without the tests that have a result.

@@ -151,6 +151,14 @@ pub fn run(
         _ => report.record_unexplained_end(&end, &[PYTEST_NO_TESTS], &output),
     }
     report.exercised = exercised_files(context, root)?;
+    // A file that skips itself as it is imported has been loaded, though Python keeps no trace of it.
+    let skipped = report
+        .cases
+        .values()
+        .filter(|case| case.status == TestStatus::Skip);
+    report
+        .exercised
+        .extend(skipped.filter_map(|case| case.file.clone()));
     if suite.only.is_empty() {
         check_changed_stubs(context, root, &mut report)?;
     }

@@ -10,6 +10,9 @@ use crate::error::Result;
 use crate::verify::file_tree::FileTree;
 use crate::verify::workspace::Workspace;
 
+/// The compiler's code for a feature that only a nightly release has.
+const NEEDS_NIGHTLY: &str = "E0554";
+
 /// The languages that a build script can compile. Which of those files it read is not recorded.
 const BUILD_SCRIPT_SOURCES: [&str; 5] = ["c", "h", "cc", "cpp", "hpp"];
 const KEPT_ERROR_LINES: usize = 400;
@@ -23,6 +26,10 @@ pub struct BuildLog {
 }
 
 impl BuildLog {
+    pub fn needs_nightly(&self) -> bool {
+        self.errors.iter().any(|line| line.contains(NEEDS_NIGHTLY))
+    }
+
     /// Returns whether the line is one for people.
     pub fn read(&mut self, line: &str) -> bool {
         let message = if line.starts_with("{\"reason\"") {

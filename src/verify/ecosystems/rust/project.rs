@@ -124,7 +124,7 @@ fn variants(workspace: &CargoWorkspace, root: &str, members: &[String]) -> Vec<V
         ));
     }
     if packages().any(|package| package.targets.iter().any(cargo_metadata::Target::is_bench)) {
-        variants.push(build_only("with benchmarks", "--benches"));
+        variants.push(build_only("with benchmarks", super::run::BENCHMARKS));
     }
     variants
 }

@@ -118,14 +118,14 @@ fn replay_test(module: &str, functions: &[(usize, &PlainFunction)]) -> String {
     {
         let arguments: Vec<String> = parameters.iter().enumerate().map(argument).collect();
         arms += &format!(
-            "{number} => (&&&__tribunal_calls::Shown({name}({}))).outcome(),\n",
+            "{number} => (&&&&__tribunal_calls::Shown({name}({}))).outcome(),\n",
             arguments.join(", ")
         );
     }
     let numbers: Vec<usize> = functions.iter().map(|(number, _)| *number).collect();
     format!(
         "\n#[cfg(test)] {module}\n#[test] #[allow(warnings, unused)] fn tribunal_replay() {{\n\
-         use self::__tribunal_calls::{{ShowDebug, ShowNothing, ShowResult}};\n\
+         use self::__tribunal_calls::{{ShowDebug, ShowDebugResult, ShowNothing, ShowResult}};\n\
          __tribunal_calls::replay(&{numbers:?}, |function, arguments| match function {{\n{arms}_ => None }}); }}\n"
     )
 }

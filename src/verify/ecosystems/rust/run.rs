@@ -15,8 +15,7 @@ use crate::verify::project::Suite;
 use crate::verify::report::{Report, TestCase, TestId};
 
 const NEXTEST_NO_TESTS: i32 = 4;
-/// The compiler's code for a feature that only a nightly release has.
-const NEEDS_NIGHTLY: &str = "E0554";
+pub const BENCHMARKS: &str = "--benches";
 
 /// Whether `path` is a test program of its own.
 pub fn is_integration_test(path: &str) -> bool {
@@ -186,7 +185,7 @@ impl<'a> CargoRun<'a> {
                     .with(["--no-default-features".into()])
                     .with_features(std::slice::from_ref(&feature));
                 let (log, _) = self.build(context, &["build"], &alone)?;
-                if log.has_succeeded || log.errors.iter().any(|line| line.contains(NEEDS_NIGHTLY)) {
+                if log.has_succeeded || log.needs_nightly() {
                     report.exercised.extend(log.built_files(
                         context.workspace(),
                         context.files(),
@@ -249,6 +248,12 @@ impl<'a> CargoRun<'a> {
         }
 
         let (log, end) = self.build(context, self.build_command(), &targets)?;
+        if self.suite.variant_arguments() == [BENCHMARKS] && log.needs_nightly() {
+            report
+                .notes
+                .push("The benchmarks need a nightly compiler, so they were not built.".into());
+            return Ok(report);
+        }
         if !log.has_succeeded {
             context.report_command(
                 self.root,

@@ -246,7 +246,9 @@ impl SavedSearch {
             let found = count(run.differences.len(), "difference");
             let summary = match expected {
                 0 => format!("{found} in {calls}"),
-                _ => format!("{found} in {calls}; the change's tests expect {expected}"),
+                _ => format!(
+                    "{found} in {calls}, {expected} of a kind that the change's tests expect"
+                ),
             };
             (Outcome::Differs, summary)
         } else if !is_confirmed || (run.has_more_to_do && *reaching == 0) {

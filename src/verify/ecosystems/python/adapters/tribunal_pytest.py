@@ -24,8 +24,11 @@ class Reporter:
         emit("finished")
 
     def pytest_collectreport(self, report: Any) -> None:
+        file = f"{self.root}/{report.nodeid.partition('::')[0]}"
         if report.failed:
-            emit("broken", file=f"{self.root}/{report.nodeid.partition('::')[0]}", message=report.longreprtext)
+            emit("broken", file=file, message=report.longreprtext)
+        elif report.skipped:
+            emit("test", file=file, name="", status="skip")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         status = "fail" if report.failed else "skip" if report.skipped else "pass"

@@ -102,7 +102,7 @@ pub(super) fn replay(functions: &[usize], call: fn(usize, &[String]) -> Option<C
     }
 }
 
-/// `(&&&Shown(value)).outcome()` takes the first of the traits below that the value's type has.
+/// `(&&&&Shown(value)).outcome()` takes the first of the traits below that the value's type has.
 pub(super) struct Shown<T>(pub(super) T);
 
 fn returns(text: String) -> Option<CallOutcome> {
@@ -111,23 +111,58 @@ fn returns(text: String) -> Option<CallOutcome> {
     } else {
         "value"
     };
-    // A struct's fields are private, and may change with no caller the wiser.
-    Some((
-        "returns",
-        kind.into(),
-        text.split(" { ").next().unwrap_or("").into(),
-    ))
+    Some(("returns", kind.into(), without_fields(&text)))
+}
+
+/// A struct's fields are often private, and can change without any effect on a caller. So `A { b: 1 }` is `A { .. }`.
+fn without_fields(debug_text: &str) -> String {
+    let mut shown = String::new();
+    let (mut depth, mut quote, mut is_escaped) = (0, None, false);
+    for character in debug_text.chars() {
+        let is_syntax = quote.is_none();
+        if is_syntax && (character == '"' || character == '\'') {
+            quote = Some(character);
+        } else if quote == Some(character) && !is_escaped {
+            quote = None;
+        }
+        is_escaped = character == '\\' && !is_escaped;
+        // A map's brace follows no name.
+        let follows_name = shown.ends_with(' ') && shown.trim_end().ends_with(char::is_alphanumeric);
+        if is_syntax && character == '{' && (depth > 0 || follows_name) {
+            depth += 1;
+        } else if is_syntax && character == '}' && depth > 0 {
+            depth -= 1;
+            shown += if depth == 0 { "{ .. }" } else { "" };
+        } else if depth == 0 {
+            shown.push(character);
+        }
+    }
+    shown
 }
 
 pub(super) trait ShowResult {
     fn outcome(&self) -> Option<CallOutcome>;
 }
 
-impl<T: Display, E: Display> ShowResult for &&Shown<Result<T, E>> {
+impl<T: Display, E: Display> ShowResult for &&&Shown<Result<T, E>> {
     fn outcome(&self) -> Option<CallOutcome> {
         match &self.0 {
             Ok(value) => Some(("returns", "Ok".into(), std::format!("Ok({})", value))),
             Err(error) => Some(("raises", "Err".into(), std::format!("Err({})", error))),
+        }
+    }
+}
+
+pub(super) trait ShowDebugResult {
+    fn outcome(&self) -> Option<CallOutcome>;
+}
+
+impl<T: Debug, E: Debug> ShowDebugResult for &&Shown<Result<T, E>> {
+    fn outcome(&self) -> Option<CallOutcome> {
+        let text = without_fields(&std::format!("{:?}", self.0));
+        match self.0 {
+            Ok(_) => Some(("returns", "Ok".into(), text)),
+            Err(_) => Some(("raises", "Err".into(), text)),
         }
     }
 }
