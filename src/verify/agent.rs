@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
-use super::context::{RunContext, Step};
+use super::context::RunContext;
 use super::ecosystems::command;
 use super::execute::TestedSide;
 use super::file_tree::FileTree;
 use super::host::network_settings;
 use super::progress::Progress;
 use super::project::Suite;
+use super::step::Step;
 use super::verifier::Verifier;
 use super::workspace::TREE;
 use crate::config::file::AgentSettings;

@@ -30,6 +30,7 @@ mod progress;
 mod project;
 mod report;
 mod runs;
+mod step;
 mod suite;
 mod test_split;
 mod toolchain;

@@ -9,9 +9,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::context::{RunContext, Step};
+use super::context::RunContext;
 use super::file_tree::FileTree;
 use super::report::{Report, TestId};
+use super::step::Step;
 use super::suite::Suite;
 use super::workspace::Workspace;
 use crate::domain::claim::ProofFile;

@@ -7,6 +7,7 @@ mod request;
 mod risks;
 mod run;
 mod run_findings;
+mod storing;
 mod verifier;
 
 pub(super) use self::fixes::keep_proposed_fix;
@@ -18,7 +19,7 @@ pub(super) use self::risks::not_high_risk;
 pub use self::risks::{Risks, risks};
 pub use self::run::verify;
 pub(super) use self::run::{CHECKS_WORK, TESTS_WORK};
-pub(super) use self::run_findings::store_run;
+pub(super) use self::storing::store_run;
 pub(super) use self::verifier::{host_of, with_verifier};
 pub use crate::runtime::Cancel;
 pub use crate::verify::{KindSet, Progress, Proof, VerifyOptions, Watch};

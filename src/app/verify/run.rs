@@ -4,7 +4,7 @@ use super::fixes::fixes_to_try;
 use super::proofs::{keep_proof, proof_of};
 use super::request::{Verified, VerifyRequest};
 use super::risks::{not_high_risk, risks};
-use super::run_findings::{store_run, without_home_folder};
+use super::storing::{store_run, without_home_folder};
 use super::verifier::with_verifier;
 use crate::app::open_change::OpenChange;
 use crate::app::unfinished::set_unfinished;

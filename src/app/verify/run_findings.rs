@@ -1,9 +1,6 @@
-//! Storing a run, with the findings that it raises.
+//! The findings that a run raises.
 
 use super::observation_findings::observation_findings;
-use crate::app::import::import;
-use crate::app::open_change::OpenChange;
-use crate::config::variable;
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity, VERIFY_SOURCE};
 use crate::domain::diagnostic::Diagnostic;
@@ -16,92 +13,16 @@ use crate::domain::run::TestStatus;
 use crate::domain::run::{Outcome, Run, RunKind, TestClass, TestResult};
 use crate::domain::text::count;
 use crate::domain::text::some_of;
-use crate::error::Result;
-use crate::ingest::ImportBatch;
 use crate::render::defuse::fenced;
 use crate::verify::deciding_lines;
-use std::collections::HashSet;
 use std::collections::{BTreeMap, HashMap};
 
 /// With more causes or more regressed tests than these, a run raises one finding for all of them.
 const FINDINGS_FOR_A_RUN: usize = 5;
 const TESTS_NAMED_IN_FINDINGS: usize = 200;
-const MOST_PASSES_IN_A_REPLACED_RUN: usize = 2_000;
-
-/// A run's text gets posted, and the name of a home folder is private.
-pub fn without_home_folder(mut run: Run) -> Run {
-    if let Some(home) = variable("HOME").filter(|home| home.len() > 1) {
-        let details = run.tests.iter_mut().map(|test| &mut test.detail);
-        for text in details
-            .chain([&mut run.excerpt, &mut run.summary])
-            .chain(&mut run.notes)
-        {
-            *text = text.replace(&format!("{home}/"), "~/");
-        }
-    }
-    run
-}
-
-/// A large suite would add megabytes to the store, and to each console's memory, with every push.
-fn shorten_replaced_run(open: &OpenChange, replaced: &Run) -> Result<()> {
-    if replaced.count(TestClass::Pass) <= MOST_PASSES_IN_A_REPLACED_RUN {
-        return Ok(());
-    }
-    // A finding about one of these tests needs the pass that shows it mended.
-    let all_tests = open.records.runs.iter().flat_map(|run| &run.tests);
-    let ever_notable = all_tests
-        .filter(|test| test.class != TestClass::Pass)
-        .map(|test| test.name.as_str())
-        .collect();
-    let mut shortened = replaced.clone();
-    shortened.unlist_passes(&ever_notable);
-    open.store.rewrite_last_run(&open.change.key, &shortened)
-}
-
-pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
-    let run = without_home_folder(run);
-    open.write(|open| {
-        open.catch_up()?;
-        let last = open
-            .records
-            .runs
-            .iter()
-            .rfind(|known| known.subject == run.subject);
-        if last.is_none_or(|last| **last != run) {
-            if let Some(replaced) = last {
-                shorten_replaced_run(open, replaced)?;
-            }
-            open.store.append(&open.change.key, [&run])?;
-        }
-        let mut raised = findings_of(&run);
-        if run.kind == RunKind::Lint && !raised.is_empty() {
-            // Two packages of a workspace can both check the same file.
-            let known = open.finding_set()?.findings;
-            let standing = known
-                .iter()
-                .filter(|finding| finding.is_standing_observation());
-            let keys: HashSet<_> = standing
-                .filter_map(|finding| source_and_key(finding.lead()))
-                .collect();
-            raised.retain(|finding| source_and_key(finding).is_none_or(|key| !keys.contains(&key)));
-        } else if run.outcome == Outcome::Regression {
-            let known = open.finding_set()?.findings;
-            raised.retain(|finding| !is_covered_by_known_finding(&run, finding, &known));
-        }
-        let incoming = raised.into_iter().map(Into::into).collect();
-        import(
-            open,
-            vec![ImportBatch {
-                incoming,
-                ..ImportBatch::default()
-            }],
-        )?;
-        Ok(())
-    })
-}
 
 /// A finding about several failures goes on standing for them as they change. Once dropped, it covers only its own.
-fn is_covered_by_known_finding(run: &Run, new: &RawFinding, known: &[Finding]) -> bool {
+pub(super) fn is_covered_by_known_finding(run: &Run, new: &RawFinding, known: &[Finding]) -> bool {
     let tests_of = |part: RunPart| match part {
         RunPart::Test(name) => vec![name],
         RunPart::Tests(names) => names,
@@ -129,7 +50,7 @@ fn is_covered_by_known_finding(run: &Run, new: &RawFinding, known: &[Finding]) -
     })
 }
 
-fn findings_of(run: &Run) -> Vec<RawFinding> {
+pub(super) fn findings_of(run: &Run) -> Vec<RawFinding> {
     match (run.kind, run.outcome) {
         (RunKind::RevertedFix, Outcome::NotCaught) => vec![RawFinding {
             body: format!(
@@ -156,7 +77,7 @@ fn findings_of(run: &Run) -> Vec<RawFinding> {
     }
 }
 
-fn source_and_key(finding: &RawFinding) -> Option<(&str, &str)> {
+pub(super) fn source_and_key(finding: &RawFinding) -> Option<(&str, &str)> {
     match &finding.origin {
         Origin::Run(origin) => Some((&finding.source, origin.observation_key()?)),
         _ => None,

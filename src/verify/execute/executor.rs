@@ -26,7 +26,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// Changes whenever the layout of a seed or the meaning of a report does.
-const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "-3");
+const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "-4");
 /// A side's first run and the run that confirms its failures are kept. Later ones only look for flaky tests.
 const CACHED_ATTEMPTS: u32 = 2;
 

@@ -8,13 +8,14 @@ use crate::domain::text::{clip, one_line};
 use crate::error::Result;
 use crate::files::program;
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::formats::diagnostics::read_diagnostics;
 use crate::verify::host::Host;
 use crate::verify::linter::{Linter, command_line};
 use crate::verify::project::{CommandLine, Project, Suite, Variant};
 use crate::verify::report::Report;
+use crate::verify::step::Step;
 
 const OUTPUT: &str = "run/lint.out";
 const ERRORS: &str = "run/lint.err";

@@ -7,6 +7,7 @@ mod proof;
 mod reverted;
 mod silenced;
 mod suite;
+mod suite_runs;
 
 pub use self::change::verify_change;
 pub use self::fix::FixToTry;

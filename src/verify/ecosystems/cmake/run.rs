@@ -11,10 +11,11 @@ use crate::domain::pattern::pattern;
 use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::ecosystems::first_error::FirstError;
 use crate::verify::formats::junit::{self, JunitCase};
 use crate::verify::report::{Report, TestCase, TestId};
+use crate::verify::step::Step;
 use crate::verify::workspace::BUILD;
 
 const REPORT_FILE: &str = "run/ctest.xml";

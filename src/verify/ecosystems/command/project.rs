@@ -14,7 +14,7 @@ use crate::domain::path::RepoPath;
 use crate::domain::path::join;
 use crate::error::{ErrorKind, Result};
 use crate::sandbox::JobEnd;
-use crate::verify::context::{InstallAccess, RunContext, Step};
+use crate::verify::context::{InstallAccess, RunContext};
 use crate::verify::ecosystems::list::ALL;
 use crate::verify::file_tree::FileTree;
 use crate::verify::formats::line_coverage::{self, LineHits};
@@ -24,6 +24,7 @@ use crate::verify::host::Host;
 use crate::verify::project::TestScript;
 use crate::verify::project::{CommandLine, Project, Suite};
 use crate::verify::report::Report;
+use crate::verify::step::Step;
 use crate::verify::workspace::TREE;
 
 const CHECK_OUTPUT_LIMIT: usize = 32_000_000;

@@ -9,12 +9,13 @@ use crate::domain::path::{RepoPath, below, folder_of, join};
 use crate::domain::pattern::pattern;
 use crate::error::Result;
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::probing::{
     BuildError, Probing, Trial, TrialEnd, run_trial_step, run_trials_in_turn, write_runtime,
 };
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
+use crate::verify::step::Step;
 use crate::verify::workspace::TREE;
 
 /// Writes an adapter as the file `name` of the package that `neighbour` is in.

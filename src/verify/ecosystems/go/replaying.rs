@@ -6,11 +6,12 @@ use super::probing::write_in_package;
 use super::project::GoModule;
 use crate::domain::path::{RepoPath, below, folder_of};
 use crate::error::Result;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::ecosystems::plain_calls::{FunctionTable, finish_replay};
 use crate::verify::file_tree::FileTree;
 use crate::verify::probing::{CallBatch, Probing, Replaying, TestRef};
 use crate::verify::project::{Project, Suite};
+use crate::verify::step::Step;
 
 const EMPTY_TABLE: &str = "map[string]interface{}{}";
 

@@ -12,11 +12,12 @@ use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::sandbox::{JobEnd, plain_text};
 use crate::syntax::test_names::declared_tests;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::ecosystems::optional_code::{OptionsOnBase, left_out_note};
 use crate::verify::file_tree::FileTree;
 use crate::verify::project::Suite;
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
+use crate::verify::step::Step;
 
 const OUTPUT_LIMIT: usize = 20_000;
 const MAX_RERUNS_AFTER_PANIC: usize = 10;

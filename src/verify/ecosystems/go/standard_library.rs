@@ -10,8 +10,9 @@ use fs_err as fs;
 
 use crate::domain::pattern::pattern;
 use crate::error::Result;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::host::{host_command, output_of};
+use crate::verify::step::Step;
 use crate::verify::workspace::BUILD;
 
 const STANDARD_PACKAGES_TEMPLATE: &str = "{{if .Standard}}{{.ImportPath}}{{end}}";

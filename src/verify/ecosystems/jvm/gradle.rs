@@ -8,8 +8,9 @@ use crate::domain::pattern::pattern;
 use crate::domain::text::{clip, one_line};
 use crate::error::{Error, Result};
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::ecosystems::first_error::FirstError;
+use crate::verify::step::Step;
 use crate::verify::toolchain::Toolchain;
 use crate::verify::workspace::BUILD;
 

@@ -9,8 +9,9 @@ use super::maven_settings::shared_settings;
 use crate::domain::text::{clip, one_line};
 use crate::error::{Error, Result};
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::host::Host;
+use crate::verify::step::Step;
 use crate::verify::toolchain::Toolchain;
 use crate::verify::workspace::BUILD;
 

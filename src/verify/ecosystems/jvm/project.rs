@@ -14,7 +14,7 @@ use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::files::program;
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::ecosystem::Ecosystem;
 use crate::verify::ecosystems::first_error::FirstError;
 use crate::verify::ecosystems::ownership::is_shared_folder;
@@ -22,6 +22,7 @@ use crate::verify::file_tree::FileTree;
 use crate::verify::host::Host;
 use crate::verify::project::{Project, Suite, manifest_texts};
 use crate::verify::report::{Report, TestCase, TestId};
+use crate::verify::step::Step;
 use crate::verify::toolchain::Toolchain;
 
 /// The commit that the install step compiled.

@@ -11,8 +11,9 @@ use crate::domain::path::{RepoPath, below, file_name, join};
 use crate::domain::pattern::pattern;
 use crate::error::{Error, Result};
 use crate::sandbox::JobEnd;
-use crate::verify::context::{InstallAccess, RunContext, Step};
+use crate::verify::context::{InstallAccess, RunContext};
 use crate::verify::file_tree::FileTree;
+use crate::verify::step::Step;
 use crate::verify::workspace::TREE;
 
 /// The program that runs the package's scripts.

@@ -9,10 +9,11 @@ use crate::domain::path::{RepoPath, below, folder_and_above, join};
 use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::formats::events::{self, ADAPTERS_FOLDER};
 use crate::verify::formats::tap::TapReader;
 use crate::verify::report::{Report, TestCase, TestId};
+use crate::verify::step::Step;
 
 const ADAPTERS: [(&str, &str); 3] = [
     ("events.cjs", include_str!("adapters/events.cjs")),

@@ -5,7 +5,8 @@ use std::path::Path;
 use crate::domain::path::{RepoPath, below, extension, folders_above, join};
 use crate::error::Result;
 use crate::syntax::Language;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
+use crate::verify::step::Step;
 use crate::verify::workspace::TREE;
 
 const COMPILER: &str = "node_modules/typescript/bin/tsc";

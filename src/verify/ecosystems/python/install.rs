@@ -11,8 +11,9 @@ use crate::domain::role::FileRole;
 use crate::domain::run::TestStatus;
 use crate::error::{Error, ErrorKind, Result};
 use crate::sandbox::JobEnd;
-use crate::verify::context::{InstallAccess, RunContext, Step};
+use crate::verify::context::{InstallAccess, RunContext};
 use crate::verify::report::{Report, TestCase, TestId};
+use crate::verify::step::Step;
 use crate::verify::workspace::BUILD;
 use crate::verify::workspace::TREE;
 

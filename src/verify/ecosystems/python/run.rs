@@ -9,12 +9,13 @@ use crate::domain::role::{FileRole, is_outside_product};
 use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::formats::events::{self, ADAPTERS_FOLDER, AdapterReport, RaisedError};
 use crate::verify::probing::PROBES_FOLDER;
 use crate::verify::project::Suite;
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
+use crate::verify::step::Step;
 use crate::verify::workspace::Workspace;
 
 const ADAPTERS: [(&str, &str); 4] = [

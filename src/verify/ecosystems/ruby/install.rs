@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::detect::{RubyRunner, gemfile};
 use crate::error::{Error, Result};
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::host::{host_command, output_of, required_program};
+use crate::verify::step::Step;
 use crate::verify::toolchain::Toolchain;
 use crate::verify::workspace::BUILD;
 

@@ -2,8 +2,9 @@
 
 use super::detect::gemfile;
 use crate::error::Result;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::formats::events::{ADAPTERS_FOLDER, install_adapters};
+use crate::verify::step::Step;
 
 pub const MINITEST_ADAPTER: &str = "run_minitest.rb";
 const ADAPTERS: &[(&str, &str)] = &[

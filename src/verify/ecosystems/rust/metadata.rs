@@ -8,9 +8,10 @@ use cargo_metadata::{Metadata, Package};
 use crate::domain::path::{RepoPath, below, extension, file_name, folder_of, join};
 use crate::error::{Error, Result};
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
 use crate::verify::host::{host_command, manifest_folder, output_of, required_program};
+use crate::verify::step::Step;
 
 pub const MANIFEST: &str = "Cargo.toml";
 pub const LOCK_FILE: &str = "Cargo.lock";

@@ -7,13 +7,14 @@ use super::run::CargoRun;
 use crate::domain::path::RepoPath;
 use crate::domain::pattern::pattern;
 use crate::error::Result;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::probing::{
     BuildError, PROBES_FOLDER, Probing, Trial, TrialEnd, run_trial_step, run_trials_in_turn,
     write_runtime,
 };
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
+use crate::verify::step::Step;
 
 /// With more tests than this, naming each would overflow a command line.
 const MOST_NAMED_TESTS: usize = 2_000;

@@ -5,11 +5,12 @@ use super::run::CargoRun;
 use crate::domain::path::RepoPath;
 use crate::error::Result;
 use crate::syntax::plain_functions::{PlainFunction, PlainType};
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::ecosystems::plain_calls::{FunctionTable, finish_replay};
 use crate::verify::file_tree::FileTree;
 use crate::verify::probing::{CallBatch, PROBES_FOLDER, Replaying, TestRef, write_runtime};
 use crate::verify::project::{Project, Suite};
+use crate::verify::step::Step;
 use crate::verify::workspace::TREE;
 
 /// Returns the item that makes the adapter a module.

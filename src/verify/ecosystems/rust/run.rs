@@ -7,12 +7,13 @@ use crate::domain::path::{RepoPath, file_name, folder_of, join, stem};
 use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::sandbox::JobEnd;
-use crate::verify::context::{RunContext, Step};
+use crate::verify::context::RunContext;
 use crate::verify::ecosystems::optional_code::{OptionsOnBase, left_out_note};
 use crate::verify::file_tree::FileTree;
 use crate::verify::formats::junit;
 use crate::verify::project::Suite;
 use crate::verify::report::{Report, TestCase, TestId};
+use crate::verify::step::Step;
 
 const NEXTEST_NO_TESTS: i32 = 4;
 pub const BENCHMARKS: &str = "--benches";
