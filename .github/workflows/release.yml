@@ -20,11 +20,11 @@ jobs:
       NAME: tribunal-${{ matrix.target }}
     steps:
       - uses: actions/checkout@v5
-      - run: rustup update stable && cargo build --release --locked
+      - run: rustup update stable && cargo build --profile dist --locked
       - name: Pack it with its manual page and completions
         run: |
           mkdir "$NAME"
-          cp target/release/tribunal LICENSE README.md "$NAME"
+          cp target/dist/tribunal LICENSE README.md "$NAME"
           "$NAME/tribunal" man > "$NAME/tribunal.1"
           for shell in bash zsh fish; do "$NAME/tribunal" completions "$shell" > "$NAME/tribunal.$shell"; done
           tar czf "$NAME.tar.gz" "$NAME"
