@@ -1,5 +1,7 @@
 //! Merging commits in memory. No merge here touches the work tree or a branch.
 
+use std::path::Path;
+
 use git2::{FileFavor, IndexConflict, IndexEntry, MergeOptions};
 
 use super::ids::{blob_id, oid, tree_id};
@@ -7,7 +9,7 @@ use super::repo::Repo;
 use super::writing::FileEdits;
 use crate::domain::diff::FileMode;
 use crate::domain::ids::{CommitId, TreeId};
-use crate::domain::path::RepoPath;
+use crate::domain::path::{RepoPath, folders_above};
 use crate::error::Result;
 
 /// The merged tree, or the paths that conflict.
@@ -17,6 +19,31 @@ impl Repo {
     pub fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergedTree> {
         let base = self.merge_base(ours, theirs)?;
         self.merge_from(&base, ours, theirs, FileFavor::Normal)
+    }
+
+    /// Whether `head`, which branches off at `base`, merges into `tip` with no conflict.
+    pub fn merges_cleanly(&self, base: &CommitId, tip: &CommitId, head: &CommitId) -> Result<bool> {
+        // A real merge looks for renames, which is slow. It is needed only where `tip` has touched the same paths.
+        let (on_base, on_tip) = (self.tree(base)?, self.tree(tip)?);
+        let entry = |tree: &git2::Tree<'_>, path: &str| {
+            let found = tree.get_path(Path::new(path)).ok()?;
+            Some((found.id(), found.filemode()))
+        };
+        let is_untouched = |path: &str| {
+            let is_no_file = |folder: &str| {
+                entry(&on_tip, folder)
+                    .is_none_or(|(_, mode)| mode == i32::from(git2::FileMode::Tree))
+            };
+            entry(&on_base, path) == entry(&on_tip, path) && folders_above(path).all(is_no_file)
+        };
+        let files = self.files(base, head)?;
+        if files
+            .iter()
+            .all(|file| is_untouched(&file.path) && is_untouched(file.old_path()))
+        {
+            return Ok(true);
+        }
+        Ok(self.merge_from(base, tip, head, FileFavor::Normal)?.is_ok())
     }
 
     /// A commit with the files of `head` as if it had branched from `onto`, so that a rebase alone shows no difference.

@@ -78,6 +78,23 @@ impl Repo {
         self.run_diff_tree(&["--patch", "--binary"], from, to)
     }
 
+    /// As [`Self::patch`], with every file treated as binary, so that the patch is ASCII.
+    pub fn binary_patch(&self, from: &CommitId, to: &CommitId) -> Result<String> {
+        let mut options = DiffOptions::new();
+        options.force_binary(true).show_binary(true);
+        let diff = self.git.diff_tree_to_tree(
+            Some(&self.tree(from)?),
+            Some(&self.tree(to)?),
+            Some(&mut options),
+        )?;
+        let mut patch = String::new();
+        diff.print(git2::DiffFormat::Patch, |_, _, line| {
+            patch += &String::from_utf8_lossy(line.content());
+            true
+        })?;
+        Ok(patch)
+    }
+
     fn run_diff_tree(&self, options: &[&str], from: &CommitId, to: &CommitId) -> Result<String> {
         let mut arguments = vec!["diff-tree", "-r", "--no-textconv"];
         arguments.extend(options);

@@ -527,3 +527,40 @@ fn a_pick_that_is_removed_replaced_or_blocked_during_its_tests_does_not_land() {
     };
     assert_eq!(queue_after(confirm_an_error), ["topic queued"]);
 }
+
+#[test]
+fn an_agent_that_edits_nothing_fixes_nothing_beside_a_suggestion() {
+    let world = with_a_suggestion();
+    world.import(
+        "topic",
+        &json!([{ "title": "Divides by zero", "path": "calc.py" }]),
+    );
+    world.decide("topic", "Divides", "confirm");
+    agent(&world, "true");
+    has(
+        &world.fails(1, "fix topic --no-push"),
+        "the agent changed nothing",
+    );
+}
+
+#[test]
+fn a_handback_keeps_bytes_that_are_not_utf8() {
+    let world = World::new(&[GATE], &[]);
+    world.write("a.txt", b"caf\xe9\nteh end\n");
+    world.commit("Add it", &[]);
+    world.import(
+        "topic",
+        &json!([{ "title": "A typo", "path": "a.txt", "line": 2 }]),
+    );
+    world.decide("topic", "A typo", "confirm");
+    agent(&world, "printf 'caf\\351\\nthe end\\n' > a.txt");
+    let fixed = world.json("fix topic --no-push");
+    world.ok(&format!(
+        "fix apply {}",
+        world.write("../fix.json", fixed.to_string())
+    ));
+    assert_eq!(
+        std::fs::read(world.repo.join("a.txt")).unwrap(),
+        b"caf\xe9\nthe end\n"
+    );
+}

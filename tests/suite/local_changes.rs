@@ -109,3 +109,34 @@ fn reftable_works_and_sha256_is_refused_by_name() {
         has(&world.fails(2, command), "SHA-256");
     }
 }
+
+#[test]
+fn the_backlog_says_which_branches_conflict_with_a_base_that_has_moved() {
+    let lines = crate::support::numbered(20);
+    let world = World::new(&[("a.py", &lines)], &[("other.py", "")]);
+    world.commit_on(
+        "apart",
+        "Edit the end",
+        &[("a.py", &format!("{lines}last()\n"))],
+    );
+    world.commit_on(
+        "same-line",
+        "Edit the start",
+        &[("a.py", &format!("theirs()\n{lines}"))],
+    );
+    world.commit_on("below-a-file", "Add a folder", &[("new/b.py", "")]);
+    world.commit_on(
+        "main",
+        "Move on",
+        &[("a.py", &format!("ours()\n{lines}")), ("new", "a file\n")],
+    );
+    let listed = world.json("list --filter is:conflicts");
+    let mut targets: Vec<_> = listed["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["target"].as_str().unwrap())
+        .collect();
+    targets.sort();
+    assert_eq!(targets, ["main...below-a-file", "main...same-line"]);
+}

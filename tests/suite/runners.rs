@@ -310,3 +310,20 @@ fn a_file_that_the_runner_takes_for_tests_needs_no_usual_name() {
         assert_eq!(outcomes(&verified), ["pass", "caught"], "{verified:#}");
     }
 }
+
+#[test]
+fn rspec_goes_on_after_an_old_failure() {
+    let spec = "require_relative '../rate'\nRSpec.describe 'rate' do\n  it('is old') { raise }\n  it('is one') { expect(RATE).to eq(1) }\nend\n";
+    let world = World::new(
+        &[
+            (".rspec", "--fail-fast\n"),
+            ("spec/rate_spec.rb", spec),
+            ("rate.rb", "RATE = 1\n"),
+        ],
+        &[("rate.rb", "RATE = 2\n")],
+    );
+    assert_eq!(
+        world.json("verify topic --only tests")["runs"][0]["outcome"],
+        "regression"
+    );
+}

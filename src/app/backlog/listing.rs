@@ -269,19 +269,29 @@ fn branch_rows(
         Err(_) => tip.clone(),
     };
     let own_email = repo.setting("user.email");
-    let mut rows = Vec::new();
-    for (name, head) in repo.branches()? {
-        let is_merged = repo.is_ancestor(&head, &tip) || repo.is_ancestor(&head, &pushed_tip);
+    let is_merged = |repo: &Repo, (_, head): &(String, CommitId)| {
+        Ok(repo.is_ancestor(head, &tip)
+            || (pushed_tip != tip && repo.is_ancestor(head, &pushed_tip)))
+    };
+    let branches = repo.branches()?;
+    let mut changes = Vec::new();
+    for (is_merged, (name, _)) in repo
+        .in_parallel(&branches, is_merged)?
+        .into_iter()
+        .zip(branches)
+    {
         if is_merged || base.strip_prefix("origin/") == Some(&name) {
             continue;
         }
         match range_change(app, Some(store), repo, Some(&base), &name) {
-            Ok(change) => rows.push(branch_row(repo, change, known, own_email.as_deref())?),
+            Ok(change) => changes.push(change),
             // A branch with no history in common with the base is not a change to it.
             Err(error) => tracing::debug!(branch = name, %error, "left out of the backlog"),
         }
     }
-    Ok(rows)
+    repo.in_parallel(&changes, |repo, change| {
+        branch_row(repo, change.clone(), known, own_email.as_deref())
+    })
 }
 
 fn branch_row(
@@ -302,8 +312,7 @@ fn branch_row(
             sizes.into_iter().map(|(_, size)| size).sum()
         }
     };
-    let merges_cleanly =
-        change.base == change.base_tip || repo.merge(&change.base_tip, &change.head)?.is_ok();
+    let merges_cleanly = repo.merges_cleanly(&change.base, &change.base_tip, &change.head)?;
     Ok(BacklogRow {
         target: change.target(),
         key: change.key,

@@ -24,6 +24,9 @@ pub struct Handback {
     pub message: String,
     /// From the first parent.
     pub patch: String,
+    /// Set if `patch` has lost bytes that are not UTF-8. It is the same edit in git's binary form.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub binary_patch: Option<String>,
 }
 
 impl Handback {
@@ -40,6 +43,10 @@ impl Handback {
             value = inner.take();
         }
         serde_json::from_value(value).map_err(invalid)
+    }
+
+    fn exact_patch(&self) -> &str {
+        self.binary_patch.as_deref().unwrap_or(&self.patch)
     }
 
     /// Set if it fixes uncommitted work.
@@ -65,11 +72,17 @@ impl Handback {
 pub fn make_handback(open: &OpenChange, commit: &CommitId) -> Result<Handback> {
     let parents = open.repo.parents(commit)?;
     let described = open.repo.commit(commit)?;
+    let patch = open.repo.patch(&parents[0], commit)?;
+    let binary_patch = patch
+        .contains(char::REPLACEMENT_CHARACTER)
+        .then(|| open.repo.binary_patch(&parents[0], commit))
+        .transpose()?;
     Ok(Handback {
         target: open.change.target().to_string(),
         branch: open.change.head_branch().into(),
         base_branch: open.change.base_branch().into(),
-        patch: open.repo.patch(&parents[0], commit)?,
+        patch,
+        binary_patch,
         tree: open.repo.tree_id(commit)?,
         message: format!("{}\n\n{}\n", described.subject, described.body),
         parents,
@@ -96,7 +109,7 @@ pub fn apply(app: &App, handback: &Handback) -> Result<CommitId> {
         require_branch_at(&repo, branch, parent)?;
     }
     let tree = repo
-        .patched_tree(first_parent, &handback.patch)
+        .patched_tree(first_parent, handback.exact_patch())
         .map_err(|error| Error {
             kind: ErrorKind::Input,
             ..error.context("the patch does not apply")
@@ -121,14 +134,14 @@ fn apply_to_work_tree(
 ) -> Result<CommitId> {
     let snapshot = uncommitted_change(app, Some(&app.store()?), repo, scope)?.head;
     if handback.parents.first() != Some(&snapshot)
-        || repo.patched_tree(&snapshot, &handback.patch)? != handback.tree
+        || repo.patched_tree(&snapshot, handback.exact_patch())? != handback.tree
     {
         return Err(
             Error::input("the files or the fix have changed since the fix was tested")
                 .hint("Nothing was applied. Make the fix again."),
         );
     }
-    repo.apply_to_work_tree(&handback.patch)?;
+    repo.apply_to_work_tree(handback.exact_patch())?;
     Ok(snapshot)
 }
 

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::changed_code::{ChangedCode, Hunk};
 use crate::domain::observations::Cause;
+use crate::domain::path::RepoPath;
 use crate::domain::role::is_code;
 use crate::domain::run::{Run, TestClass, TestStatus};
 use crate::error::Result;
@@ -103,16 +104,18 @@ pub fn blame_regressions(
         if Instant::now() < deadline && !hunks.is_empty() {
             announce()?;
         }
+        let mut reverted = RevertedRun {
+            verifier,
+            project,
+            suite,
+            head,
+            code: &code,
+            deadline,
+            alone: BTreeMap::new(),
+        };
         let causes = find_causes(&hunks, &symptoms, &mut |hunks, symptoms| {
             let failing: Vec<&TestId> = symptoms.iter().map(|symptom| tests[*symptom]).collect();
-            let reverted = RevertedRun {
-                verifier,
-                project,
-                suite,
-                head,
-                deadline,
-            };
-            reverted.effects(&code, hunks, &failing)
+            reverted.effects(hunks, &failing)
         })?;
         if Instant::now() < deadline {
             verifier.executor.save(&key, &causes)?;
@@ -140,58 +143,78 @@ struct RevertedRun<'a> {
     project: &'a dyn Project,
     suite: &'a Suite,
     head: &'a Report,
+    code: &'a ChangedCode,
     deadline: Instant,
+    /// For some files of tests, the head's report when only they run.
+    alone: BTreeMap<BTreeSet<RepoPath>, Report>,
 }
 
 impl RevertedRun<'_> {
     fn effects(
-        &self,
-        code: &ChangedCode,
+        &mut self,
         hunks: &[Hunk],
         failing: &[&TestId],
     ) -> Result<Option<Vec<RevertEffect>>> {
-        let Self {
-            verifier,
-            project,
-            head,
-            ..
-        } = *self;
         if Instant::now() >= self.deadline {
             return Ok(None);
         }
-        verifier
+        self.verifier
             .executor
             .watch()
             .stage("finding the hunk that causes the regression");
-        let own_file = |id: &&TestId| {
-            head.cases[*id]
-                .file
-                .clone()
-                .filter(|file| project.is_test_file(file))
-        };
-        let narrowed = match failing.iter().map(own_file).collect::<Option<Vec<_>>>() {
-            Some(files) => self.suite.restricted_to(files),
-            None => self.suite.clone(),
-        };
-        let files = code.with_reverted(verifier, hunks)?;
-        let side = TestedSide {
-            label: "head without some hunks",
-            files: &files,
-            timeout_seconds: Some(rerun_time_limit(head)),
-            ..verifier.head_side()
-        };
-        let report = verifier
-            .executor
-            .with_workspace(project, self.suite, side, |context| {
-                context.side.deadline = Some(self.deadline);
-                project.run(context, &narrowed)
-            })?;
+        let suite = self.smallest_suite_that_shows(failing)?;
+        let report = self.run_without(hunks, &suite)?;
         Ok(Some(
             failing
                 .iter()
-                .map(|id| effect_on(id, head, &report))
+                .map(|id| effect_on(id, self.head, &report))
                 .collect(),
         ))
+    }
+
+    /// A test that fails because of an earlier one passes when its file runs alone, whichever hunk is reverted.
+    fn smallest_suite_that_shows(&mut self, failing: &[&TestId]) -> Result<Suite> {
+        let own_file = |id: &&TestId| {
+            self.head.cases[*id]
+                .file
+                .clone()
+                .filter(|file| self.project.is_test_file(file))
+        };
+        let Some(files) = failing
+            .iter()
+            .map(own_file)
+            .collect::<Option<BTreeSet<_>>>()
+        else {
+            return Ok(self.suite.clone());
+        };
+        let narrowed = self.suite.restricted_to(files.clone());
+        if !self.alone.contains_key(&files) {
+            self.alone
+                .insert(files.clone(), self.run_without(&[], &narrowed)?);
+        }
+        let still_fails =
+            |id: &&TestId| effect_on(id, self.head, &self.alone[&files]) != RevertEffect::Cured;
+        Ok(if failing.iter().all(still_fails) {
+            narrowed
+        } else {
+            self.suite.clone()
+        })
+    }
+
+    fn run_without(&self, hunks: &[Hunk], suite: &Suite) -> Result<Report> {
+        let files = self.code.with_reverted(self.verifier, hunks)?;
+        let side = TestedSide {
+            label: "head without some hunks",
+            files: &files,
+            timeout_seconds: Some(rerun_time_limit(self.head)),
+            ..self.verifier.head_side()
+        };
+        self.verifier
+            .executor
+            .with_workspace(self.project, self.suite, side, |context| {
+                context.side.deadline = Some(self.deadline);
+                self.project.run(context, suite)
+            })
     }
 }
 

@@ -28,6 +28,9 @@ pub fn judge_failing_check(
     let is_unstructured = head.diagnostics.is_empty();
     if is_unstructured {
         complaints = new_lines(&base.output, &head.output);
+    } else if complaints.is_empty() {
+        complaints = new_lines(&base.output, &head.output);
+        complaints.retain(|line| is_about_a_whole_file(verifier, line));
     }
     if complaints.is_empty() {
         check.class = TestClass::PreExisting;
@@ -50,6 +53,19 @@ pub fn judge_failing_check(
     );
     check.detail = TestCase::new(check.head, &detail).detail;
     Ok(())
+}
+
+/// Whether `line` names a changed file with no place in it, as a formatter that shares the command would.
+fn is_about_a_whole_file(verifier: &Verifier<'_>, line: &str) -> bool {
+    // An old complaint is a new line once its file is renamed.
+    let mut not_renamed = verifier
+        .changed
+        .iter()
+        .filter(|file| file.old_path() == file.path.as_str());
+    not_renamed.any(|file| {
+        line.split_once(file.path.as_str())
+            .is_some_and(|(_, rest)| !pattern!(r"^(?:[:(]|,? line )\d").is_match(rest))
+    })
 }
 
 /// The lines that `head` has more often than `base`. Numbers are left out, as they are often times, totals or places.

@@ -9,7 +9,6 @@ use crate::verify::ecosystems::command;
 use crate::verify::evidence::{TestedChange, TestedSuite};
 use crate::verify::options::KindSet;
 use crate::verify::plan::projects_to_test;
-use crate::verify::project::Project;
 use crate::verify::test_split::TestSplit;
 use crate::verify::verifier::Verifier;
 use std::sync::Arc;

@@ -799,3 +799,31 @@ fn a_rust_result_that_can_only_be_debugged_is_shown_whole_and_told_from_an_error
         json!(["Err(())", "Ok((Size { .. }, \"a { b\"))", "now_accepts"])
     );
 }
+
+#[test]
+fn a_test_that_fails_because_of_an_earlier_one_is_blamed_on_the_right_hunk() {
+    let source = |body: &str| format!("SEEN = []\ndef preview():\n    {body}\n");
+    let world = world_with_evidence(
+        &[
+            ("a.py", &source("pass")),
+            ("z.py", "Z = 1\n"),
+            (
+                "test_a.py",
+                "import a, z\ndef test_previews(): a.preview()\n",
+            ),
+            (
+                "test_b.py",
+                "import a, z\ndef test_starts_empty(): assert not a.SEEN\n",
+            ),
+        ],
+        &[
+            ("a.py", &source("SEEN.append(1)")),
+            ("z.py", "# A comment.\nZ = 1\n"),
+        ],
+    );
+    let verified = world.json("verify topic --only tests");
+    assert_eq!(
+        verified["runs"][0]["causes"][0]["path"], "a.py",
+        "{verified:#}"
+    );
+}

@@ -748,3 +748,16 @@ fn a_test_that_runs_with_and_without_a_feature_is_counted_once() {
     );
     has(&world.ok("post topic"), "Evidence: 1 test passed");
 }
+
+#[test]
+fn an_old_complaint_does_not_hide_another_tools_new_one_in_the_same_check() {
+    let rules = "[verify.checks]\nlint = \"echo 'old.txt:1:1: E501 too long'; grep -l UNTIDY *.txt | sed 's/^/Would reformat: /'; false\"\n";
+    let base = [(".tribunal.toml", rules), ("old.txt", "long\n")];
+    for (content, expected) in [
+        ("UNTIDY\n", "check regression"),
+        ("tidy\n", "check pre_existing"),
+    ] {
+        let verified = World::new(&base, &[("a.txt", content)]).json("verify topic --only check");
+        assert_eq!(outcomes(&verified), expected, "{verified:#}");
+    }
+}

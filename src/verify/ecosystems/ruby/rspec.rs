@@ -55,6 +55,7 @@ pub fn run(context: &mut RunContext<'_>, root: &str, targets: &[String]) -> Resu
             "-e",
             START_RSPEC,
             "--",
+            "--no-fail-fast",
             "--format",
             "progress",
             "--format",
