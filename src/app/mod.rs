@@ -28,6 +28,7 @@ pub mod replies;
 mod repository_scopes;
 pub mod review;
 mod revisions;
+mod run_findings;
 pub mod seen;
 mod slots;
 pub mod stack;

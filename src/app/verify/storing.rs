@@ -1,8 +1,8 @@
 //! Storing a run, together with those of its findings that are new.
 
-use super::run_findings::{findings_of, is_covered_by_known_finding, source_and_key};
 use crate::app::import::import;
 use crate::app::open_change::OpenChange;
+use crate::app::run_findings::{findings_of, is_covered_by_known_finding, source_and_key};
 use crate::config::variable;
 use crate::domain::run::{Outcome, Run, RunKind, TestClass};
 use crate::error::Result;

@@ -129,6 +129,8 @@ struct Judge<'a> {
     base_works: bool,
     /// The sandbox refused the head something that the base never asked for, and no test's failure accounts for it.
     has_unexplained_refusal: bool,
+    /// A test script fails on the head alone, so its later steps may not have run.
+    has_script_stopped: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -143,6 +145,11 @@ impl<'a> Judge<'a> {
             base,
             head,
             base_works: base.ran() || has_built,
+            has_script_stopped: head.cases.iter().any(|(id, case)| {
+                id.function.is_empty()
+                    && case.status == TestStatus::Fail
+                    && base.status(id) != TestStatus::Fail
+            }),
             has_unexplained_refusal: !is_explained && !head.refusals.is_subset(&base.refusals),
         }
     }
@@ -215,6 +222,7 @@ impl<'a> Judge<'a> {
         let reason = match (self.head.status(id), case.status) {
             (TestStatus::Broken, _) => NotRun::NotReached,
             (_, TestStatus::Skip) => NotRun::Skipped,
+            _ if self.has_script_stopped => NotRun::NotReached,
             _ => NotRun::Deleted,
         };
         let result = TestResult {
@@ -321,6 +329,15 @@ mod tests {
             &Report::of("a::row-1=pass a::row-2=fail a::row-3=pass"),
         );
         assert!(found.starts_with("a::row-2=inconclusive"), "{found}");
+    }
+
+    #[test]
+    fn tests_behind_a_script_that_now_fails_were_not_deleted() {
+        let tests = compare(
+            &Report::of("a::t=pass b::t=pass"),
+            &Report::of("a::t=pass script=fail"),
+        );
+        assert_eq!(tests[1].result.not_run, Some(NotRun::NotReached));
     }
 
     #[test]

@@ -25,16 +25,7 @@ pub fn deciding_lines(detail: &str) -> String {
             || line.contains("RUST_BACKTRACE")
     };
     let mut lines: Vec<&str> = detail.lines().filter(|line| !is_noise(line)).collect();
-    // A runner's own marks say more than the word "Error", which can stand far above the cause.
-    let starts_the_error = if lines.iter().any(|line| line.starts_with("E  ")) {
-        pattern!(r"^[>E] ")
-    } else {
-        pattern!(r"^> |panicked at|^error|Error\b|^panic:")
-    };
-    match lines
-        .iter()
-        .position(|line| starts_the_error.is_match(line))
-    {
+    match start_of_error(&lines) {
         Some(start) => {
             lines.drain(..start);
             lines.truncate(LINES_SHOWN);
@@ -50,4 +41,40 @@ pub fn deciding_lines(detail: &str) -> String {
         .map(|line| clip(line, LINE_LENGTH))
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+fn start_of_error(lines: &[&str]) -> Option<usize> {
+    // pytest marks the exception with `E`, and in each frame the line that was running with `>`.
+    if let Some(exception) = lines.iter().position(|line| line.starts_with("E  ")) {
+        let statement = lines[..exception]
+            .iter()
+            .rposition(|line| line.starts_with("> "));
+        return statement
+            .filter(|statement| exception - statement < LINES_SHOWN / 2)
+            .or(Some(exception));
+    }
+    // make's own last line has the word "Error", and says only that something above it failed.
+    let is_from_make = |line: &str| pattern!(r"^g?make(?:\[\d+\])?: ").is_match(line);
+    lines.iter().position(|line| {
+        pattern!(r"^> |panicked at|^error|Error\b|^panic:").is_match(line) && !is_from_make(line)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_line_that_names_the_cause_is_shown() {
+        let long_frame = format!(
+            ">   outer()\n{}>   inner()\nE   IndexError: empty",
+            "a docstring\n".repeat(20)
+        );
+        assert_eq!(
+            deciding_lines(&long_frame),
+            ">   inner()\nE   IndexError: empty"
+        );
+        let make = "FAILED: brackets\nmake: *** [Makefile:15: test] Error 1";
+        assert_eq!(deciding_lines(make), make);
+    }
 }

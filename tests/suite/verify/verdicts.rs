@@ -761,3 +761,65 @@ fn an_old_complaint_does_not_hide_another_tools_new_one_in_the_same_check() {
         assert_eq!(outcomes(&verified), expected, "{verified:#}");
     }
 }
+
+#[test]
+fn a_regressions_finding_names_the_tests_that_fail_now() {
+    let tests = "import calc\ndef test_a(): assert calc.A == 1\ndef test_b(): assert calc.B == 1\n";
+    let world = World::new(
+        &[("calc.py", "A, B = 1, 1\n"), ("test_calc.py", tests)],
+        &[("calc.py", "A, B = 2, 2\n")],
+    );
+    world.ok("verify topic --only tests");
+    world.decide("topic", "test_a and 1 more fail", "confirm");
+    world.commit("Fix half of it", &[("calc.py", "A, B = 1, 3\n")]);
+    world.ok("verify topic --only tests");
+    let finding = world.finding("topic", "Regression");
+    assert_eq!(
+        [&finding["title"], &finding["state"]],
+        ["Regression: test_calc.py::test_b fails", "confirmed"]
+    );
+    has(text(&finding["body"]), "assert 3 == 1");
+}
+
+#[test]
+fn an_old_failure_hides_no_new_one_outside_the_tests_own_code() {
+    let python = "import calc, pytest\n@pytest.fixture(scope='session', autouse=True)\ndef closes():\n    yield\n    assert calc.add(2, 1) == 3\n\
+        def test_fine(): pass\ndef test_old(): assert 0\n";
+    let python = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", python)],
+        &[("calc.py", BAD)],
+    );
+
+    let go = "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\n\
+        func TestOld(t *testing.T) { t.Run(\"a\", func(t *testing.T) { t.Fail() }); Close() }\n";
+    let go = World::new(
+        &[
+            ("go.mod", "module example.invalid/m\ngo 1.18\n"),
+            ("m_test.go", go),
+            ("m.go", "package m\nfunc Close() {}\n"),
+        ],
+        &[("m.go", "package m\nfunc Close() { panic(1) }\n")],
+    );
+
+    let test = "import { test } from 'vitest';\nimport { f } from './f.js';\ntest('fine', async () => { f(); await new Promise((done) => setTimeout(done, 50)); });\n\
+        test('old', () => { throw 1; });\n";
+    let manifest = r#"{"scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "*"}}"#;
+    let vitest = World::new(
+        &[
+            ("package.json", manifest),
+            (".gitignore", "node_modules\n"),
+            ("f.test.js", test),
+            ("f.js", "export function f() {}\n"),
+        ],
+        &[(
+            "f.js",
+            "export function f() { Promise.reject(new Error('lost')); }\n",
+        )],
+    );
+    vitest.link_node_modules();
+
+    for world in [python, go, vitest] {
+        let verified = world.json("verify topic --only tests");
+        assert_eq!(outcomes(&verified), "tests regression", "{verified:#}");
+    }
+}

@@ -285,11 +285,16 @@ fn go_test(
         });
         let (function, case) = test.split_at(test.find('/').unwrap_or(test.len()));
         let id = TestId::new(&unit, function).with_case(case);
-        if action == "fail" && output.contains("\npanic: ") {
+        let has_panicked = action == "fail" && output.contains("\npanic: ");
+        if has_panicked {
             // A panic ends the whole package, so its later tests never ran.
             report.cut_short.insert(unit.clone());
         }
         match action.as_str() {
+            // A panic is printed under the outermost test, whichever part of it panicked.
+            "fail" if has_panicked && !test.is_empty() => {
+                report.add(id, TestCase::new(TestStatus::Fail, output))
+            }
             // A test fails with each of its subtests, and a package with each of its tests.
             "fail" if has_inner_failure => {}
             "fail"

@@ -6,6 +6,7 @@ use super::install::MANAGER_FACT;
 use super::package::{NodeRunner, Package, is_among_tests, is_js_source};
 use super::results::read_results;
 use crate::domain::path::{RepoPath, below, folder_and_above, join};
+use crate::domain::pattern::pattern;
 use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::sandbox::JobEnd;
@@ -76,6 +77,18 @@ pub fn run_script_file(context: &mut RunContext<'_>, package: &Package, file: &s
     Ok(())
 }
 
+/// vitest and jest report these only in their output. Beside a failing test, the exit code does not show them.
+fn is_failure_outside_tests(line: &str) -> bool {
+    pattern!(r"Vitest caught \d+ unhandled error|coverage threshold .* not met|overage .*does not meet .*threshold").is_match(line)
+}
+
+struct RunnerEnd {
+    report: Report,
+    end: JobEnd,
+    /// The first line of the output that reports a failure outside any test.
+    other_failure: Option<String>,
+}
+
 pub struct PackageTests<'a> {
     pub package: &'a Package,
     pub runner: Option<NodeRunner>,
@@ -96,7 +109,11 @@ impl PackageTests<'_> {
         let name = join(&self.package.folder, &command);
         let step =
             script_step(context, self.package, "test").reported_as(&command, &self.own_paths());
-        let (mut report, end) = self.run_reporting(context, step)?;
+        let RunnerEnd {
+            mut report,
+            end,
+            other_failure,
+        } = self.run_reporting(context, step)?;
         let output = context.tail();
         // A script that starts no runner cannot be narrowed, and so reports other tests than those asked for.
         let is_asked_for = |case: &TestCase| {
@@ -135,6 +152,12 @@ impl PackageTests<'_> {
             // The script's other steps are about the whole suite, as a threshold of coverage is.
             JobEnd::Exit(1..128) if !report.has_failures() && self.only.is_empty() => {
                 report.add_command(&name, &end, &output)
+            }
+            JobEnd::Exit(1..128)
+                if let Some(line) = other_failure
+                    && self.only.is_empty() =>
+            {
+                report.add_command(&name, &end, &line)
             }
             JobEnd::Exit(..128) => {}
             _ => report.record_unexplained_end(&end, &[], &output),
@@ -192,7 +215,9 @@ impl PackageTests<'_> {
                     .sandbox_tree_path(&join(folder, "node_modules/.bin")),
             );
         }
-        let (mut report, end) = self.run_reporting(context, step)?;
+        let RunnerEnd {
+            mut report, end, ..
+        } = self.run_reporting(context, step)?;
         if report.cases.is_empty() && matches!(end, JobEnd::Exit(1..128)) {
             // As when mocha cannot load a file of tests.
             report.add(
@@ -205,7 +230,7 @@ impl PackageTests<'_> {
     }
 
     /// Runs a step with the adapters loaded into each of its Node processes.
-    fn run_reporting(&self, context: &mut RunContext<'_>, step: Step) -> Result<(Report, JobEnd)> {
+    fn run_reporting(&self, context: &mut RunContext<'_>, step: Step) -> Result<RunnerEnd> {
         let workspace = context.workspace();
         events::install_adapters(workspace, &ADAPTERS)?;
         let only: Vec<_> = self
@@ -219,6 +244,7 @@ impl PackageTests<'_> {
         )?;
         let preload = workspace.sandbox_path(ADAPTERS_FOLDER).join("preload.cjs");
         let mut tap = TapReader::default();
+        let mut other_failure = None;
         let end = context.run_reading(
             step.env(
                 "NODE_OPTIONS",
@@ -226,6 +252,9 @@ impl PackageTests<'_> {
             ),
             |line| {
                 tap.read(line);
+                if other_failure.is_none() && is_failure_outside_tests(line) {
+                    other_failure = Some(line.to_owned());
+                }
                 Some(line.into())
             },
         )?;
@@ -236,7 +265,11 @@ impl PackageTests<'_> {
                 .unwrap_or_default();
         }
         report.exercised = self.exercised_files(context)?;
-        Ok((report, end))
+        Ok(RunnerEnd {
+            report,
+            end,
+            other_failure,
+        })
     }
 
     fn exercised_files(&self, context: &RunContext<'_>) -> Result<BTreeSet<RepoPath>> {

@@ -34,12 +34,18 @@ class Reporter:
         status = "fail" if report.failed else "skip" if report.skipped else "pass"
         is_skipped_subtest = status == "skip" and hasattr(report, "context")
         known = self.gravest.get(report.nodeid)
+        if report.when == "teardown" and status == "fail" and known is not None and known[0] == "fail":
+            # It is a second failure, which the test's own must not hide.
+            self.finish(report.nodeid)
+            self.gravest[report.nodeid] = (status, report)
+            self.finish(report.nodeid, " (teardown)")
+            return
         if known is None or (GRAVITY.index(status) > GRAVITY.index(known[0]) and not is_skipped_subtest):
             self.gravest[report.nodeid] = (status, report)
         if report.when not in ("setup", "call"):
             self.finish(report.nodeid)
 
-    def finish(self, node: str) -> None:
+    def finish(self, node: str, phase: str = "") -> None:
         status, report = self.gravest.pop(node)
         path, _, name = node.partition("::")
         function, bracket, case = name.partition("[")
@@ -47,7 +53,7 @@ class Reporter:
             "test",
             file=getattr(report, "tribunal_file", f"{self.root}/{path}"),
             name=function or "test",
-            case=bracket + case,
+            case=bracket + case + phase,
             status=status,
             message=report.longreprtext if status == "fail" else "",
             errors=getattr(report, "tribunal_errors", []),

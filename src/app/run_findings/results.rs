@@ -1,6 +1,7 @@
-//! The findings that a run raises.
+//! The findings from the results of tests, checks and linters.
 
-use super::observation_findings::observation_findings;
+use super::observations::observation_findings;
+use crate::domain::agreement::places_agree;
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity, VERIFY_SOURCE};
 use crate::domain::diagnostic::Diagnostic;
@@ -16,13 +17,14 @@ use crate::domain::text::some_of;
 use crate::render::defuse::fenced;
 use crate::verify::deciding_lines;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 /// With more causes or more regressed tests than these, a run raises one finding for all of them.
 const FINDINGS_FOR_A_RUN: usize = 5;
 const TESTS_NAMED_IN_FINDINGS: usize = 200;
 
 /// A finding about several failures goes on standing for them as they change. Once dropped, it covers only its own.
-pub(super) fn is_covered_by_known_finding(run: &Run, new: &RawFinding, known: &[Finding]) -> bool {
+pub fn is_covered_by_known_finding(run: &Run, new: &RawFinding, known: &[Finding]) -> bool {
     let tests_of = |part: RunPart| match part {
         RunPart::Test(name) => vec![name],
         RunPart::Tests(names) => names,
@@ -50,7 +52,7 @@ pub(super) fn is_covered_by_known_finding(run: &Run, new: &RawFinding, known: &[
     })
 }
 
-pub(super) fn findings_of(run: &Run) -> Vec<RawFinding> {
+pub fn findings_of(run: &Run) -> Vec<RawFinding> {
     match (run.kind, run.outcome) {
         (RunKind::RevertedFix, Outcome::NotCaught) => vec![RawFinding {
             body: format!(
@@ -77,7 +79,7 @@ pub(super) fn findings_of(run: &Run) -> Vec<RawFinding> {
     }
 }
 
-pub(super) fn source_and_key(finding: &RawFinding) -> Option<(&str, &str)> {
+pub fn source_and_key(finding: &RawFinding) -> Option<(&str, &str)> {
     match &finding.origin {
         Origin::Run(origin) => Some((&finding.source, origin.observation_key()?)),
         _ => None,
@@ -161,27 +163,7 @@ fn regression_findings(run: &Run) -> Vec<RawFinding> {
         || groups.is_empty()
         || groups.iter().any(|group| group.tests[0].is_whole_run());
     if names_no_test || groups.len() > FINDINGS_FOR_A_RUN || regressions > TESTS_NAMED_IN_FINDINGS {
-        let title = if regressions > 1 {
-            format!(
-                "Regression: {} fail in {}",
-                count(regressions, "test"),
-                run.runner
-            )
-        } else if run
-            .tests
-            .first()
-            .is_some_and(|test| test.base == TestStatus::Fail)
-        {
-            format!("Regression: {} has new complaints", run.runner)
-        } else {
-            format!("Regression: {} fails on the head alone", run.runner)
-        };
-        let mut hunks = run.causes.iter().map(|cause| cause.hunk.clone());
-        return vec![RawFinding {
-            anchor: hunks.next().unwrap_or_default(),
-            related: hunks.collect(),
-            ..whole_run_finding(run, title)
-        }];
+        return vec![all_failures_finding(run)];
     }
     groups
         .iter()
@@ -189,9 +171,85 @@ fn regression_findings(run: &Run) -> Vec<RawFinding> {
         .collect()
 }
 
+fn all_failures_finding(run: &Run) -> RawFinding {
+    let regressions = run.count(TestClass::Regression);
+    let title = if regressions > 1 {
+        format!(
+            "Regression: {} fail in {}",
+            count(regressions, "test"),
+            run.runner
+        )
+    } else if run
+        .tests
+        .first()
+        .is_some_and(|test| test.base == TestStatus::Fail)
+    {
+        format!("Regression: {} has new complaints", run.runner)
+    } else {
+        format!("Regression: {} fails on the head alone", run.runner)
+    };
+    let mut hunks = run.causes.iter().map(|cause| cause.hunk.clone());
+    RawFinding {
+        anchor: hunks.next().unwrap_or_default(),
+        related: hunks.collect(),
+        ..whole_run_finding(run, title)
+    }
+}
+
+/// A regression's finding lasts through pushes. This gives it the words of the current run, as its tests now fail.
+pub fn restate_from_current_run(finding: &mut Finding) {
+    let Some(run) = finding
+        .current_run()
+        .filter(|run| run.outcome == Outcome::Regression)
+    else {
+        return;
+    };
+    let restated = match run.part_that_raised(&finding.lead().origin) {
+        Some(RunPart::Failures { .. }) => Some(all_failures_finding(run)),
+        Some(RunPart::Test(name)) => remaining_failures(run, &[name], &finding.anchor),
+        Some(RunPart::Tests(names)) => remaining_failures(run, &names, &finding.anchor),
+        _ => None,
+    };
+    if let Some(RawFinding { title, body, .. }) = restated {
+        let lead = &mut Arc::make_mut(&mut finding.claims[0]).raw_finding;
+        lead.title = title;
+        lead.body = body;
+    }
+}
+
+/// A finding for those of `names` that still regress, if any does.
+fn remaining_failures(run: &Run, names: &[String], anchor: &Anchor) -> Option<RawFinding> {
+    let regressions = run
+        .tests
+        .iter()
+        .take_while(|test| test.class == TestClass::Regression);
+    let tests: Vec<&TestResult> = regressions
+        .filter(|test| names.contains(&test.name))
+        .collect();
+    let first = tests.first()?;
+    let cause = run
+        .causes
+        .iter()
+        .find(|cause| cause.tests.contains(&first.name));
+    let hunk = cause
+        .map(|cause| &cause.hunk)
+        .filter(|hunk| places_agree(hunk, anchor));
+    Some(group_finding(run, &FailureGroup { hunk, tests }))
+}
+
+/// Markdown would take the underscores of `__init__.py` for emphasis.
+fn as_markdown(name: &str) -> String {
+    if (name.contains("__") || name.contains('*')) && !name.contains('`') {
+        format!("`{name}`")
+    } else {
+        name.into()
+    }
+}
+
 fn group_finding(run: &Run, FailureGroup { hunk, tests }: &FailureGroup<'_>) -> RawFinding {
     let first = tests[0];
     let names: Vec<String> = tests.iter().map(|test| test.name.clone()).collect();
+    let shown: Vec<String> = names.iter().map(|name| as_markdown(name)).collect();
     let mut body = fenced("text", &deciding_lines(&first.detail));
     if hunk.is_some() {
         let they_pass = if tests.len() == 1 {
@@ -203,17 +261,13 @@ fn group_finding(run: &Run, FailureGroup { hunk, tests }: &FailureGroup<'_>) -> 
     }
     let (title, part) = match &names[..] {
         [name] => (
-            format!("Regression: {name} fails"),
+            format!("Regression: {} fails", shown[0]),
             RunPart::Test(name.clone()),
         ),
         _ => {
-            body += &format!("\n\nThe tests: {}.", some_of(&names));
+            body += &format!("\n\nThe tests: {}.", some_of(&shown));
             (
-                format!(
-                    "Regression: {} and {} more fail",
-                    first.name,
-                    names.len() - 1
-                ),
+                format!("Regression: {} and {} more fail", shown[0], names.len() - 1),
                 RunPart::Tests(names),
             )
         }
