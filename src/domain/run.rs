@@ -1,6 +1,7 @@
 //! A run that Tribunal made, and what it shows.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::diagnostic::Diagnostic;
 use super::suggestion::FixTrial;
@@ -18,6 +19,7 @@ use super::text::seconds;
 
 /// Stands for a test's name where a runner fails, or passes, without naming any test.
 pub const WHOLE_RUN: &str = "(the whole run)";
+const MOST_PASSES_IN_A_REPLACED_RUN: usize = 2_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -221,12 +223,28 @@ impl Run {
         self.tests.iter().filter(|test| test.class == class).count() + unlisted.unwrap_or(0)
     }
 
-    /// Keeps only the number of its passing tests, but for those named in `kept`.
-    pub fn unlist_passes(&mut self, kept: &HashSet<&str>) {
-        let listed = self.tests.len();
-        self.tests
-            .retain(|test| test.class != TestClass::Pass || kept.contains(test.name.as_str()));
-        *self.unlisted_passes.get_or_insert(0) += listed - self.tests.len();
+    /// This run with only the number of its passing tests, for when a newer one replaces it. `None` if it is small.
+    /// A large suite would otherwise add megabytes to the store, and to each console's memory, with every push.
+    pub fn shortened(&self, all_runs: &[Arc<Self>]) -> Option<Self> {
+        if self.unlisted_passes.is_some()
+            || self.count(TestClass::Pass) <= MOST_PASSES_IN_A_REPLACED_RUN
+        {
+            return None;
+        }
+        // A finding about one of these tests needs the pass that shows it fixed.
+        let ever_notable: HashSet<&str> = all_runs
+            .iter()
+            .flat_map(|run| &run.tests)
+            .filter(|test| test.class != TestClass::Pass)
+            .map(|test| test.name.as_str())
+            .collect();
+        let mut shortened = self.clone();
+        shortened.tests.retain(|test| {
+            test.class != TestClass::Pass || ever_notable.contains(test.name.as_str())
+        });
+        shortened.tests.shrink_to_fit();
+        shortened.unlisted_passes = Some(self.tests.len() - shortened.tests.len());
+        Some(shortened)
     }
 
     /// The tests that ran on the base, and that the change deletes or skips.

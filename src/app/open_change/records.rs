@@ -40,7 +40,9 @@ impl StoredRecords {
             Ok((claims, entries, runs, answers))
         })?;
         self.claims.extend(claims.into_iter().map(Arc::new));
-        self.runs.extend(runs.into_iter().map(Arc::new));
+        for run in runs {
+            self.add_run(run);
+        }
         self.answers.extend(answers);
         for entry in entries {
             self.log.push(entry);
@@ -48,6 +50,19 @@ impl StoredRecords {
         let has_news = cursors != self.cursors;
         self.cursors = cursors;
         Ok(has_news)
+    }
+
+    /// The run that it replaces is shortened here as it has been in the store.
+    fn add_run(&mut self, run: Run) {
+        if let Some(replaced) = self
+            .runs
+            .iter()
+            .rposition(|known| known.subject == run.subject)
+            && let Some(shortened) = self.runs[replaced].shortened(&self.runs)
+        {
+            self.runs[replaced] = Arc::new(shortened);
+        }
+        self.runs.push(Arc::new(run));
     }
 
     /// Appends claims to the store and to this copy, so that they need not be read back. Call it within a write, after

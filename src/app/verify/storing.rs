@@ -4,12 +4,10 @@ use crate::app::import::import;
 use crate::app::open_change::OpenChange;
 use crate::app::run_findings::{findings_of, is_covered_by_known_finding, source_and_key};
 use crate::config::variable;
-use crate::domain::run::{Outcome, Run, RunKind, TestClass};
+use crate::domain::run::{Outcome, Run, RunKind};
 use crate::error::Result;
 use crate::ingest::ImportBatch;
 use std::collections::HashSet;
-
-const MOST_PASSES_IN_A_REPLACED_RUN: usize = 2_000;
 
 /// A run's text gets posted, and the name of a home folder is private.
 pub fn without_home_folder(mut run: Run) -> Run {
@@ -25,22 +23,6 @@ pub fn without_home_folder(mut run: Run) -> Run {
     run
 }
 
-/// A large suite would add megabytes to the store, and to each console's memory, with every push.
-fn shorten_replaced_run(open: &OpenChange, replaced: &Run) -> Result<()> {
-    if replaced.count(TestClass::Pass) <= MOST_PASSES_IN_A_REPLACED_RUN {
-        return Ok(());
-    }
-    // A finding about one of these tests needs the pass that shows it fixed.
-    let all_tests = open.records.runs.iter().flat_map(|run| &run.tests);
-    let ever_notable = all_tests
-        .filter(|test| test.class != TestClass::Pass)
-        .map(|test| test.name.as_str())
-        .collect();
-    let mut shortened = replaced.clone();
-    shortened.unlist_passes(&ever_notable);
-    open.store.rewrite_last_run(&open.change.key, &shortened)
-}
-
 pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
     let run = without_home_folder(run);
     open.write(|open| {
@@ -51,8 +33,10 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
             .iter()
             .rfind(|known| known.subject == run.subject);
         if last.is_none_or(|last| **last != run) {
-            if let Some(replaced) = last {
-                shorten_replaced_run(open, replaced)?;
+            if let Some(shortened) =
+                last.and_then(|replaced| replaced.shortened(&open.records.runs))
+            {
+                open.store.rewrite_last_run(&open.change.key, &shortened)?;
             }
             open.store.append(&open.change.key, [&run])?;
         }
