@@ -127,7 +127,8 @@ fn without_fields(debug_text: &str) -> String {
         }
         is_escaped = character == '\\' && !is_escaped;
         // A map's brace follows no name.
-        let follows_name = shown.ends_with(' ') && shown.trim_end().ends_with(char::is_alphanumeric);
+        let follows_name =
+            shown.ends_with(' ') && shown.trim_end().ends_with(char::is_alphanumeric);
         if is_syntax && character == '{' && (depth > 0 || follows_name) {
             depth += 1;
         } else if is_syntax && character == '}' && depth > 0 {
