@@ -69,7 +69,7 @@ impl<'a> TextReader<'a> {
         } else if self.open_indent.is_some_and(|open| indent > open)
             && let Some(last) = self.complaints.last_mut()
         {
-            last.message = format!("{}\n{content}", last.message);
+            last.message.extend(["\n", content]);
         } else {
             self.open_indent = None;
             if let Some(found) = pattern!(r"^In (.+) line (\d{1,9}):$").captures(line) {
@@ -106,7 +106,7 @@ impl<'a> TextReader<'a> {
             Some(last)
                 if is_bare_note && last.path == complaint.path && last.line == complaint.line =>
             {
-                last.message = format!("{}\n{}", last.message, complaint.message);
+                last.message.extend(["\n", &complaint.message]);
             }
             _ => self.complaints.push(complaint),
         }

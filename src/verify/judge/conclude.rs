@@ -1,7 +1,7 @@
 //! A run's outcome and summary, from its tests' classes. A run passes only if a test did.
 
 use super::excerpt::excerpt;
-use crate::domain::run::{NotRun, Outcome, Run, RunKind, TestClass, WHOLE_RUN};
+use crate::domain::run::{Outcome, Run, RunKind, TestClass, WHOLE_RUN};
 use crate::domain::text::{count, some_of};
 
 const CLASSES_IN_SUMMARY: [TestClass; 7] = [
@@ -34,7 +34,7 @@ pub fn conclude(run: &mut Run, doubt: Option<&str>) {
         _ => summary(run, has_passes),
     };
     if run.outcome == Outcome::Regression {
-        run.doubt = doubt.map(String::from).or_else(|| unsettled_tests(run));
+        run.doubt = doubt.map(String::from).or_else(|| inconclusive_tests(run));
     }
     let silenced = run.silenced_tests();
     if !silenced.is_empty() {
@@ -52,11 +52,13 @@ pub fn conclude(run: &mut Run, doubt: Option<&str>) {
     run.excerpt = excerpt(failures.map(|test| (test.name.as_str(), test.detail.as_str())));
 }
 
-fn unsettled_tests(run: &Run) -> Option<String> {
-    let unsettled = run.tests.iter().filter(|test| {
-        test.class == TestClass::Inconclusive || test.not_run == Some(NotRun::NotReached)
-    });
-    let names: Vec<&str> = unsettled.map(|test| test.name.as_str()).collect();
+/// Tests that a crash kept from running are not among these. They are part of the regression that is dropped.
+fn inconclusive_tests(run: &Run) -> Option<String> {
+    let inconclusive = run
+        .tests
+        .iter()
+        .filter(|test| test.class == TestClass::Inconclusive);
+    let names: Vec<&str> = inconclusive.map(|test| test.name.as_str()).collect();
     (!names.is_empty()).then(|| format!("there is no result for {}", some_of(&names)))
 }
 
