@@ -72,22 +72,25 @@ pub fn import(open: &mut OpenChange, batches: Vec<ImportBatch>) -> Result<Import
     })
 }
 
-/// Tells each finding where in the work tree its report lies, if it does.
-pub fn note_report_folder(open: &OpenChange, report: &Path, batch: &mut ImportBatch) {
-    let folder = open.repo.work_tree().and_then(|root| {
+/// Tells each finding where in the work tree its report lies. A linter's report from elsewhere counts as made here.
+pub fn note_report_folder(open: &OpenChange, report: &Path, batch: &mut ImportBatch) -> Result<()> {
+    let own_folder = open.repo.work_tree().and_then(|root| {
+        let report = report.canonicalize().ok()?;
         let inside = report
-            .canonicalize()
-            .ok()?
             .parent()?
             .strip_prefix(root.canonicalize().ok()?)
-            .ok()?
-            .to_str()?
-            .to_owned();
-        (!inside.is_empty()).then(|| RepoPath::from(inside))
+            .ok()?;
+        inside.to_str().map(String::from)
     });
+    let folder = match own_folder {
+        None if batch.is_from_linter => current_folder(open)?,
+        own_folder => own_folder.unwrap_or_default(),
+    };
+    let folder = (!folder.is_empty()).then(|| RepoPath::from(folder));
     for incoming in &mut batch.incoming {
         incoming.report_folder.clone_from(&folder);
     }
+    Ok(())
 }
 
 /// A linter counts lines in whatever is checked out. Says so if that differs from the head in a file that it names.

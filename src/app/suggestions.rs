@@ -15,10 +15,26 @@ use crate::git::FileEdits;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Bytes of a file, and what replaces them.
-#[derive(Debug, PartialEq)]
 struct Splice {
     range: Range<usize>,
     bytes: Vec<u8>,
+    /// The lines that the suggestion was written for.
+    lines: Lines,
+    /// It only replaces letters with letters, as the correction of a spelling does.
+    is_spelling: bool,
+}
+
+impl Splice {
+    /// Two fixes of the same code can each be right, and yet be wrong together, as `i < n` and `i <= n - 1` are.
+    fn can_go_before(&self, later: &Self) -> bool {
+        let shares_no_line = self.lines.end < later.lines.start;
+        self.range.end < later.range.start
+            && (shares_no_line || (self.is_spelling && later.is_spelling))
+    }
+
+    fn is_same_edit(&self, other: &Self) -> bool {
+        self.range == other.range && self.bytes == other.bytes
+    }
 }
 
 /// The files with every suggestion applied that still fits its lines and overlaps no other, and those suggestions' findings.
@@ -64,11 +80,11 @@ pub(super) fn apply_edits(
         splices.sort_by_key(|(splice, _)| std::cmp::Reverse(splice.range.start));
         let mut last_applied: Option<&Splice> = None;
         for (splice, id) in &splices {
-            if last_applied.is_none_or(|last| splice.range.end < last.range.start) {
+            if last_applied.is_none_or(|last| splice.can_go_before(last)) {
                 bytes.splice(splice.range.clone(), splice.bytes.iter().copied());
                 last_applied = Some(splice);
             }
-            if last_applied == Some(splice) {
+            if last_applied.is_some_and(|last| last.is_same_edit(splice)) {
                 applied.push((*id).clone());
             }
         }
@@ -77,7 +93,7 @@ pub(super) fn apply_edits(
     Ok((edits, applied))
 }
 
-/// Only what differs is replaced, so that suggestions for different words of one line can all be applied.
+/// Only what differs is replaced, so that corrections of different words on one line can all be applied.
 fn splice(file: &[u8], lines: Lines, code: &str) -> Option<Splice> {
     let file_lines: Vec<&[u8]> = file.split_inclusive(|byte| *byte == b'\n').collect();
     let first = lines.start as usize - 1;
@@ -111,8 +127,12 @@ fn splice(file: &[u8], lines: Lines, code: &str) -> Option<Splice> {
         .take_while(|(a, b)| a == b)
         .count();
     let offset: usize = file_lines[..first].iter().map(|line| line.len()).sum();
+    let removed = &old[same_start..old.len() - same_end];
+    let inserted = &new[same_start..new.len() - same_end];
     Some(Splice {
         range: offset + same_start..offset + old.len() - same_end,
-        bytes: new[same_start..new.len() - same_end].to_vec(),
+        bytes: inserted.to_vec(),
+        lines,
+        is_spelling: removed.iter().chain(inserted).all(u8::is_ascii_alphabetic),
     })
 }

@@ -51,7 +51,7 @@ pub fn import(
     let mut open = context.open(target)?;
     let mut warnings = Vec::new();
     for (path, batch) in files.iter().zip(&mut batches) {
-        import::note_report_folder(&open, path, batch);
+        import::note_report_folder(&open, path, batch)?;
         warnings.append(&mut batch.warnings);
         warnings.extend(import::other_checkout_warning(&open, batch)?);
     }

@@ -230,7 +230,12 @@ fn related_places(
                 anchor: anchor.clone(),
                 ..claim.pin.clone()
             };
-            let place = follow(&pin)?.anchor;
+            // The claim's commit is that of its own side, so it cannot place a line of the other.
+            let place = if anchor.side() == claim.pin.anchor.side() {
+                follow(&pin)?.anchor
+            } else {
+                pin.anchor
+            };
             if place != *own_place && !places.contains(&place) {
                 places.push(place);
             }

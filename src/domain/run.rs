@@ -158,6 +158,9 @@ pub struct Run {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fixes: Vec<FixTrial>,
     pub runner: String,
+    /// For a build with other features, tags or platform than the default, words such as `for windows`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
     pub command: String,
     /// Why these tests were chosen.
     pub selection: String,

@@ -39,7 +39,11 @@ pub(super) fn read(document: &JsonDocument<'_>, batch: &mut ImportBatch) -> Resu
             Error::input(format!("this is SARIF {version}")).hint("Ask the tool for SARIF 2.1.")
         );
     }
-    for (run_index, run) in log.runs.unwrap_or_default().into_iter().enumerate() {
+    let runs = log.runs.ok_or_else(|| {
+        Error::input("this SARIF has no list of runs, which means that its tool failed")
+            .hint("Run the tool again.")
+    })?;
+    for (run_index, run) in runs.into_iter().enumerate() {
         read_run(run, run_index, batch)?;
     }
     Ok(())

@@ -201,6 +201,8 @@ mod as_pairs {
 
 /// Starts the case of a test that has the same name as an earlier one.
 pub const REPEAT_MARK: &str = " #";
+/// Ends the case that a failed test gets when its teardown fails too. Only then is there such a case.
+pub const TEARDOWN_MARK: &str = " (teardown)";
 
 impl Report {
     pub fn not_ready(reason: impl Into<String>) -> Self {

@@ -564,3 +564,24 @@ fn a_handback_keeps_bytes_that_are_not_utf8() {
         b"caf\xe9\nthe end\n"
     );
 }
+
+#[test]
+fn two_fixes_of_one_comparison_are_not_blended() {
+    let world = World::new(&[GATE], &[("a.txt", "i <= n\n")]);
+    let suggest =
+        |(title, code)| json!({ "title": title, "path": "a.txt", "line": 1, "suggestion": code });
+    let suggestions = [("Strict", "i < n"), ("Bound", "i <= n - 1")];
+    world.import("topic", &suggestions.map(suggest).into_iter().collect());
+    for (title, _) in suggestions {
+        world.decide("topic", title, "confirm");
+    }
+    let fixed = world.json("fix topic --no-push");
+    assert_eq!(
+        fixed["left"],
+        json!([world.finding("topic", "Strict")["id"]])
+    );
+    assert_eq!(
+        world.git(&format!("show {}:a.txt", text(&fixed["fix"]["commit"]))),
+        "i <= n - 1"
+    );
+}

@@ -391,3 +391,44 @@ fn a_rule_is_decided_as_a_group_and_muted_for_the_repository() {
     assert_eq!(states("other"), "open open open open below_floor");
     has(&world.fails(2, "mute F401"), "as in ruff:F401");
 }
+
+#[test]
+fn a_report_from_outside_the_clone_counts_from_the_users_folder() {
+    let world = World::new(&[("main.py", "x\n")], &[("web/main.py", "x\n")]);
+    let report = world.write("../lint.txt", "main.py:1:1: F401 unused import\n");
+    let mut import = world.tribunal(&format!("import topic {report}"));
+    assert!(
+        import
+            .current_dir(world.repo.join("web"))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert_eq!(world.finding("topic", "unused")["path"], "web/main.py");
+}
+
+#[test]
+fn sarif_from_a_tool_that_made_no_run_is_refused() {
+    let world = World::plain();
+    let report = world.write("../scan.sarif", r#"{"version": "2.1.0", "runs": null}"#);
+    has(
+        &world.fails(2, &format!("import topic {report}")),
+        "its tool failed",
+    );
+}
+
+#[test]
+fn a_finding_on_a_removed_line_leaves_its_related_lines_where_they_are() {
+    let lines = crate::support::numbered(20);
+    let world = World::new(
+        &[("a.py", &format!("gone()\n{lines}"))],
+        &[("a.py", &format!("{}{lines}", "new()\n".repeat(5)))],
+    );
+    let related = json!([{ "path": "a.py", "line": 10 }]);
+    world.import(
+        "topic",
+        &json!([{ "title": "Lost", "path": "a.py", "line": 1, "side": "old", "related": related }]),
+    );
+    assert_eq!(world.finding("topic", "Lost")["related"][0]["line"], 10);
+}

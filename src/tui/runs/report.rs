@@ -43,11 +43,15 @@ pub fn headline(run: &Run, change: &Change, theme: &Theme) -> Line<'static> {
     } else {
         run.kind.to_string()
     };
-    Line::from(vec![
+    let mut line = Line::from(vec![
         theme.span(role, mark),
         format!(" {name:9} ").into(),
         theme.span(role, outcome),
-    ])
+    ]);
+    if let Some(variant) = &run.variant {
+        line.push_span(theme.span(StyleRole::Dim, format!(" {}", visible_line(variant))));
+    }
+    line
 }
 
 /// Whether the run's only doubt is that some changed code was never built or loaded.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::cases::{FunctionCases, by_function};
 use crate::domain::run::{NotRun, TestClass, TestResult, TestStatus};
-use crate::verify::report::{FailureKind, Report, TestCase, TestId};
+use crate::verify::report::{FailureKind, Report, TEARDOWN_MARK, TestCase, TestId};
 
 #[derive(Clone, Debug)]
 pub struct Compared {
@@ -55,10 +55,11 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
     for (key, on_base) in &base_functions {
         // Cases that only have other ids now were not deleted.
         let remaining = head_functions.get(key).map_or(0, |on_head| on_head.0.len());
-        let gone = on_base
-            .0
-            .iter()
-            .filter(|(id, case)| case.status != TestStatus::Broken && !head.cases.contains_key(id));
+        let gone = on_base.0.iter().filter(|(id, case)| {
+            case.status != TestStatus::Broken
+                && !head.cases.contains_key(id)
+                && !id.case.ends_with(TEARDOWN_MARK)
+        });
         for (id, case) in gone.take(on_base.0.len().saturating_sub(remaining)) {
             tests.push(judge.test_only_on_base(id, case));
         }

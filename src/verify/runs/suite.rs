@@ -72,6 +72,7 @@ pub fn compare_suite(
     conclude(&mut run, doubt.as_deref());
     if let Some(variant) = &suite.variant {
         run.summary += &format!(" ({})", variant.label);
+        run.variant = Some(variant.label.clone());
     }
     add_notes(&mut run, &base, &head);
     match &restored {

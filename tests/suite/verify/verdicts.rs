@@ -823,3 +823,15 @@ fn an_old_failure_hides_no_new_one_outside_the_tests_own_code() {
         assert_eq!(outcomes(&verified), "tests regression", "{verified:#}");
     }
 }
+
+#[test]
+fn fixing_a_test_whose_teardown_failed_too_deletes_none() {
+    let test = "import calc, pytest\n@pytest.fixture\ndef closes():\n    yield\n    assert calc.add(2, 1) == 3\n\
+        def test_adds(closes): assert calc.add(2, 1) == 3\n";
+    let verified = World::new(
+        &[("calc.py", BAD), ("test_calc.py", test)],
+        &[("calc.py", GOOD)],
+    )
+    .json("verify topic --only tests");
+    assert_eq!(super::classes(&verified), ["test_calc.py::test_adds fixed"]);
+}
