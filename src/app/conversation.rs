@@ -238,10 +238,15 @@ fn place_at_head(open: &mut OpenChange, comment: &Comment) -> Result<(Anchor, bo
     let current_range = open.range();
     let mut commented_range = current_range.clone();
     if let Some(commit) = &comment.commit
-        && anchor.side() == Side::New
         && open.repo.has_commit(commit)
     {
         commented_range.head = commit.clone();
+        // A removed line is counted in the base that the change had then.
+        if anchor.side() == Side::Old
+            && let Ok(base) = open.repo.merge_base(&open.change.base_tip, commit)
+        {
+            commented_range.base = base;
+        }
     }
     let pin = open.locator.pin(&open.repo, &commented_range, anchor)?;
     let now = open.locator.follow(&open.repo, &pin, &current_range)?;

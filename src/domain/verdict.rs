@@ -108,7 +108,13 @@ pub fn gate_of<'a>(change: &'a Change, finding_set: &'a FindingSet) -> Gate<'a> 
             .filter(|finding| finding.is_raised_by(run))
             .filter(|finding| finding.evidence == Evidence::Reproduced)
             .collect();
-        !raised.is_empty() && !raised.iter().any(is_open_error)
+        // Once the blamed code is edited, the same test may fail for another cause.
+        let is_outdated =
+            |finding: &&Finding| finding.severity == Severity::Error && finding.code_changed;
+        !raised.is_empty()
+            && !raised
+                .iter()
+                .any(|finding| is_open_error(finding) || is_outdated(finding))
     };
     let runs = finding_set.current_runs(change);
     let rules = GateRules {

@@ -132,6 +132,8 @@ struct Judge<'a> {
     has_unexplained_refusal: bool,
     /// A test script fails on the head alone, so its later steps may not have run.
     has_script_stopped: bool,
+    /// A file of tests loads on the base alone. Tests that name no file of their own may have come from it.
+    has_file_stopped_loading: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -142,15 +144,17 @@ impl<'a> Judge<'a> {
             .cases
             .values()
             .any(|case| case.failure == FailureKind::Sandbox);
+        let has_new_group_with = |status: TestStatus| {
+            head.cases.iter().any(|(id, case)| {
+                id.function.is_empty() && case.status == status && base.status(id) != status
+            })
+        };
         Self {
             base,
             head,
             base_works: base.ran() || has_built,
-            has_script_stopped: head.cases.iter().any(|(id, case)| {
-                id.function.is_empty()
-                    && case.status == TestStatus::Fail
-                    && base.status(id) != TestStatus::Fail
-            }),
+            has_script_stopped: has_new_group_with(TestStatus::Fail),
+            has_file_stopped_loading: has_new_group_with(TestStatus::Broken),
             has_unexplained_refusal: !is_explained && !head.refusals.is_subset(&base.refusals),
         }
     }
@@ -223,7 +227,11 @@ impl<'a> Judge<'a> {
         let reason = match (self.head.status(id), case.status) {
             (TestStatus::Broken, _) => NotRun::NotReached,
             (_, TestStatus::Skip) => NotRun::Skipped,
-            _ if self.has_script_stopped => NotRun::NotReached,
+            _ if self.has_script_stopped
+                || (self.has_file_stopped_loading && case.file.is_none()) =>
+            {
+                NotRun::NotReached
+            }
             _ => NotRun::Deleted,
         };
         let result = TestResult {
@@ -333,12 +341,11 @@ mod tests {
     }
 
     #[test]
-    fn tests_behind_a_script_that_now_fails_were_not_deleted() {
-        let tests = compare(
-            &Report::of("a::t=pass b::t=pass"),
-            &Report::of("a::t=pass script=fail"),
-        );
-        assert_eq!(tests[1].result.not_run, Some(NotRun::NotReached));
+    fn tests_behind_a_script_or_a_file_that_now_fails_were_not_deleted() {
+        for head in ["a::t=pass script=fail", "a::t=pass loader=broken"] {
+            let tests = compare(&Report::of("a::t=pass b::t=pass"), &Report::of(head));
+            assert_eq!(tests[1].result.not_run, Some(NotRun::NotReached));
+        }
     }
 
     #[test]

@@ -55,9 +55,13 @@ fn start_of_error(lines: &[&str]) -> Option<usize> {
     }
     // make's own last line has the word "Error", and says only that something above it failed.
     let is_from_make = |line: &str| pattern!(r"^g?make(?:\[\d+\])?: ").is_match(line);
-    lines.iter().position(|line| {
-        pattern!(r"^> |panicked at|^error|Error\b|^panic:").is_match(line) && !is_from_make(line)
-    })
+    lines
+        .iter()
+        .position(|line| {
+            pattern!(r"^> |panicked at|^error|Error\b|^panic:").is_match(line)
+                && !is_from_make(line)
+        })
+        .or_else(|| lines.iter().position(|line| line.starts_with("FAILED")))
 }
 
 #[cfg(test)]

@@ -835,3 +835,26 @@ fn fixing_a_test_whose_teardown_failed_too_deletes_none() {
     .json("verify topic --only tests");
     assert_eq!(super::classes(&verified), ["test_calc.py::test_adds fixed"]);
 }
+
+#[test]
+fn a_dropped_regression_excuses_nothing_once_its_hunk_is_edited() {
+    let test = "import a, b\ndef test_all(): assert a.A == b.B == 1\n";
+    let world = World::new(
+        &[
+            ("a.py", "A = 1\n"),
+            ("b.py", "B = 1\n"),
+            ("test_all.py", test),
+            PASSING,
+        ],
+        &[("a.py", "A = 2\n")],
+    );
+    world.ok("verify topic --only tests");
+    world.decide("topic", "Regression", "drop");
+    assert_eq!(world.json("list")["changes"][0]["result"], "pass");
+    world.commit(
+        "Break it elsewhere",
+        &[("a.py", "A = 1\n"), ("b.py", "B = 2\n")],
+    );
+    world.ok("verify topic --only tests");
+    assert_eq!(world.json("list")["changes"][0]["result"], "regression");
+}
