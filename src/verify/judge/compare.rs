@@ -343,7 +343,9 @@ mod tests {
     #[test]
     fn tests_behind_a_script_or_a_file_that_now_fails_were_not_deleted() {
         for head in ["a::t=pass script=fail", "a::t=pass loader=broken"] {
-            let tests = compare(&Report::of("a::t=pass b::t=pass"), &Report::of(head));
+            let mut base = Report::of("a::t=pass b::t=pass");
+            base.cases.values_mut().for_each(|case| case.file = None);
+            let tests = compare(&base, &Report::of(head));
             assert_eq!(tests[1].result.not_run, Some(NotRun::NotReached));
         }
     }
