@@ -42,7 +42,9 @@ pub fn verify(context: &Context, arguments: &arguments::Verify) -> Result<Ending
         output.note(&format!(
             "{difference}\n`--fetch` agrees to this in advance."
         ));
-        if output.confirm("The change alters its dependencies. Fetch them?")? == Some(true) {
+        if output.confirm("Its dependencies differ from the trusted base's. Fetch them?")?
+            == Some(true)
+        {
             options.fetch = true;
             verified = run(options)?;
         }

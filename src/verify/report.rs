@@ -15,6 +15,7 @@ use crate::sandbox::{JobEnd, Refusal, plain_text};
 /// Of a longer failure, the first and last halves of this many lines are kept.
 const DETAIL_LINES: usize = 40;
 const DETAIL_LINE_LENGTH: usize = 400;
+const OUTPUT_LIMIT: usize = 32_000_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TestId {
@@ -97,6 +98,9 @@ pub struct TestCase {
     pub detail: String,
     /// The file that defines the test, where the runner says.
     pub file: Option<RepoPath>,
+    /// Some outcomes leave it out of a report, so a side that lacks it has not deleted it.
+    #[serde(default)]
+    pub may_be_unlisted: bool,
 }
 
 impl TestCase {
@@ -106,6 +110,7 @@ impl TestCase {
             failure: FailureKind::Ordinary,
             detail: shortened(detail),
             file: None,
+            may_be_unlisted: false,
         }
     }
 
@@ -119,6 +124,13 @@ impl TestCase {
 
     pub fn in_file(self, file: Option<RepoPath>) -> Self {
         Self { file, ..self }
+    }
+
+    pub fn sometimes_unlisted(self, may_be_unlisted: bool) -> Self {
+        Self {
+            may_be_unlisted,
+            ..self
+        }
     }
 
     pub fn has_crashed(&self) -> bool {
@@ -142,6 +154,13 @@ fn shortened(detail: &str) -> String {
     plain.collect::<Vec<_>>().join("\n")
 }
 
+/// Adds a line to what may become a [`Report::output`], unless that is full.
+pub fn keep_output(output: &mut String, line: &str) {
+    if output.len() < OUTPUT_LIMIT {
+        output.extend([line, "\n"]);
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     /// A unit that is broken stands here for all the tests in it.
@@ -158,7 +177,7 @@ pub struct Report {
     /// The linter stopped at an error, and left some files unchecked.
     #[serde(default)]
     pub has_stopped_early: bool,
-    /// All that a check printed, if it failed.
+    /// All that a check or a test script printed, if it failed.
     #[serde(default)]
     pub output: String,
     /// Units that one failing test ended early, so that their missing tests were not deleted.
@@ -201,8 +220,6 @@ mod as_pairs {
 
 /// Starts the case of a test that has the same name as an earlier one.
 pub const REPEAT_MARK: &str = " #";
-/// Ends the case that a failed test gets when its teardown fails too. Only then is there such a case.
-pub const TEARDOWN_MARK: &str = " (teardown)";
 
 impl Report {
     pub fn not_ready(reason: impl Into<String>) -> Self {
@@ -242,6 +259,15 @@ impl Report {
             _ => return self.record_unexplained_end(end, &[], output),
         };
         self.add(TestId::of_unit(name), case);
+    }
+
+    /// Records a script whose failure its tests do not explain. `printed` is compared if the other side fails too.
+    pub fn add_script(&mut self, name: &str, end: &JobEnd, detail: &str, printed: String) {
+        self.add_command(name, end, detail);
+        if let Some(case) = self.cases.get_mut(&TestId::of_unit(name)) {
+            case.may_be_unlisted = true;
+        }
+        self.output = printed;
     }
 
     /// Makes sure that a runner which ended badly is never taken as having passed.

@@ -664,7 +664,7 @@ fn a_changed_lock_file_is_shown_and_fetching_runs_none_of_the_checkouts_programs
     let ran = world.run("verify topic");
     has(
         &ran.out,
-        "inconclusive — the change alters its dependencies",
+        "inconclusive — its dependencies differ from the trusted base's",
     );
     has(&ran.err, "+helper = ");
 

@@ -118,7 +118,7 @@ fn require_dependencies(
         .find_map(|run| run.wants_fetch.as_ref())
     {
         Some(difference) => Err(Error::input(format!(
-            "the change alters its dependencies:\n{}",
+            "its dependencies differ from the trusted base's:\n{}",
             clip(difference, 4_000)
         ))
         .hint("If you agree to fetch them, add --fetch.")),

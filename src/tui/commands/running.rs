@@ -214,7 +214,7 @@ fn verify_and_show(
 
 fn ask_to_fetch(ui: &mut Ui, difference: String, retry: RunJob) {
     let pager = Pager::patch(
-        "The change alters its dependencies. Fetch them?",
+        "Its dependencies differ from the trusted base's. Fetch them?",
         difference,
     );
     ui.show_behind(pager.on_enter_then_yes("fetch them and run", |console| {

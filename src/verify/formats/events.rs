@@ -33,6 +33,9 @@ enum AdapterEvent {
         /// The exception, and then its causes.
         #[serde(default)]
         errors: Vec<RaisedError>,
+        /// It is a second failure of a test, such as one in its teardown.
+        #[serde(default)]
+        is_further_failure: bool,
     },
     /// A file of tests could not be loaded.
     Broken {
@@ -140,6 +143,7 @@ pub fn read_events(
                     status,
                     message,
                     errors,
+                    is_further_failure,
                 }) => {
                     let file = workspace.repo_path(&file);
                     let unit = file.as_deref().unwrap_or("");
@@ -150,6 +154,7 @@ pub fn read_events(
                         id,
                         TestCase::new(status, &message)
                             .failing_by(classify(&errors, &message))
+                            .sometimes_unlisted(is_further_failure)
                             .in_file(file),
                     );
                 }

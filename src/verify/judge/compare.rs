@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::cases::{FunctionCases, by_function};
 use crate::domain::run::{NotRun, TestClass, TestResult, TestStatus};
-use crate::verify::report::{FailureKind, Report, TEARDOWN_MARK, TestCase, TestId};
+use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 
 #[derive(Clone, Debug)]
 pub struct Compared {
@@ -58,7 +58,7 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
         let gone = on_base.0.iter().filter(|(id, case)| {
             case.status != TestStatus::Broken
                 && !head.cases.contains_key(id)
-                && !id.case.ends_with(TEARDOWN_MARK)
+                && !case.may_be_unlisted
         });
         for (id, case) in gone.take(on_base.0.len().saturating_sub(remaining)) {
             tests.push(judge.test_only_on_base(id, case));

@@ -1,7 +1,7 @@
-//! A check that fails on both sides. Its exit code cannot show whether the change adds to that, so its output does.
+//! A check or a test script that fails on both sides. Its exit code cannot show whether the change adds to that, so its output does.
 
 use crate::domain::pattern::pattern;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::difference::ChangedFiles;
 use crate::domain::diagnostic::Diagnostic;
@@ -26,11 +26,9 @@ pub fn judge_failing_check(
         .collect();
     // Where diagnostics were read, the other lines mostly quote the code around them.
     let is_unstructured = head.diagnostics.is_empty();
-    if is_unstructured {
+    if complaints.is_empty() {
         complaints = new_lines(&base.output, &head.output);
-    } else if complaints.is_empty() {
-        complaints = new_lines(&base.output, &head.output);
-        complaints.retain(|line| is_about_a_whole_file(verifier, line));
+        complaints.retain(|line| is_unstructured || is_about_a_whole_file(verifier, line));
     }
     if complaints.is_empty() {
         check.class = TestClass::PreExisting;
@@ -47,12 +45,32 @@ pub fn judge_failing_check(
     } else {
         TestClass::Regression
     };
+    describe(check, &complaints);
+    Ok(())
+}
+
+/// Makes `script` inconclusive if the head prints anything new, apart from the names of the tests that it adds.
+pub fn judge_failing_script(base: &Report, head: &Report, script: &mut TestResult) {
+    let added_titles: HashSet<String> = head
+        .cases
+        .keys()
+        .filter(|id| !id.function.is_empty() && !base.cases.contains_key(id))
+        .flat_map(|id| id.function.split(" > ").map(wording))
+        .collect();
+    let mut complaints = new_lines(&base.output, &head.output);
+    complaints.retain(|line| !added_titles.contains(&wording(line)));
+    if !complaints.is_empty() {
+        script.class = TestClass::Inconclusive;
+        describe(script, &complaints);
+    }
+}
+
+fn describe(command: &mut TestResult, complaints: &[String]) {
     let detail = format!(
         "It fails on the base too. Only the head has this:\n{}",
         complaints.join("\n")
     );
-    check.detail = TestCase::new(check.head, &detail).detail;
-    Ok(())
+    command.detail = TestCase::new(command.head, &detail).detail;
 }
 
 /// Whether `line` names a changed file with no place in it, as a formatter that shares the command would.
@@ -68,12 +86,14 @@ fn is_about_a_whole_file(verifier: &Verifier<'_>, line: &str) -> bool {
     })
 }
 
-/// The lines that `head` has more often than `base`. Numbers are left out, as they are often times, totals or places.
+/// A line's words. Numbers are left out, as they are often times, totals or places.
+fn wording(line: &str) -> String {
+    let without_numbers = pattern!(r"\b\d[\w.]*( \w+)?").replace_all(line, "");
+    one_line(&without_numbers.replace(|c: char| !c.is_alphanumeric(), " "))
+}
+
+/// The lines that `head` has more often than `base`.
 fn new_lines(base: &str, head: &str) -> Vec<String> {
-    let wording = |line: &str| {
-        let without_numbers = pattern!(r"\b\d[\w.]*( \w+)?").replace_all(line, "");
-        one_line(&without_numbers)
-    };
     let mut on_base: HashMap<String, usize> = HashMap::new();
     for line in base.lines() {
         *on_base.entry(wording(line)).or_default() += 1;

@@ -8,5 +8,5 @@ mod project;
 mod run;
 mod settings;
 
-pub use self::checks::judge_failing_check;
+pub use self::checks::{judge_failing_check, judge_failing_script};
 pub use self::run::lint_change;

@@ -1,12 +1,12 @@
 //! One suite, on the base and on the head.
 
 use super::{flaky, silenced};
-use crate::domain::run::{Run, RunKind, TestClass};
+use crate::domain::run::{Run, RunKind, TestClass, TestStatus};
 use crate::domain::text::some_of;
 use crate::error::Result;
 use crate::verify::execute::TestedSide;
 use crate::verify::judge::{compare, conclude, has_new_failure};
-use crate::verify::lint::judge_failing_check;
+use crate::verify::lint::{judge_failing_check, judge_failing_script};
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::verifier::{Verifier, record_reports};
@@ -51,9 +51,15 @@ pub fn compare_suite(
     flaky::blame_the_change(verifier, project, suite, &mut tests)?;
     flaky::retry_where_the_base_is_flaky(verifier, project, suite, &mut tests)?;
 
-    for test in &mut tests {
-        if suite.kind == RunKind::Check && test.result.class == TestClass::PreExisting {
-            judge_failing_check(verifier, &base, &head, &mut test.result)?;
+    let old_failures = tests
+        .iter_mut()
+        .map(|test| &mut test.result)
+        .filter(|test| test.class == TestClass::PreExisting);
+    for test in old_failures {
+        if suite.kind == RunKind::Check {
+            judge_failing_check(verifier, &base, &head, test)?;
+        } else if test.is_group && test.head == TestStatus::Fail {
+            judge_failing_script(&base, &head, test);
         }
     }
 

@@ -46,7 +46,7 @@ fn a_python_project_gets_its_dependencies_and_is_itself_installed() {
     let asked = world.run("verify topic");
     has(
         &asked.out,
-        "inconclusive — the change alters its dependencies",
+        "inconclusive — its dependencies differ from the trusted base's",
     );
     has(&asked.err, "mccabe");
     let fetched = world.json("verify topic --fetch");

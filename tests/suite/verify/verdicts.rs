@@ -858,3 +858,69 @@ fn a_dropped_regression_excuses_nothing_once_its_hunk_is_edited() {
     world.ok("verify topic --only tests");
     assert_eq!(world.json("list")["changes"][0]["result"], "regression");
 }
+
+#[test]
+fn a_failing_go_test_hides_no_failure_of_its_parent_or_of_test_main() {
+    let parent = "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\n\
+        func TestOld(t *testing.T) { t.Run(\"a (b)\", func(t *testing.T) { t.Fail() }); if Open != 0 { t.Error(\"leak\") } }\n";
+    let main = "package m\nimport (\"os\"; \"testing\")\nfunc TestFine(t *testing.T) {}\nfunc TestOld(t *testing.T) { t.Fail() }\n\
+        func TestMain(m *testing.M) { code := m.Run(); if Open != 0 { code = 1 }; os.Exit(code) }\n";
+    for (tests, open, expected) in [
+        (parent, "1", ".::TestOld regression"),
+        (parent, "0 + 0", ".::TestOld/a_(b) pre_existing"),
+        (main, "1", ". regression"),
+        (main, "0 + 0", ".::TestOld pre_existing"),
+    ] {
+        let world = World::new(
+            &[
+                ("go.mod", "module m\ngo 1.18\n"),
+                ("m_test.go", tests),
+                ("m.go", "package m\nvar Open = 0\n"),
+            ],
+            &[("m.go", &format!("package m\nvar Open = {open}\n"))],
+        );
+        assert_eq!(
+            super::classes(&world.json("verify topic --only tests"))[0],
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_go_test_whose_subtest_breaks_was_not_deleted() {
+    let tests = "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\n\
+        func TestRows(t *testing.T) { t.Run(\"a\", func(t *testing.T) { if Open != 0 { t.Fail() } }) }\n";
+    let world = World::new(
+        &[
+            ("go.mod", "module m\ngo 1.18\n"),
+            ("m_test.go", tests),
+            ("m.go", "package m\nvar Open = 0\n"),
+        ],
+        &[("m.go", "package m\nvar Open = 1\n")],
+    );
+    assert_eq!(
+        super::classes(&world.json("verify topic --only tests")),
+        [".::TestRows/a regression", ".::TestFine pass"]
+    );
+}
+
+#[test]
+fn a_test_script_that_fails_on_both_sides_is_compared_by_its_output() {
+    let manifest = r#"{"scripts": {"test": "node --test && ! grep -l UNTIDY *.txt"}}"#;
+    let test = "import test from 'node:test';\ntest('fine', () => {});\n";
+    let more_tests = format!("{test}test('also fine', () => {{}});\n");
+    let base = [
+        ("package.json", manifest),
+        ("a.test.mjs", test),
+        ("old.txt", "UNTIDY\n"),
+    ];
+    for (change, expected) in [
+        (("new.txt", "UNTIDY\n"), "tests inconclusive"),
+        (("a.test.mjs", &more_tests), "tests pre_existing"),
+        (("old.txt", "tidy\n"), "tests pass"),
+    ] {
+        let verified = World::new(&base, &[change]).json("verify topic --only tests");
+        assert_eq!(outcomes(&verified), expected, "{verified:#}");
+        lacks(&verified.to_string(), "deleted");
+    }
+}

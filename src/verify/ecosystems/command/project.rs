@@ -4,6 +4,7 @@ use crate::domain::path::{extension, file_name};
 use crate::domain::run::RunKind;
 use crate::domain::run::TestStatus;
 use crate::verify::formats::diagnostics::read_diagnostics;
+use crate::verify::report::keep_output;
 use crate::verify::report::{TestCase, TestId};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,8 +27,6 @@ use crate::verify::project::{CommandLine, Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::step::Step;
 use crate::verify::workspace::TREE;
-
-const CHECK_OUTPUT_LIMIT: usize = 32_000_000;
 
 pub struct CommandProject {
     suites: Vec<Suite>,
@@ -270,8 +269,8 @@ impl Project for CommandProject {
             Step::shell("", &command.text).reported_as(&command.text, &[]),
             |line| {
                 tap.read(line);
-                if suite.kind == RunKind::Check && printed.len() < CHECK_OUTPUT_LIMIT {
-                    printed.extend([line, "\n"]);
+                if suite.kind == RunKind::Check {
+                    keep_output(&mut printed, line);
                 }
                 Some(line.into())
             },

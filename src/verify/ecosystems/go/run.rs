@@ -1,8 +1,8 @@
-//! Running `go test -json`, and reading its events.
+//! Running one suite of a Go module: its tags, its packages, and the files that it builds.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-
-use serde::Deserialize;
+use super::go_test::{GoTest, unit_of};
+use super::reruns::{add_hidden_failures, run_tests_after_panics};
+use std::collections::{BTreeSet, HashMap};
 
 use super::constraints::optional_tags;
 use super::install::MANIFEST;
@@ -10,7 +10,7 @@ use crate::domain::path::{RepoPath, below, extension, folder_of, folders_above, 
 use crate::domain::pattern::pattern;
 use crate::domain::run::TestStatus;
 use crate::error::Result;
-use crate::sandbox::{JobEnd, plain_text};
+use crate::sandbox::JobEnd;
 use crate::syntax::test_names::declared_tests;
 use crate::verify::context::RunContext;
 use crate::verify::ecosystems::optional_code::{OptionsOnBase, left_out_note};
@@ -19,27 +19,9 @@ use crate::verify::project::Suite;
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 use crate::verify::step::Step;
 
-const OUTPUT_LIMIT: usize = 20_000;
-const MAX_RERUNS_AFTER_PANIC: usize = 10;
 /// For each package, its folder and then the files that are built in it.
 const BUILT_FILES_TEMPLATE: &str = "{{.Dir}}{{range .GoFiles}}|{{.}}{{end}}{{range .CgoFiles}}|{{.}}{{end}}{{range .CFiles}}|{{.}}{{end}}\
     {{range .CXXFiles}}|{{.}}{{end}}{{range .HFiles}}|{{.}}{{end}}{{range .TestGoFiles}}|{{.}}{{end}}{{range .XTestGoFiles}}|{{.}}{{end}}";
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct GoEvent {
-    action: String,
-    package: String,
-    test: String,
-    output: Option<String>,
-}
-
-/// The last thing that a package or a test did, and what it printed.
-#[derive(Default)]
-struct GoResult {
-    action: String,
-    output: String,
-}
 
 pub fn module_path(files: &FileTree, root: &str) -> Result<Option<String>> {
     Ok(pattern!(r#"(?m)^module\s+"?([^\s"]+)"#)
@@ -151,14 +133,15 @@ pub fn run(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> Result<Re
             );
         }
     } else if let Some(targets) = targets(files, root, suite)? {
-        report.absorb(go_test(
-            context,
+        let go_test = GoTest {
             root,
-            &module,
-            &[&options[..], &targets].concat(),
-        )?);
+            module: &module,
+            options: &options,
+        };
+        report.absorb(go_test.run(context, &targets)?);
         if suite.only.is_empty() {
-            run_tests_after_panics(context, root, &module, &options, &mut report)?;
+            run_tests_after_panics(context, &go_test, &mut report)?;
+            add_hidden_failures(context, &go_test, &mut report)?;
         }
     }
     report.exercised = built_files(context, root, suite, &options, &report)?;
@@ -187,31 +170,6 @@ fn mark_failures_behind_new_tags(
     Ok(())
 }
 
-/// A panic ends its whole package. This runs such packages again, without the tests that have a result.
-fn run_tests_after_panics(
-    context: &mut RunContext<'_>,
-    root: &str,
-    module: &str,
-    options: &[String],
-    report: &mut Report,
-) -> Result<()> {
-    for _ in 0..MAX_RERUNS_AFTER_PANIC {
-        let can_go_on = |unit: &&String| !report.cases.contains_key(&TestId::of_unit(*unit));
-        let Some(unit) = report.cut_short.iter().find(can_go_on).cloned() else {
-            break;
-        };
-        let finished = report.cases.keys().filter(|id| id.unit == unit);
-        let names: BTreeSet<&str> = finished.map(|id| id.function.as_str()).collect();
-        let rest = [
-            format!("-skip=^({})$", Vec::from_iter(names).join("|")),
-            format!("./{}", below(root, &unit).unwrap_or("")),
-        ];
-        report.cut_short.remove(&unit);
-        report.absorb(go_test(context, root, module, &[options, &rest].concat())?);
-    }
-    Ok(())
-}
-
 /// The packages and tests to run. `None` if this side has none of the files that the suite names.
 fn targets(files: &FileTree, root: &str, suite: &Suite) -> Result<Option<Vec<String>>> {
     if suite.only.is_empty() {
@@ -228,111 +186,6 @@ fn targets(files: &FileTree, root: &str, suite: &Suite) -> Result<Option<Vec<Str
             .chain(packages)
             .collect()
     }))
-}
-
-fn go_test(
-    context: &mut RunContext<'_>,
-    root: &str,
-    module: &str,
-    arguments: &[String],
-) -> Result<Report> {
-    // By package and test. A package's own result has no test, and a build's errors have neither.
-    let mut results: BTreeMap<(String, String), GoResult> = BTreeMap::new();
-    let step = Step::new(root, ["go", "test", "-json", "-count=1"])
-        .args(arguments)
-        .reported_as("go test", arguments);
-    let end = context.run_reading(step, |line| {
-        let event = serde_json::from_str(line).unwrap_or_else(|_| GoEvent {
-            output: Some(format!("{line}\n")),
-            ..GoEvent::default()
-        });
-        let result = results.entry((event.package, event.test)).or_default();
-        match &event.output {
-            Some(output) if result.output.len() < OUTPUT_LIMIT && !output.starts_with("=== ") => {
-                result.output += output
-            }
-            Some(_) => {}
-            None => result.action = event.action,
-        }
-        event
-            .output
-            .map(|output| plain_text(output.trim_end()).into_owned())
-    })?;
-    let build_errors = results
-        .remove(&Default::default())
-        .unwrap_or_default()
-        .output;
-
-    let mut report = Report::default();
-    for ((package, test), GoResult { action, output }) in &results {
-        let unit = unit_of(&join(
-            root,
-            package
-                .strip_prefix(module)
-                .unwrap_or(package)
-                .trim_start_matches('/'),
-        ));
-        let prefix = if test.is_empty() {
-            String::new()
-        } else {
-            format!("{test}/")
-        };
-        let mut inner = results
-            .range((package.clone(), prefix.clone())..)
-            .take_while(|((other, name), _)| other == package && name.starts_with(&prefix));
-        let has_inner_failure = inner.any(|((_, name), result)| {
-            name != test && result.action != "pass" && result.action != "skip"
-        });
-        let (function, case) = test.split_at(test.find('/').unwrap_or(test.len()));
-        let id = TestId::new(&unit, function).with_case(case);
-        let has_panicked = action == "fail" && output.contains("\npanic: ");
-        if has_panicked {
-            // A panic ends the whole package, so its later tests never ran.
-            report.cut_short.insert(unit.clone());
-        }
-        match action.as_str() {
-            // A panic is printed under the outermost test, whichever part of it panicked.
-            "fail" if has_panicked && !test.is_empty() => {
-                report.add(id, TestCase::new(TestStatus::Fail, output))
-            }
-            // A test fails with each of its subtests, and a package with each of its tests.
-            "fail" if has_inner_failure => {}
-            "fail"
-                if test.is_empty()
-                    && (output.contains("[build failed]") || output.contains("[setup failed]")) =>
-            {
-                report.add(id, TestCase::new(TestStatus::Broken, &build_errors));
-            }
-            "fail" if test.is_empty() => report.add(id, TestCase::crash(output)),
-            _ if test.is_empty() => {}
-            "pass" => report.add(id, TestCase::new(TestStatus::Pass, "")),
-            "skip" => report.add(id, TestCase::new(TestStatus::Skip, output)),
-            "fail" => report.add(id, TestCase::new(TestStatus::Fail, output)),
-            _ => {
-                report.cases.insert(
-                    TestId::of_unit(unit),
-                    TestCase::crash(&format!("the runner ended during {test}\n{output}")),
-                );
-            }
-        }
-    }
-    if results.is_empty() && matches!(end, JobEnd::Exit(1..)) {
-        report.add(
-            TestId::whole_run(),
-            TestCase::new(TestStatus::Broken, &build_errors),
-        );
-    }
-    report.record_unexplained_end(&end, &[], &context.tail());
-    Ok(report)
-}
-
-/// A test is named by its package's folder, which is `.` at the repository's root.
-fn unit_of(folder: &str) -> String {
-    if folder.is_empty() {
-        ".".into()
-    } else {
-        folder.into()
-    }
 }
 
 /// The files that Go builds with these options, in the packages that did build.

@@ -13,7 +13,7 @@ use crate::sandbox::JobEnd;
 use crate::verify::context::RunContext;
 use crate::verify::formats::events::{self, ADAPTERS_FOLDER};
 use crate::verify::formats::tap::TapReader;
-use crate::verify::report::{Report, TestCase, TestId};
+use crate::verify::report::{Report, TestCase, TestId, keep_output};
 use crate::verify::step::Step;
 
 const ADAPTERS: [(&str, &str); 3] = [
@@ -87,6 +87,8 @@ struct RunnerEnd {
     end: JobEnd,
     /// The first line of the output that reports a failure outside any test.
     other_failure: Option<String>,
+    /// The start of the output.
+    printed: String,
 }
 
 pub struct PackageTests<'a> {
@@ -113,6 +115,7 @@ impl PackageTests<'_> {
             mut report,
             end,
             other_failure,
+            printed,
         } = self.run_reporting(context, step)?;
         let output = context.tail();
         // A script that starts no runner cannot be narrowed, and so reports other tests than those asked for.
@@ -135,7 +138,7 @@ impl PackageTests<'_> {
             report = self.run_directly(context)?;
             // A test that failed before must not hide that the script now stops earlier.
             if report.ran() && self.only.is_empty() {
-                report.add_command(&name, &end, &output);
+                report.add_script(&name, &end, &output, context.without_host_paths(&printed));
                 return Ok(report);
             }
         } else if report.cases.is_empty() {
@@ -151,13 +154,13 @@ impl PackageTests<'_> {
         match end {
             // The script's other steps are about the whole suite, as a threshold of coverage is.
             JobEnd::Exit(1..128) if !report.has_failures() && self.only.is_empty() => {
-                report.add_command(&name, &end, &output)
+                report.add_script(&name, &end, &output, context.without_host_paths(&printed))
             }
             JobEnd::Exit(1..128)
                 if let Some(line) = other_failure
                     && self.only.is_empty() =>
             {
-                report.add_command(&name, &end, &line)
+                report.add_script(&name, &end, &line, line.clone())
             }
             JobEnd::Exit(..128) => {}
             _ => report.record_unexplained_end(&end, &[], &output),
@@ -245,6 +248,7 @@ impl PackageTests<'_> {
         let preload = workspace.sandbox_path(ADAPTERS_FOLDER).join("preload.cjs");
         let mut tap = TapReader::default();
         let mut other_failure = None;
+        let mut printed = String::new();
         let end = context.run_reading(
             step.env(
                 "NODE_OPTIONS",
@@ -252,6 +256,7 @@ impl PackageTests<'_> {
             ),
             |line| {
                 tap.read(line);
+                keep_output(&mut printed, line);
                 if other_failure.is_none() && is_failure_outside_tests(line) {
                     other_failure = Some(line.to_owned());
                 }
@@ -269,6 +274,7 @@ impl PackageTests<'_> {
             report,
             end,
             other_failure,
+            printed,
         })
     }
 

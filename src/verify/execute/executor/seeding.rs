@@ -91,7 +91,7 @@ impl Executor<'_> {
         {
             return Ok(Ok(prepared));
         }
-        let reason = "the change alters its dependencies, and they were not fetched; read the difference, and then agree to it";
+        let reason = "its dependencies differ from the trusted base's, and were not fetched; read the difference, and then agree to it";
         let wants_fetch = Some(manifest_diff(project, trusted, own)?);
         Ok(Err(Box::new(Report {
             wants_fetch,

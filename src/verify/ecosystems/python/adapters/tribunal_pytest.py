@@ -57,6 +57,7 @@ class Reporter:
             status=status,
             message=report.longreprtext if status == "fail" else "",
             errors=getattr(report, "tribunal_errors", []),
+            is_further_failure=bool(phase),
         )
 
 
