@@ -160,7 +160,7 @@ fn receipts_text(plan: &PostPlan, receipts: &[Receipt]) -> String {
             WriteKind::Review => format!("review ({})", plan.verdict),
             kind => kind.to_string(),
         };
-        text += &format!("{action} {what}: {}\n", receipt.url);
+        text += &format!("{action} {what}: {}\n", receipt.link_and_omissions());
     }
     text
 }

@@ -131,6 +131,7 @@ pub struct Issue {
     pub is_closed: bool,
     /// `None` if the account was deleted.
     pub author: Option<String>,
+    pub assignees: Vec<String>,
 }
 
 impl Issue {

@@ -286,6 +286,22 @@ fn an_escalation_files_one_issue_and_a_security_finding_waits_to_be_published() 
 }
 
 #[test]
+fn an_owner_that_the_forge_does_not_assign_is_named() {
+    let mut world = World::plain();
+    let server = world.serve();
+    world.import(
+        PULL,
+        &json!([{ "title": "Rows are lost", "path": "app.py", "line": 13 }]),
+    );
+    world.decide(PULL, "Rows", "escalate --owner maintainer");
+    server.state().permissions.remove("maintainer");
+    has(
+        &world.ok(&format!("{POST} --verdict COMMENT")),
+        "(the forge did not assign it to maintainer)",
+    );
+}
+
+#[test]
 fn a_pending_review_is_joined_only_when_asked() {
     let (world, server) = with_a_blocker();
     server.call(

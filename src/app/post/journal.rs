@@ -59,6 +59,23 @@ pub struct Receipt {
     pub was_there: bool,
     #[serde(skip)]
     pub issue_number: Option<u64>,
+    /// The owners that the forge did not assign a new issue to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_assigned: Vec<String>,
+}
+
+impl Receipt {
+    /// Its link, and anything that the forge left out.
+    pub fn link_and_omissions(&self) -> String {
+        match self.not_assigned.as_slice() {
+            [] => self.url.clone(),
+            owners => format!(
+                "{} (the forge did not assign it to {})",
+                self.url,
+                owners.join(", ")
+            ),
+        }
+    }
 }
 
 /// Where a write is on the forge.
@@ -116,8 +133,27 @@ impl<'a> WriteJournal<'a> {
             let mut issues = forge.own_issues_since(pull)?.into_iter();
             Ok(issues.find(|filed| last_line(&filed.body) == marker))
         };
-        self.send_once(WriteKind::Issue, marker, find, || {
-            forge.create_issue(&pull.repo, issue)
+        let mut not_assigned = Vec::new();
+        let receipt = self.send_once(WriteKind::Issue, marker, find, || {
+            let filed = forge.create_issue(&pull.repo, issue)?;
+            let is_assigned = |owner: &&String| {
+                filed
+                    .assignees
+                    .iter()
+                    .any(|login| login.eq_ignore_ascii_case(owner))
+            };
+            not_assigned.extend(
+                issue
+                    .assignees
+                    .iter()
+                    .filter(|owner| !is_assigned(owner))
+                    .cloned(),
+            );
+            Ok(filed)
+        })?;
+        Ok(Receipt {
+            not_assigned,
+            ..receipt
         })
     }
 
@@ -158,6 +194,7 @@ impl<'a> WriteJournal<'a> {
             url: sent.url,
             was_there,
             issue_number: sent.number,
+            not_assigned: Vec::new(),
         })
     }
 

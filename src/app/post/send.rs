@@ -175,6 +175,7 @@ fn send_one(open: &OpenChange, write: &ForgeWrite) -> Result<Receipt> {
                 url: pull.url,
                 was_there: false,
                 issue_number: None,
+                not_assigned: Vec::new(),
             })
         }
     }

@@ -24,6 +24,7 @@ struct GiteaIssue {
     #[serde(default)]
     body: String,
     user: Option<GiteaUser>,
+    assignees: Option<Vec<GiteaUser>>,
 }
 
 impl From<GiteaIssue> for Issue {
@@ -34,6 +35,12 @@ impl From<GiteaIssue> for Issue {
             body: issue.body,
             is_closed: issue.state == "closed",
             author: issue.user.map(|user| user.login),
+            assignees: issue
+                .assignees
+                .into_iter()
+                .flatten()
+                .map(|user| user.login)
+                .collect(),
         }
     }
 }

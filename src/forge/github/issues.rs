@@ -20,6 +20,7 @@ pub struct RestIssue {
     state: String,
     body: Option<String>,
     user: Option<RestUser>,
+    assignees: Option<Vec<RestUser>>,
 }
 
 impl From<RestIssue> for Issue {
@@ -30,6 +31,12 @@ impl From<RestIssue> for Issue {
             body: rest.body.unwrap_or_default(),
             is_closed: rest.state == "closed",
             author: rest.user.map(|user| user.login),
+            assignees: rest
+                .assignees
+                .into_iter()
+                .flatten()
+                .map(|user| user.login)
+                .collect(),
         }
     }
 }

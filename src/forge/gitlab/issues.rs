@@ -22,6 +22,7 @@ struct GitlabIssue {
     state: String,
     web_url: String,
     author: Option<GitlabUser>,
+    assignees: Option<Vec<GitlabUser>>,
 }
 
 impl From<GitlabIssue> for Issue {
@@ -32,6 +33,12 @@ impl From<GitlabIssue> for Issue {
             body: issue.description.unwrap_or_default(),
             is_closed: issue.state == "closed",
             author: issue.author.map(|user| user.username),
+            assignees: issue
+                .assignees
+                .into_iter()
+                .flatten()
+                .map(|user| user.username)
+                .collect(),
         }
     }
 }

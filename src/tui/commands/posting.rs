@@ -106,7 +106,7 @@ fn after_sending(console: &mut Console, result: Result<Posted>) {
         }) => {
             let links: String = receipts
                 .iter()
-                .map(|receipt| format!("{}: {}\n", receipt.kind, receipt.url))
+                .map(|receipt| format!("{}: {}\n", receipt.kind, receipt.link_and_omissions()))
                 .collect();
             finish_review(console, &post_context, &plan, &links);
         }

@@ -109,6 +109,13 @@ fn summary(
             run.outcome
         );
         sections.push((StyleRole::Warning, warning));
+    } else if run
+        .merged_onto
+        .as_ref()
+        .is_some_and(|tip| *tip != change.base_tip)
+    {
+        let warning = format!("{} has moved since this ran.", change.base_name);
+        sections.push((StyleRole::Warning, warning));
     }
     sections.push((StyleRole::Title, run.summary.clone()));
     let later_sections = [
