@@ -31,6 +31,17 @@ pub enum RunPart {
     Observation(String),
 }
 
+impl RunPart {
+    /// The tests that it names, if it names any.
+    pub fn into_tests(self) -> Vec<String> {
+        match self {
+            Self::Test(name) => vec![name],
+            Self::Tests(names) => names,
+            Self::Whole | Self::Failures { .. } | Self::Observation(_) => Vec::new(),
+        }
+    }
+}
+
 const BEFORE_EACH_TEST: &str = "\n\u{1e}";
 const BEFORE_OBSERVATION: &str = "\n\u{1f}";
 

@@ -1,4 +1,4 @@
-//! A run that Tribunal made, and what it shows.
+//! A run that Tribunal made.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -8,17 +8,13 @@ use super::suggestion::FixTrial;
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
-use super::claim::Claim;
-use super::evidence::Evidence;
-use super::ids::{CommitId, FindingId, digest};
+use super::ids::{CommitId, FindingId};
 use super::observations::{Cause, Difference, FileCoverage, Mutant};
 pub use super::origin::RunPart;
-use super::origin::{Origin, RunOrigin};
 use super::path::RepoPath;
+pub use super::test_result::{NotRun, TestClass, TestResult, TestStatus, WHOLE_RUN};
 use super::text::seconds;
 
-/// Stands for a test's name where a runner fails, or passes, without naming any test.
-pub const WHOLE_RUN: &str = "(the whole run)";
 const MOST_PASSES_IN_A_REPLACED_RUN: usize = 2_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -65,82 +61,6 @@ pub enum Outcome {
     NotCovered,
     Same,
     Differs,
-}
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "lowercase")]
-pub enum TestClass {
-    Regression,
-    Inconclusive,
-    Flaky,
-    #[strum(to_string = "pre-existing")]
-    PreExisting,
-    #[strum(to_string = "not run")]
-    NotRun,
-    Fixed,
-    Pass,
-}
-
-/// What one test did on one side.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "lowercase")]
-pub enum TestStatus {
-    /// The report does not name it.
-    Absent,
-    Skip,
-    Pass,
-    /// It failed, then passed in a new sandbox.
-    Flaky,
-    Fail,
-    /// It could not be built or loaded, or its runner crashed.
-    Broken,
-}
-
-/// Why a test did not run on the head.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-pub enum NotRun {
-    /// It does not run on the base either.
-    #[strum(to_string = "skipped")]
-    Skipped,
-    #[strum(to_string = "skipped by the change")]
-    SkippedByChange,
-    #[strum(to_string = "deleted or renamed by the change")]
-    Deleted,
-    #[strum(to_string = "the head broke before it ran")]
-    NotReached,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TestResult {
-    pub name: String,
-    pub class: TestClass,
-    /// For a reverted fix, the reverted side.
-    pub base: TestStatus,
-    pub head: TestStatus,
-    /// The failure's own words, or why it did not run.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub detail: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub not_run: Option<NotRun>,
-    /// It stands for a whole file, package or command, and not for one test.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_group: bool,
-    /// The file that defines it, where the runner says.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub file: Option<RepoPath>,
-}
-
-impl TestResult {
-    pub fn is_whole_run(&self) -> bool {
-        self.name == WHOLE_RUN
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -279,136 +199,10 @@ impl Run {
         self.untested.as_deref().or(found_no_test.then_some(&[]))
     }
 
-    /// Whether its tests ran to their end, and none of them fails because of the change.
-    fn found_no_regression(&self) -> bool {
-        match self.outcome {
-            Outcome::Pass | Outcome::PreExisting | Outcome::Flaky => true,
-            Outcome::Inconclusive => {
-                self.untested.is_some()
-                    && (!self.tests.is_empty() || self.count(TestClass::Pass) > 0)
-            }
-            _ => false,
-        }
-    }
-
-    pub fn is_about(&self, claim: &Claim) -> bool {
-        self.finding.as_ref() == Some(&claim.id) || self.raised(&claim.raw_finding.origin)
-    }
-
-    /// What this run shows of a claim that it [is about](Self::is_about). `None` if it settles nothing.
-    pub fn evidence_for(&self, claim: &Claim) -> Option<Evidence> {
-        let (is_there, is_gone) = match self.part_that_raised(&claim.raw_finding.origin) {
-            _ if self.finding.as_ref() == Some(&claim.id) => (
-                self.outcome == Outcome::Reproduces,
-                self.outcome == Outcome::DoesNotReproduce,
-            ),
-            Some(RunPart::Test(name)) => self.state_of_tests(&[name]),
-            Some(RunPart::Tests(names)) => self.state_of_tests(&names),
-            // An observation is a question for the maintainer, and so is never marked as reproduced.
-            Some(RunPart::Observation(key)) => {
-                (false, self.is_conclusive() && !self.observes(&key))
-            }
-            Some(RunPart::Whole | RunPart::Failures { .. }) => (
-                matches!(self.outcome, Outcome::Regression | Outcome::NotCaught),
-                self.outcome == Outcome::Caught || self.found_no_regression(),
-            ),
-            None => (false, false),
-        };
-        is_there
-            .then_some(Evidence::Reproduced)
-            .or(is_gone.then_some(Evidence::NotReproduced))
-    }
-
-    /// Whether any of these tests regresses, and whether all are fixed.
-    fn state_of_tests(&self, names: &[String]) -> (bool, bool) {
-        let class_of = |name: &String| {
-            self.tests
-                .iter()
-                .find(|test| test.name == *name)
-                .map(|test| test.class)
-        };
-        let is_fixed = |name: &String| match class_of(name) {
-            // A test that the change silences has a finding of its own.
-            None | Some(TestClass::NotRun) => self.found_no_regression(),
-            Some(class) => matches!(class, TestClass::Pass | TestClass::Fixed),
-        };
-        (
-            names
-                .iter()
-                .any(|name| class_of(name) == Some(TestClass::Regression)),
-            names.iter().all(is_fixed),
-        )
-    }
-
     pub fn diagnostics_by_place(&self) -> impl Iterator<Item = &Diagnostic> {
         let mut diagnostics: Vec<&Diagnostic> = self.diagnostics.iter().collect();
         diagnostics.sort_by_key(|diagnostic| &diagnostic.anchor);
         diagnostics.into_iter()
-    }
-
-    fn is_conclusive(&self) -> bool {
-        self.outcome != Outcome::Inconclusive && !self.has_more_to_do
-    }
-
-    /// Whether it has missed lines, a surviving mutant, a difference or a diagnostic that goes by `key`.
-    fn observes(&self, key: &str) -> bool {
-        self.coverage.iter().any(|file| file.key() == key)
-            || self
-                .mutants
-                .iter()
-                .any(|mutant| mutant.survives() && mutant.key() == key)
-            || self
-                .differences
-                .iter()
-                .any(|difference| difference.key == key)
-            || self
-                .diagnostics
-                .binary_search_by(|diagnostic| diagnostic.key.as_str().cmp(key))
-                .is_ok()
-    }
-
-    pub fn origin_of(&self, part: RunPart) -> Origin {
-        Origin::Run(RunOrigin::new(&self.subject, part))
-    }
-
-    /// The origin of a finding about this run as a whole, or about one of its tests.
-    pub fn origin(&self, test: Option<&str>) -> Origin {
-        let part = match test {
-            Some(name) => RunPart::Test(name.into()),
-            None if self.outcome == Outcome::Regression => RunPart::Failures {
-                digest: self.failure_digest(),
-            },
-            None => RunPart::Whole,
-        };
-        self.origin_of(part)
-    }
-
-    /// Tells one regression from another, so that dropping the first does not drop the second.
-    fn failure_digest(&self) -> String {
-        let names = self
-            .tests
-            .iter()
-            .filter(|test| test.class == TestClass::Regression)
-            .map(|test| test.name.as_str());
-        // A crash or a failed build names no test, so its excerpt is used. Words with digits vary between runs.
-        let is_unnamed = names.clone().any(|name| !name.contains("::"));
-        let words = self
-            .excerpt
-            .split_whitespace()
-            .filter(|word| is_unnamed && !word.contains(char::is_numeric));
-        digest(names.chain(words))
-    }
-
-    /// The part of this run that a finding is about. `None` if the finding did not come from this run.
-    pub fn part_that_raised(&self, origin: &Origin) -> Option<RunPart> {
-        match origin {
-            Origin::Run(origin) => origin.part_of(&self.subject),
-            _ => None,
-        }
-    }
-
-    pub fn raised(&self, origin: &Origin) -> bool {
-        self.part_that_raised(origin).is_some()
     }
 
     /// Commits, sandbox and duration.

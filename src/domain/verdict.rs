@@ -108,13 +108,10 @@ pub fn gate_of<'a>(change: &'a Change, finding_set: &'a FindingSet) -> Gate<'a> 
             .filter(|finding| finding.is_raised_by(run))
             .filter(|finding| finding.evidence == Evidence::Reproduced)
             .collect();
-        // Once the blamed code is edited, the same test may fail for another cause.
-        let is_outdated =
-            |finding: &&Finding| finding.severity == Severity::Error && finding.code_changed;
         !raised.is_empty()
-            && !raised
-                .iter()
-                .any(|finding| is_open_error(finding) || is_outdated(finding))
+            && !raised.iter().any(|finding| {
+                finding.severity == Severity::Error && !is_dropped_for_this_code(finding)
+            })
     };
     let runs = finding_set.current_runs(change);
     let rules = GateRules {
@@ -134,6 +131,11 @@ pub fn gate_of<'a>(change: &'a Change, finding_set: &'a FindingSet) -> Gate<'a> 
     gate::decide(runs, &rules)
 }
 
+/// Once a dropped finding's code is edited, the same test may fail for another cause.
+fn is_dropped_for_this_code(finding: &Finding) -> bool {
+    finding.state == FindingState::Dropped && !finding.code_changed
+}
+
 fn needs_a_decision(finding: &Finding) -> bool {
     let is_from_a_run = finding
         .raw_findings()
@@ -141,8 +143,10 @@ fn needs_a_decision(finding: &Finding) -> bool {
     let is_fixed = is_from_a_run
         && finding.evidence == Evidence::NotReproduced
         && finding.current_run().is_some();
-    let is_open = !finding.state.is_decided()
-        || (finding.state == FindingState::Dropped && finding.code_changed);
+    let is_open = match finding.state {
+        FindingState::Dropped => !is_dropped_for_this_code(finding),
+        state => !state.is_decided(),
+    };
     finding.severity == Severity::Error && is_open && !is_fixed
 }
 

@@ -16,7 +16,7 @@ use crate::domain::text::count;
 use crate::domain::text::some_of;
 use crate::render::defuse::fenced;
 use crate::verify::deciding_lines;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 /// With more causes or more regressed tests than these, a run raises one finding for all of them.
@@ -25,21 +25,16 @@ const TESTS_NAMED_IN_FINDINGS: usize = 200;
 
 /// A finding about several failures goes on standing for them as they change. Once dropped, it covers only its own.
 pub fn is_covered_by_known_finding(run: &Run, new: &RawFinding, known: &[Finding]) -> bool {
-    let tests_of = |part: RunPart| match part {
-        RunPart::Test(name) => vec![name],
-        RunPart::Tests(names) => names,
-        _ => Vec::new(),
-    };
     let Some(new_part) = run.part_that_raised(&new.origin) else {
         return false;
     };
-    let new_tests = tests_of(new_part.clone());
+    let new_tests = new_part.into_tests();
     known.iter().any(|finding| {
         let is_dropped = finding.state == FindingState::Dropped;
         match run.part_that_raised(&finding.lead().origin) {
             Some(RunPart::Failures { .. }) => !is_dropped && new_tests.is_empty(),
             Some(part) if !new_tests.is_empty() => {
-                let own = tests_of(part);
+                let own = part.into_tests();
                 // An undecided finding already asks about this cause. A decision covers no test that it did not see.
                 if finding.state.is_decided() {
                     new_tests.iter().all(|name| own.contains(name))
@@ -206,9 +201,12 @@ pub fn restate_from_current_run(finding: &mut Finding) {
     };
     let restated = match run.part_that_raised(&finding.lead().origin) {
         Some(RunPart::Failures { .. }) => Some(all_failures_finding(run)),
-        Some(RunPart::Test(name)) => remaining_failures(run, &[name], &finding.anchor),
-        Some(RunPart::Tests(names)) => remaining_failures(run, &names, &finding.anchor),
-        _ => None,
+        Some(part) => remaining_failures(
+            run,
+            &part.into_tests().into_iter().collect(),
+            &finding.anchor,
+        ),
+        None => None,
     };
     if let Some(RawFinding { title, body, .. }) = restated {
         let lead = &mut Arc::make_mut(&mut finding.claims[0]).raw_finding;
@@ -218,7 +216,7 @@ pub fn restate_from_current_run(finding: &mut Finding) {
 }
 
 /// A finding for those of `names` that still regress, if any does.
-fn remaining_failures(run: &Run, names: &[String], anchor: &Anchor) -> Option<RawFinding> {
+fn remaining_failures(run: &Run, names: &HashSet<String>, anchor: &Anchor) -> Option<RawFinding> {
     let regressions = run
         .tests
         .iter()

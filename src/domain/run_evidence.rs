@@ -1,0 +1,135 @@
+//! Which findings a run raised or is about, and what it shows of them.
+
+use super::claim::Claim;
+use super::evidence::Evidence;
+use super::ids::digest;
+use super::origin::{Origin, RunOrigin, RunPart};
+use super::run::{Outcome, Run, TestClass};
+
+impl Run {
+    /// Whether its tests ran to their end, and none of them fails because of the change.
+    fn found_no_regression(&self) -> bool {
+        match self.outcome {
+            Outcome::Pass | Outcome::PreExisting | Outcome::Flaky => true,
+            Outcome::Inconclusive => {
+                self.untested.is_some()
+                    && (!self.tests.is_empty() || self.count(TestClass::Pass) > 0)
+            }
+            _ => false,
+        }
+    }
+
+    pub fn is_about(&self, claim: &Claim) -> bool {
+        self.finding.as_ref() == Some(&claim.id) || self.raised(&claim.raw_finding.origin)
+    }
+
+    /// What this run shows of a claim that it [is about](Self::is_about). `None` if it settles nothing.
+    pub fn evidence_for(&self, claim: &Claim) -> Option<Evidence> {
+        let (is_there, is_gone) = match self.part_that_raised(&claim.raw_finding.origin) {
+            _ if self.finding.as_ref() == Some(&claim.id) => (
+                self.outcome == Outcome::Reproduces,
+                self.outcome == Outcome::DoesNotReproduce,
+            ),
+            Some(RunPart::Test(name)) => self.state_of_tests(&[name]),
+            Some(RunPart::Tests(names)) => self.state_of_tests(&names),
+            // An observation is a question for the maintainer, and so is never marked as reproduced.
+            Some(RunPart::Observation(key)) => {
+                (false, self.is_conclusive() && !self.observes(&key))
+            }
+            Some(RunPart::Whole | RunPart::Failures { .. }) => (
+                matches!(self.outcome, Outcome::Regression | Outcome::NotCaught),
+                self.outcome == Outcome::Caught || self.found_no_regression(),
+            ),
+            None => (false, false),
+        };
+        is_there
+            .then_some(Evidence::Reproduced)
+            .or(is_gone.then_some(Evidence::NotReproduced))
+    }
+
+    /// Whether any of these tests regresses, and whether all are fixed.
+    fn state_of_tests(&self, names: &[String]) -> (bool, bool) {
+        let class_of = |name: &String| {
+            self.tests
+                .iter()
+                .find(|test| test.name == *name)
+                .map(|test| test.class)
+        };
+        let is_fixed = |name: &String| match class_of(name) {
+            // A test that the change silences has a finding of its own.
+            None | Some(TestClass::NotRun) => self.found_no_regression(),
+            Some(class) => matches!(class, TestClass::Pass | TestClass::Fixed),
+        };
+        (
+            names
+                .iter()
+                .any(|name| class_of(name) == Some(TestClass::Regression)),
+            names.iter().all(is_fixed),
+        )
+    }
+
+    fn is_conclusive(&self) -> bool {
+        self.outcome != Outcome::Inconclusive && !self.has_more_to_do
+    }
+
+    /// Whether it has missed lines, a surviving mutant, a difference or a diagnostic that goes by `key`.
+    fn observes(&self, key: &str) -> bool {
+        self.coverage.iter().any(|file| file.key() == key)
+            || self
+                .mutants
+                .iter()
+                .any(|mutant| mutant.survives() && mutant.key() == key)
+            || self
+                .differences
+                .iter()
+                .any(|difference| difference.key == key)
+            || self
+                .diagnostics
+                .binary_search_by(|diagnostic| diagnostic.key.as_str().cmp(key))
+                .is_ok()
+    }
+
+    pub fn origin_of(&self, part: RunPart) -> Origin {
+        Origin::Run(RunOrigin::new(&self.subject, part))
+    }
+
+    /// The origin of a finding about this run as a whole, or about one of its tests.
+    pub fn origin(&self, test: Option<&str>) -> Origin {
+        let part = match test {
+            Some(name) => RunPart::Test(name.into()),
+            None if self.outcome == Outcome::Regression => RunPart::Failures {
+                digest: self.failure_digest(),
+            },
+            None => RunPart::Whole,
+        };
+        self.origin_of(part)
+    }
+
+    /// Tells one regression from another, so that dropping the first does not drop the second.
+    fn failure_digest(&self) -> String {
+        let names = self
+            .tests
+            .iter()
+            .filter(|test| test.class == TestClass::Regression)
+            .map(|test| test.name.as_str());
+        // A crash or a failed build names no test, so its excerpt is used. Words with digits vary between runs.
+        let is_unnamed = names.clone().any(|name| !name.contains("::"));
+        let words = self
+            .excerpt
+            .split_whitespace()
+            .filter(|word| is_unnamed && !word.contains(char::is_numeric));
+        digest(names.chain(words))
+    }
+
+    /// The part of this run that a finding is about. `None` if the finding did not come from this run.
+    pub fn part_that_raised(&self, origin: &Origin) -> Option<RunPart> {
+        match origin {
+            Origin::Run(origin) => origin.part_of(&self.subject),
+            _ => None,
+        }
+    }
+
+    pub fn raised(&self, origin: &Origin) -> bool {
+        self.part_that_raised(origin).is_some()
+    }
+}
