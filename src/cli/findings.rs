@@ -284,7 +284,8 @@ pub fn decide(context: &Context, arguments: Decide) -> Result<Ending> {
         risk: arguments.risk.map(Into::into),
         ..FindingEdit::default()
     };
-    record(context, &arguments.target, |finding_set| {
+    record(context, &arguments.target, |open| {
+        let finding_set = &open.finding_set()?;
         let mut findings = find_all(finding_set, arguments.id.split(','))?;
         if arguments.group {
             findings = findings
@@ -297,14 +298,15 @@ pub fn decide(context: &Context, arguments: Decide) -> Result<Ending> {
 }
 
 pub fn split(context: &Context, target: &Target, id: &str) -> Result<Ending> {
-    record(context, target, |finding_set| {
-        triage::split(finding_set.find(id)?)
+    record(context, target, |open| {
+        triage::split(open.finding_set()?.find(id)?)
     })
 }
 
 pub fn join(context: &Context, target: &Target, ids: &[String]) -> Result<Ending> {
-    record(context, target, |finding_set| {
-        let findings = find_all(finding_set, ids.iter().map(String::as_str))?;
+    record(context, target, |open| {
+        let finding_set = open.finding_set()?;
+        let findings = find_all(&finding_set, ids.iter().map(String::as_str))?;
         Ok(triage::join(findings[0], findings.iter().copied()))
     })
 }
@@ -320,10 +322,10 @@ fn find_all<'a, 'b>(
 pub fn record(
     context: &Context,
     target: &Target,
-    make_entry: impl FnOnce(&FindingSet) -> Result<LogEntry>,
+    make_entry: impl FnOnce(&mut OpenChange) -> Result<LogEntry>,
 ) -> Result<Ending> {
     let mut open = context.open(target)?;
-    let entry = make_entry(&open.finding_set()?)?;
+    let entry = make_entry(&mut open)?;
     // Recording marks the current head as seen, so the earlier head is read first.
     let seen_before = seen::seen_head(&open)?;
     let recorded = triage::record(&mut open, &entry)?;

@@ -1,7 +1,7 @@
 //! Reading files, and diffing one of them.
 
 use crate::domain::diff::WhiteSpace;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -19,6 +19,22 @@ use crate::error::Result;
 const TEXT_LIMIT: usize = 64_000_000;
 /// git calls a file binary if it has a NUL within this many bytes.
 const BINARY_PROBE: usize = 8_000;
+
+enum Content<'a> {
+    Blob(Blob<'a>),
+    Bytes(Vec<u8>),
+}
+
+impl Deref for Content<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Blob(blob) => blob.content(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
+}
 
 impl Repo {
     /// Reads a blob. A partial clone fetches it first if necessary.
@@ -42,14 +58,17 @@ impl Repo {
 
     /// An entry's text. A binary file's text is empty.
     pub fn text(&self, entry: TreeEntry) -> Result<Text> {
-        let blob = self.blob_of(Some(entry))?;
-        Ok(as_text(bytes_of(&blob)).unwrap_or_default())
+        Ok(as_text(&self.content(Some(entry))?).unwrap_or_default())
     }
 
-    fn blob_of(&self, entry: Option<TreeEntry>) -> Result<Option<Blob<'_>>> {
-        match entry {
-            Some(entry) if entry.mode != FileMode::Submodule => Ok(Some(self.blob(entry.blob)?)),
-            _ => Ok(None),
+    /// A file that one side lacks is empty there, and so is a submodule.
+    fn content(&self, entry: Option<TreeEntry>) -> Result<Content<'_>> {
+        let Some(entry) = entry.filter(|entry| entry.mode != FileMode::Submodule) else {
+            return Ok(Content::Bytes(Vec::new()));
+        };
+        match &self.bulk_reader {
+            Some(reader) => reader.borrow_mut().read(entry.blob).map(Content::Bytes),
+            None => self.blob(entry.blob).map(Content::Blob),
         }
     }
 
@@ -58,9 +77,12 @@ impl Repo {
     }
 
     pub fn diff_with(&self, file: &FileChange, white_space: WhiteSpace) -> Result<FileDiff> {
-        let old_blob = self.blob_of(file.old)?;
-        let new_blob = self.blob_of(file.new)?;
-        diff_contents(file, bytes_of(&old_blob), bytes_of(&new_blob), white_space)
+        diff_contents(
+            file,
+            &self.content(file.old)?,
+            &self.content(file.new)?,
+            white_space,
+        )
     }
 }
 
@@ -110,10 +132,6 @@ pub fn diff_texts(old: Arc<Text>, new: Arc<Text>) -> Result<FileDiff> {
         new,
         notes: Vec::new(),
     })
-}
-
-fn bytes_of<'a>(blob: &'a Option<Blob<'_>>) -> &'a [u8] {
-    blob.as_ref().map_or(&[], Blob::content)
 }
 
 fn has_byte_order_mark(bytes: &[u8]) -> bool {

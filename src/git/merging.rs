@@ -7,7 +7,8 @@ use git2::{FileFavor, IndexConflict, IndexEntry, MergeOptions};
 use super::ids::{blob_id, oid, tree_id};
 use super::repo::Repo;
 use super::writing::FileEdits;
-use crate::domain::diff::FileMode;
+use crate::domain::change::Change;
+use crate::domain::diff::{FileChange, FileMode};
 use crate::domain::ids::{CommitId, TreeId};
 use crate::domain::path::{RepoPath, folders_above};
 use crate::error::Result;
@@ -21,8 +22,17 @@ impl Repo {
         self.merge_from(&base, ours, theirs, FileFavor::Normal)
     }
 
-    /// Whether `head`, which branches off at `base`, merges into `tip` with no conflict.
-    pub fn merges_cleanly(&self, base: &CommitId, tip: &CommitId, head: &CommitId) -> Result<bool> {
+    /// Whether `change`, which edits `files`, merges into its base branch with no conflict.
+    pub fn merges_cleanly(&self, change: &Change, files: &[FileChange]) -> Result<bool> {
+        let Change {
+            base,
+            base_tip: tip,
+            head,
+            ..
+        } = change;
+        if base == tip {
+            return Ok(true);
+        }
         // A real merge looks for renames, which is slow. It is needed only where `tip` has touched the same paths.
         let (on_base, on_tip) = (self.tree(base)?, self.tree(tip)?);
         let entry = |tree: &git2::Tree<'_>, path: &str| {
@@ -36,7 +46,6 @@ impl Repo {
             };
             entry(&on_base, path) == entry(&on_tip, path) && folders_above(path).all(is_no_file)
         };
-        let files = self.files(base, head)?;
         if files
             .iter()
             .all(|file| is_untouched(&file.path) && is_untouched(file.old_path()))

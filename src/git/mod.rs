@@ -2,6 +2,7 @@
 //!
 //! Nothing here touches the work tree, the index or a branch. Tribunal's refs live under `refs/tribunal/`.
 
+mod bulk_reader;
 mod content;
 mod credential;
 mod diff_notes;

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::process::{ChildStdin, Command, Stdio};
+use std::process::{Child, ChildStdin, Command, Stdio};
 
 use crate::error::{Error, Result};
 
@@ -30,17 +30,19 @@ pub(super) fn git_command(folder: &Path) -> Command {
     command
 }
 
-/// Runs `command` with `input` on its standard input, and returns what it printed.
-pub(super) fn run(command: &mut Command, input: &str) -> Result<String> {
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(|error| {
+/// Starts `command` with its standard input and output piped.
+pub(super) fn start(command: &mut Command) -> Result<Child> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    command.spawn().map_err(|error| {
         Error::unfinished(format!("git could not be started: {error}"))
             .hint("Install git.")
             .caused_by(error)
-    })?;
+    })
+}
+
+/// Runs `command` with `input` on its standard input, and returns what it printed.
+pub(super) fn run(command: &mut Command, input: &str) -> Result<String> {
+    let mut child = start(command.stderr(Stdio::piped()))?;
     let stdin = child.stdin.take().expect("standard input is piped");
     // Another thread writes, because git may print before it has read all of its input.
     let output = std::thread::scope(|scope| {

@@ -1,6 +1,8 @@
 //! Opening a repository, and reading its settings. The files beside this one add the other methods of [`Repo`].
 
+use super::bulk_reader::BulkReader;
 use super::jj::JjWorkspace;
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use git2::{ErrorCode, Repository};
@@ -17,6 +19,8 @@ const CHUNKS_PER_THREAD: usize = 4;
 
 pub struct Repo {
     pub(super) git: Repository,
+    /// If there is one, it reads the content of files in place of git2.
+    pub(super) bulk_reader: Option<RefCell<BulkReader>>,
 }
 
 impl From<git2::Error> for Error {
@@ -51,6 +55,13 @@ pub unsafe fn trust_stored_objects() {
 }
 
 impl Repo {
+    fn new(git: Repository) -> Self {
+        Self {
+            git,
+            bulk_reader: None,
+        }
+    }
+
     /// The repository around `folder`, if there is one.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
         const HINT: &str = "Tribunal reads repositories that use SHA-1 and belong to you; clone it again if need be.";
@@ -61,7 +72,7 @@ impl Repo {
         }
         match Repository::discover(folder) {
             Ok(git) => {
-                let repo = Self { git };
+                let repo = Self::new(git);
                 if repo
                     .try_setting("extensions.objectformat")?
                     .is_some_and(|format| format.eq_ignore_ascii_case("sha256"))
@@ -82,7 +93,15 @@ impl Repo {
 
     pub fn open(git_dir: &Path) -> Result<Self> {
         let git = Repository::open(git_dir).context(git_dir.display())?;
-        Ok(Self { git })
+        Ok(Self::new(git))
+    }
+
+    /// A handle for reading hundreds of files once. The memory that this takes is given back when it is dropped.
+    pub fn open_for_bulk_reading(git_dir: &Path) -> Result<Self> {
+        Ok(Self {
+            bulk_reader: Some(BulkReader::start(git_dir)?.into()),
+            ..Self::open(git_dir)?
+        })
     }
 
     /// Opens the bare repository at `path`, and creates it first if necessary.
@@ -90,7 +109,7 @@ impl Repo {
         let git = Repository::open_bare(path)
             .or_else(|_| Repository::init_bare(path))
             .context(path.display())?;
-        Ok(Self { git })
+        Ok(Self::new(git))
     }
 
     /// Maps `items` on every core, and keeps their order. Each thread opens the repository for itself.
@@ -103,6 +122,11 @@ impl Repo {
             return items.iter().map(|item| work(self, item)).collect();
         }
         let git_dir = self.git_dir();
+        let open = if self.bulk_reader.is_some() {
+            Self::open_for_bulk_reading
+        } else {
+            Self::open
+        };
         let chunk_count = rayon::current_num_threads() * CHUNKS_PER_THREAD;
         let chunk_size = items
             .len()
@@ -111,7 +135,7 @@ impl Repo {
         let chunks: Vec<Vec<R>> = items
             .par_chunks(chunk_size)
             .map(|chunk| {
-                let repo = Self::open(git_dir)?;
+                let repo = open(git_dir)?;
                 chunk.iter().map(|item| work(&repo, item)).collect()
             })
             .collect::<Result<_>>()?;

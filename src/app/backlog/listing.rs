@@ -1,9 +1,9 @@
 //! Listing the backlog: the open pull requests or, where there is no forge, the local branches.
 
+use super::branches::{branch_row, branch_rows};
 use crate::app::local_keys::clone_id;
 use crate::app::local_keys::work_tree_name;
 use crate::app::locate::implied_host;
-use crate::app::revisions::range_change;
 use crate::app::uncommitted::uncommitted_change;
 use crate::domain::target::WorkScope;
 use crate::git::jj::JjWorkspace;
@@ -15,16 +15,12 @@ use serde::de::DeserializeOwned;
 use super::results::stored_results;
 use crate::app::application::App;
 use crate::app::clock::{now, offline_notice};
-use crate::app::default_branch::default_branch;
 use crate::app::locate::default_repository;
 use crate::app::slots::{REVIEWED, UNDECIDED};
 use crate::app::{conversation, import, open, seen};
-use crate::domain::backlog::{self, BacklogRow, Mergeable, PREVIEW_LENGTH, RowResults};
-use crate::domain::change::Change;
-use crate::domain::conversation::CheckState;
+use crate::domain::backlog::{self, BacklogRow, RowResults};
 use crate::domain::ids::CommitId;
 use crate::domain::target::{RepoName, Target};
-use crate::domain::text::clip;
 use crate::error::{Error, Result};
 use crate::forge::{Query, remote};
 use crate::git::Repo;
@@ -240,7 +236,7 @@ fn read_source(
                     on_page(vec![BacklogRow {
                         created_at: now(),
                         is_mine: true,
-                        ..branch_row(repo, change, &[], None)?
+                        ..branch_row(repo, change, None)?
                     }]);
                     Ok(Vec::new())
                 }
@@ -248,95 +244,10 @@ fn read_source(
             }
         }
         BacklogSource::Branches(repo) => {
-            let known = store.get(&BACKLOG, &source.scope(store)?, "")?;
-            on_page(branch_rows(app, store, repo, &known.unwrap_or_default())?);
+            on_page(branch_rows(app, store, repo)?);
             Ok(Vec::new())
         }
     }
-}
-
-/// A row for each branch that the default branch has not merged. `known` has the rows from the last time.
-fn branch_rows(
-    app: &App,
-    store: &Store,
-    repo: &Repo,
-    known: &[BacklogRow],
-) -> Result<Vec<BacklogRow>> {
-    let (base, tip) = repo.resolve(&default_branch(app, repo)?)?;
-    // The queue lands branches on `origin`, which the local base may be behind.
-    let pushed_tip = match repo.resolve(&format!("origin/{base}")) {
-        Ok((_, pushed_tip)) => pushed_tip,
-        Err(_) => tip.clone(),
-    };
-    let own_email = repo.setting("user.email");
-    let is_merged = |repo: &Repo, (_, head): &(String, CommitId)| {
-        Ok(repo.is_ancestor(head, &tip)
-            || (pushed_tip != tip && repo.is_ancestor(head, &pushed_tip)))
-    };
-    let branches = repo.branches()?;
-    let mut changes = Vec::new();
-    for (is_merged, (name, _)) in repo
-        .in_parallel(&branches, is_merged)?
-        .into_iter()
-        .zip(branches)
-    {
-        if is_merged || base.strip_prefix("origin/") == Some(&name) {
-            continue;
-        }
-        match range_change(app, Some(store), repo, Some(&base), &name) {
-            Ok(change) => changes.push(change),
-            // A branch with no history in common with the base is not a change to it.
-            Err(error) => tracing::debug!(branch = name, %error, "left out of the backlog"),
-        }
-    }
-    repo.in_parallel(&changes, |repo, change| {
-        branch_row(repo, change.clone(), known, own_email.as_deref())
-    })
-}
-
-fn branch_row(
-    repo: &Repo,
-    change: Change,
-    known: &[BacklogRow],
-    own_email: Option<&str>,
-) -> Result<BacklogRow> {
-    let last_commit = repo.commit(&change.head)?;
-    let file_count = repo.files(&change.base, &change.head)?.len();
-    let unchanged_row = known
-        .iter()
-        .find(|row| row.key == change.key && row.head == change.head && row.files == file_count);
-    let size = match unchanged_row {
-        Some(row) => row.size,
-        None => {
-            let sizes = repo.sizes(&change.base, &change.head)?;
-            sizes.into_iter().map(|(_, size)| size).sum()
-        }
-    };
-    let merges_cleanly = repo.merges_cleanly(&change.base, &change.base_tip, &change.head)?;
-    Ok(BacklogRow {
-        target: change.target(),
-        key: change.key,
-        title: change.title,
-        preview: clip(&change.description, PREVIEW_LENGTH).into(),
-        author: change.author,
-        url: None,
-        base_name: change.base_name,
-        size,
-        head: change.head,
-        created_at: last_commit.time,
-        files: file_count,
-        checks: CheckState::None,
-        mergeable: if merges_cleanly {
-            Mergeable::Clean
-        } else {
-            Mergeable::Conflicts
-        },
-        is_draft: false,
-        is_mine: own_email == Some(&last_commit.email),
-        review_requested: false,
-        reviewed: None,
-        undecided: None,
-    })
 }
 
 /// Fetches a change and its bots' findings before the maintainer opens it.

@@ -1,5 +1,6 @@
 //! The backlog: the changes that wait for a review. It can be listed, and verified as a whole.
 
+mod branches;
 mod listing;
 mod preview;
 mod results;

@@ -12,6 +12,9 @@ use crate::domain::lines::Side;
 use crate::error::Result;
 use crate::git::Repo;
 
+/// With more files than this, the memory that git2 would keep is worth starting the `git` program for.
+const MANY_FILES: usize = 200;
+
 #[derive(Clone, Debug, Default)]
 pub struct FileAnalysis {
     pub size: DiffSize,
@@ -39,7 +42,11 @@ pub fn analyse(
     files: &[&FileChange],
     white_space: WhiteSpace,
 ) -> Result<Vec<FileAnalysis>> {
-    let repo = &reader.repo;
+    let repo = if files.len() > MANY_FILES {
+        &Repo::open_for_bulk_reading(reader.repo.git_dir())?
+    } else {
+        &reader.repo
+    };
     let mut scans = repo.in_parallel(files, |repo, file| {
         Ok(FileScan::new(
             file,
