@@ -51,6 +51,14 @@ impl TestId {
         }
     }
 
+    /// For a subtest, whose case starts with `/`, that case up to its own name.
+    pub fn parents_in_case(&self) -> &str {
+        match self.case.rfind('/') {
+            Some(last) if self.case.starts_with('/') => &self.case[..=last],
+            _ => "",
+        }
+    }
+
     pub fn is_whole_run(&self) -> bool {
         self.unit.is_empty() && self.function.is_empty()
     }
@@ -87,6 +95,10 @@ pub enum FailureKind {
     Sandbox,
     /// The test is behind a build tag that the change adds. Such a tag often marks tests that need a service.
     NewlyOptional,
+    /// It is a step of a script that is reached only once the tests pass.
+    AfterTests,
+    /// It was seen with the failing tests left out, which may be its very cause.
+    WithoutFailingTests,
     /// The runner died or was stopped while the test's unit was running.
     Crash,
 }
@@ -98,7 +110,7 @@ pub struct TestCase {
     pub detail: String,
     /// The file that defines the test, where the runner says.
     pub file: Option<RepoPath>,
-    /// Some outcomes leave it out of a report, so a side that lacks it has not deleted it.
+    /// It is listed only when it fails, so a side that lacks it has not deleted it.
     #[serde(default)]
     pub may_be_unlisted: bool,
 }
@@ -182,6 +194,9 @@ pub struct Report {
     pub output: String,
     /// Units that one failing test ended early, so that their missing tests were not deleted.
     pub cut_short: BTreeSet<String>,
+    /// Tests that fail because a subtest does. They were not deleted, though only the subtest is among the cases.
+    #[serde(default)]
+    pub failing_parents: BTreeSet<TestId>,
     /// Why nothing could be run, through no fault of the code.
     pub not_ready: Option<String>,
     /// The side's own dependencies, as a diff, if they need the maintainer's consent.
@@ -262,12 +277,20 @@ impl Report {
     }
 
     /// Records a script whose failure its tests do not explain. `printed` is compared if the other side fails too.
-    pub fn add_script(&mut self, name: &str, end: &JobEnd, detail: &str, printed: String) {
+    pub fn add_script(
+        &mut self,
+        name: &str,
+        end: &JobEnd,
+        detail: &str,
+        printed: &str,
+        kind: FailureKind,
+    ) {
         self.add_command(name, end, detail);
         if let Some(case) = self.cases.get_mut(&TestId::of_unit(name)) {
             case.may_be_unlisted = true;
+            case.failure = kind;
         }
-        self.output = printed;
+        self.output += printed;
     }
 
     /// Makes sure that a runner which ended badly is never taken as having passed.
@@ -302,6 +325,8 @@ impl Report {
         }
         self.exercised.extend(other.exercised);
         self.cut_short.extend(other.cut_short);
+        self.failing_parents.extend(other.failing_parents);
+        self.output += &other.output;
         self.notes.extend(other.notes);
         self.hit_limit |= other.hit_limit;
         self.not_ready = self.not_ready.take().or(other.not_ready);

@@ -37,6 +37,20 @@ fn without_a_forge_it_is_the_local_branches() {
 }
 
 #[test]
+fn a_branchs_row_follows_its_head_and_its_base() {
+    let world = World::new(&[("a.txt", "a\n")], &[("b.txt", "b\n")]);
+    let row = || {
+        let row = &world.json("list")["changes"][0];
+        format!("+{} {}", row["additions"], text(&row["mergeable"]))
+    };
+    assert_eq!([row(), row()], ["+1 clean", "+1 clean"]);
+    world.commit_on("topic", "More", &[("b.txt", "b\nc\n")]);
+    assert_eq!(row(), "+2 clean");
+    world.commit_on("main", "Clash", &[("b.txt", "other\n")]);
+    assert_eq!(row(), "+2 conflicts");
+}
+
+#[test]
 fn a_thousand_pull_requests_cost_requests_by_the_page_which_shrinks_when_github_struggles() {
     let mut world = World::plain();
     let head = world.git("rev-parse topic");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::github::Reply;
-use crate::support::{PULL, World, has, lacks, list, text};
+use crate::support::{PULL, World, has, lacks, list, numbered, text};
 
 fn bot_comment(login: &str, body: &str) -> Value {
     json!({ "user": { "login": format!("{login}[bot]"), "type": "Bot" }, "body": body })
@@ -254,6 +254,33 @@ fn comments_that_cannot_be_read_are_not_taken_for_no_findings() {
         &world.run(&format!("findings {PULL} --brief")).err,
         "could not be read",
     );
+}
+
+#[test]
+fn a_comment_on_a_removed_line_follows_a_rebase() {
+    let shortened = numbered(40).replace("compute(30)", "other()");
+    let mut world = World::new(&[("app.py", &numbered(40))], &[("app.py", &shortened)]);
+    let server = world.serve();
+    let comment = json!({ "path": "app.py", "line": 30, "side": "LEFT", "body": "This call is still needed" });
+    server.call("contributor", "POST", "pulls/1/comments", comment);
+    world.commit_on(
+        "main",
+        "Add a header",
+        &[("app.py", &format!("# one\n# two\n{}", numbered(40)))],
+    );
+    world.git("rebase -q main topic");
+    let screen = world
+        .console(PULL, 120, 40)
+        .see("This call is still needed")
+        .text();
+    let lines: Vec<&str> = screen.lines().collect();
+    let place_of = |part: &str| lines.iter().position(|line| line.contains(part)).unwrap();
+    let order = [
+        place_of("compute(30)"),
+        place_of("This call is"),
+        place_of("compute(31)"),
+    ];
+    assert!(order.is_sorted(), "{screen}");
 }
 
 #[test]

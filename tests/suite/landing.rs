@@ -6,7 +6,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::github::Reply;
-use crate::support::{PULL, World, has, lacks, list, text, wait_until};
+use crate::support::{GONE, PULL, World, has, lacks, list, text, wait_until};
 use crate::verify::{ADDS, BAD, GOOD};
 
 const GATE: (&str, &str) = (
@@ -428,6 +428,37 @@ fn untested_code_lands_only_once_it_is_accepted() {
         "untested",
     );
     world.ok("land add --accept-untested topic");
+    assert_eq!(states(&world, "land run --yes"), ["topic landed"]);
+}
+
+#[test]
+fn deleting_code_where_no_test_is_found_needs_acceptance() {
+    let world = World::new(
+        &[("run.sh", ". ./lib.sh\n"), ("lib.sh", "true\n")],
+        &[("lib.sh", GONE)],
+    );
+    world.add_origin();
+    world.ok("land add topic");
+    assert_eq!(states(&world, "land run --yes"), ["topic parked"]);
+}
+
+#[test]
+fn a_pick_waits_while_a_proof_reproduces_an_undecided_error() {
+    let loads = ("test_loads.py", "import calc\ndef test_loads(): pass\n");
+    let world = World::new(&[("calc.py", GOOD), loads], &[("calc.py", BAD)]);
+    world.add_origin();
+    let proof = json!({ "path": "test_adds.py", "content": ADDS });
+    let imported = world.import(
+        "topic",
+        &json!([{ "title": "Subtracts", "path": "calc.py", "severity": "error", "proof": proof }]),
+    );
+    world.ok(&format!(
+        "verify topic --finding {}",
+        text(&imported["ids"][0])
+    ));
+    world.ok("land add topic");
+    has(&world.ok("land run --yes"), "a proof reproduces");
+    world.decide("topic", "Subtracts", "drop");
     assert_eq!(states(&world, "land run --yes"), ["topic landed"]);
 }
 

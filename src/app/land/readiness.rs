@@ -8,10 +8,12 @@ use crate::app::open_change::OpenChange;
 use crate::app::seen;
 use crate::domain::change::{PullState, branch_name};
 use crate::domain::conversation::{CheckState, overall};
+use crate::domain::gate::Gate;
 use crate::domain::ids::CommitId;
+use crate::domain::run::RunKind;
 use crate::domain::target::Target;
 use crate::domain::text::some_of;
-use crate::domain::verdict::blockers;
+use crate::domain::verdict::{blockers, gate_of};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::land::{QueueEntry, Readiness};
@@ -119,9 +121,20 @@ fn pull_readiness(home: &OpenChange, entry: &QueueEntry) -> Result<Readiness> {
 
 /// The maintainer may have confirmed an error since the change was picked.
 fn ready_unless_blocked(open: &mut OpenChange) -> Result<Readiness> {
-    if blockers(&open.finding_set()?) > 0 {
+    let finding_set = open.finding_set()?;
+    if blockers(&finding_set) > 0 {
         return Ok(Readiness::Waiting(
             "it has a blocker; drop its confirmed and escalated errors once they are fixed".into(),
+        ));
+    }
+    // The queue runs the tests again by itself, but not the proofs.
+    if let Gate::Blocked(objections) = gate_of(&open.change, &finding_set)
+        && objections
+            .iter()
+            .any(|objection| objection.run.kind == RunKind::Proof)
+    {
+        return Ok(Readiness::Waiting(
+            "a proof reproduces an error that you have not decided".into(),
         ));
     }
     Ok(Readiness::Ready)

@@ -23,28 +23,36 @@ use std::sync::Arc;
 const FINDINGS_FOR_A_RUN: usize = 5;
 const TESTS_NAMED_IN_FINDINGS: usize = 200;
 
-/// A finding about several failures goes on standing for them as they change. Once dropped, it covers only its own.
-pub fn is_covered_by_known_finding(run: &Run, new: &RawFinding, known: &[Finding]) -> bool {
-    let Some(new_part) = run.part_that_raised(&new.origin) else {
-        return false;
-    };
-    let new_tests = new_part.into_tests();
-    known.iter().any(|finding| {
-        let is_dropped = finding.state == FindingState::Dropped;
+/// What is left of a new regression's finding once the `known` findings are counted. Each test is named by some
+/// finding, so that no decision covers a test that it did not see.
+pub fn without_known_failures(run: &Run, new: RawFinding, known: &[Finding]) -> Option<RawFinding> {
+    let mut tests: HashSet<String> = run
+        .part_that_raised(&new.origin)?
+        .into_tests()
+        .into_iter()
+        .collect();
+    let test_count = tests.len();
+    for finding in known {
         match run.part_that_raised(&finding.lead().origin) {
-            Some(RunPart::Failures { .. }) => !is_dropped && new_tests.is_empty(),
-            Some(part) if !new_tests.is_empty() => {
-                let own = part.into_tests();
-                // An undecided finding already asks about this cause. A decision covers no test that it did not see.
-                if finding.state.is_decided() {
-                    new_tests.iter().all(|name| own.contains(name))
-                } else {
-                    new_tests.iter().any(|name| own.contains(name))
+            // A finding about all of a run's failures goes on standing for them as they change, until it is dropped.
+            Some(RunPart::Failures { .. })
+                if test_count == 0 && finding.state != FindingState::Dropped =>
+            {
+                return None;
+            }
+            Some(part) => {
+                for name in part.into_tests() {
+                    tests.remove(&name);
                 }
             }
-            _ => false,
+            None => {}
         }
-    })
+    }
+    if tests.len() == test_count {
+        Some(new)
+    } else {
+        remaining_failures(run, &tests, &new.anchor)
+    }
 }
 
 pub fn findings_of(run: &Run) -> Vec<RawFinding> {

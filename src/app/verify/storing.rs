@@ -2,7 +2,7 @@
 
 use crate::app::import::import;
 use crate::app::open_change::OpenChange;
-use crate::app::run_findings::{findings_of, is_covered_by_known_finding, source_and_key};
+use crate::app::run_findings::{findings_of, source_and_key, without_known_failures};
 use crate::config::variable;
 use crate::domain::run::{Outcome, Run, RunKind};
 use crate::error::Result;
@@ -53,7 +53,10 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
             raised.retain(|finding| source_and_key(finding).is_none_or(|key| !keys.contains(&key)));
         } else if run.outcome == Outcome::Regression {
             let known = open.finding_set()?.findings;
-            raised.retain(|finding| !is_covered_by_known_finding(&run, finding, &known));
+            raised = raised
+                .into_iter()
+                .filter_map(|finding| without_known_failures(&run, finding, &known))
+                .collect();
         }
         let incoming = raised.into_iter().map(Into::into).collect();
         import(

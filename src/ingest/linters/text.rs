@@ -11,9 +11,10 @@ use crate::ingest::batch::ImportBatch;
 use crate::ingest::file::FORMATS_HINT;
 
 pub(in crate::ingest) fn read(text: &str, batch: &mut ImportBatch) -> Result<()> {
-    let text = without_colours(text);
+    // A log that was copied from a web page has no-break spaces, and a progress bar ends its lines with CR alone.
+    let text = without_colours(text).replace('\u{a0}', " ");
     let mut reader = TextReader::default();
-    for line in text.lines() {
+    for line in text.lines().flat_map(|line| line.split('\r')) {
         reader.read(line.trim_end());
     }
     let says_all_is_well = pattern!(
@@ -318,6 +319,17 @@ mod tests {
                 )
             })
             .collect()
+    }
+
+    #[test]
+    fn no_break_spaces_and_bare_carriage_returns_lose_no_complaint() {
+        assert_eq!(
+            summaries("a.py:1:8:\u{a0}F401\u{a0}unused\rb.py:3:5: E225 no space"),
+            [
+                "a.py:1 warning F401 unused|",
+                "b.py:3 warning E225 no space|"
+            ]
+        );
     }
 
     #[test]

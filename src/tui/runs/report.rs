@@ -109,12 +109,11 @@ fn summary(
             run.outcome
         );
         sections.push((StyleRole::Warning, warning));
-    } else if run
-        .merged_onto
-        .as_ref()
-        .is_some_and(|tip| *tip != change.base_tip)
-    {
-        let warning = format!("{} has moved since this ran.", change.base_name);
+    } else if *run.merged_onto.as_ref().unwrap_or(&run.base) != change.base_tip {
+        let warning = format!(
+            "This ran without the newest commits of {}.",
+            change.base_name
+        );
         sections.push((StyleRole::Warning, warning));
     }
     sections.push((StyleRole::Title, run.summary.clone()));

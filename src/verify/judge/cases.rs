@@ -6,13 +6,14 @@ use crate::domain::pattern::pattern;
 use crate::domain::run::TestStatus;
 use crate::verify::report::{REPEAT_MARK, Report, TestCase, TestId};
 
-/// A test's unit, and its name with any numbers left out.
+/// A test's unit, and its name with any numbers left out. The subtests of one test share a key, and it has another.
 pub type FunctionKey<'a> = (&'a str, String);
 
 pub fn function_key(id: &TestId) -> FunctionKey<'_> {
     // Some runners write a case's index or values into the name itself, as in `adds row 3`.
     let number = pattern!(r"\b[0-9a-f]*[0-9][0-9a-f]*\b");
-    (&id.unit, number.replace_all(&id.function, "#").into_owned())
+    let name = format!("{}{}", id.function, id.parents_in_case());
+    (&id.unit, number.replace_all(&name, "#").into_owned())
 }
 
 /// The cases of one function in one report.

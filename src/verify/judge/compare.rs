@@ -54,11 +54,17 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
     }
     for (key, on_base) in &base_functions {
         // Cases that only have other ids now were not deleted.
-        let remaining = head_functions.get(key).map_or(0, |on_head| on_head.0.len());
+        let can_stand_in = |(id, case): &&(&TestId, &TestCase)| {
+            case.status != TestStatus::Skip || base.cases.contains_key(id)
+        };
+        let remaining = head_functions
+            .get(key)
+            .map_or(0, |on_head| on_head.0.iter().filter(can_stand_in).count());
         let gone = on_base.0.iter().filter(|(id, case)| {
             case.status != TestStatus::Broken
                 && !head.cases.contains_key(id)
                 && !case.may_be_unlisted
+                && !head.failing_parents.contains(id)
         });
         for (id, case) in gone.take(on_base.0.len().saturating_sub(remaining)) {
             tests.push(judge.test_only_on_base(id, case));
@@ -173,15 +179,28 @@ impl<'a> Judge<'a> {
             (_, Broken) if !self.base_works => TestClass::Inconclusive,
             (_, Fail | Broken) => TestClass::Regression,
         };
-        let is_caused_by_sandbox =
-            case.failure == FailureKind::Sandbox || self.has_unexplained_refusal;
-        if class == TestClass::Regression
-            && (is_caused_by_sandbox || case.failure == FailureKind::NewlyOptional)
-        {
+        if class == TestClass::Regression && self.may_have_another_cause(case) {
             TestClass::Inconclusive
         } else {
             class
         }
+    }
+
+    /// Whether a failure that only the head has could be there without the change's being at fault.
+    fn may_have_another_cause(&self, case: &TestCase) -> bool {
+        self.has_unexplained_refusal
+            || match case.failure {
+                FailureKind::Sandbox
+                | FailureKind::NewlyOptional
+                | FailureKind::WithoutFailingTests => true,
+                FailureKind::AfterTests => self.base.cases.values().any(|case| {
+                    case.status >= TestStatus::Fail && case.failure != FailureKind::AfterTests
+                }),
+                FailureKind::Ordinary
+                | FailureKind::MissingName
+                | FailureKind::BadCall
+                | FailureKind::Crash => false,
+            }
     }
 
     /// One file that loads on neither side says nothing of the change. A crash leaves other tests unrun.
@@ -290,6 +309,11 @@ mod tests {
             ("a=broken", "a::t=fail", "a::t=inconclusive"),
             ("", "a=broken", "a=inconclusive"),
             ("a::t=pass", "a::t=refused", "a::t=inconclusive"),
+            (
+                "a::t[x]=fail a::t[y]=pass",
+                "a::t=skip",
+                "a::t=not run a::t[x]=not run a::t[y]=not run",
+            ),
             (
                 "a::t=fail",
                 "b::t=fail c::t=fail",

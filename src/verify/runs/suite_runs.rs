@@ -5,7 +5,7 @@ use super::suite::{SuiteComparison, compare_suite};
 use crate::config::file::TestScope;
 use crate::domain::diff::FileMode;
 use crate::domain::path::RepoPath;
-use crate::domain::role::{is_code, is_sample};
+use crate::domain::role::{FileRole, is_code, is_sample};
 use crate::domain::run::{Outcome, Run, RunKind, TestStatus};
 use crate::domain::text::{count, some_of};
 use crate::error::ErrorKind;
@@ -301,7 +301,14 @@ impl<'a, 'v> SuiteRuns<'a, 'v> {
             .verifier
             .new_run(RunKind::Tests, "tests".into(), String::new());
         run.summary = "no tests were found for the files that it changes; a command for them can be set under [[verify.tests]]".into();
-        run.untested = Some(code_to_exercise(self.verifier).into_iter().collect());
+        let deleted = self.verifier.changed.iter().filter(|file| {
+            file.new.is_none()
+                && FileRole::of(&file.path) == FileRole::Source
+                && !is_sample(&file.path)
+        });
+        let mut untested = code_to_exercise(self.verifier);
+        untested.extend(deleted.map(|file| file.path.clone()));
+        run.untested = Some(untested.into_iter().collect());
         self.runs.insert(0, run);
     }
 

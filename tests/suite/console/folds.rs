@@ -106,6 +106,20 @@ fn code_that_moves_into_other_surroundings_is_not_folded() {
 }
 
 #[test]
+fn a_move_is_found_among_hundreds_of_files() {
+    let moved = function("parse");
+    let (before, after) = (numbered(60) + &moved, numbered(60));
+    let names: Vec<String> = (0..250).map(|number| format!("{number}.txt")).collect();
+    let mut change = vec![("utils.py", after.as_str()), ("parsing.py", &moved)];
+    change.extend(names.iter().map(|name| (name.as_str(), "no newline")));
+    World::new(&[("utils.py", &before)], &change)
+        .console("topic", 120, 40)
+        .see("42 lines moved from utils.py:61")
+        .see("250 to read")
+        .quit();
+}
+
+#[test]
 fn another_function_or_a_key_is_no_rename() {
     let files = |call: &str, name: &str| {
         let mut files = vec![(

@@ -866,9 +866,9 @@ fn a_failing_go_test_hides_no_failure_of_its_parent_or_of_test_main() {
     let main = "package m\nimport (\"os\"; \"testing\")\nfunc TestFine(t *testing.T) {}\nfunc TestOld(t *testing.T) { t.Fail() }\n\
         func TestMain(m *testing.M) { code := m.Run(); if Open != 0 { code = 1 }; os.Exit(code) }\n";
     for (tests, open, expected) in [
-        (parent, "1", ".::TestOld regression"),
+        (parent, "1", ".::TestOld inconclusive"),
         (parent, "0 + 0", ".::TestOld/a_(b) pre_existing"),
-        (main, "1", ". regression"),
+        (main, "1", ". inconclusive"),
         (main, "0 + 0", ".::TestOld pre_existing"),
     ] {
         let world = World::new(
@@ -923,4 +923,68 @@ fn a_test_script_that_fails_on_both_sides_is_compared_by_its_output() {
         assert_eq!(outcomes(&verified), expected, "{verified:#}");
         lacks(&verified.to_string(), "deleted");
     }
+}
+
+#[test]
+fn a_go_tests_own_assertion_is_not_confused_with_its_subtests() {
+    let tests = "package m\nimport \"testing\"\nfunc TestRows(t *testing.T) {\n//top\n\
+        t.Run(\"a\", func(t *testing.T) { if A != 1 { t.Fail() } })\n\
+        t.Run(\"b\", func(t *testing.T) { if B != 1 { t.Fail() } })\nif Own != 1 { t.Fail() } }\n";
+    let skipped = tests.replace("//top", "t.Skip()");
+    let source = |values| format!("package m\nvar A, B, Own = {values}\n");
+    for (before, after, tests_after, expected) in [
+        ("0, 1, 1", "1, 1, 0", tests, "tests regression"),
+        ("0, 1, 1", "0, 0, 1", &skipped, "tests inconclusive"),
+        ("1, 1, 1", "1, 1, 0", GONE, "tests inconclusive"),
+    ] {
+        let fine = "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\n";
+        let world = World::new(
+            &[
+                ("go.mod", "module m\ngo 1.18\n"),
+                ("fine_test.go", fine),
+                ("m_test.go", tests),
+                ("m.go", &source(before)),
+            ],
+            &[("m_test.go", tests_after), ("m.go", &source(after))],
+        );
+        let verified = world.json("verify topic --only tests");
+        assert_eq!(outcomes(&verified), expected, "{verified:#}");
+    }
+}
+
+#[test]
+fn a_step_that_the_base_never_reaches_is_no_regression() {
+    let test = |body: &str| {
+        format!(
+            "import test from 'node:test';\ntest('fine', () => {{}});\ntest('old', () => {{ {body} }});\n"
+        )
+    };
+    let manifest = r#"{"scripts": {"test": "node --test && false"}}"#;
+    let verified = World::new(
+        &[("package.json", manifest), ("a.test.mjs", &test("throw 1"))],
+        &[("a.test.mjs", &test(""))],
+    )
+    .json("verify topic --only tests");
+    assert_eq!(outcomes(&verified), "tests inconclusive", "{verified:#}");
+}
+
+#[test]
+fn a_drop_excuses_no_test_that_its_finding_did_not_name() {
+    let tests = "import calc\ndef test_a(): assert calc.A == 1\ndef test_b(): assert calc.B == 1\n";
+    let world = World::new(
+        &[
+            ("calc.py", "A, B = 1, 1\n"),
+            ("test_calc.py", tests),
+            PASSING,
+        ],
+        &[("calc.py", "A, B = 2, 1\n")],
+    );
+    world.ok("verify topic --only tests");
+    world.commit("Break another", &[("calc.py", "A, B = 2, 2\n")]);
+    world.ok("verify topic --only tests");
+    let result = || world.json("list")["changes"][0]["result"].clone();
+    world.decide("topic", "test_a fails", "drop");
+    assert_eq!(result(), "regression");
+    world.decide("topic", "test_b fails", "drop");
+    assert_eq!(result(), "pass");
 }

@@ -94,19 +94,12 @@ impl GoTest<'_> {
             } else {
                 format!("{test}/")
             };
-            let inner: Vec<&GoResult> = results
+            let mut inner = results
                 .range((package.clone(), prefix.clone())..)
-                .take_while(|((other, name), _)| other == package && name.starts_with(&prefix))
-                .filter(|((_, name), _)| name != test)
-                .map(|(_, result)| result)
-                .collect();
-            let has_inner_failure = inner
-                .iter()
-                .any(|result| result.action != "pass" && result.action != "skip");
-            // A test is left out when one of its subtests fails.
-            let result = |status, output| {
-                TestCase::new(status, output).sometimes_unlisted(!inner.is_empty())
-            };
+                .take_while(|((other, name), _)| other == package && name.starts_with(&prefix));
+            let has_inner_failure = inner.any(|((_, name), result)| {
+                name != test && result.action != "pass" && result.action != "skip"
+            });
             let (function, case) = test.split_at(test.find('/').unwrap_or(test.len()));
             let id = TestId::new(&unit, function).with_case(case);
             let has_panicked = action == "fail" && output.contains("\npanic: ");
@@ -117,10 +110,12 @@ impl GoTest<'_> {
             match action.as_str() {
                 // A panic is printed under the outermost test, whichever part of it panicked.
                 "fail" if has_panicked && !test.is_empty() => {
-                    report.add(id, result(TestStatus::Fail, output))
+                    report.add(id, TestCase::new(TestStatus::Fail, output))
                 }
                 // A test fails with each of its subtests, and a package with each of its tests.
-                "fail" if has_inner_failure => {}
+                "fail" if has_inner_failure => {
+                    report.failing_parents.insert(id);
+                }
                 "fail"
                     if test.is_empty()
                         && (output.contains("[build failed]")
@@ -130,9 +125,9 @@ impl GoTest<'_> {
                 }
                 "fail" if test.is_empty() => report.add(id, TestCase::crash(output)),
                 _ if test.is_empty() => {}
-                "pass" => report.add(id, result(TestStatus::Pass, "")),
+                "pass" => report.add(id, TestCase::new(TestStatus::Pass, "")),
                 "skip" => report.add(id, TestCase::new(TestStatus::Skip, output)),
-                "fail" => report.add(id, result(TestStatus::Fail, output)),
+                "fail" => report.add(id, TestCase::new(TestStatus::Fail, output)),
                 _ => {
                     report.cases.insert(
                         TestId::of_unit(unit),

@@ -10,7 +10,7 @@ use crate::domain::run::TestStatus;
 use crate::error::Result;
 use crate::verify::context::RunContext;
 use crate::verify::file_tree::FileTree;
-use crate::verify::report::{Report, TestId};
+use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 
 const MAX_RERUNS_AFTER_PANIC: usize = 10;
 
@@ -71,13 +71,18 @@ pub fn add_hidden_failures(
             targets.push(format!("-run=^({})$", Vec::from_iter(parents).join("|")));
         }
         targets.push(package_argument(go_test.root, &unit));
-        for (id, mut case) in go_test.run_step(context, go_test.step(&targets))?.cases {
-            let as_parent = format!("{}/", go_name(&id));
-            let was_hidden = id == TestId::of_unit(&unit)
-                || failures.iter().any(|name| name.starts_with(&as_parent));
-            if was_hidden && case.has_failed() {
-                case.may_be_unlisted = true;
-                report.cases.entry(id).or_insert(case);
+        for (id, case) in go_test.run_step(context, go_test.step(&targets))?.cases {
+            if case.has_failed() && report.failing_parents.contains(&id) {
+                let detail = format!(
+                    "{}\nIt fails even with the failing tests left out.",
+                    case.detail
+                );
+                let own_failure = TestCase::new(TestStatus::Fail, &detail)
+                    .failing_by(FailureKind::WithoutFailingTests);
+                report
+                    .cases
+                    .entry(id)
+                    .or_insert(own_failure.sometimes_unlisted(true));
             }
         }
     }

@@ -13,7 +13,7 @@ use crate::sandbox::JobEnd;
 use crate::verify::context::RunContext;
 use crate::verify::formats::events::{self, ADAPTERS_FOLDER};
 use crate::verify::formats::tap::TapReader;
-use crate::verify::report::{Report, TestCase, TestId, keep_output};
+use crate::verify::report::{FailureKind, Report, TestCase, TestId, keep_output};
 use crate::verify::step::Step;
 
 const ADAPTERS: [(&str, &str); 3] = [
@@ -138,7 +138,7 @@ impl PackageTests<'_> {
             report = self.run_directly(context)?;
             // A test that failed before must not hide that the script now stops earlier.
             if report.ran() && self.only.is_empty() {
-                report.add_script(&name, &end, &output, context.without_host_paths(&printed));
+                report.add_script(&name, &end, &output, &printed, FailureKind::Ordinary);
                 return Ok(report);
             }
         } else if report.cases.is_empty() {
@@ -154,13 +154,13 @@ impl PackageTests<'_> {
         match end {
             // The script's other steps are about the whole suite, as a threshold of coverage is.
             JobEnd::Exit(1..128) if !report.has_failures() && self.only.is_empty() => {
-                report.add_script(&name, &end, &output, context.without_host_paths(&printed))
+                report.add_script(&name, &end, &output, &printed, FailureKind::AfterTests)
             }
             JobEnd::Exit(1..128)
                 if let Some(line) = other_failure
                     && self.only.is_empty() =>
             {
-                report.add_script(&name, &end, &line, line.clone())
+                report.add_script(&name, &end, &line, &line, FailureKind::Ordinary)
             }
             JobEnd::Exit(..128) => {}
             _ => report.record_unexplained_end(&end, &[], &output),
@@ -274,7 +274,7 @@ impl PackageTests<'_> {
             report,
             end,
             other_failure,
-            printed,
+            printed: context.without_host_paths(&printed),
         })
     }
 
