@@ -142,6 +142,21 @@ impl<'a, Runs: Iterator<Item = &'a Run> + Clone> LineEvidence<Runs> {
         facts
     }
 
+    /// The kinds of evidence that could not be gathered in full.
+    pub fn unfinished_kinds(&self) -> Vec<String> {
+        let is_unfinished = |run: &&Run| {
+            matches!(
+                run.kind,
+                RunKind::Behaviour | RunKind::Coverage | RunKind::Mutants
+            ) && !run.is_conclusive()
+        };
+        self.0
+            .clone()
+            .filter(is_unfinished)
+            .map(|run| run.kind.to_string())
+            .collect()
+    }
+
     /// One line each for behaviour, coverage and mutants, as far as they have run: the place to look first, if any.
     pub fn where_to_look(&self) -> Vec<Pointer> {
         let more = |number: usize| {

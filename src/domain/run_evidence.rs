@@ -68,7 +68,7 @@ impl Run {
         )
     }
 
-    fn is_conclusive(&self) -> bool {
+    pub fn is_conclusive(&self) -> bool {
         self.outcome != Outcome::Inconclusive && !self.has_more_to_do
     }
 

@@ -72,9 +72,15 @@ pub(super) fn with_trial(suggestion: String, trial: Option<&FixTrial>) -> String
     }
 }
 
-/// What a run at this head showed about a finding.
+/// What a run at this head showed about a finding, or that the run which raised it was for an earlier head.
 pub fn evidence_line(finding: &Finding) -> Option<String> {
-    let run = finding.current_run()?;
+    let Some(run) = finding.current_run() else {
+        let earlier = finding
+            .run
+            .as_ref()
+            .filter(|run| run.raised(&finding.lead().origin))?;
+        return Some(format!("not run again since {}", earlier.head.short()));
+    };
     if finding.is_standing_observation() {
         // The finding's own text is the evidence.
         return None;

@@ -263,6 +263,7 @@ fn a_comment_on_a_removed_line_follows_a_rebase() {
     let server = world.serve();
     let comment = json!({ "path": "app.py", "line": 30, "side": "LEFT", "body": "This call is still needed" });
     server.call("contributor", "POST", "pulls/1/comments", comment);
+    world.findings(PULL);
     world.commit_on(
         "main",
         "Add a header",

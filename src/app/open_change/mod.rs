@@ -5,7 +5,7 @@ mod rounds;
 
 use self::rounds::{RoundRecords, code_since_decision};
 use super::repository_scopes::repository_scopes;
-use super::run_findings::restate_from_current_run;
+use super::run_findings::restate_from_newest_run;
 use super::slots::{LAST_WRITTEN_AT, muted_rules};
 use crate::domain::rule::ToolRule;
 use crate::domain::second_round;
@@ -104,10 +104,9 @@ impl OpenChange {
         };
         let mut finding_set =
             FindingSet::new(&inputs, |pin| self.locator.follow(&self.repo, pin, &range))?;
-        finding_set
-            .findings
-            .iter_mut()
-            .for_each(restate_from_current_run);
+        for finding in &mut finding_set.findings {
+            restate_from_newest_run(finding, &self.records.runs, &self.change);
+        }
         self.rounds.add_to(&mut finding_set);
         for finding in finding_set
             .findings

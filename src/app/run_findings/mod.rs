@@ -5,5 +5,5 @@ mod results;
 
 pub use self::observations::difference_of;
 pub(super) use self::results::{
-    findings_of, restate_from_current_run, source_and_key, without_known_failures,
+    findings_of, restate_from_newest_run, source_and_key, without_known_failures,
 };

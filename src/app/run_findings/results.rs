@@ -3,8 +3,10 @@
 use super::observations::observation_findings;
 use crate::domain::agreement::places_agree;
 use crate::domain::anchor::Anchor;
+use crate::domain::change::Change;
 use crate::domain::claim::{RawFinding, Severity, VERIFY_SOURCE};
 use crate::domain::diagnostic::Diagnostic;
+use crate::domain::evidence::Evidence;
 use crate::domain::finding::Finding;
 use crate::domain::finding::FindingState;
 use crate::domain::origin::Origin;
@@ -199,15 +201,23 @@ fn all_failures_finding(run: &Run) -> RawFinding {
     }
 }
 
-/// A regression's finding lasts through pushes. This gives it the words of the current run, as its tests now fail.
-pub fn restate_from_current_run(finding: &mut Finding) {
-    let Some(run) = finding
-        .current_run()
-        .filter(|run| run.outcome == Outcome::Regression)
+/// A regression's finding lasts through pushes. This gives it the words of the newest run that shows it, and names that
+/// run's head unless it is the current one. `runs` are oldest first.
+pub fn restate_from_newest_run(finding: &mut Finding, runs: &[Arc<Run>], change: &Change) {
+    let lead = &finding.claims[0];
+    let shows_it = |run: &&Arc<Run>| {
+        run.outcome == Outcome::Regression
+            && run.raised(&lead.raw_finding.origin)
+            && run.evidence_for(lead) == Some(Evidence::Reproduced)
+    };
+    let Some(run) = runs
+        .iter()
+        .filter(shows_it)
+        .max_by_key(|run| run.is_for(change))
     else {
         return;
     };
-    let restated = match run.part_that_raised(&finding.lead().origin) {
+    let restated = match run.part_that_raised(&lead.raw_finding.origin) {
         Some(RunPart::Failures { .. }) => Some(all_failures_finding(run)),
         Some(part) => remaining_failures(
             run,
@@ -216,7 +226,13 @@ pub fn restate_from_current_run(finding: &mut Finding) {
         ),
         None => None,
     };
-    if let Some(RawFinding { title, body, .. }) = restated {
+    if let Some(RawFinding {
+        mut title, body, ..
+    }) = restated
+    {
+        if run.head != change.head {
+            title += &format!(" (at {})", run.head.short());
+        }
         let lead = &mut Arc::make_mut(&mut finding.claims[0]).raw_finding;
         lead.title = title;
         lead.body = body;

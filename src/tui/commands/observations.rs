@@ -129,8 +129,14 @@ pub fn list_observations(review: &ReviewScreen, ui: &mut Ui) {
             .map(|place| (MISSED_MARK, format!("No test runs {place}"), place)),
     );
     if rows.is_empty() {
-        return ui
-            .say("the runs found no difference, no missed line and no edit that the tests miss");
+        return ui.say(match evidence.unfinished_kinds().as_slice() {
+            [] => "the runs found no difference, no missed line and no edit that the tests miss"
+                .into(),
+            kinds => format!(
+                "nothing was found, but these runs are incomplete: {}",
+                kinds.join(", ")
+            ),
+        });
     }
     let item_of = |(mark, text, place): &(&'static str, String, Anchor)| {
         PickerItem::new(theme.span(StyleRole::Warning, *mark), text.clone())

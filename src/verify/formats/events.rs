@@ -37,6 +37,11 @@ enum AdapterEvent {
         #[serde(default)]
         is_further_failure: bool,
     },
+    /// A test that fails only because one of its subtests does.
+    FailingParent {
+        file: String,
+        name: String,
+    },
     /// A file of tests could not be loaded.
     Broken {
         file: String,
@@ -157,6 +162,12 @@ pub fn read_events(
                             .sometimes_unlisted(is_further_failure)
                             .in_file(file),
                     );
+                }
+                Ok(AdapterEvent::FailingParent { file, name }) => {
+                    let unit = workspace.repo_path(&file).unwrap_or_default();
+                    report
+                        .failing_parents
+                        .insert(TestId::new(unit.as_str(), name.replace(&tree_prefix, "")));
                 }
                 Ok(AdapterEvent::Broken { file, message }) => {
                     let file = workspace.repo_path(&file);

@@ -1,8 +1,8 @@
 //! Comparing the base's report with the head's, test by test. The base is the control.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::cases::{FunctionCases, by_function};
+use super::cases::{FunctionCases, FunctionKey, by_function, function_key};
 use crate::domain::run::{NotRun, TestClass, TestResult, TestStatus};
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 
@@ -24,6 +24,7 @@ pub fn has_new_failure(base: &Report, head: &Report) -> bool {
 pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
     let (base_functions, head_functions) = (by_function(base), by_function(head));
     let mut moved_failures = failures_that_left_their_file(base, head);
+    let mut lost_failures = failures_that_lost_their_name(base, head, &head_functions);
     let judge = Judge::new(base, head);
     let mut tests = Vec::new();
     for (key, on_head) in &head_functions {
@@ -48,6 +49,15 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
                 && base.status(id) == TestStatus::Pass
             {
                 mark_as_ambiguous(&mut test.result);
+            }
+            if (test.result.class, on_base, case.status)
+                == (TestClass::Regression, TestStatus::Absent, TestStatus::Fail)
+                && let Some(old_id) = lost_failures.get_mut(id.unit.as_str()).and_then(Vec::pop)
+            {
+                test.result.class = TestClass::Inconclusive;
+                test.result.detail += &format!(
+                    "\nThe change removes the failing test {old_id}, which may be this one under another name."
+                );
             }
             tests.push(test);
         }
@@ -99,6 +109,31 @@ fn failures_that_left_their_file<'a>(
         }
     }
     counts
+}
+
+/// By unit, the base's failing tests that the head has neither there nor in another unit.
+fn failures_that_lost_their_name<'a>(
+    base: &'a Report,
+    head: &Report,
+    head_functions: &BTreeMap<FunctionKey<'_>, FunctionCases<'_>>,
+) -> HashMap<&'a str, Vec<&'a TestId>> {
+    let still_failing: HashSet<&str> = head
+        .cases
+        .iter()
+        .filter(|(_, case)| case.status == TestStatus::Fail)
+        .map(|(id, _)| id.function.as_str())
+        .collect();
+    let mut lost: HashMap<&str, Vec<&TestId>> = HashMap::new();
+    for (id, case) in &base.cases {
+        if case.status == TestStatus::Fail
+            && !case.may_be_unlisted
+            && !still_failing.contains(id.function.as_str())
+            && !head_functions.contains_key(&function_key(id))
+        {
+            lost.entry(&id.unit).or_default().push(id);
+        }
+    }
+    lost
 }
 
 /// The base's status for each of a function's cases on the head, when their ids cannot be relied on.
@@ -242,11 +277,20 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// A test that now fails by itself may never get to its later subtests.
+    fn has_parent_stopped(&self, id: &TestId) -> bool {
+        let parent = TestId::new(&id.unit, &id.function);
+        !id.parents_in_case().is_empty()
+            && self.head.status(&parent) == TestStatus::Fail
+            && self.base.status(&parent) != TestStatus::Fail
+    }
+
     fn test_only_on_base(&self, id: &TestId, case: &TestCase) -> Compared {
         let reason = match (self.head.status(id), case.status) {
             (TestStatus::Broken, _) => NotRun::NotReached,
             (_, TestStatus::Skip) => NotRun::Skipped,
             _ if self.has_script_stopped
+                || self.has_parent_stopped(id)
                 || (self.has_file_stopped_loading && case.file.is_none()) =>
             {
                 NotRun::NotReached
@@ -293,6 +337,11 @@ mod tests {
             ),
             ("a::t=fail", "a::t=fail", "a::t=pre-existing"),
             ("a::t=fail", "a::t=pass", "a::t=fixed"),
+            (
+                "a::t=fail",
+                "a::u=fail a::v=fail",
+                "a::v=regression a::u=inconclusive a::t=not run",
+            ),
             ("a::t=flaky", "a::t=fail", "a::t=inconclusive"),
             ("a::t=pass", "a::t=skip", "a::t=not run"),
             ("a::t=pass", "a=broken", "a=regression a::t=not run"),

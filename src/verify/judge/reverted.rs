@@ -47,14 +47,20 @@ pub fn judge_reverted(
     };
     let inconclusive = |reason: &str| (Outcome::Inconclusive, reason.to_owned());
     let (outcome, summary) = if !caught.is_empty() {
-        (
-            Outcome::Caught,
-            format!(
-                "without the fix, {} failed: {}",
-                count(caught.len(), "test"),
-                some_of(&caught)
-            ),
-        )
+        let mut summary = format!(
+            "without the fix, {} failed: {}",
+            count(caught.len(), "test"),
+            some_of(&caught)
+        );
+        let unusable = run
+            .tests
+            .iter()
+            .filter(|test| test.base == TestStatus::Broken && test.head == TestStatus::Pass)
+            .count();
+        if unusable > 0 {
+            summary += &format!("; {unusable} more cannot run without it");
+        }
+        (Outcome::Caught, summary)
     } else if let Some(reason) = &reverted.not_ready {
         inconclusive(reason)
     } else if has(TestStatus::Broken) {

@@ -91,8 +91,16 @@ pub fn run_what_the_change_silences(
         }
     }
     let doubt = if !failing.is_empty() {
+        let has_deleted = silenced
+            .iter()
+            .any(|test| test.result.not_run == Some(NotRun::Deleted));
+        let stops = if has_deleted {
+            "deletes or skips"
+        } else {
+            "skips"
+        };
         format!(
-            "the change skips {} that would not pass: {}",
+            "the change {stops} {} that would not pass: {}",
             count(failing.len(), "test"),
             some_of(&failing)
         )

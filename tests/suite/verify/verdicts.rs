@@ -779,6 +779,16 @@ fn a_regressions_finding_names_the_tests_that_fail_now() {
         ["Regression: test_calc.py::test_b fails", "confirmed"]
     );
     has(text(&finding["body"]), "assert 3 == 1");
+
+    let tested_head = world.git("rev-parse --short=7 topic");
+    world.commit("Fix the rest", &[("calc.py", "A, B = 1, 1 + 0\n")]);
+    has(
+        &world.ok(&format!(
+            "post topic --head {}",
+            world.git("rev-parse topic")
+        )),
+        &format!("test_b fails (at {tested_head}) (not run again since {tested_head})"),
+    );
 }
 
 #[test]
@@ -987,4 +997,45 @@ fn a_drop_excuses_no_test_that_its_finding_did_not_name() {
     assert_eq!(result(), "regression");
     world.decide("topic", "test_b fails", "drop");
     assert_eq!(result(), "pass");
+}
+
+#[test]
+fn a_node_test_whose_subtest_breaks_was_not_deleted() {
+    let test = "import test from 'node:test';\nimport { n } from './n.mjs';\n\
+        test('rows', async (t) => { await t.test('a', () => { if (n !== 1) throw 1; }); });\n";
+    let world = World::new(
+        &[
+            ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+            ("n.test.mjs", test),
+            ("n.mjs", "export const n = 1;\n"),
+        ],
+        &[("n.mjs", "export const n = 2;\n")],
+    );
+    assert_eq!(
+        super::classes(&world.json("verify topic --only tests")),
+        ["n.test.mjs::rows > a regression"]
+    );
+}
+
+#[test]
+fn a_go_test_that_ends_the_process_is_named_and_hides_no_later_test() {
+    let tests = "package m\nimport (\"os\"; \"testing\")\nfunc TestWaits(t *testing.T) { t.Parallel() }\n\
+        func TestOld(t *testing.T) { t.Run(\"a\", func(t *testing.T) { os.Exit(3) }) }\n\
+        func TestLater(t *testing.T) { if Open != 0 { t.Fail() } }\n";
+    let world = World::new(
+        &[
+            ("go.mod", "module m\ngo 1.18\n"),
+            ("m_test.go", tests),
+            ("m.go", "package m\nvar Open = 0\n"),
+        ],
+        &[("m.go", "package m\nvar Open = 1\n")],
+    );
+    assert_eq!(
+        super::classes(&world.json("verify topic --only tests")),
+        [
+            ".::TestLater regression",
+            ".::TestOld pre_existing",
+            ".::TestWaits pass"
+        ]
+    );
 }

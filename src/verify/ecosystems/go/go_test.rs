@@ -13,6 +13,8 @@ use crate::verify::report::{Report, TestCase, TestId};
 use crate::verify::step::Step;
 
 const OUTPUT_LIMIT: usize = 20_000;
+/// Stands in for the action of a test that ended its process.
+const CRASH: &str = "crash";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -29,6 +31,9 @@ struct GoResult {
     action: String,
     output: String,
 }
+
+/// By package and test. A package's own result has no test, and a build's errors have neither.
+type GoResults = BTreeMap<(String, String), GoResult>;
 
 pub struct GoTest<'a> {
     pub root: &'a str,
@@ -54,8 +59,7 @@ impl GoTest<'_> {
 
     pub fn run_step(&self, context: &mut RunContext<'_>, step: Step) -> Result<Report> {
         let Self { root, module, .. } = *self;
-        // By package and test. A package's own result has no test, and a build's errors have neither.
-        let mut results: BTreeMap<(String, String), GoResult> = BTreeMap::new();
+        let mut results = GoResults::new();
         let end = context.run_reading(step, |line| {
             let event = serde_json::from_str(line).unwrap_or_else(|_| GoEvent {
                 output: Some(format!("{line}\n")),
@@ -80,6 +84,8 @@ impl GoTest<'_> {
             .unwrap_or_default()
             .output;
 
+        blame_crashes(&mut results);
+
         let mut report = Report::default();
         for ((package, test), GoResult { action, output }) in &results {
             let unit = unit_of(&join(
@@ -102,14 +108,15 @@ impl GoTest<'_> {
             });
             let (function, case) = test.split_at(test.find('/').unwrap_or(test.len()));
             let id = TestId::new(&unit, function).with_case(case);
-            let has_panicked = action == "fail" && output.contains("\npanic: ");
+            let has_panicked =
+                action == CRASH || (action == "fail" && output.contains("\npanic: "));
             if has_panicked {
                 // A panic ends the whole package, so its later tests never ran.
                 report.cut_short.insert(unit.clone());
             }
             match action.as_str() {
                 // A panic is printed under the outermost test, whichever part of it panicked.
-                "fail" if has_panicked && !test.is_empty() => {
+                _ if has_panicked && !test.is_empty() => {
                     report.add(id, TestCase::new(TestStatus::Fail, output))
                 }
                 // A test fails with each of its subtests, and a package with each of its tests.
@@ -144,6 +151,39 @@ impl GoTest<'_> {
         }
         report.record_unexplained_end(&end, &[], &context.tail());
         Ok(report)
+    }
+}
+
+/// A stack overflow or an exit ends a package with no result for the running test. If only one was running, it is the cause.
+fn blame_crashes(results: &mut GoResults) {
+    let mut running: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for ((package, test), result) in results.iter() {
+        let has_package_failed = || {
+            results
+                .get(&(package.clone(), String::new()))
+                .is_some_and(|own| own.action == "fail")
+        };
+        if matches!(result.action.as_str(), "run" | "cont")
+            && !test.contains('/')
+            && has_package_failed()
+        {
+            running
+                .entry(package.clone())
+                .or_default()
+                .push(test.clone());
+        }
+    }
+    for (package, tests) in running {
+        let [test] = tests.as_slice() else { continue };
+        let unfinished = results.extract_if(.., |(other, _), result| {
+            *other == package && !matches!(result.action.as_str(), "pass" | "fail" | "skip")
+        });
+        let printed: String = unfinished.map(|(_, result)| result.output).collect();
+        let crash = GoResult {
+            action: CRASH.into(),
+            output: format!("the runner ended during this test\n{printed}"),
+        };
+        results.insert((package, test.clone()), crash);
     }
 }
 

@@ -151,6 +151,15 @@ impl PackageTests<'_> {
             }
             return Ok(report);
         }
+        let has_steps = self
+            .package
+            .script("test")
+            .is_some_and(|script| script.contains("&&"));
+        if has_steps && end != JobEnd::Exit(0) {
+            report.notes.push(format!(
+                "On a side where `{command}` fails, the steps after the failing one do not run."
+            ));
+        }
         match end {
             // The script's other steps are about the whole suite, as a threshold of coverage is.
             JobEnd::Exit(1..128) if !report.has_failures() && self.only.is_empty() => {

@@ -28,13 +28,15 @@ module.exports = async function* report(events) {
       const error = data.details?.error;
       const cause = error?.cause ?? error;
       const message = error ? String(cause?.stack ?? cause) : "";
+      const name = [...open.slice(0, data.nesting), data.name].join(" > ");
       if (data.nesting === 0 && path.resolve(data.name) === file) {
         // A file is reported as a test of its own when it has none, or fails outside them.
         if (!error) emit("test", { file, name: "", status: "pass" });
         else if (error.failureType !== "subtestsFailed") emit("broken", { file, message: errorOutput.get(file) ?? message });
-      } else if (error ? error.failureType !== "subtestsFailed" : data.details?.type !== "suite") {
+      } else if (error?.failureType === "subtestsFailed") {
+        emit("failing_parent", { file, name });
+      } else if (error || data.details?.type !== "suite") {
         const status = data.skip || data.todo ? "skip" : error ? "fail" : "pass";
-        const name = [...open.slice(0, data.nesting), data.name].join(" > ");
         emit("test", { file, name, status, message, errors: describe(cause) });
       }
     }
