@@ -317,6 +317,15 @@ impl Finding {
         matches!(part, Some(RunPart::Observation(_))) && self.evidence != Evidence::NotReproduced
     }
 
+    /// Whether it is an observation that the current run has not made again, but was too incomplete to withdraw.
+    pub fn is_unchecked_observation(&self) -> bool {
+        self.current_run()
+            .is_some_and(|run| match run.part_that_raised(&self.lead().origin) {
+                Some(RunPart::Observation(key)) => !run.is_conclusive() && !run.observes(&key),
+                _ => false,
+            })
+    }
+
     /// The *rank order*: by severity, then confidence, then place.
     pub fn by_rank(&self, other: &Self) -> Ordering {
         self.severity

@@ -16,6 +16,7 @@ pub mod definition_lines;
 pub mod diagnostic;
 pub mod diff;
 pub mod evidence;
+pub mod failure_groups;
 pub mod filter;
 pub mod finding;
 mod finding_builder;

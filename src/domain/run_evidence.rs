@@ -2,6 +2,7 @@
 
 use super::claim::Claim;
 use super::evidence::Evidence;
+use super::failure_groups::failure_groups;
 use super::ids::digest;
 use super::origin::{Origin, RunOrigin, RunPart};
 use super::run::{Outcome, Run, TestClass};
@@ -36,6 +37,8 @@ impl Run {
             Some(RunPart::Observation(key)) => {
                 (false, self.is_conclusive() && !self.observes(&key))
             }
+            // Failures that have findings of their own are not this finding's.
+            Some(RunPart::Failures { .. }) if failure_groups(self).is_some() => (false, false),
             Some(RunPart::Whole | RunPart::Failures { .. }) => (
                 matches!(self.outcome, Outcome::Regression | Outcome::NotCaught),
                 self.outcome == Outcome::Caught || self.found_no_regression(),
@@ -47,6 +50,13 @@ impl Run {
             .or(is_gone.then_some(Evidence::NotReproduced))
     }
 
+    fn ran_tests_in(&self, unit: &str) -> bool {
+        let start = format!("{unit}::");
+        self.tests
+            .iter()
+            .any(|test| test.class != TestClass::NotRun && test.name.starts_with(&start))
+    }
+
     /// Whether any of these tests regresses, and whether all are fixed.
     fn state_of_tests(&self, names: &[String]) -> (bool, bool) {
         let class_of = |name: &String| {
@@ -56,6 +66,8 @@ impl Run {
                 .map(|test| test.class)
         };
         let is_fixed = |name: &String| match class_of(name) {
+            // A file or a package is listed only while it does not load.
+            None if self.ran_tests_in(name) => true,
             // A test that the change silences has a finding of its own.
             None | Some(TestClass::NotRun) => self.found_no_regression(),
             Some(class) => matches!(class, TestClass::Pass | TestClass::Fixed),
@@ -73,7 +85,7 @@ impl Run {
     }
 
     /// Whether it has missed lines, a surviving mutant, a difference or a diagnostic that goes by `key`.
-    fn observes(&self, key: &str) -> bool {
+    pub fn observes(&self, key: &str) -> bool {
         self.coverage.iter().any(|file| file.key() == key)
             || self
                 .mutants

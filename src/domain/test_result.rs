@@ -53,6 +53,8 @@ pub enum NotRun {
     SkippedByChange,
     #[strum(to_string = "deleted or renamed by the change")]
     Deleted,
+    #[strum(to_string = "moved by the change")]
+    Moved,
     #[strum(to_string = "the head broke before it ran")]
     NotReached,
 }

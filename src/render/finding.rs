@@ -1,7 +1,7 @@
 //! One finding or one run as text. Reviews, issues and the sticky comment are built from these pieces.
 
 use super::defuse;
-use crate::domain::claim::Severity;
+use crate::domain::claim::{Origin, Severity};
 use crate::domain::finding::{Evidence, Finding};
 use crate::domain::marker::BODY_LIMIT;
 use crate::domain::run::{Outcome, Run, RunKind};
@@ -75,12 +75,12 @@ pub(super) fn with_trial(suggestion: String, trial: Option<&FixTrial>) -> String
 /// What a run at this head showed about a finding, or that the run which raised it was for an earlier head.
 pub fn evidence_line(finding: &Finding) -> Option<String> {
     let Some(run) = finding.current_run() else {
-        let earlier = finding
-            .run
-            .as_ref()
-            .filter(|run| run.raised(&finding.lead().origin))?;
-        return Some(format!("not run again since {}", earlier.head.short()));
+        let is_from_a_run = matches!(finding.lead().origin, Origin::Run(_));
+        return is_from_a_run.then(|| "not run on this head".into());
     };
+    if finding.is_unchecked_observation() {
+        return Some("not seen on this head so far, whose run is incomplete".into());
+    }
     if finding.is_standing_observation() {
         // The finding's own text is the evidence.
         return None;

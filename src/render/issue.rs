@@ -18,7 +18,9 @@ pub fn issue_marker(change: &Change, finding: &Finding) -> String {
 
 /// The marker that follows a finding's current evidence, if it has any.
 pub fn evidence_marker(finding: &Finding) -> Option<String> {
-    let run = finding.current_run()?;
+    let run = finding
+        .current_run()
+        .filter(|_| !finding.is_unchecked_observation())?;
     let outcome = run.outcome.to_string();
     let key = digest([&run.subject, run.base.as_str(), run.head.as_str(), &outcome]);
     Some(Marker::Evidence.line(&key))
@@ -35,7 +37,14 @@ pub fn escalation(change: &Change, pull_url: &str, finding: &Finding, risk: &str
         format!("Place: {} at {}", finding.anchor, change.head.short()),
         format!("Risk class: {risk}"),
         format!("Sources: {}", finding.source_names().join(", ")),
-        format!("Evidence: {}", finding.evidence),
+        format!(
+            "Evidence: {}",
+            if finding.is_standing_observation() {
+                "a run".into()
+            } else {
+                finding.evidence.to_string()
+            }
+        ),
     ];
     let mut fact_lines: Vec<String> = facts
         .iter()

@@ -197,6 +197,9 @@ pub struct Report {
     /// Tests that fail because a subtest does. They were not deleted, though only the subtest is among the cases.
     #[serde(default)]
     pub failing_parents: BTreeSet<TestId>,
+    /// A test command of several steps that failed, and so may have left some out.
+    #[serde(default)]
+    pub stopped_script: Option<String>,
     /// Why nothing could be run, through no fault of the code.
     pub not_ready: Option<String>,
     /// The side's own dependencies, as a diff, if they need the maintainer's consent.
@@ -327,6 +330,7 @@ impl Report {
         self.cut_short.extend(other.cut_short);
         self.failing_parents.extend(other.failing_parents);
         self.output += &other.output;
+        self.stopped_script = self.stopped_script.take().or(other.stopped_script);
         self.notes.extend(other.notes);
         self.hit_limit |= other.hit_limit;
         self.not_ready = self.not_ready.take().or(other.not_ready);

@@ -1,6 +1,9 @@
 //! Telling a change's tests from its product code, even where one file holds both.
 
+use std::collections::HashSet;
+
 use crate::domain::diff::{FileChange, FileMode, TreeEntry};
+use crate::domain::ids::BlobId;
 use crate::domain::path::{RepoPath, extension};
 use crate::domain::role::FileRole;
 use crate::error::Result;
@@ -34,10 +37,19 @@ impl TestSplit {
         role_of: impl Fn(&str) -> Result<FileRole>,
     ) -> Result<Self> {
         let mut found = Self::default();
+        let deleted: HashSet<BlobId> = files
+            .iter()
+            .filter(|file| file.new.is_none())
+            .filter_map(|file| Some(file.old?.blob))
+            .collect();
         for file in files {
             let path = &file.path;
             let (has_changed_tests, has_changed_product) = match role_of(path)? {
-                FileRole::Test => (file.new.is_some(), false),
+                // A file that only moved has no new test.
+                FileRole::Test => (
+                    file.new.is_some_and(|new| !deleted.contains(&new.blob)),
+                    false,
+                ),
                 FileRole::Source if matches!(extension(path), "rs" | "py") => {
                     let (old, new) = (text_of(repo, file.old)?, text_of(repo, file.new)?);
                     let (old_tests, new_tests) =

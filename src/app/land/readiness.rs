@@ -134,7 +134,7 @@ fn ready_unless_blocked(open: &mut OpenChange) -> Result<Readiness> {
             .any(|objection| objection.run.kind == RunKind::Proof)
     {
         return Ok(Readiness::Waiting(
-            "a proof reproduces an error that you have not decided".into(),
+            "a proof reproduces an error that you have not dropped".into(),
         ));
     }
     Ok(Readiness::Ready)

@@ -113,7 +113,7 @@ fn survivors(run: &Run) -> Vec<RawFinding> {
     first_on_each_line
         .map(|mutant| RawFinding {
             body: format!(
-                "No test fails with this edit:\n\n{}",
+                "No further test fails with this edit:\n\n{}",
                 fenced("diff", &mutant.as_diff())
             ),
             ..note(

@@ -7,6 +7,7 @@ use crate::domain::change::Change;
 use crate::domain::claim::{RawFinding, Severity, VERIFY_SOURCE};
 use crate::domain::diagnostic::Diagnostic;
 use crate::domain::evidence::Evidence;
+use crate::domain::failure_groups::{FailureGroup, failure_groups};
 use crate::domain::finding::Finding;
 use crate::domain::finding::FindingState;
 use crate::domain::origin::Origin;
@@ -18,12 +19,8 @@ use crate::domain::text::count;
 use crate::domain::text::some_of;
 use crate::render::defuse::fenced;
 use crate::verify::deciding_lines;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
-
-/// With more causes or more regressed tests than these, a run raises one finding for all of them.
-const FINDINGS_FOR_A_RUN: usize = 5;
-const TESTS_NAMED_IN_FINDINGS: usize = 200;
 
 /// What is left of a new regression's finding once the `known` findings are counted. Each test is named by some
 /// finding, so that no decision covers a test that it did not see.
@@ -36,9 +33,11 @@ pub fn without_known_failures(run: &Run, new: RawFinding, known: &[Finding]) -> 
     let test_count = tests.len();
     for finding in known {
         match run.part_that_raised(&finding.lead().origin) {
-            // A finding about all of a run's failures goes on standing for them as they change, until it is dropped.
+            // A finding about all of a run's failures goes on standing for them as they change, until it is dropped or lowered.
             Some(RunPart::Failures { .. })
-                if test_count == 0 && finding.state != FindingState::Dropped =>
+                if test_count == 0
+                    && finding.state != FindingState::Dropped
+                    && finding.severity == Severity::Error =>
             {
                 return None;
             }
@@ -128,52 +127,14 @@ fn whole_run_finding(run: &Run, title: String) -> RawFinding {
     }
 }
 
-/// Regressed tests that fail for one cause.
-struct FailureGroup<'a> {
-    /// `None` if no one hunk was found to explain them. They are then the cases of one test function.
-    hunk: Option<&'a Anchor>,
-    tests: Vec<&'a TestResult>,
-}
-
-fn failure_groups(run: &Run) -> Vec<FailureGroup<'_>> {
-    let hunk_of: HashMap<&String, &Anchor> = run
-        .causes
-        .iter()
-        .flat_map(|cause| cause.tests.iter().map(|name| (name, &cause.hunk)))
-        .collect();
-    let mut groups: BTreeMap<_, Vec<&TestResult>> = BTreeMap::new();
-    for test in run
-        .tests
-        .iter()
-        .filter(|test| test.class == TestClass::Regression)
-    {
-        let hunk = hunk_of.get(&test.name).copied();
-        let function = if hunk.is_some() {
-            None
-        } else {
-            test.name.split('[').next()
-        };
-        groups.entry((hunk, function)).or_default().push(test);
-    }
-    groups
-        .into_iter()
-        .map(|((hunk, _), tests)| FailureGroup { hunk, tests })
-        .collect()
-}
-
 fn regression_findings(run: &Run) -> Vec<RawFinding> {
-    let groups = failure_groups(run);
-    let regressions = run.count(TestClass::Regression);
-    let names_no_test = run.kind != RunKind::Tests
-        || groups.is_empty()
-        || groups.iter().any(|group| group.tests[0].is_whole_run());
-    if names_no_test || groups.len() > FINDINGS_FOR_A_RUN || regressions > TESTS_NAMED_IN_FINDINGS {
-        return vec![all_failures_finding(run)];
+    match failure_groups(run) {
+        Some(groups) => groups
+            .iter()
+            .map(|group| group_finding(run, group))
+            .collect(),
+        None => vec![all_failures_finding(run)],
     }
-    groups
-        .iter()
-        .map(|group| group_finding(run, group))
-        .collect()
 }
 
 fn all_failures_finding(run: &Run) -> RawFinding {
@@ -248,11 +209,13 @@ fn remaining_failures(run: &Run, names: &HashSet<String>, anchor: &Anchor) -> Op
     let tests: Vec<&TestResult> = regressions
         .filter(|test| names.contains(&test.name))
         .collect();
-    let first = tests.first()?;
+    if tests.is_empty() {
+        return None;
+    }
     let cause = run
         .causes
         .iter()
-        .find(|cause| cause.tests.contains(&first.name));
+        .find(|cause| tests.iter().all(|test| cause.tests.contains(&test.name)));
     let hunk = cause
         .map(|cause| &cause.hunk)
         .filter(|hunk| places_agree(hunk, anchor));

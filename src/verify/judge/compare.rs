@@ -1,8 +1,12 @@
 //! Comparing the base's report with the head's, test by test. The base is the control.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use super::renamed::{
+    failures_that_left_their_file, failures_that_lost_their_name, may_be_another_case,
+    missing_cases, statuses_by_count,
+};
+use std::collections::HashSet;
 
-use super::cases::{FunctionCases, FunctionKey, by_function, function_key};
+use super::cases::by_function;
 use crate::domain::run::{NotRun, TestClass, TestResult, TestStatus};
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 
@@ -44,11 +48,10 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
                 on_base = TestStatus::Fail;
             }
             let mut test = judge.test_on_head(id, case, on_base);
-            if shifted.is_some_and(|cases| !cases.has_repeated_names())
-                && test.result.class == TestClass::PreExisting
-                && base.status(id) == TestStatus::Pass
+            if test.result.class == TestClass::PreExisting
+                && shifted.is_some_and(|cases| may_be_another_case(id, cases, base, head))
             {
-                mark_as_ambiguous(&mut test.result);
+                mark_as_ambiguous(&mut test.result, base.status(id));
             }
             if (test.result.class, on_base, case.status)
                 == (TestClass::Regression, TestStatus::Absent, TestStatus::Fail)
@@ -63,20 +66,7 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
         }
     }
     for (key, on_base) in &base_functions {
-        // Cases that only have other ids now were not deleted.
-        let can_stand_in = |(id, case): &&(&TestId, &TestCase)| {
-            case.status != TestStatus::Skip || base.cases.contains_key(id)
-        };
-        let remaining = head_functions
-            .get(key)
-            .map_or(0, |on_head| on_head.0.iter().filter(can_stand_in).count());
-        let gone = on_base.0.iter().filter(|(id, case)| {
-            case.status != TestStatus::Broken
-                && !head.cases.contains_key(id)
-                && !case.may_be_unlisted
-                && !head.failing_parents.contains(id)
-        });
-        for (id, case) in gone.take(on_base.0.len().saturating_sub(remaining)) {
+        for (id, case) in missing_cases(on_base, head_functions.get(key), base, head) {
             tests.push(judge.test_only_on_base(id, case));
         }
     }
@@ -84,84 +74,11 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
     tests
 }
 
-/// The base passed a case with this id and failed another. Either the ids have shifted, or this case has broken.
-fn mark_as_ambiguous(test: &mut TestResult) {
+fn mark_as_ambiguous(test: &mut TestResult, on_base: TestStatus) {
     test.class = TestClass::Inconclusive;
-    test.base = TestStatus::Pass;
+    test.base = on_base;
     test.detail +=
         "\nOn the base another case of this test fails, which may be this one under another name.";
-}
-
-/// Counts, by name, the base's failing tests that the head no longer has in the same unit.
-fn failures_that_left_their_file<'a>(
-    base: &'a Report,
-    head: &Report,
-) -> HashMap<(&'a str, &'a str), usize> {
-    let mut counts = HashMap::new();
-    for (id, case) in &base.cases {
-        if case.status == TestStatus::Fail
-            && !id.function.is_empty()
-            && head.status(id) == TestStatus::Absent
-        {
-            *counts
-                .entry((id.function.as_str(), id.case.as_str()))
-                .or_default() += 1;
-        }
-    }
-    counts
-}
-
-/// By unit, the base's failing tests that the head has neither there nor in another unit.
-fn failures_that_lost_their_name<'a>(
-    base: &'a Report,
-    head: &Report,
-    head_functions: &BTreeMap<FunctionKey<'_>, FunctionCases<'_>>,
-) -> HashMap<&'a str, Vec<&'a TestId>> {
-    let still_failing: HashSet<&str> = head
-        .cases
-        .iter()
-        .filter(|(_, case)| case.status == TestStatus::Fail)
-        .map(|(id, _)| id.function.as_str())
-        .collect();
-    let mut lost: HashMap<&str, Vec<&TestId>> = HashMap::new();
-    for (id, case) in &base.cases {
-        if case.status == TestStatus::Fail
-            && !case.may_be_unlisted
-            && !still_failing.contains(id.function.as_str())
-            && !head_functions.contains_key(&function_key(id))
-        {
-            lost.entry(&id.unit).or_default().push(id);
-        }
-    }
-    lost
-}
-
-/// The base's status for each of a function's cases on the head, when their ids cannot be relied on.
-/// As many of the head's failures count as old as the base had.
-fn statuses_by_count(
-    base: &Report,
-    on_base: &FunctionCases<'_>,
-    on_head: &FunctionCases<'_>,
-) -> Vec<TestStatus> {
-    let old_failures = on_base.count(TestStatus::Fail);
-    let fails_on_both = |(id, case): &&(&TestId, &TestCase)| {
-        case.status == TestStatus::Fail && base.status(id) == TestStatus::Fail
-    };
-    let mut unmatched = old_failures - on_head.0.iter().filter(fails_on_both).count();
-    let has_fewer_failures = on_head.count(TestStatus::Fail) < old_failures;
-    let mut statuses = Vec::new();
-    for (id, case) in &on_head.0 {
-        statuses.push(match (base.status(id), case.status) {
-            (TestStatus::Fail, TestStatus::Fail) => TestStatus::Fail,
-            (_, TestStatus::Fail) if unmatched > 0 => {
-                unmatched -= 1;
-                TestStatus::Fail
-            }
-            (TestStatus::Fail, TestStatus::Pass) if !has_fewer_failures => TestStatus::Pass,
-            (same_id, _) => same_id,
-        });
-    }
-    statuses
 }
 
 struct Judge<'a> {
@@ -175,6 +92,8 @@ struct Judge<'a> {
     has_script_stopped: bool,
     /// A file of tests loads on the base alone. Tests that name no file of their own may have come from it.
     has_file_stopped_loading: bool,
+    /// The names and cases of the tests that run on the head alone.
+    added: HashSet<(&'a str, &'a str)>,
 }
 
 impl<'a> Judge<'a> {
@@ -190,7 +109,15 @@ impl<'a> Judge<'a> {
                 id.function.is_empty() && case.status == status && base.status(id) != status
             })
         };
+        let added = head.cases.iter().filter(|(id, case)| {
+            case.status != TestStatus::Skip
+                && !id.function.is_empty()
+                && !base.cases.contains_key(id)
+        });
         Self {
+            added: added
+                .map(|(id, _)| (id.function.as_str(), id.case.as_str()))
+                .collect(),
             base,
             head,
             base_works: base.ran() || has_built,
@@ -208,6 +135,7 @@ impl<'a> Judge<'a> {
             (Flaky, Fail | Broken) => TestClass::Inconclusive,
             (Fail, Pass) => TestClass::Fixed,
             (_, Pass) => TestClass::Pass,
+            (Fail, Fail) if self.is_base_failure_unproven(id, case) => TestClass::Inconclusive,
             (Fail, Fail) => TestClass::PreExisting,
             (Broken, Broken) if self.fails_to_load_on_both(id, case) => TestClass::PreExisting,
             (Broken, Fail | Broken) => TestClass::Inconclusive,
@@ -236,6 +164,13 @@ impl<'a> Judge<'a> {
                 | FailureKind::BadCall
                 | FailureKind::Crash => false,
             }
+    }
+
+    /// A failure that the base shows only in an altered run excuses no failure of a plain one.
+    fn is_base_failure_unproven(&self, id: &TestId, on_head: &TestCase) -> bool {
+        let is_from_altered_run =
+            |case: &TestCase| case.failure == FailureKind::WithoutFailingTests;
+        self.base.cases.get(id).is_some_and(is_from_altered_run) && !is_from_altered_run(on_head)
     }
 
     /// One file that loads on neither side says nothing of the change. A crash leaves other tests unrun.
@@ -286,10 +221,20 @@ impl<'a> Judge<'a> {
     }
 
     fn test_only_on_base(&self, id: &TestId, case: &TestCase) -> Compared {
+        let was_loaded = case
+            .file
+            .as_ref()
+            .is_some_and(|file| self.head.exercised.contains(file));
         let reason = match (self.head.status(id), case.status) {
             (TestStatus::Broken, _) => NotRun::NotReached,
             (_, TestStatus::Skip) => NotRun::Skipped,
-            _ if self.has_script_stopped
+            _ if self
+                .added
+                .contains(&(id.function.as_str(), id.case.as_str())) =>
+            {
+                NotRun::Moved
+            }
+            _ if (self.has_script_stopped && !was_loaded)
                 || self.has_parent_stopped(id)
                 || (self.has_file_stopped_loading && case.file.is_none()) =>
             {
@@ -337,6 +282,11 @@ mod tests {
             ),
             ("a::t=fail", "a::t=fail", "a::t=pre-existing"),
             ("a::t=fail", "a::t=pass", "a::t=fixed"),
+            (
+                "a::t[x]=fail",
+                "a::t[x]=pass a::t[y]=fail",
+                "a::t[y]=inconclusive a::t[x]=pass",
+            ),
             (
                 "a::t=fail",
                 "a::u=fail a::v=fail",
@@ -401,6 +351,26 @@ mod tests {
             let found = classes(&Report::of(base), &Report::of(head));
             assert_eq!(found.matches("regression").count(), regressions, "{found}");
             assert!(!found.contains("not run"), "{found}");
+        }
+    }
+
+    #[test]
+    fn only_the_tests_that_are_gone_are_called_deleted() {
+        let cases = [
+            (
+                "a::t[a-row0]=pass a::t[b-row1]=pass a::t[0-row2]=pass",
+                "a::t[a-row0]=pass a::t[0-row1]=pass",
+                "a::t[b-row1]",
+            ),
+            ("a::t=pass a::u=pass", "b::t=pass", "a::u"),
+        ];
+        for (base, head, expected) in cases {
+            let mut tests = compare(&Report::of(base), &Report::of(head));
+            tests.retain(|test| test.result.not_run == Some(NotRun::Deleted));
+            assert_eq!(
+                Vec::from_iter(tests.iter().map(|test| &test.result.name)),
+                [expected]
+            );
         }
     }
 

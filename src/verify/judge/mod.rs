@@ -7,9 +7,11 @@ mod compare;
 mod conclude;
 mod excerpt;
 mod proof;
+mod renamed;
 mod repeat;
 mod reverted;
 
+pub use self::cases::function_key;
 pub use self::compare::{Compared, compare, has_new_failure};
 pub use self::conclude::conclude;
 pub use self::excerpt::{deciding_lines, excerpt};

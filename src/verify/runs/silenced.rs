@@ -11,9 +11,9 @@ use crate::domain::text::{count, some_of};
 use crate::error::Result;
 use crate::git::FileEdits;
 use crate::verify::execute::TestedSide;
-use crate::verify::judge::Compared;
+use crate::verify::judge::{Compared, failures_of, function_key};
 use crate::verify::project::{Project, Suite};
-use crate::verify::report::{FailureKind, Report};
+use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 use crate::verify::test_split::{TestSplit, content_of, with_tests_of};
 use crate::verify::verifier::Verifier;
 
@@ -22,9 +22,10 @@ pub fn run_what_the_change_silences(
     verifier: &Verifier<'_>,
     project: &dyn Project,
     suite: &Suite,
+    base: &Report,
     tests: &[Compared],
 ) -> Result<Option<(String, Report)>> {
-    if let Some(doubt) = run_the_bases_script(verifier, project, suite, tests)? {
+    if let Some(doubt) = run_the_bases_script(verifier, project, suite, base, tests)? {
         return Ok(Some(doubt));
     }
     let silenced = silenced_tests(verifier, tests)?;
@@ -82,7 +83,7 @@ pub fn run_what_the_change_silences(
     }
     let (mut failing, mut vanished) = (Vec::new(), Vec::new());
     for test in &silenced {
-        if casts_doubt(test, &report) {
+        if casts_doubt(test, &report) || has_numbered_sibling_failing(test, base, &report) {
             failing.push(test.result.name.as_str());
         } else if report.case(&test.id).is_none()
             && vanished_from_an_unchanged_file(verifier, test)?
@@ -116,19 +117,19 @@ pub fn run_what_the_change_silences(
     Ok(Some((doubt, report)))
 }
 
-/// A script that is compared by its exit code names no tests, so none is missed when the change weakens the script.
+/// A script's steps that name no tests are judged by its exit code, so nothing is missed when the change removes one.
 fn run_the_bases_script(
     verifier: &Verifier<'_>,
     project: &dyn Project,
     suite: &Suite,
+    base: &Report,
     tests: &[Compared],
 ) -> Result<Option<(String, Report)>> {
-    let [script_run] = tests else { return Ok(None) };
-    let passes_on_both =
-        script_run.result.base == TestStatus::Pass && script_run.result.head == TestStatus::Pass;
     // The old script may name a file that the change renames or deletes.
     let removes_a_file = verifier.changed.iter().any(|file| file.new.is_none());
-    if !script_run.id.function.is_empty() || !passes_on_both || removes_a_file {
+    let fails_as_a_whole =
+        |test: &Compared| test.id.function.is_empty() && test.result.head != TestStatus::Pass;
+    if removes_a_file || tests.iter().any(fails_as_a_whole) {
         return Ok(None);
     }
     let Some(on_base) = project.test_script(&verifier.base)? else {
@@ -147,7 +148,17 @@ fn run_the_bases_script(
         "the change edits the test command in {}, and the base's command would not pass",
         on_base.file
     );
-    Ok(report.has_failures().then_some((doubt, report)))
+    // A named test that fails is judged by itself, if the change silences it.
+    let is_new_failure = |(id, case): (&TestId, &TestCase)| {
+        id.function.is_empty()
+            && case.status >= TestStatus::Fail
+            && base.status(id) < TestStatus::Fail
+    };
+    Ok(report
+        .cases
+        .iter()
+        .any(is_new_failure)
+        .then_some((doubt, report)))
 }
 
 /// The tests that passed on the base, and that the change keeps from running while their code is still there.
@@ -157,10 +168,16 @@ fn silenced_tests<'a>(verifier: &Verifier<'_>, tests: &'a [Compared]) -> Result<
             test.result.base == TestStatus::Pass && test.result.not_run == Some(reason)
         })
     };
+    // A function that has lost cases has gained none, whatever their ids are now.
+    let shortened: HashSet<_> = stopped(NotRun::Deleted)
+        .map(|test| function_key(&test.id))
+        .collect();
     let added: Vec<&Compared> = tests
         .iter()
         .filter(|test| {
-            test.result.base == TestStatus::Absent && test.result.class != TestClass::NotRun
+            test.result.base == TestStatus::Absent
+                && test.result.class != TestClass::NotRun
+                && !shortened.contains(&function_key(&test.id))
         })
         .collect();
     let added_names: HashSet<&str> = added.iter().map(|test| test.id.function.as_str()).collect();
@@ -169,7 +186,10 @@ fn silenced_tests<'a>(verifier: &Verifier<'_>, tests: &'a [Compared]) -> Result<
         .filter(|test| !is_moved(test))
         .collect();
     // Tests that give way to as many new ones were renamed or rewritten, and the new ones speak for them.
-    let is_replaced = added.len() >= stopped(NotRun::Deleted).count();
+    let is_replaced = added.len()
+        >= stopped(NotRun::Deleted)
+            .chain(stopped(NotRun::Moved))
+            .count();
     let were_deleted_with_code = gone.is_empty() || !adds_product_code(verifier)?;
 
     let mut silenced: Vec<&Compared> = stopped(NotRun::SkippedByChange).collect();
@@ -246,6 +266,14 @@ fn casts_doubt(test: &Compared, restored: &Report) -> bool {
         Some(case) => case.status != TestStatus::Pass,
         None => !was_deleted,
     }
+}
+
+/// Where cases are numbered, the last one seems deleted whichever row was, so any new failure among them counts.
+fn has_numbered_sibling_failing(test: &Compared, base: &Report, restored: &Report) -> bool {
+    test.result.not_run == Some(NotRun::Deleted)
+        && test.id.case.contains(char::is_numeric)
+        && restored.status(&test.id) == TestStatus::Pass
+        && failures_of(restored, &test.id) > failures_of(base, &test.id)
 }
 
 /// As when the product code ends the process before the runner has reported the test.

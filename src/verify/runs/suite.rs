@@ -1,7 +1,7 @@
 //! One suite, on the base and on the head.
 
 use super::{flaky, silenced};
-use crate::domain::run::{Run, RunKind, TestClass, TestStatus};
+use crate::domain::run::{Outcome, Run, RunKind, TestClass, TestStatus};
 use crate::domain::text::some_of;
 use crate::error::Result;
 use crate::verify::execute::TestedSide;
@@ -67,7 +67,7 @@ pub fn compare_suite(
     let mut run = verifier.new_run(suite.kind, format!("{}: {title}", suite.kind), title);
     let mut restored = None;
     if suite.kind == RunKind::Tests && suite.only.is_empty() && head.ran() {
-        restored = silenced::run_what_the_change_silences(verifier, project, suite, &tests)?;
+        restored = silenced::run_what_the_change_silences(verifier, project, suite, &base, &tests)?;
     }
     let doubt = head
         .not_ready
@@ -81,6 +81,9 @@ pub fn compare_suite(
         run.variant = Some(variant.label.clone());
     }
     add_notes(&mut run, &base, &head);
+    if let Some(command) = &head.stopped_script {
+        note_stopped_script(&mut run, command);
+    }
     match &restored {
         Some((_, restored)) => record_reports(&mut run, &[&base, restored, &head]),
         None => record_reports(&mut run, &[&base, &head]),
@@ -92,10 +95,19 @@ fn ended_early(head: &Report) -> Option<String> {
     let units: Vec<&String> = head.cut_short.iter().collect();
     (!units.is_empty()).then(|| {
         format!(
-            "a panic ended {} early, so any later tests there did not run",
+            "a crash ended {} early, so any later tests there did not run",
             some_of(&units)
         )
     })
+}
+
+/// Dropping a regression must not excuse the steps that it kept from running.
+fn note_stopped_script(run: &mut Run, command: &str) {
+    let fact = format!("`{command}` stopped at a step that failed, so any later step did not run");
+    run.notes.push(format!("{fact}."));
+    if run.outcome == Outcome::Regression {
+        run.doubt.get_or_insert(fact);
+    }
 }
 
 fn add_notes(run: &mut Run, base: &Report, head: &Report) {

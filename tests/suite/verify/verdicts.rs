@@ -787,7 +787,7 @@ fn a_regressions_finding_names_the_tests_that_fail_now() {
             "post topic --head {}",
             world.git("rev-parse topic")
         )),
-        &format!("test_b fails (at {tested_head}) (not run again since {tested_head})"),
+        &format!("test_b fails (at {tested_head}) (not run on this head)"),
     );
 }
 
@@ -1038,4 +1038,122 @@ fn a_go_test_that_ends_the_process_is_named_and_hides_no_later_test() {
             ".::TestWaits pass"
         ]
     );
+}
+
+#[test]
+fn what_a_go_subtests_crash_keeps_from_running_is_no_pass() {
+    for ending in ["panic(1)", "os.Exit(3)"] {
+        let tests = format!(
+            "package m\nimport (\"os\"; \"testing\")\nfunc TestFine(t *testing.T) {{ os.Getpid() }}\nfunc TestRows(t *testing.T) {{\n\
+            t.Run(\"a\", func(t *testing.T) {{ {ending} }})\nt.Run(\"b\", func(t *testing.T) {{ if Open != 0 {{ t.Fail() }} }}) }}\n"
+        );
+        let world = World::new(
+            &[
+                ("go.mod", "module m\ngo 1.18\n"),
+                ("m_test.go", &tests),
+                ("m.go", "package m\nvar Open = 0\n"),
+            ],
+            &[("m.go", "package m\nvar Open = 1\n")],
+        );
+        assert_eq!(
+            outcomes(&world.json("verify topic --only tests")),
+            "tests inconclusive",
+            "{ending}"
+        );
+    }
+}
+
+#[test]
+fn a_later_step_is_not_excused_by_removing_it_or_by_a_drop() {
+    let test = "import test from 'node:test';\nimport { n } from './n.mjs';\ntest('fine', () => {});\ntest('small', () => { if (n > 5) throw 1; });\n";
+    let base = [
+        (
+            "package.json",
+            r#"{"scripts": {"test": "node --test && grep -q 1 n.mjs"}}"#,
+        ),
+        ("n.test.mjs", test),
+        ("n.mjs", "export const n = 1;\n"),
+    ];
+    let removes = World::new(
+        &base,
+        &[
+            ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+            ("n.mjs", "export const n = 2;\n"),
+        ],
+    );
+    has(
+        &removes.ok("verify topic --only tests"),
+        "the base's command would not pass",
+    );
+
+    let breaks_both = World::new(&base, &[("n.mjs", "export const n = 9;\n")]);
+    breaks_both.ok("verify topic --only tests");
+    breaks_both.decide("topic", "small fails", "drop");
+    assert_eq!(
+        breaks_both.json("list")["changes"][0]["result"],
+        "inconclusive"
+    );
+}
+
+#[test]
+fn a_file_that_loads_again_is_addressed_beside_a_dropped_regression() {
+    let world = World::new(
+        &[
+            ("a.py", "A = 1\n"),
+            ("b.py", "B = 1\n"),
+            ("test_a.py", "import a\ndef test_a(): assert a.A == 1\n"),
+            ("test_b.py", "import b\ndef test_b(): assert b.B == 1\n"),
+        ],
+        &[("a.py", "A = 2\n"), ("b.py", "B = \n")],
+    );
+    world.ok("verify topic --only tests");
+    world.decide("topic", "test_a fails", "drop");
+    world.decide("topic", "test_b.py fails", "confirm");
+    world.commit("Mend the syntax", &[("b.py", "B = 1 + 0\n")]);
+    world.ok("verify topic --only tests");
+    assert_eq!(
+        world.finding("topic", "test_b.py fails")["state"],
+        "addressed"
+    );
+}
+
+#[test]
+fn deleting_a_row_that_would_fail_is_seen_although_the_later_ids_shift() {
+    for rows in [
+        ["[1], 1", "[2], 2", "[3], 3"],
+        ["[1], [1]", "[2], [2]", "[3], [3]"],
+    ] {
+        let tests = |rows: &[&str]| {
+            format!(
+                "import calc, pytest\n@pytest.mark.parametrize('given, wanted', [({})])\n\
+                def test_first(given, wanted): assert calc.first(given) in (wanted, [wanted])\n",
+                rows.join("), (")
+            )
+        };
+        let world = World::new(
+            &[
+                ("calc.py", "def first(x): return x[:1]\n"),
+                ("test_calc.py", &tests(&rows)),
+            ],
+            &[
+                ("calc.py", "def first(x): return x[:1] if x != [2] else 0\n"),
+                ("test_calc.py", &tests(&[rows[0], rows[2]])),
+            ],
+        );
+        let verified = world.json("verify topic --only tests");
+        assert_eq!(outcomes(&verified), "tests inconclusive", "{verified:#}");
+    }
+}
+
+#[test]
+fn a_file_of_tests_that_only_moves_is_neither_deleted_nor_a_test_of_the_change() {
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", ADDS)],
+        &[
+            ("calc.py", &format!("{GOOD}\n")),
+            ("test_calc.py", GONE),
+            ("test_sums.py", ADDS),
+        ],
+    );
+    lacks(&gives(&world, "tests pass").to_string(), "deleted");
 }

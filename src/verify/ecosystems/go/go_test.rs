@@ -30,6 +30,7 @@ struct GoEvent {
 struct GoResult {
     action: String,
     output: String,
+    has_crashed_in_subtest: bool,
 }
 
 /// By package and test. A package's own result has no test, and a build's errors have neither.
@@ -87,7 +88,15 @@ impl GoTest<'_> {
         blame_crashes(&mut results);
 
         let mut report = Report::default();
-        for ((package, test), GoResult { action, output }) in &results {
+        for (
+            (package, test),
+            GoResult {
+                action,
+                output,
+                has_crashed_in_subtest,
+            },
+        ) in &results
+        {
             let unit = unit_of(&join(
                 root,
                 package
@@ -117,6 +126,9 @@ impl GoTest<'_> {
             match action.as_str() {
                 // A panic is printed under the outermost test, whichever part of it panicked.
                 _ if has_panicked && !test.is_empty() => {
+                    if has_inner_failure || *has_crashed_in_subtest {
+                        report.failing_parents.insert(id.clone());
+                    }
                     report.add(id, TestCase::new(TestStatus::Fail, output))
                 }
                 // A test fails with each of its subtests, and a package with each of its tests.
@@ -178,11 +190,15 @@ fn blame_crashes(results: &mut GoResults) {
         let unfinished = results.extract_if(.., |(other, _), result| {
             *other == package && !matches!(result.action.as_str(), "pass" | "fail" | "skip")
         });
-        let printed: String = unfinished.map(|(_, result)| result.output).collect();
-        let crash = GoResult {
+        let mut crash = GoResult {
             action: CRASH.into(),
-            output: format!("the runner ended during this test\n{printed}"),
+            output: "the runner ended during this test\n".into(),
+            has_crashed_in_subtest: false,
         };
+        for ((_, name), result) in unfinished {
+            crash.output += &result.output;
+            crash.has_crashed_in_subtest |= name.starts_with(&format!("{test}/"));
+        }
         results.insert((package, test.clone()), crash);
     }
 }

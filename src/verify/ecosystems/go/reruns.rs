@@ -38,6 +38,14 @@ pub fn run_tests_after_panics(
         report.cut_short.remove(&unit);
         report.absorb(go_test.run(context, &rest)?);
     }
+    // A test that ended the process within a subtest was left out whole, with its later subtests.
+    let ended_in_subtest = report
+        .failing_parents
+        .iter()
+        .filter(|id| report.cases.contains_key(id));
+    report
+        .cut_short
+        .extend(ended_in_subtest.map(|id| id.unit.clone()));
     Ok(())
 }
 

@@ -156,9 +156,7 @@ impl PackageTests<'_> {
             .script("test")
             .is_some_and(|script| script.contains("&&"));
         if has_steps && end != JobEnd::Exit(0) {
-            report.notes.push(format!(
-                "On a side where `{command}` fails, the steps after the failing one do not run."
-            ));
+            report.stopped_script = Some(command);
         }
         match end {
             // The script's other steps are about the whole suite, as a threshold of coverage is.

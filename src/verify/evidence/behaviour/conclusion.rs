@@ -259,7 +259,7 @@ impl SavedSearch {
         } else if *compared == 0 {
             (
                 Outcome::Inconclusive,
-                "the tests make no call that could be made on both sides".into(),
+                "no call of the tests could be recorded and then made on both sides".into(),
             )
         } else if *reaching == 0 {
             (

@@ -85,11 +85,15 @@ function reportFromMocha(Runner) {
     if (only.length > 0) suite.tests = suite.tests.filter((/** @type {any} */ test) => only.includes(test.file));
     suite.suites.forEach(prepare);
   };
+  const reported = new WeakSet();
   /** @param {string} status */
   const report = (status) => (/** @type {any} */ test, /** @type {any} */ error) => {
     const message = error ? String(error.stack ?? error) : "";
     const name = test.titlePath().join(" > ");
-    emit("test", { file: test.file ?? test.parent?.file ?? "", name, status, message, errors: describe(error) });
+    // mocha can fail a test that it has reported already, as for a leaked global.
+    const further = reported.has(test) && error ? { case: " (later failure)", is_further_failure: true } : {};
+    reported.add(test);
+    emit("test", { file: test.file ?? test.parent?.file ?? "", name, status, message, errors: describe(error), ...further });
   };
   /** @param {any[]} parameters */
   Runner.prototype.run = function (...parameters) {
