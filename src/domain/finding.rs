@@ -115,6 +115,8 @@ pub struct Finding {
     pub answer: Option<Answer>,
     /// The head on which it was last decided, if that is known.
     pub decided_at: Option<CommitId>,
+    /// The head on which it was last confirmed or escalated, or else raised, if that is known.
+    pub upheld_at: Option<CommitId>,
     /// What has become of it, if it was upheld on an earlier head or is addressed.
     pub progress: Option<Box<FindingProgress>>,
     /// It was in a review that was posted or printed.

@@ -44,6 +44,7 @@ struct LatestEvents<'a> {
     decided_at: HashMap<&'a FindingId, Option<&'a CommitId>>,
     /// The code that each finding was last confirmed or escalated on.
     upheld_code: HashMap<&'a FindingId, &'a CodeMark>,
+    upheld_at: HashMap<&'a FindingId, Option<&'a CommitId>>,
     amendments: HashMap<&'a FindingId, Amendment>,
     /// For each claim that the maintainer merged or split off, the claim that now leads it.
     leaders: HashMap<&'a FindingId, &'a FindingId>,
@@ -64,6 +65,7 @@ impl<'a> LatestEvents<'a> {
                     latest.decided_at.insert(finding, head.as_ref());
                     if matches!(decision, Decision::Confirm | Decision::Escalate) {
                         latest.upheld_code.insert(finding, code);
+                        latest.upheld_at.insert(finding, head.as_ref());
                     }
                 }
                 LogEvent::Regroup { claim, group } => {
@@ -205,6 +207,13 @@ fn build_finding(
             .decided_at
             .get(&lead.id)
             .and_then(|head| head.or(raised_at))
+            .cloned(),
+        upheld_at: latest
+            .upheld_at
+            .get(&lead.id)
+            .copied()
+            .flatten()
+            .or(raised_at)
             .cloned(),
         progress: None,
         is_posted: false,

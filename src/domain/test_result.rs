@@ -80,6 +80,12 @@ pub struct TestResult {
 }
 
 impl TestResult {
+    /// Gives a test that did not run another reason for that.
+    pub fn set_not_run(&mut self, reason: NotRun) {
+        self.not_run = Some(reason);
+        self.detail = reason.to_string();
+    }
+
     pub fn is_whole_run(&self) -> bool {
         self.name == WHOLE_RUN
     }

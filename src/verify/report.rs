@@ -59,6 +59,19 @@ impl TestId {
         }
     }
 
+    /// The tests or groups around it. Go names them in the case, and JavaScript's runners in the function.
+    pub fn parents(&self) -> impl Iterator<Item = Self> {
+        let in_function = self
+            .function
+            .match_indices(" > ")
+            .map(|(end, _)| Self::new(&self.unit, &self.function[..end]));
+        let in_case = self
+            .parents_in_case()
+            .match_indices('/')
+            .map(|(end, _)| Self::new(&self.unit, &self.function).with_case(&self.case[..end]));
+        in_function.chain(in_case)
+    }
+
     pub fn is_whole_run(&self) -> bool {
         self.unit.is_empty() && self.function.is_empty()
     }

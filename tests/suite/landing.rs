@@ -463,6 +463,24 @@ fn a_pick_waits_while_a_proof_reproduces_an_undecided_error() {
 }
 
 #[test]
+fn one_picks_new_test_does_not_stand_in_for_a_test_that_another_deletes() {
+    let loads = ("test_loads.py", "import calc\ndef test_loads(): pass\n");
+    let world = World::new(
+        &[("calc.py", GOOD), ("test_calc.py", ADDS), loads],
+        &[("calc.py", BAD), ("test_calc.py", GONE)],
+    );
+    world.commit_on(
+        "more",
+        "Add a test",
+        &[("test_more.py", "def test_more(): pass\n")],
+    );
+    world.add_origin();
+    world.ok("land add topic more");
+    has(&world.run("land run --yes").all(), "would not pass");
+    assert_eq!(world.git("-C ../origin.git show main:calc.py"), GOOD.trim());
+}
+
+#[test]
 fn a_mistyped_agent_hands_nothing_back() {
     let world = World::new(
         &[("calc.py", GOOD), ("test_calc.py", ADDS)],

@@ -309,3 +309,18 @@ fn a_finding_on_a_removed_line_is_changed_only_by_an_edit_near_its_place() {
         assert_eq!(progress(&world, "topic", "Lost"), expected, "{content}");
     }
 }
+
+#[test]
+fn a_finding_stands_again_when_a_fix_beside_its_line_is_reverted() {
+    let faulty = with_lines(&[(13, "other(13)")]);
+    let world = World::new(&[("app.py", &numbered(100))], &[("app.py", &faulty)]);
+    world.import("topic", &json!([finding("No guard", 13, "error")]));
+    world.decide("topic", "No guard", "confirm");
+    let guarded = faulty.replace("value_13 =", "guard()\nvalue_13 =");
+    world.commit("Add a guard", &[("app.py", &guarded)]);
+    world.decide("topic", "No guard", "address");
+    for (content, expected) in [(&guarded, "addressed"), (&faulty, "confirmed")] {
+        world.commit("More", &[("app.py", &format!("{content}# the end\n"))]);
+        assert_eq!(world.finding("topic", "No guard")["state"], expected);
+    }
+}

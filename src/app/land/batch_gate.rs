@@ -2,6 +2,7 @@
 
 use super::quarantine::{quarantine, quarantined_tests};
 use super::readiness::open_entry;
+use super::repair::merge_entry;
 use super::stored::GATE_RUNS;
 use crate::app::fix::{derived_change, describe_objections, gate_runs, names_of};
 use crate::app::open_change::OpenChange;
@@ -56,6 +57,20 @@ pub fn gate_batch(
             test.class == TestClass::Flaky && !test.is_group && !known.contains(&test.name)
         }) {
             quarantine(home, run, test)?;
+        }
+    }
+
+    // One pick's new tests must not stand in for the tests that another deletes.
+    if entries.len() > 1 && runs.iter().any(|run| !run.silenced_tests().is_empty()) {
+        for entry in entries {
+            if let Ok(alone) = merge_entry(&home.repo, base, entry)?
+                && let batch @ GatedBatch {
+                    result: BatchResult::Unjudged(_),
+                    ..
+                } = gate_batch(home, (base, &alone), &[entry], fetch, watch)?
+            {
+                return Ok(batch);
+            }
         }
     }
 

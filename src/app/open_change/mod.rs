@@ -3,10 +3,11 @@
 mod records;
 mod rounds;
 
-use self::rounds::{RoundRecords, code_since_decision};
+use self::rounds::{RoundRecords, code_since, is_fix_reverted};
 use super::repository_scopes::repository_scopes;
 use super::run_findings::restate_from_newest_run;
 use super::slots::{LAST_WRITTEN_AT, muted_rules};
+use crate::domain::finding::FindingState;
 use crate::domain::rule::ToolRule;
 use crate::domain::second_round;
 use std::rc::Rc;
@@ -113,7 +114,17 @@ impl OpenChange {
             .iter_mut()
             .filter(|finding| finding.state.was_agreed())
         {
-            let code = code_since_decision(&mut self.locator, &self.repo, &range, finding)?;
+            if is_fix_reverted(&mut self.locator, &self.repo, &range, finding)? {
+                finding.state = FindingState::Confirmed;
+                finding.decided_at.clone_from(&finding.upheld_at);
+            }
+            let code = code_since(
+                &mut self.locator,
+                &self.repo,
+                &range,
+                finding,
+                finding.decided_at.as_ref(),
+            )?;
             second_round::judge(finding, code, &self.records.runs, &self.change);
         }
         Ok(finding_set)

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use crate::app::slots::{ANSWERS, POSTED, PostedFindings, THREAD_REPLIES, ThreadReplies};
 use crate::domain::anchor::{Anchor, Pin, Side};
-use crate::domain::finding::Finding;
+use crate::domain::finding::{Finding, FindingState};
 use crate::domain::finding_set::FindingSet;
-use crate::domain::ids::FindingId;
+use crate::domain::ids::{CommitId, FindingId};
 use crate::domain::progress::FindingReply;
 use crate::domain::second_round::CodeSinceDecision;
 use crate::error::Result;
@@ -76,18 +76,40 @@ impl RoundRecords {
     }
 }
 
-/// Nothing is known if the finding was decided on the head of `range`, or on a commit that this clone lacks.
-pub fn code_since_decision(
+/// Whether the code of a finding that was marked as addressed has gone back to what it was when it was upheld.
+pub fn is_fix_reverted(
     locator: &mut Locator,
     repo: &Repo,
     range: &CommitRange,
     finding: &Finding,
-) -> Result<CodeSinceDecision> {
-    let Some(decided_at) = finding
-        .decided_at
-        .as_ref()
-        .filter(|head| **head != range.head)
+) -> Result<bool> {
+    let (FindingState::Addressed, Some(upheld), Some(addressed)) =
+        (finding.state, &finding.upheld_at, &finding.decided_at)
     else {
+        return Ok(false);
+    };
+    if !locator.has_commit(repo, upheld)? || !locator.has_commit(repo, addressed)? {
+        return Ok(false);
+    }
+    let now = repo.tree_id(&range.head)?;
+    if now == repo.tree_id(upheld)? && now != repo.tree_id(addressed)? {
+        return Ok(true);
+    }
+    Ok(
+        code_since(locator, repo, range, finding, Some(addressed))?.has_changed
+            && !code_since(locator, repo, range, finding, Some(upheld))?.has_changed,
+    )
+}
+
+/// Nothing is known if `earlier_head` is the head of `range`, or a commit that this clone lacks.
+pub fn code_since(
+    locator: &mut Locator,
+    repo: &Repo,
+    range: &CommitRange,
+    finding: &Finding,
+    earlier_head: Option<&CommitId>,
+) -> Result<CodeSinceDecision> {
+    let Some(decided_at) = earlier_head.filter(|head| **head != range.head) else {
         return Ok(CodeSinceDecision::default());
     };
     if !locator.has_commit(repo, decided_at)? {

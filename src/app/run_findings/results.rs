@@ -178,13 +178,24 @@ pub fn restate_from_newest_run(finding: &mut Finding, runs: &[Arc<Run>], change:
     else {
         return;
     };
-    let restated = match run.part_that_raised(&lead.raw_finding.origin) {
+    let when_decided = runs
+        .iter()
+        .filter(shows_it)
+        .rfind(|run| finding.decided_at.as_ref() == Some(&run.head));
+    let part = run.part_that_raised(&lead.raw_finding.origin);
+    let names: HashSet<String> = part
+        .clone()
+        .into_iter()
+        .flat_map(RunPart::into_tests)
+        .collect();
+    // A file or a script keeps its name whatever makes it fail, so a drop holds only while it fails in the same words.
+    finding.code_changed |= finding.state == FindingState::Dropped
+        && when_decided.is_some_and(|earlier| {
+            words_of_failing_groups(earlier, &names) != words_of_failing_groups(run, &names)
+        });
+    let restated = match part {
         Some(RunPart::Failures { .. }) => Some(all_failures_finding(run)),
-        Some(part) => remaining_failures(
-            run,
-            &part.into_tests().into_iter().collect(),
-            &finding.anchor,
-        ),
+        Some(_) => remaining_failures(run, &names, &finding.anchor),
         None => None,
     };
     if let Some(RawFinding {
@@ -198,6 +209,19 @@ pub fn restate_from_newest_run(finding: &mut Finding, runs: &[Arc<Run>], change:
         lead.title = title;
         lead.body = body;
     }
+}
+
+/// Words with digits are left out, since they vary between runs.
+fn words_of_failing_groups<'a>(run: &'a Run, names: &HashSet<String>) -> HashSet<&'a str> {
+    let regressions = run
+        .tests
+        .iter()
+        .take_while(|test| test.class == TestClass::Regression);
+    let groups = regressions.filter(|test| test.is_group && names.contains(&test.name));
+    groups
+        .flat_map(|test| test.detail.split_whitespace())
+        .filter(|word| !word.contains(char::is_numeric))
+        .collect()
 }
 
 /// A finding for those of `names` that still regress, if any does.

@@ -57,7 +57,12 @@ impl PlanPreview<'_> {
             );
             lines.push(theme.line(StyleRole::Good, text));
         }
-        for check in context.checks() {
+        // The checks were made before the attempt to send, so after a failure none of them is known to be clear.
+        for check in context
+            .checks()
+            .iter()
+            .filter(|check| self.failure.is_none() || !check.is_clear)
+        {
             let text = format!(" {}", check.text);
             let spans = if check.is_clear {
                 vec![

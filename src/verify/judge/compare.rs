@@ -2,9 +2,8 @@
 
 use super::renamed::{
     failures_that_left_their_file, failures_that_lost_their_name, may_be_another_case,
-    missing_cases, statuses_by_count,
+    missing_cases, pair_moved_tests, statuses_by_count,
 };
-use std::collections::HashSet;
 
 use super::cases::by_function;
 use crate::domain::run::{NotRun, TestClass, TestResult, TestStatus};
@@ -14,6 +13,8 @@ use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 pub struct Compared {
     pub id: TestId,
     pub result: TestResult,
+    /// It runs on the head, and the base has it in no unit.
+    pub is_added: bool,
 }
 
 /// Whether the head has a failure that the base does not, which a second run must then confirm.
@@ -70,6 +71,7 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
             tests.push(judge.test_only_on_base(id, case));
         }
     }
+    pair_moved_tests(&mut tests, head);
     tests.sort_by(|one, other| (one.result.class, &one.id).cmp(&(other.result.class, &other.id)));
     tests
 }
@@ -92,8 +94,6 @@ struct Judge<'a> {
     has_script_stopped: bool,
     /// A file of tests loads on the base alone. Tests that name no file of their own may have come from it.
     has_file_stopped_loading: bool,
-    /// The names and cases of the tests that run on the head alone.
-    added: HashSet<(&'a str, &'a str)>,
 }
 
 impl<'a> Judge<'a> {
@@ -109,15 +109,7 @@ impl<'a> Judge<'a> {
                 id.function.is_empty() && case.status == status && base.status(id) != status
             })
         };
-        let added = head.cases.iter().filter(|(id, case)| {
-            case.status != TestStatus::Skip
-                && !id.function.is_empty()
-                && !base.cases.contains_key(id)
-        });
         Self {
-            added: added
-                .map(|(id, _)| (id.function.as_str(), id.case.as_str()))
-                .collect(),
             base,
             head,
             base_works: base.ran() || has_built,
@@ -208,16 +200,20 @@ impl<'a> Judge<'a> {
         };
         Compared {
             id: id.clone(),
+            is_added: on_base == TestStatus::Absent
+                && result.class != TestClass::NotRun
+                && !self.base.failing_parents.contains(id),
             result,
         }
     }
 
-    /// A test that now fails by itself may never get to its later subtests.
+    /// A test that fails by itself may never get to its later subtests.
     fn has_parent_stopped(&self, id: &TestId) -> bool {
-        let parent = TestId::new(&id.unit, &id.function);
-        !id.parents_in_case().is_empty()
-            && self.head.status(&parent) == TestStatus::Fail
-            && self.base.status(&parent) != TestStatus::Fail
+        id.parents().any(|parent| {
+            self.head.cases.get(&parent).is_some_and(|case| {
+                case.status == TestStatus::Fail && case.failure != FailureKind::WithoutFailingTests
+            })
+        })
     }
 
     fn test_only_on_base(&self, id: &TestId, case: &TestCase) -> Compared {
@@ -228,12 +224,6 @@ impl<'a> Judge<'a> {
         let reason = match (self.head.status(id), case.status) {
             (TestStatus::Broken, _) => NotRun::NotReached,
             (_, TestStatus::Skip) => NotRun::Skipped,
-            _ if self
-                .added
-                .contains(&(id.function.as_str(), id.case.as_str())) =>
-            {
-                NotRun::Moved
-            }
             _ if (self.has_script_stopped && !was_loaded)
                 || self.has_parent_stopped(id)
                 || (self.has_file_stopped_loading && case.file.is_none()) =>
@@ -255,6 +245,7 @@ impl<'a> Judge<'a> {
         Compared {
             id: id.clone(),
             result,
+            is_added: false,
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Matching the base's tests with the head's where their ids differ, as after a move, a rename or an added row.
 
+use super::compare::Compared;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::cases::{FunctionCases, FunctionKey, function_key};
 use crate::domain::pattern::pattern;
-use crate::domain::run::TestStatus;
+use crate::domain::run::{NotRun, TestStatus};
 use crate::verify::report::{Report, TestCase, TestId};
 
 /// The cases of one function that the head lacks. Those that only have another id now are not among them.
@@ -139,4 +140,40 @@ pub fn statuses_by_count(
         });
     }
     statuses
+}
+
+/// Pairs each test that seems deleted with one of the same name that is new in another unit, if there is one left.
+pub fn pair_moved_tests(tests: &mut [Compared], head: &Report) {
+    let name_of = |test: &Compared| (test.id.function.clone(), test.id.case.clone());
+    let mut arrivals: HashMap<_, Vec<usize>> = HashMap::new();
+    let mut departures = Vec::new();
+    for (index, test) in tests
+        .iter()
+        .enumerate()
+        .filter(|(_, test)| !test.result.is_group)
+    {
+        if test.result.base == TestStatus::Absent {
+            arrivals.entry(name_of(test)).or_default().push(index);
+        } else if test.result.not_run == Some(NotRun::Deleted) {
+            departures.push(index);
+        }
+    }
+    // A test whose whole unit is gone is the likelier one to have moved.
+    let units: HashSet<&str> = head.cases.keys().map(|id| id.unit.as_str()).collect();
+    departures.sort_by_key(|index| units.contains(tests[*index].id.unit.as_str()));
+    for departure in departures {
+        let Some(arrival) = arrivals
+            .get_mut(&name_of(&tests[departure]))
+            .and_then(Vec::pop)
+        else {
+            continue;
+        };
+        tests[arrival].is_added = false;
+        let reason = if tests[arrival].result.head == TestStatus::Skip {
+            NotRun::SkippedByChange
+        } else {
+            NotRun::Moved
+        };
+        tests[departure].result.set_not_run(reason);
+    }
 }

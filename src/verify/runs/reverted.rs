@@ -82,7 +82,7 @@ fn reverted_fix(
     judge_reverted(&mut run, head, &reverted, is_edited);
     if run.outcome == Outcome::NotCaught && adds_test_that_did_not_pass(verifier, &tests, tested)? {
         run.outcome = Outcome::Inconclusive;
-        run.summary = "a test that it adds did not run or does not pass, perhaps for want of a feature or a platform".into();
+        run.summary = "a test that it adds did not run or does not pass".into();
     }
     record_reports(&mut run, &[&reverted]);
     Ok(run)

@@ -2,11 +2,11 @@
 //!
 //! The tree that they run in is a mixture that nobody wrote, so a failure there casts doubt and is never a regression.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::domain::path::RepoPath;
 use crate::domain::role::{FileRole, is_snapshot, is_test_settings};
-use crate::domain::run::{NotRun, TestClass, TestStatus};
+use crate::domain::run::{NotRun, TestStatus};
 use crate::domain::text::{count, some_of};
 use crate::error::Result;
 use crate::git::FileEdits;
@@ -174,22 +174,10 @@ fn silenced_tests<'a>(verifier: &Verifier<'_>, tests: &'a [Compared]) -> Result<
         .collect();
     let added: Vec<&Compared> = tests
         .iter()
-        .filter(|test| {
-            test.result.base == TestStatus::Absent
-                && test.result.class != TestClass::NotRun
-                && !shortened.contains(&function_key(&test.id))
-        })
+        .filter(|test| test.is_added && !shortened.contains(&function_key(&test.id)))
         .collect();
-    let added_names: HashSet<&str> = added.iter().map(|test| test.id.function.as_str()).collect();
-    let is_moved = |test: &Compared| added_names.contains(test.id.function.as_str());
-    let gone: Vec<&Compared> = stopped(NotRun::Deleted)
-        .filter(|test| !is_moved(test))
-        .collect();
-    // Tests that give way to as many new ones were renamed or rewritten, and the new ones speak for them.
-    let is_replaced = added.len()
-        >= stopped(NotRun::Deleted)
-            .chain(stopped(NotRun::Moved))
-            .count();
+    let gone: Vec<&Compared> = stopped(NotRun::Deleted).collect();
+    let is_replaced = replacement_test(tests, &added, &gone);
     let were_deleted_with_code = gone.is_empty() || !adds_product_code(verifier)?;
 
     let mut silenced: Vec<&Compared> = stopped(NotRun::SkippedByChange).collect();
@@ -204,11 +192,37 @@ fn silenced_tests<'a>(verifier: &Verifier<'_>, tests: &'a [Compared]) -> Result<
             Some(file) => is_still_written(verifier, test, file, &added)?,
             None => false,
         };
-        if is_deselected || !(is_replaced || were_deleted_with_code) {
+        if is_deselected || !(is_replaced(test) || were_deleted_with_code) {
             silenced.push(test);
         }
     }
     Ok(silenced)
+}
+
+/// Tests that give way to as many new ones in their unit were renamed or rewritten, and the new ones speak for them.
+/// The units that only one side has count as one, since they may have been renamed.
+fn replacement_test<'a>(
+    tests: &'a [Compared],
+    added: &[&'a Compared],
+    gone: &[&'a Compared],
+) -> impl Fn(&'a Compared) -> bool + use<'a> {
+    let is_on_both = |test: &&Compared| {
+        test.result.base != TestStatus::Absent && test.result.head != TestStatus::Absent
+    };
+    let lasting_units: HashSet<&str> = tests
+        .iter()
+        .filter(is_on_both)
+        .map(|test| test.id.unit.as_str())
+        .collect();
+    let unit_of = move |test: &'a Compared| lasting_units.get(test.id.unit.as_str()).copied();
+    let mut growth: HashMap<Option<&str>, isize> = HashMap::new();
+    for test in added {
+        *growth.entry(unit_of(test)).or_default() += 1;
+    }
+    for test in gone {
+        *growth.entry(unit_of(test)).or_default() -= 1;
+    }
+    move |test| growth[&unit_of(test)] >= 0
 }
 
 /// A test's name without the classes or groups around it.

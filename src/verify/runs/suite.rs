@@ -1,11 +1,11 @@
 //! One suite, on the base and on the head.
 
 use super::{flaky, silenced};
-use crate::domain::run::{Outcome, Run, RunKind, TestClass, TestStatus};
+use crate::domain::run::{NotRun, Outcome, Run, RunKind, TestClass, TestStatus};
 use crate::domain::text::some_of;
 use crate::error::Result;
 use crate::verify::execute::TestedSide;
-use crate::verify::judge::{compare, conclude, has_new_failure};
+use crate::verify::judge::{Compared, compare, conclude, has_new_failure};
 use crate::verify::lint::{judge_failing_check, judge_failing_script};
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
@@ -48,6 +48,15 @@ pub fn compare_suite(
         head = verifier.confirm(project, suite, head_side, &head)?;
     }
     let mut tests = compare(&base, &head);
+    for test in tests.iter_mut().map(|test| &mut test.result) {
+        let has_lost_its_file = test
+            .file
+            .as_ref()
+            .is_some_and(|file| verifier.base.has(file) && !verifier.head.has(file));
+        if test.not_run == Some(NotRun::NotReached) && has_lost_its_file {
+            test.set_not_run(NotRun::Deleted);
+        }
+    }
     flaky::blame_the_change(verifier, project, suite, &mut tests)?;
     flaky::retry_where_the_base_is_flaky(verifier, project, suite, &mut tests)?;
 
@@ -73,7 +82,8 @@ pub fn compare_suite(
         .not_ready
         .clone()
         .or_else(|| restored.as_ref().map(|(doubt, _)| doubt.clone()))
-        .or_else(|| ended_early(&head));
+        .or_else(|| ended_early(&head))
+        .or_else(|| unreached_without_a_regression(&tests));
     run.tests = tests.into_iter().map(|test| test.result).collect();
     conclude(&mut run, doubt.as_deref());
     if let Some(variant) = &suite.variant {
@@ -91,6 +101,23 @@ pub fn compare_suite(
     Ok(SuiteComparison { run, base, head })
 }
 
+/// As when a test that already failed now stops before some of its subtests.
+fn unreached_without_a_regression(tests: &[Compared]) -> Option<String> {
+    if tests
+        .iter()
+        .any(|test| test.result.class <= TestClass::Inconclusive)
+    {
+        return None;
+    }
+    let unreached = tests
+        .iter()
+        .map(|test| &test.result)
+        .filter(|test| test.base == TestStatus::Pass && test.not_run == Some(NotRun::NotReached));
+    let names: Vec<&str> = unreached.map(|test| test.name.as_str()).collect();
+    (!names.is_empty())
+        .then(|| format!("a failure keeps the head from reaching {}", some_of(&names)))
+}
+
 fn ended_early(head: &Report) -> Option<String> {
     let units: Vec<&String> = head.cut_short.iter().collect();
     (!units.is_empty()).then(|| {
@@ -103,7 +130,8 @@ fn ended_early(head: &Report) -> Option<String> {
 
 /// Dropping a regression must not excuse the steps that it kept from running.
 fn note_stopped_script(run: &mut Run, command: &str) {
-    let fact = format!("`{command}` stopped at a step that failed, so any later step did not run");
+    let fact =
+        format!("`{command}` stopped at a step that failed, so a later step may not have run");
     run.notes.push(format!("{fact}."));
     if run.outcome == Outcome::Regression {
         run.doubt.get_or_insert(fact);

@@ -71,9 +71,9 @@ fn skipping_or_deselecting_the_test_that_would_fail_is_no_pass() {
             ["inconclusive", "not_run"],
             "{run:#}"
         );
-        assert_eq!(
-            run["summary"],
-            "the change skips 1 test that would not pass: test_calc.py::test_adds"
+        has(
+            text(&run["summary"]),
+            "skips 1 test that would not pass: test_calc.py::test_adds",
         );
         gives(&World::new(&base, &[silencer]), "tests pass");
     }
@@ -1156,4 +1156,58 @@ fn a_file_of_tests_that_only_moves_is_neither_deleted_nor_a_test_of_the_change()
         ],
     );
     lacks(&gives(&world, "tests pass").to_string(), "deleted");
+}
+
+#[test]
+fn a_test_that_would_fail_is_not_hidden_by_a_move_or_by_a_new_test_elsewhere() {
+    let both = format!("{ADDS}def test_loads(): pass\n");
+    let skipped = format!(
+        "import pytest\n{}def test_new(): pass\n",
+        both.replace("def test_adds", "@pytest.mark.skip\ndef test_adds")
+    );
+    let more = format!("{}def test_new(): pass\n", PASSING.1);
+    let changes = [
+        [("test_calc.py", GONE), ("test_sums.py", &skipped)],
+        [
+            ("test_calc.py", "import calc\ndef test_loads(): pass\n"),
+            (PASSING.0, &more),
+        ],
+    ];
+    for [one, other] in changes {
+        let world = World::new(
+            &[("calc.py", GOOD), ("test_calc.py", &both), PASSING],
+            &[("calc.py", BAD), one, other],
+        );
+        let verified = world.json("verify topic --only tests");
+        assert_eq!(outcomes(&verified), "tests inconclusive", "{verified:#}");
+    }
+}
+
+#[test]
+fn a_drop_covers_a_script_only_while_it_fails_in_the_same_words() {
+    let manifest = r#"{"scripts": {"pretest": "! grep BAD a.txt b.txt", "test": "node --test"}}"#;
+    let test = "import test from 'node:test';\ntest('fine', () => {});\n";
+    let world = World::new(
+        &[
+            ("package.json", manifest),
+            ("n.test.mjs", test),
+            ("a.txt", ""),
+            ("b.txt", ""),
+        ],
+        &[("a.txt", "BAD name\n")],
+    );
+    let result = || {
+        world.ok("verify topic --only tests");
+        world.json("list")["changes"][0]["result"].clone()
+    };
+    assert_eq!(result(), "regression");
+    world.decide("topic", "Regression", "drop");
+    assert_eq!(result(), "pass");
+    world.commit("Another fault", &[("b.txt", "BAD debugger\n")]);
+    assert_eq!(result(), "regression");
+    world.commit(
+        "Remove the check",
+        &[("package.json", r#"{"scripts": {"test": "node --test"}}"#)],
+    );
+    assert_eq!(result(), "inconclusive");
 }

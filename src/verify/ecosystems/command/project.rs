@@ -91,6 +91,16 @@ fn read_coverage(context: &RunContext<'_>, path: &str) -> Result<LineHits<RepoPa
     Ok(line_hits)
 }
 
+fn has_several_steps(command: &str, files: &FileTree) -> Result<bool> {
+    Ok(match makefile::test_target(files)? {
+        // A rule's first line names its target.
+        Some((own, rule)) if own == command => {
+            rule.text.lines().count() > 2 || rule.text.contains("&&")
+        }
+        _ => command.contains("&&"),
+    })
+}
+
 /// A command cannot be given one more test, so a proof is a script of its own.
 fn run_proof_script(context: &mut RunContext<'_>, path: &RepoPath) -> Result<Report> {
     if extension(path) != "sh" {
@@ -299,6 +309,13 @@ impl Project for CommandProject {
                 report.diagnostics = read_diagnostics(context, &suite.runner, "", &printed)?;
                 report.output = context.without_host_paths(&printed);
             }
+        }
+        let names_tests = report.cases.keys().any(|id| !id.function.is_empty());
+        if end != JobEnd::Exit(0)
+            && names_tests
+            && has_several_steps(&command.text, context.files())?
+        {
+            report.stopped_script = Some(command.text.clone());
         }
         if let Some(path) = &command.coverage {
             match read_coverage(context, path) {

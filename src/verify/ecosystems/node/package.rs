@@ -47,6 +47,14 @@ pub enum NodeRunner {
     NodeTest,
 }
 
+impl NodeRunner {
+    fn is_started_by(self, command: &str) -> bool {
+        let name = self.to_string();
+        let mut words = command.split([' ', '"', '\'', ';', '&']).map(stem);
+        words.any(|word| word == name.trim_start_matches("node "))
+    }
+}
+
 pub fn is_js_source(path: &str) -> bool {
     matches!(
         extension(path),
@@ -225,29 +233,53 @@ impl Package {
         Ok(self.folder.clone())
     }
 
-    /// The `test` script, with the scripts that it names.
+    /// The `test` script, with the scripts that it names and those that run before and after them.
     pub fn test_commands(&self) -> String {
-        let mut commands = String::new();
-        let (mut pending, mut seen) = (vec!["test"], BTreeSet::from(["test"]));
-        while let Some(script) = pending.pop().and_then(|name| self.script(name)) {
-            commands = format!("{commands} {script}");
-            let words = script.split([' ', '"', '\'', ';', '&']);
-            pending.extend(words.filter(|word| self.script(word).is_some() && seen.insert(word)));
+        self.test_steps().join(" ")
+    }
+
+    /// The same commands, one by one, in the order in which they run.
+    fn test_steps(&self) -> Vec<&str> {
+        let mut steps = Vec::new();
+        self.add_steps_of("test", &mut BTreeSet::from(["test"]), &mut steps);
+        steps
+    }
+
+    fn add_steps_of<'a>(
+        &'a self,
+        name: &str,
+        seen: &mut BTreeSet<&'a str>,
+        steps: &mut Vec<&'a str>,
+    ) {
+        let names = [format!("pre{name}"), name.into(), format!("post{name}")];
+        for step in names
+            .iter()
+            .filter_map(|name| self.script(name))
+            .flat_map(|script| script.split("&&"))
+        {
+            steps.push(step.trim());
+            for word in step.split([' ', '"', '\'', ';', '&']) {
+                if self.script(word).is_some() && seen.insert(word) {
+                    self.add_steps_of(word, seen, steps);
+                }
+            }
         }
-        commands
+    }
+
+    /// Whether the `test` script does anything after it has started `runner`.
+    pub fn has_step_after(&self, runner: Option<NodeRunner>) -> bool {
+        let steps = self.test_steps();
+        let starts_runner = |step: &&str| runner.is_some_and(|runner| runner.is_started_by(step));
+        steps.iter().position(starts_runner).unwrap_or(0) + 1 < steps.len()
     }
 
     /// The runner that its scripts start, or else one that it depends on or that its tests import.
     pub fn runner(&self, files: &FileTree) -> Result<Option<NodeRunner>> {
         let runners = <NodeRunner as strum::VariantArray>::VARIANTS;
         let commands = self.test_commands();
-        let words: BTreeSet<&str> = commands
-            .split([' ', '"', '\'', ';', '&'])
-            .map(stem)
-            .collect();
         let in_script = runners
             .iter()
-            .find(|runner| words.contains(runner.to_string().trim_start_matches("node ")));
+            .find(|runner| runner.is_started_by(&commands));
         let dependencies = self.dependency_names();
         let installed = runners
             .iter()

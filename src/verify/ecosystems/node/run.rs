@@ -118,6 +118,8 @@ impl PackageTests<'_> {
             printed,
         } = self.run_reporting(context, step)?;
         let output = context.tail();
+        let stopped_script =
+            (end != JobEnd::Exit(0) && self.package.has_step_after(self.runner)).then_some(command);
         // A script that starts no runner cannot be narrowed, and so reports other tests than those asked for.
         let is_asked_for = |case: &TestCase| {
             case.status == TestStatus::Broken
@@ -139,6 +141,7 @@ impl PackageTests<'_> {
             // A test that failed before must not hide that the script now stops earlier.
             if report.ran() && self.only.is_empty() {
                 report.add_script(&name, &end, &output, &printed, FailureKind::Ordinary);
+                report.stopped_script = stopped_script;
                 return Ok(report);
             }
         } else if report.cases.is_empty() {
@@ -151,13 +154,7 @@ impl PackageTests<'_> {
             }
             return Ok(report);
         }
-        let has_steps = self
-            .package
-            .script("test")
-            .is_some_and(|script| script.contains("&&"));
-        if has_steps && end != JobEnd::Exit(0) {
-            report.stopped_script = Some(command);
-        }
+        report.stopped_script = stopped_script;
         match end {
             // The script's other steps are about the whole suite, as a threshold of coverage is.
             JobEnd::Exit(1..128) if !report.has_failures() && self.only.is_empty() => {
