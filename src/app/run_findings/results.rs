@@ -33,7 +33,7 @@ pub fn without_known_failures(run: &Run, new: RawFinding, known: &[Finding]) -> 
     let test_count = tests.len();
     for finding in known {
         match run.part_that_raised(&finding.lead().origin) {
-            // A finding about all of a run's failures goes on standing for them as they change, until it is dropped or lowered.
+            // A finding about all of a run's failures stands for later ones too, until it is dropped or lowered.
             Some(RunPart::Failures { .. })
                 if test_count == 0
                     && finding.state != FindingState::Dropped

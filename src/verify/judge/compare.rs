@@ -1,11 +1,10 @@
 //! Comparing the base's report with the head's, test by test. The base is the control.
 
+use super::cases::by_function;
 use super::renamed::{
     failures_that_left_their_file, failures_that_lost_their_name, may_be_another_case,
     missing_cases, pair_moved_tests, statuses_by_count,
 };
-
-use super::cases::by_function;
 use crate::domain::run::{NotRun, TestClass, TestResult, TestStatus};
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 
@@ -202,6 +201,7 @@ impl<'a> Judge<'a> {
             id: id.clone(),
             is_added: on_base == TestStatus::Absent
                 && result.class != TestClass::NotRun
+                && !case.may_be_unlisted
                 && !self.base.failing_parents.contains(id),
             result,
         }
@@ -253,7 +253,7 @@ impl<'a> Judge<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sandbox::Refusal;
+    use crate::sandbox::{JobEnd, Refusal};
 
     fn classes(base: &Report, head: &Report) -> String {
         let tests = compare(base, head)
@@ -363,6 +363,18 @@ mod tests {
                 [expected]
             );
         }
+    }
+
+    #[test]
+    fn a_failure_outside_the_tests_is_no_added_test() {
+        let mut head = Report::of("a::t=pass a::u=pass");
+        head.add_script("npm test", &JobEnd::Exit(1), "", "", FailureKind::Ordinary);
+        let mut tests = compare(&Report::of("a::t=pass"), &head);
+        tests.retain(|test| test.is_added);
+        assert_eq!(
+            Vec::from_iter(tests.iter().map(|test| &test.result.name)),
+            ["a::u"]
+        );
     }
 
     #[test]

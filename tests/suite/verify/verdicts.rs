@@ -869,6 +869,19 @@ fn a_dropped_regression_excuses_nothing_once_its_hunk_is_edited() {
     assert_eq!(world.json("list")["changes"][0]["result"], "regression");
 }
 
+/// A Go package with `tests`, and a change that sets its variable `Open` from 0 to `open`.
+fn go_change(tests: &str, open: &str) -> World {
+    let source = |value: &str| format!("package m\nvar Open = {value}\n");
+    World::new(
+        &[
+            ("go.mod", "module m\ngo 1.18\n"),
+            ("m_test.go", tests),
+            ("m.go", &source("0")),
+        ],
+        &[("m.go", &source(open))],
+    )
+}
+
 #[test]
 fn a_failing_go_test_hides_no_failure_of_its_parent_or_of_test_main() {
     let parent = "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\n\
@@ -881,14 +894,7 @@ fn a_failing_go_test_hides_no_failure_of_its_parent_or_of_test_main() {
         (main, "1", ". inconclusive"),
         (main, "0 + 0", ".::TestOld pre_existing"),
     ] {
-        let world = World::new(
-            &[
-                ("go.mod", "module m\ngo 1.18\n"),
-                ("m_test.go", tests),
-                ("m.go", "package m\nvar Open = 0\n"),
-            ],
-            &[("m.go", &format!("package m\nvar Open = {open}\n"))],
-        );
+        let world = go_change(tests, open);
         assert_eq!(
             super::classes(&world.json("verify topic --only tests"))[0],
             expected
@@ -900,14 +906,7 @@ fn a_failing_go_test_hides_no_failure_of_its_parent_or_of_test_main() {
 fn a_go_test_whose_subtest_breaks_was_not_deleted() {
     let tests = "package m\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\n\
         func TestRows(t *testing.T) { t.Run(\"a\", func(t *testing.T) { if Open != 0 { t.Fail() } }) }\n";
-    let world = World::new(
-        &[
-            ("go.mod", "module m\ngo 1.18\n"),
-            ("m_test.go", tests),
-            ("m.go", "package m\nvar Open = 0\n"),
-        ],
-        &[("m.go", "package m\nvar Open = 1\n")],
-    );
+    let world = go_change(tests, "1");
     assert_eq!(
         super::classes(&world.json("verify topic --only tests")),
         [".::TestRows/a regression", ".::TestFine pass"]
@@ -1022,14 +1021,7 @@ fn a_go_test_that_ends_the_process_is_named_and_hides_no_later_test() {
     let tests = "package m\nimport (\"os\"; \"testing\")\nfunc TestWaits(t *testing.T) { t.Parallel() }\n\
         func TestOld(t *testing.T) { t.Run(\"a\", func(t *testing.T) { os.Exit(3) }) }\n\
         func TestLater(t *testing.T) { if Open != 0 { t.Fail() } }\n";
-    let world = World::new(
-        &[
-            ("go.mod", "module m\ngo 1.18\n"),
-            ("m_test.go", tests),
-            ("m.go", "package m\nvar Open = 0\n"),
-        ],
-        &[("m.go", "package m\nvar Open = 1\n")],
-    );
+    let world = go_change(tests, "1");
     assert_eq!(
         super::classes(&world.json("verify topic --only tests")),
         [
@@ -1047,14 +1039,7 @@ fn what_a_go_subtests_crash_keeps_from_running_is_no_pass() {
             "package m\nimport (\"os\"; \"testing\")\nfunc TestFine(t *testing.T) {{ os.Getpid() }}\nfunc TestRows(t *testing.T) {{\n\
             t.Run(\"a\", func(t *testing.T) {{ {ending} }})\nt.Run(\"b\", func(t *testing.T) {{ if Open != 0 {{ t.Fail() }} }}) }}\n"
         );
-        let world = World::new(
-            &[
-                ("go.mod", "module m\ngo 1.18\n"),
-                ("m_test.go", &tests),
-                ("m.go", "package m\nvar Open = 0\n"),
-            ],
-            &[("m.go", "package m\nvar Open = 1\n")],
-        );
+        let world = go_change(&tests, "1");
         assert_eq!(
             outcomes(&world.json("verify topic --only tests")),
             "tests inconclusive",
