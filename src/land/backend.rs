@@ -26,7 +26,9 @@ pub enum BatchResult {
         reason: String,
         evidence: String,
     },
-    /// The base fails by itself, or the gate could not finish: no entry is at fault.
+    /// The base fails by itself, so no entry is at fault.
+    RedBase(String),
+    /// The gate could not finish, which may be because of one entry.
     Unjudged(String),
 }
 

@@ -478,6 +478,10 @@ fn one_picks_new_test_does_not_stand_in_for_a_test_that_another_deletes() {
     world.ok("land add topic more");
     has(&world.run("land run --yes").all(), "would not pass");
     assert_eq!(world.git("-C ../origin.git show main:calc.py"), GOOD.trim());
+    assert_eq!(
+        states(&world, "land status"),
+        ["topic queued", "more landed"]
+    );
 }
 
 #[test]

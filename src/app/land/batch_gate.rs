@@ -104,7 +104,7 @@ pub fn gate_batch(
             reason: format!("it deletes or skips {}", some_of(&tests)),
             evidence: String::new(),
         },
-        Gate::RedBase(failures) => BatchResult::Unjudged(format!(
+        Gate::RedBase(failures) => BatchResult::RedBase(format!(
             "the base fails by itself: {} failed before this too; fix that by hand first",
             names_of(&failures)
         )),
