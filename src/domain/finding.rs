@@ -251,6 +251,11 @@ impl Finding {
             .is_some_and(|progress| self.is_posted || progress.status != ProgressStatus::Untouched)
     }
 
+    /// For a regression, whether the maintainer has ruled that it blocks nothing.
+    pub fn is_dropped_or_lowered(&self) -> bool {
+        self.state == FindingState::Dropped || self.severity != Severity::Error
+    }
+
     /// Whether it is decided, but on an earlier head, and the maintainer should say if that still holds.
     pub fn needs_another_look(&self) -> bool {
         self.state.is_decided()

@@ -108,10 +108,11 @@ pub fn gate_of<'a>(change: &'a Change, finding_set: &'a FindingSet) -> Gate<'a> 
             .filter(|finding| finding.is_raised_by(run))
             .filter(|finding| finding.evidence == Evidence::Reproduced)
             .collect();
+        // Once a finding's code is edited, the same test may fail for another cause.
         !raised.is_empty()
-            && !raised.iter().any(|finding| {
-                finding.severity == Severity::Error && !is_dropped_for_this_code(finding)
-            })
+            && raised
+                .iter()
+                .all(|finding| finding.is_dropped_or_lowered() && !finding.code_changed)
     };
     let runs = finding_set.current_runs(change);
     let rules = GateRules {
@@ -131,11 +132,6 @@ pub fn gate_of<'a>(change: &'a Change, finding_set: &'a FindingSet) -> Gate<'a> 
     gate::decide(runs, &rules)
 }
 
-/// Once a dropped finding's code is edited, the same test may fail for another cause.
-fn is_dropped_for_this_code(finding: &Finding) -> bool {
-    finding.state == FindingState::Dropped && !finding.code_changed
-}
-
 fn needs_a_decision(finding: &Finding) -> bool {
     let is_from_a_run = finding
         .raw_findings()
@@ -144,7 +140,7 @@ fn needs_a_decision(finding: &Finding) -> bool {
         && finding.evidence == Evidence::NotReproduced
         && finding.current_run().is_some();
     let is_open = match finding.state {
-        FindingState::Dropped => !is_dropped_for_this_code(finding),
+        FindingState::Dropped => finding.code_changed,
         state => !state.is_decided(),
     };
     finding.severity == Severity::Error && is_open && !is_fixed

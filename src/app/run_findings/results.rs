@@ -9,7 +9,6 @@ use crate::domain::diagnostic::Diagnostic;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure_groups::{FailureGroup, failure_groups};
 use crate::domain::finding::Finding;
-use crate::domain::finding::FindingState;
 use crate::domain::origin::Origin;
 use crate::domain::origin::RunPart;
 use crate::domain::risk::Risk;
@@ -35,9 +34,7 @@ pub fn without_known_failures(run: &Run, new: RawFinding, known: &[Finding]) -> 
         match run.part_that_raised(&finding.lead().origin) {
             // A finding about all of a run's failures stands for later ones too, until it is dropped or lowered.
             Some(RunPart::Failures { .. })
-                if test_count == 0
-                    && finding.state != FindingState::Dropped
-                    && finding.severity == Severity::Error =>
+                if test_count == 0 && !finding.is_dropped_or_lowered() =>
             {
                 return None;
             }
@@ -181,7 +178,7 @@ pub fn restate_from_newest_run(finding: &mut Finding, runs: &[Arc<Run>], change:
     let when_decided = runs
         .iter()
         .filter(shows_it)
-        .rfind(|run| finding.decided_at.as_ref() == Some(&run.head));
+        .rfind(|run| *finding.decided_at.as_ref().unwrap_or(&lead.pin.commit) == run.head);
     let part = run.part_that_raised(&lead.raw_finding.origin);
     let names: HashSet<String> = part
         .clone()
@@ -189,7 +186,7 @@ pub fn restate_from_newest_run(finding: &mut Finding, runs: &[Arc<Run>], change:
         .flat_map(RunPart::into_tests)
         .collect();
     // A file or a script keeps its name whatever makes it fail, so a drop holds only while it fails in the same words.
-    finding.code_changed |= finding.state == FindingState::Dropped
+    finding.code_changed |= finding.is_dropped_or_lowered()
         && when_decided.is_some_and(|earlier| {
             words_of_failing_groups(earlier, &names) != words_of_failing_groups(run, &names)
         });

@@ -1,6 +1,7 @@
 //! Results that look like a verdict on the change, and are not.
 
 use super::{ADDS, BAD, GOOD, MANIFEST, RUST, outcomes};
+use crate::support::terminal::eventually;
 use crate::support::{GONE, World, has, lacks, text};
 
 /// A run in which nothing passes is inconclusive, whatever else it shows.
@@ -847,26 +848,35 @@ fn fixing_a_test_whose_teardown_failed_too_deletes_none() {
 }
 
 #[test]
-fn a_dropped_regression_excuses_nothing_once_its_hunk_is_edited() {
+fn a_dropped_or_lowered_regression_excuses_nothing_once_its_hunk_is_edited() {
     let test = "import a, b\ndef test_all(): assert a.A == b.B == 1\n";
-    let world = World::new(
-        &[
-            ("a.py", "A = 1\n"),
-            ("b.py", "B = 1\n"),
-            ("test_all.py", test),
-            PASSING,
-        ],
-        &[("a.py", "A = 2\n")],
-    );
-    world.ok("verify topic --only tests");
-    world.decide("topic", "Regression", "drop");
-    assert_eq!(world.json("list")["changes"][0]["result"], "pass");
-    world.commit(
-        "Break it elsewhere",
-        &[("a.py", "A = 1\n"), ("b.py", "B = 2\n")],
-    );
-    world.ok("verify topic --only tests");
-    assert_eq!(world.json("list")["changes"][0]["result"], "regression");
+    for is_dropped in [true, false] {
+        let world = World::new(
+            &[
+                ("a.py", "A = 1\n"),
+                ("b.py", "B = 1\n"),
+                ("test_all.py", test),
+                PASSING,
+            ],
+            &[("a.py", "A = 2\n")],
+        );
+        let result = || world.json("list")["changes"][0]["result"].clone();
+        world.ok("verify topic --only tests");
+        if is_dropped {
+            world.decide("topic", "Regression", "drop");
+        } else {
+            let mut console = world.console("topic", 160, 40);
+            console.see("Regression").press("iseverity\rwarning\r");
+            eventually("the regression is excused", || result() == "pass");
+        }
+        assert_eq!(result(), "pass");
+        world.commit(
+            "Break it elsewhere",
+            &[("a.py", "A = 1\n"), ("b.py", "B = 2\n")],
+        );
+        world.ok("verify topic --only tests");
+        assert_eq!(result(), "regression");
+    }
 }
 
 /// A Go package with `tests`, and a change that sets its variable `Open` from 0 to `open`.
