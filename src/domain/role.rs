@@ -101,6 +101,8 @@ const NOT_PRODUCT_FOLDERS: &[&str] = &[
     "vendor",
     "third_party",
     "node_modules",
+    "bench",
+    "benches",
     "benchmarks",
     "benchmark",
     "templates",
