@@ -161,10 +161,7 @@ pub fn trial_end(baseline: &Report, report: &Report) -> Option<TrialEnd> {
         .iter()
         .filter(|(_, case)| case.status >= TestStatus::Fail);
     match failures.find(|(id, _)| baseline.status(id) < TestStatus::Flaky) {
-        Some((id, _)) => Some(TrialEnd::Failed(Some(format!(
-            "{}{}",
-            id.function, id.case
-        )))),
+        Some((id, _)) => Some(TrialEnd::Failed(Some(id.name_in_unit()))),
         None => report.ran().then_some(TrialEnd::Passed),
     }
 }

@@ -59,11 +59,21 @@ impl TestId {
         }
     }
 
+    /// Its name within its unit.
+    pub fn name_in_unit(&self) -> String {
+        format!("{}{}", self.function, self.case)
+    }
+
+    /// The titles of the groups around it, and then its own.
+    pub fn titles(&self) -> impl Iterator<Item = &str> {
+        self.function.split(TITLE_SEPARATOR)
+    }
+
     /// The tests or groups around it. Go names them in the case, and JavaScript's runners in the function.
     pub fn parents(&self) -> impl Iterator<Item = Self> {
         let in_function = self
             .function
-            .match_indices(" > ")
+            .match_indices(TITLE_SEPARATOR)
             .map(|(end, _)| Self::new(&self.unit, &self.function[..end]));
         let in_case = self
             .parents_in_case()
@@ -251,6 +261,8 @@ mod as_pairs {
 
 /// Starts the case of a test that has the same name as an earlier one.
 pub const REPEAT_MARK: &str = " #";
+/// Stands between the title of a group and the titles inside it.
+pub const TITLE_SEPARATOR: &str = " > ";
 
 impl Report {
     pub fn not_ready(reason: impl Into<String>) -> Self {

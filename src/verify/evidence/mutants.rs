@@ -132,7 +132,7 @@ impl MutantRun<'_> {
             .iter()
             .filter(|(id, case)| case.status > TestStatus::Pass && !id.function.is_empty())
         {
-            failing.extend([id.function.clone(), format!("{}{}", id.function, id.case)]);
+            failing.extend([id.function.clone(), id.name_in_unit()]);
         }
         let mut trials = Vec::new();
         for id in ids

@@ -6,6 +6,7 @@
 use crate::domain::definition_lines::indentation;
 use crate::domain::pattern::pattern;
 use crate::domain::run::TestStatus;
+use crate::verify::report::TITLE_SEPARATOR;
 use crate::verify::report::{Report, TestCase, TestId};
 
 const DETAIL_LINES: usize = 60;
@@ -135,7 +136,7 @@ impl TapReader {
                 } else {
                     std::mem::take(&mut failed_assertions)
                 };
-                tests.push((point.path.join(" > "), point.status, lines));
+                tests.push((point.path.join(TITLE_SEPARATOR), point.status, lines));
             }
         }
         let mut report = Report::default();

@@ -1,6 +1,6 @@
 //! Grouping the cases of one test function, whose ids can shift when a row is added, or be random.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::domain::pattern::pattern;
 use crate::domain::run::TestStatus;
@@ -52,5 +52,24 @@ impl FunctionCases<'_> {
                 .iter()
                 .map(|(id, _)| id)
                 .eq(other.0.iter().map(|(id, _)| id))
+    }
+}
+
+/// How many cases of each function fail in one report.
+pub struct FailureCounts<'a>(HashMap<FunctionKey<'a>, usize>);
+
+impl<'a> FailureCounts<'a> {
+    pub fn new(report: &'a Report) -> Self {
+        let mut counts = HashMap::new();
+        for (id, case) in &report.cases {
+            if case.status >= TestStatus::Flaky {
+                *counts.entry(function_key(id)).or_default() += 1;
+            }
+        }
+        Self(counts)
+    }
+
+    pub fn in_function_of(&self, id: &TestId) -> usize {
+        self.0.get(&function_key(id)).copied().unwrap_or(0)
     }
 }

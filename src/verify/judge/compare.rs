@@ -1,5 +1,7 @@
 //! Comparing the base's report with the head's, test by test. The base is the control.
 
+use std::collections::HashSet;
+
 use super::cases::by_function;
 use super::renamed::{
     failures_that_left_their_file, failures_that_lost_their_name, may_be_another_case,
@@ -26,6 +28,15 @@ pub fn has_new_failure(base: &Report, head: &Report) -> bool {
 
 /// Every test that either side names, the gravest first.
 pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
+    compare_with_deleted_files(base, head, &HashSet::new())
+}
+
+/// As [`compare`]. The tests of `deleted_files` are gone even if the head stops before it would reach them.
+pub fn compare_with_deleted_files(
+    base: &Report,
+    head: &Report,
+    deleted_files: &HashSet<&str>,
+) -> Vec<Compared> {
     let (base_functions, head_functions) = (by_function(base), by_function(head));
     let mut moved_failures = failures_that_left_their_file(base, head);
     let mut lost_failures = failures_that_lost_their_name(base, head, &head_functions);
@@ -67,7 +78,11 @@ pub fn compare(base: &Report, head: &Report) -> Vec<Compared> {
     }
     for (key, on_base) in &base_functions {
         for (id, case) in missing_cases(on_base, head_functions.get(key), base, head) {
-            tests.push(judge.test_only_on_base(id, case));
+            let is_file_deleted = case
+                .file
+                .as_deref()
+                .is_some_and(|file| deleted_files.contains(file));
+            tests.push(judge.test_only_on_base(id, case, is_file_deleted));
         }
     }
     pair_moved_tests(&mut tests, head);
@@ -216,14 +231,15 @@ impl<'a> Judge<'a> {
         })
     }
 
-    fn test_only_on_base(&self, id: &TestId, case: &TestCase) -> Compared {
+    fn test_only_on_base(&self, id: &TestId, case: &TestCase, is_file_deleted: bool) -> Compared {
         let was_loaded = case
             .file
             .as_ref()
             .is_some_and(|file| self.head.exercised.contains(file));
         let reason = match (self.head.status(id), case.status) {
-            (TestStatus::Broken, _) => NotRun::NotReached,
+            (TestStatus::Broken, _) if !is_file_deleted => NotRun::NotReached,
             (_, TestStatus::Skip) => NotRun::Skipped,
+            _ if is_file_deleted => NotRun::Deleted,
             _ if (self.has_script_stopped && !was_loaded)
                 || self.has_parent_stopped(id)
                 || (self.has_file_stopped_loading && case.file.is_none()) =>
@@ -394,6 +410,18 @@ mod tests {
             let tests = compare(&base, &Report::of(head));
             assert_eq!(tests[1].result.not_run, Some(NotRun::NotReached));
         }
+    }
+
+    #[test]
+    fn a_deleted_files_tests_are_deleted_or_moved_although_the_script_stops() {
+        let mut base = Report::of("a::t=pass a::u=pass");
+        base.cases
+            .values_mut()
+            .for_each(|case| case.file = Some("a".into()));
+        let tests =
+            compare_with_deleted_files(&base, &Report::of("b::t=pass script=fail"), &["a"].into());
+        let reasons = Vec::from_iter(tests.iter().filter_map(|test| test.result.not_run));
+        assert_eq!(reasons, [NotRun::Moved, NotRun::Deleted]);
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Two runs of the same side. What fails in only one of them is flaky.
 
-use super::cases::{by_function, function_key};
+use super::cases::by_function;
 use crate::domain::run::TestStatus;
-use crate::verify::report::{Report, TestCase, TestId};
+use crate::verify::report::{Report, TestCase};
 
 /// `first`, with whatever `second` did not repeat marked as flaky.
 pub fn merge_attempts(first: &Report, second: &Report) -> Report {
@@ -68,18 +68,6 @@ fn failure_if_flipped<'a>(
         (TestStatus::Broken, None) if second_report.ran() => Some(first),
         _ => None,
     }
-}
-
-/// How many cases of `id`'s function fail in `report`.
-pub fn failures_of(report: &Report, id: &TestId) -> usize {
-    let key = function_key(id);
-    let in_unit = report
-        .cases
-        .range(TestId::of_unit(&id.unit)..)
-        .take_while(|(other, _)| other.unit == id.unit);
-    in_unit
-        .filter(|(other, case)| case.status >= TestStatus::Flaky && function_key(other) == key)
-        .count()
 }
 
 #[cfg(test)]

@@ -27,7 +27,7 @@ pub fn judge_failing_check(
     // Where diagnostics were read, the other lines mostly quote the code around them.
     let is_unstructured = head.diagnostics.is_empty();
     if complaints.is_empty() {
-        complaints = new_lines(&base.output, &head.output);
+        complaints = new_lines(&base.output, &head.output, without_numbers);
         complaints.retain(|line| is_unstructured || is_about_a_whole_file(verifier, line));
     }
     if complaints.is_empty() {
@@ -55,10 +55,10 @@ pub fn judge_failing_script(base: &Report, head: &Report, script: &mut TestResul
         .cases
         .keys()
         .filter(|id| !id.function.is_empty() && !base.cases.contains_key(id))
-        .flat_map(|id| id.function.split(" > ").map(wording))
+        .flat_map(|id| id.titles().map(only_words))
         .collect();
-    let mut complaints = new_lines(&base.output, &head.output);
-    complaints.retain(|line| !added_titles.contains(&wording(line)));
+    let mut complaints = new_lines(&base.output, &head.output, only_words);
+    complaints.retain(|line| !added_titles.contains(&only_words(line)));
     if !complaints.is_empty() {
         script.class = TestClass::Inconclusive;
         describe(script, &complaints);
@@ -86,14 +86,18 @@ fn is_about_a_whole_file(verifier: &Verifier<'_>, line: &str) -> bool {
     })
 }
 
-/// A line's words. Numbers are left out, as they are often times, totals or places.
-fn wording(line: &str) -> String {
-    let without_numbers = pattern!(r"\b\d[\w.]*( \w+)?").replace_all(line, "");
-    one_line(&without_numbers.replace(|c: char| !c.is_alphanumeric(), " "))
+/// Numbers are often times, totals or places, which differ between runs.
+fn without_numbers(line: &str) -> String {
+    one_line(&pattern!(r"\b\d[\w.]*( \w+)?").replace_all(line, ""))
 }
 
-/// The lines that `head` has more often than `base`.
-fn new_lines(base: &str, head: &str) -> Vec<String> {
+/// A test runner puts marks around each title, and prints a dot for each test.
+fn only_words(line: &str) -> String {
+    one_line(&without_numbers(line).replace(|c: char| !c.is_alphanumeric(), " "))
+}
+
+/// The lines that `head` has more often than `base`. Two lines are the same if their `wording` is.
+fn new_lines(base: &str, head: &str, wording: fn(&str) -> String) -> Vec<String> {
     let mut on_base: HashMap<String, usize> = HashMap::new();
     for line in base.lines() {
         *on_base.entry(wording(line)).or_default() += 1;

@@ -6,7 +6,7 @@ use crate::domain::role::is_code;
 use crate::domain::run::{TestClass, TestStatus};
 use crate::error::Result;
 use crate::verify::execute::TestedSide;
-use crate::verify::judge::{Compared, failures_of};
+use crate::verify::judge::{Compared, FailureCounts};
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
 use crate::verify::verifier::Verifier;
@@ -58,11 +58,14 @@ pub fn blame_the_change(
         if !runs_changed_code(verifier, &head) {
             return Ok(());
         }
-        for suspect in suspects.extract_if(.., |suspect| failures_of(&base, &suspect.test.id) > 0) {
+        let (on_base, on_head) = (FailureCounts::new(&base), FailureCounts::new(&head));
+        for suspect in
+            suspects.extract_if(.., |suspect| on_base.in_function_of(&suspect.test.id) > 0)
+        {
             suspect.test.result.base = TestStatus::Flaky;
         }
         for suspect in &mut suspects {
-            suspect.has_failed_again |= failures_of(&head, &suspect.test.id) > 0;
+            suspect.has_failed_again |= on_head.in_function_of(&suspect.test.id) > 0;
         }
         if suspects.is_empty() || started.elapsed() > TIME_BUDGET {
             break;

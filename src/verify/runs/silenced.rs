@@ -11,7 +11,7 @@ use crate::domain::text::{count, some_of};
 use crate::error::Result;
 use crate::git::FileEdits;
 use crate::verify::execute::TestedSide;
-use crate::verify::judge::{Compared, failures_of, function_key};
+use crate::verify::judge::{Compared, FailureCounts, function_key};
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
 use crate::verify::test_split::{TestSplit, content_of, with_tests_of};
@@ -82,8 +82,12 @@ pub fn run_what_the_change_silences(
         report = run_with(verifier, project, suite, &edits)?;
     }
     let (mut failing, mut vanished) = (Vec::new(), Vec::new());
+    let (on_base, restored) = (FailureCounts::new(base), FailureCounts::new(&report));
     for test in &silenced {
-        if casts_doubt(test, &report) || has_numbered_sibling_failing(test, base, &report) {
+        let has_new_failure = restored.in_function_of(&test.id) > on_base.in_function_of(&test.id);
+        if casts_doubt(test, &report)
+            || (has_new_failure && may_stand_for_another_row(test, &report))
+        {
             failing.push(test.result.name.as_str());
         } else if report.case(&test.id).is_none()
             && vanished_from_an_unchanged_file(verifier, test)?
@@ -282,12 +286,11 @@ fn casts_doubt(test: &Compared, restored: &Report) -> bool {
     }
 }
 
-/// Where cases are numbered, the last one seems deleted whichever row was, so any new failure among them counts.
-fn has_numbered_sibling_failing(test: &Compared, base: &Report, restored: &Report) -> bool {
+/// Where cases are numbered, the last one seems deleted whichever row was.
+fn may_stand_for_another_row(test: &Compared, restored: &Report) -> bool {
     test.result.not_run == Some(NotRun::Deleted)
         && test.id.case.contains(char::is_numeric)
         && restored.status(&test.id) == TestStatus::Pass
-        && failures_of(restored, &test.id) > failures_of(base, &test.id)
 }
 
 /// As when the product code ends the process before the runner has reported the test.

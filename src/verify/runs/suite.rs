@@ -5,7 +5,7 @@ use crate::domain::run::{NotRun, Outcome, Run, RunKind, TestClass, TestStatus};
 use crate::domain::text::some_of;
 use crate::error::Result;
 use crate::verify::execute::TestedSide;
-use crate::verify::judge::{Compared, compare, conclude, has_new_failure};
+use crate::verify::judge::{Compared, compare_with_deleted_files, conclude, has_new_failure};
 use crate::verify::lint::{judge_failing_check, judge_failing_script};
 use crate::verify::project::{Project, Suite};
 use crate::verify::report::Report;
@@ -47,16 +47,13 @@ pub fn compare_suite(
     if has_new_failure(&base, &head) || (confirms_all && head.deserves_rerun()) {
         head = verifier.confirm(project, suite, head_side, &head)?;
     }
-    let mut tests = compare(&base, &head);
-    for test in tests.iter_mut().map(|test| &mut test.result) {
-        let has_lost_its_file = test
-            .file
-            .as_ref()
-            .is_some_and(|file| verifier.base.has(file) && !verifier.head.has(file));
-        if test.not_run == Some(NotRun::NotReached) && has_lost_its_file {
-            test.set_not_run(NotRun::Deleted);
-        }
-    }
+    let deleted_files = verifier
+        .changed
+        .iter()
+        .map(|file| file.old_path())
+        .filter(|path| !verifier.head.has(path))
+        .collect();
+    let mut tests = compare_with_deleted_files(&base, &head, &deleted_files);
     flaky::blame_the_change(verifier, project, suite, &mut tests)?;
     flaky::retry_where_the_base_is_flaky(verifier, project, suite, &mut tests)?;
 

@@ -62,7 +62,7 @@ pub fn add_hidden_failures(
             failures_by_unit
                 .entry(id.unit.clone())
                 .or_default()
-                .push(go_name(id));
+                .push(id.name_in_unit());
         }
     }
     for (unit, failures) in failures_by_unit {
@@ -95,10 +95,6 @@ pub fn add_hidden_failures(
         }
     }
     Ok(())
-}
-
-fn go_name(id: &TestId) -> String {
-    format!("{}{}", id.function, id.case)
 }
 
 /// Go matches each level of a test's name with a pattern of its own.

@@ -50,9 +50,13 @@ pub enum NodeRunner {
 impl NodeRunner {
     fn is_started_by(self, command: &str) -> bool {
         let name = self.to_string();
-        let mut words = command.split([' ', '"', '\'', ';', '&']).map(stem);
+        let mut words = words_of(command).map(stem);
         words.any(|word| word == name.trim_start_matches("node "))
     }
+}
+
+fn words_of(command: &str) -> impl Iterator<Item = &str> {
+    command.split([' ', '"', '\'', ';', '&'])
 }
 
 pub fn is_js_source(path: &str) -> bool {
@@ -258,7 +262,7 @@ impl Package {
             .flat_map(|script| script.split("&&"))
         {
             steps.push(step.trim());
-            for word in step.split([' ', '"', '\'', ';', '&']) {
+            for word in words_of(step) {
                 if self.script(word).is_some() && seen.insert(word) {
                     self.add_steps_of(word, seen, steps);
                 }

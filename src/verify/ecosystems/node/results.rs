@@ -1,5 +1,6 @@
 //! Reading what JavaScript runners reported: jest's and vitest's JSON, and the events of Tribunal's adapters.
 
+use crate::verify::report::TITLE_SEPARATOR;
 use serde::Deserialize;
 
 use super::package::is_among_tests;
@@ -102,7 +103,7 @@ fn add_file(report: &mut Report, results: JestFile, workspace: &Workspace) {
             .collect();
         let case = TestCase::new(status, &failures).failing_by(classify(&[], &failures, workspace));
         report.add(
-            TestId::new(&unit, titles.join(" > ")),
+            TestId::new(&unit, titles.join(TITLE_SEPARATOR)),
             case.in_file(file.clone()),
         );
     }

@@ -140,6 +140,7 @@ impl PackageTests<'_> {
             report = self.run_directly(context)?;
             // A test that failed before must not hide that the script now stops earlier.
             if report.ran() && self.only.is_empty() {
+                let printed = context.without_host_paths(&printed);
                 report.add_script(&name, &end, &output, &printed, FailureKind::Ordinary);
                 report.stopped_script = stopped_script;
                 return Ok(report);
@@ -158,6 +159,7 @@ impl PackageTests<'_> {
         match end {
             // The script's other steps are about the whole suite, as a threshold of coverage is.
             JobEnd::Exit(1..128) if !report.has_failures() && self.only.is_empty() => {
+                let printed = context.without_host_paths(&printed);
                 report.add_script(&name, &end, &output, &printed, FailureKind::AfterTests)
             }
             JobEnd::Exit(1..128)
@@ -278,7 +280,7 @@ impl PackageTests<'_> {
             report,
             end,
             other_failure,
-            printed: context.without_host_paths(&printed),
+            printed,
         })
     }
 
