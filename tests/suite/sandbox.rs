@@ -2,10 +2,10 @@
 
 mod jobs;
 
+use crate::support::terminal::eventually;
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -43,14 +43,6 @@ fn is_running(mark: &str) -> bool {
     command_lines
         .into_iter()
         .any(|line| line == format!("sleep\0{mark}\0").as_bytes())
-}
-
-fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "{what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 #[test]
