@@ -28,7 +28,7 @@ pub enum BatchResult {
     },
     /// The base fails by itself, so no entry is at fault.
     RedBase(String),
-    /// The gate could not finish, which may be because of one entry.
+    /// The gate has no answer for these entries together. It may have one for fewer.
     Unjudged(String),
 }
 

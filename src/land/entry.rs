@@ -49,6 +49,9 @@ pub struct QueueEntry {
     /// The maintainer lets it land although no run builds or loads some of its files.
     #[serde(default)]
     pub accepts_untested: bool,
+    /// For a local branch, `origin` had this head when it was picked.
+    #[serde(default)]
+    pub was_pushed: bool,
     /// It is parked because the forge's checks fail, and not because of the gate.
     #[serde(default)]
     pub has_failing_checks: bool,
@@ -74,6 +77,7 @@ impl QueueEntry {
             attempts: Vec::new(),
             needs_a_person: false,
             accepts_untested: false,
+            was_pushed: false,
             has_failing_checks: false,
         }
     }

@@ -162,10 +162,13 @@ impl<B: QueueBackend> QueueRun<'_, B> {
                 let safe_steps = self.count_safe_steps(base, &steps)?;
                 self.land(&steps[..safe_steps])?;
             }
-            BatchResult::RedBase(reason) => self.hold_all(&steps, &reason)?,
-            BatchResult::Unjudged(reason) => {
-                if steps.len() == 1 || !self.hold_those_unjudged_alone(base, &steps)? {
-                    self.hold_all(&steps, &reason)?;
+            BatchResult::Unjudged(_) if steps.len() > 1 => {
+                // A later pass takes the other half.
+                self.test_and_land(base, &entries_of(&steps[..steps.len() / 2]))?;
+            }
+            BatchResult::RedBase(reason) | BatchResult::Unjudged(reason) => {
+                for step in &steps {
+                    self.hold(step.entry, reason.clone())?;
                 }
             }
             BatchResult::Fail { reason, evidence } => {
@@ -176,25 +179,6 @@ impl<B: QueueBackend> QueueRun<'_, B> {
             }
         }
         Ok(())
-    }
-
-    fn hold_all(&mut self, steps: &[MergeStep], reason: &str) -> Result<()> {
-        steps
-            .iter()
-            .try_for_each(|step| self.hold(step.entry, reason.into()))
-    }
-
-    /// Returns whether any entry was held, so that the next pass can go on without it.
-    fn hold_those_unjudged_alone(&mut self, base: &CommitId, steps: &[MergeStep]) -> Result<bool> {
-        let mut is_found = false;
-        for step in steps {
-            let alone = self.merge_batch(base, &[step.entry])?;
-            if let BatchResult::Unjudged(reason) = self.gate(base, &alone)? {
-                self.hold(step.entry, reason)?;
-                is_found = true;
-            }
-        }
-        Ok(is_found)
     }
 
     /// Merges each entry onto the one before. An entry that conflicts with the base is parked. An entry that conflicts

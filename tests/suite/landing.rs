@@ -485,6 +485,21 @@ fn one_picks_new_test_does_not_stand_in_for_a_test_that_another_deletes() {
 }
 
 #[test]
+fn a_commit_that_was_taken_off_its_branch_does_not_land() {
+    for is_reset_here in [true, false] {
+        let world = World::new(&[GATE], &[("a.txt", "one\n")]);
+        world.commit("Withdrawn", &[("a.txt", "two\n")]);
+        world.add_origin();
+        world.ok("land add topic");
+        world.git("push -qf origin topic~:refs/heads/topic");
+        if is_reset_here {
+            world.git("update-ref refs/heads/topic topic~");
+        }
+        assert_eq!(states(&world, "land run --yes"), ["topic parked"]);
+    }
+}
+
+#[test]
 fn a_mistyped_agent_hands_nothing_back() {
     let world = World::new(
         &[("calc.py", GOOD), ("test_calc.py", ADDS)],

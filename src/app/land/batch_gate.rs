@@ -2,7 +2,6 @@
 
 use super::quarantine::{quarantine, quarantined_tests};
 use super::readiness::open_entry;
-use super::repair::merge_entry;
 use super::stored::GATE_RUNS;
 use crate::app::fix::{derived_change, describe_objections, gate_runs, names_of};
 use crate::app::open_change::OpenChange;
@@ -60,20 +59,6 @@ pub fn gate_batch(
         }
     }
 
-    // One pick's new tests must not stand in for the tests that another deletes.
-    if entries.len() > 1 && runs.iter().any(|run| !run.silenced_tests().is_empty()) {
-        for entry in entries {
-            if let Ok(alone) = merge_entry(&home.repo, base, entry)?
-                && let batch @ GatedBatch {
-                    result: BatchResult::Unjudged(_),
-                    ..
-                } = gate_batch(home, (base, &alone), &[entry], fetch, watch)?
-            {
-                return Ok(batch);
-            }
-        }
-    }
-
     let rules = GateRules {
         quarantined: &quarantined_tests(home)?,
         needs_green_base: true,
@@ -81,7 +66,7 @@ pub fn gate_batch(
     };
     let gate = gate::decide(&runs, &rules);
     let is_only_untested = matches!(gate, Gate::Untested(_));
-    let result = match gate {
+    let mut result = match gate {
         Gate::Open => BatchResult::Pass,
         Gate::Untested(files) => match unaccepted_files(home, base, entries, files)?.as_slice() {
             [] => BatchResult::Pass,
@@ -113,6 +98,12 @@ pub fn gate_batch(
             run.why_unsettled()
         )),
     };
+    // One pick's new tests must not stand in for the tests that another deletes.
+    let silences_tests = runs.iter().any(|run| !run.silenced_tests().is_empty());
+    if result == BatchResult::Pass && entries.len() > 1 && silences_tests {
+        result =
+            BatchResult::Unjudged("a pick that deletes or skips tests is tested by itself".into());
+    }
     Ok(GatedBatch {
         result,
         is_only_untested,

@@ -8,6 +8,7 @@ use crate::app::application::App;
 use crate::app::open_change::OpenChange;
 use crate::app::seen;
 use crate::app::slots::REVIEWED;
+use crate::domain::change::branch_name;
 use crate::domain::gate::Gate;
 use crate::domain::run::Run;
 use crate::domain::text::some_of;
@@ -101,14 +102,14 @@ pub fn add_to_queue(open: &mut OpenChange, accepts_untested: bool) -> Result<()>
         change.pull.is_none() && head_on_origin(&open.repo, &change.head_name).as_ref() == Some(fix)
     });
     let base_name = change.base_branch().into();
+    let head = pushed_fix.unwrap_or(change.head.clone());
+    let on_origin = open
+        .repo
+        .find_revision(&format!("origin/{}", branch_name(&change.head_name)))?;
     let entry = QueueEntry {
         accepts_untested,
-        ..QueueEntry::new(
-            change.key.clone(),
-            change.target(),
-            base_name,
-            pushed_fix.unwrap_or(change.head.clone()),
-        )
+        was_pushed: change.pull.is_none() && on_origin.is_some_and(|(_, pushed)| pushed == head),
+        ..QueueEntry::new(change.key.clone(), change.target(), base_name, head)
     };
     open.repo.keep(&entry.head);
     open.store

@@ -65,12 +65,8 @@ fn branch_readiness(home: &OpenChange, entry: &QueueEntry, branch: &str) -> Resu
     if repo.try_is_ancestor(&entry.head, &home.change.base_tip)? {
         return Ok(Readiness::Landed);
     }
-    // The branch may have been pushed to here or on `origin`, and need not exist in either place.
-    let local_head = repo.find_revision(branch)?.map(|(_, head)| head);
-    for head in head_on_origin(repo, branch).into_iter().chain(local_head) {
-        if !repo.try_is_ancestor(&head, &entry.head)? {
-            return Ok(Readiness::Moved(head));
-        }
+    if let Some(head) = moved_head(repo, entry, branch)? {
+        return Ok(Readiness::Moved(head));
     }
     let mut open = open_entry(home, entry)?;
     if !repo.try_is_ancestor(&open.change.base, &home.change.base_tip)?
@@ -82,6 +78,24 @@ fn branch_readiness(home: &OpenChange, entry: &QueueEntry, branch: &str) -> Resu
         )));
     }
     ready_unless_blocked(&mut open)
+}
+
+/// The branch may have been pushed to here or on `origin`, and need not exist in either place.
+fn moved_head(repo: &Repo, entry: &QueueEntry, branch: &str) -> Result<Option<CommitId>> {
+    let on_origin = head_on_origin(repo, branch);
+    if entry.was_pushed && on_origin.as_ref().is_some_and(|head| *head != entry.head) {
+        return Ok(on_origin);
+    }
+    let local = repo.find_revision(branch)?.map(|(_, head)| head);
+    let heads: Vec<CommitId> = on_origin.into_iter().chain(local).collect();
+    // One copy may only be behind the other. If neither has the pick, it was taken off the branch.
+    let has_pick = heads.contains(&entry.head);
+    for head in heads {
+        if !has_pick || !repo.try_is_ancestor(&head, &entry.head)? {
+            return Ok(Some(head));
+        }
+    }
+    Ok(None)
 }
 
 fn pull_readiness(home: &OpenChange, entry: &QueueEntry) -> Result<Readiness> {

@@ -1,7 +1,7 @@
 //! The queue against a model of a repository, in which a commit is the set of heads that it holds.
 //!
 //! A head's name says how it behaves. A `good` one passes and a `bad` one fails. Two `clash` heads conflict, two `rival`
-//! heads fail together, and a `needy` one passes only with a `good` one.
+//! heads fail together, a `needy` one passes only with a `good` one, and the gate cannot judge a `vague` one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ use tribunal::land::{
     Readiness, RepairResult,
 };
 
-const HEAD_KINDS: [&str; 6] = ["good", "good", "bad", "clash", "rival", "needy"];
+const HEAD_KINDS: [&str; 7] = ["good", "good", "bad", "clash", "rival", "needy", "vague"];
 
 struct Model {
     random: fastrand::Rng,
@@ -108,6 +108,9 @@ impl QueueBackend for Model {
     fn gate(&mut self, _: &CommitId, merged: &CommitId, _: &[&QueueEntry]) -> Result<BatchResult> {
         self.maybe_interfere()?;
         let has = |kind| merged.as_str().matches(kind).count();
+        if has("vague") > 0 {
+            return Ok(BatchResult::Unjudged("a run was inconclusive".into()));
+        }
         if has("bad") > 0 || has("rival") > 1 || (has("needy") > 0 && has("good") == 0) {
             return Ok(BatchResult::Fail {
                 reason: "a test fails".into(),
@@ -201,7 +204,11 @@ fn nothing_lands_that_did_not_pass_the_gate_and_no_entry_vanishes() {
                 has_landed || !entry.reason.is_empty(),
                 "seed {seed}: {entry:?}"
             );
-            assert_ne!(entry.state, QueueState::Queued, "seed {seed}: {entry:?}");
+            assert_eq!(
+                entry.state == QueueState::Queued,
+                entry.head.as_str().contains("vague"),
+                "seed {seed}: {entry:?}"
+            );
             final_states.push(entry.state);
         }
     }
