@@ -5,6 +5,7 @@ use super::{import, seen};
 use crate::config::redact;
 use crate::domain::anchor::{Anchor, Pin};
 use crate::domain::claim::{OWN_SOURCE, Origin, RawFinding, Severity};
+use crate::domain::evidence::Evidence;
 use crate::domain::finding::Finding;
 use crate::domain::finding_set::FindingSet;
 use crate::domain::ids::FindingId;
@@ -292,10 +293,15 @@ fn amendment_for(open: &mut OpenChange, finding: &Finding, edit: FindingEdit) ->
         amendment.title = Some(title);
         amendment.body = Some(body);
     }
+    // Lowering a failure excuses it for the code that the maintainer sees now.
+    let is_ruling_on_a_failure =
+        edit.severity.is_some() && finding.evidence == Evidence::Reproduced;
     if let Some(anchor) = edit.anchor {
         amendment.pin = Some(pin(open, anchor)?);
     } else if matches!(amendment.suggestion, Some(Some(_))) {
         // A suggestion replaces exact lines, so a new one is pinned to the lines as they are now.
+        amendment.pin = Some(pin(open, finding.anchor.clone())?);
+    } else if is_ruling_on_a_failure && finding.suggestion().is_none() {
         amendment.pin = Some(pin(open, finding.anchor.clone())?);
     }
     Ok(amendment)

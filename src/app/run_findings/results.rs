@@ -178,7 +178,7 @@ pub fn restate_from_newest_run(finding: &mut Finding, runs: &[Arc<Run>], change:
     let when_decided = runs
         .iter()
         .filter(shows_it)
-        .rfind(|run| *finding.decided_at.as_ref().unwrap_or(&lead.pin.commit) == run.head);
+        .rfind(|run| *finding.decided_at.as_ref().unwrap_or(&finding.pin().commit) == run.head);
     let part = run.part_that_raised(&lead.raw_finding.origin);
     let names: HashSet<String> = part
         .clone()

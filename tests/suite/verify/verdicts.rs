@@ -862,6 +862,8 @@ fn a_dropped_or_lowered_regression_excuses_nothing_once_its_hunk_is_edited() {
         );
         let result = || world.json("list")["changes"][0]["result"].clone();
         world.ok("verify topic --only tests");
+        world.commit("Edit the hunk first", &[("a.py", "A = 3\n")]);
+        world.ok("verify topic --only tests");
         if is_dropped {
             world.decide("topic", "Regression", "drop");
         } else {
