@@ -101,8 +101,6 @@ const NOT_PRODUCT_FOLDERS: &[&str] = &[
     "vendor",
     "third_party",
     "node_modules",
-    "bench",
-    "benches",
     "benchmarks",
     "benchmark",
     "templates",
@@ -153,6 +151,11 @@ pub fn is_sample(path: &str) -> bool {
 pub fn is_outside_product(path: &str) -> bool {
     path.split('/')
         .any(|part| SAMPLE_FOLDERS.contains(&part) || NOT_PRODUCT_FOLDERS.contains(&part))
+}
+
+/// These folders can also hold a product of that name, so they decide nothing about its tests.
+pub fn may_be_benchmark(path: &str) -> bool {
+    is_in_folder(path, &["bench", "benches"])
 }
 
 /// Whether a file records what a test expects, and is often written again by the test when it is missing.

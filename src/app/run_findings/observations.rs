@@ -2,7 +2,7 @@
 //!
 //! Each is a question for the maintainer. Only the most telling of each kind is open, and the rest are below the floor.
 
-use crate::domain::role::is_outside_product;
+use crate::domain::role::{is_outside_product, may_be_benchmark};
 use std::collections::HashSet;
 
 use crate::domain::anchor::Anchor;
@@ -99,7 +99,7 @@ fn missed_lines(run: &Run) -> Vec<RawFinding> {
         RawFinding {
             related: places.collect(),
             body: run.notes.join("\n\n"),
-            set_aside: is_outside_product(&file.path)
+            set_aside: (is_outside_product(&file.path) || may_be_benchmark(&file.path))
                 .then(|| "it is an example, a benchmark or other code outside the product".into()),
             ..finding
         }
