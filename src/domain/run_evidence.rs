@@ -5,7 +5,7 @@ use super::evidence::Evidence;
 use super::failure_groups::failure_groups;
 use super::ids::digest;
 use super::origin::{Origin, RunOrigin, RunPart};
-use super::run::{Outcome, Run, TestClass};
+use super::run::{NotRun, Outcome, Run, TestClass};
 
 impl Run {
     /// Whether its tests ran to their end, and none of them fails because of the change.
@@ -59,25 +59,19 @@ impl Run {
 
     /// Whether any of these tests regresses, and whether all are fixed.
     fn state_of_tests(&self, names: &[String]) -> (bool, bool) {
-        let class_of = |name: &String| {
-            self.tests
-                .iter()
-                .find(|test| test.name == *name)
-                .map(|test| test.class)
-        };
-        let is_fixed = |name: &String| match class_of(name) {
+        let result_of = |name: &String| self.tests.iter().find(|test| test.name == *name);
+        let is_fixed = |name: &String| match result_of(name) {
             // A file or a package is listed only while it does not load.
-            None if self.ran_tests_in(name) => true,
-            // A test that the change silences has a finding of its own.
-            None | Some(TestClass::NotRun) => self.found_no_regression(),
-            Some(class) => matches!(class, TestClass::Pass | TestClass::Fixed),
+            None => self.ran_tests_in(name) || self.found_no_regression(),
+            // The base has no version of it that could run instead.
+            Some(test) if test.not_run == Some(NotRun::Skipped) => false,
+            // The base's version has run, and would have made this run inconclusive.
+            Some(test) if test.class == TestClass::NotRun => self.found_no_regression(),
+            Some(test) => matches!(test.class, TestClass::Pass | TestClass::Fixed),
         };
-        (
-            names
-                .iter()
-                .any(|name| class_of(name) == Some(TestClass::Regression)),
-            names.iter().all(is_fixed),
-        )
+        let regresses =
+            |name: &String| result_of(name).is_some_and(|test| test.class == TestClass::Regression);
+        (names.iter().any(regresses), names.iter().all(is_fixed))
     }
 
     pub fn is_conclusive(&self) -> bool {

@@ -5,6 +5,7 @@ mod faults;
 mod installs;
 mod lint;
 mod reach;
+mod silenced;
 mod traps;
 mod truth;
 mod unfinished;

@@ -20,8 +20,10 @@ pub fn function_key(id: &TestId) -> FunctionKey<'_> {
 #[derive(Default)]
 pub struct FunctionCases<'a>(pub Vec<(&'a TestId, &'a TestCase)>);
 
-pub fn by_function(report: &Report) -> BTreeMap<FunctionKey<'_>, FunctionCases<'_>> {
-    let mut functions: BTreeMap<_, FunctionCases<'_>> = BTreeMap::new();
+pub type Functions<'a> = BTreeMap<FunctionKey<'a>, FunctionCases<'a>>;
+
+pub fn by_function(report: &Report) -> Functions<'_> {
+    let mut functions = Functions::new();
     for (id, case) in &report.cases {
         functions
             .entry(function_key(id))

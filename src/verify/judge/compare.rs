@@ -1,11 +1,11 @@
 //! Comparing the base's report with the head's, test by test. The base is the control.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use super::cases::by_function;
+use super::cases::{Functions, by_function};
 use super::renamed::{
-    failures_that_left_their_file, failures_that_lost_their_name, may_be_another_case,
-    missing_cases, pair_moved_tests, statuses_by_count,
+    Listed, broken_units_that_left, failures_that_lost_their_name, may_be_another_case,
+    missing_cases, moved_tests, statuses_by_count,
 };
 use crate::domain::run::{NotRun, TestClass, TestResult, TestStatus};
 use crate::verify::report::{FailureKind, Report, TestCase, TestId};
@@ -16,6 +16,8 @@ pub struct Compared {
     pub result: TestResult,
     /// It runs on the head, and the base has it in no unit.
     pub is_added: bool,
+    /// Its id on the base, where that has it in another unit.
+    pub moved_from: Option<TestId>,
 }
 
 /// Whether the head has a failure that the base does not, which a second run must then confirm.
@@ -38,11 +40,82 @@ pub fn compare_with_deleted_files(
     deleted_files: &HashSet<&str>,
 ) -> Vec<Compared> {
     let (base_functions, head_functions) = (by_function(base), by_function(head));
-    let mut moved_failures = failures_that_left_their_file(base, head);
+    let judge = Judge::new(base, head, deleted_files);
+    let on_head = tests_on_head(base, head, &base_functions, &head_functions);
+    let mut missing = Vec::new();
+    for (key, on_base) in &base_functions {
+        missing.extend(missing_cases(on_base, head_functions.get(key), base, head));
+    }
+
+    let new_tests = on_head
+        .iter()
+        .filter(|test| test.on_base == TestStatus::Absent);
+    let arrivals: Vec<Listed<'_>> = new_tests.map(|test| (test.id, test.case)).collect();
+    let mut deleted = missing.clone();
+    deleted.retain(|(id, case)| judge.why_missing(id, case) == NotRun::Deleted);
+    let moves = moved_tests(&arrivals, &deleted, base, head);
+
     let mut lost_failures = failures_that_lost_their_name(base, head, &head_functions);
-    let judge = Judge::new(base, head);
+    let mut lost_units = broken_units_that_left(base, head);
     let mut tests = Vec::new();
-    for (key, on_head) in &head_functions {
+    for test in &on_head {
+        let mut compared = judge.test_on_head(test, moves.get(test.id).copied());
+        let result = &mut compared.result;
+        if result.class == TestClass::PreExisting && test.may_be_another_case {
+            mark_as_ambiguous(result, base.status(test.id));
+        }
+        let old_name = match (result.class, result.base, result.head) {
+            (TestClass::Regression, TestStatus::Absent, TestStatus::Fail) => lost_failures
+                .get_mut(test.id.unit.as_str())
+                .and_then(Vec::pop),
+            (TestClass::Regression, TestStatus::Absent, TestStatus::Broken)
+                if judge.is_new_unit(test.id) =>
+            {
+                lost_units.pop()
+            }
+            _ => None,
+        };
+        if let Some(old_id) = old_name {
+            result.class = TestClass::Inconclusive;
+            result.detail += &format!(
+                "\nThe change removes the failing test {old_id}, which may be this one under another name."
+            );
+        }
+        tests.push(compared);
+    }
+
+    let status_after_move: HashMap<&TestId, TestStatus> = moves
+        .iter()
+        .map(|(to, (from, _))| (*from, head.status(to)))
+        .collect();
+    for (id, case) in missing {
+        let reason = match status_after_move.get(id) {
+            Some(TestStatus::Skip) => NotRun::SkippedByChange,
+            Some(_) => NotRun::Moved,
+            None => judge.why_missing(id, case),
+        };
+        tests.push(test_only_on_base(id, case, reason));
+    }
+    tests.sort_by(|one, other| (one.result.class, &one.id).cmp(&(other.result.class, &other.id)));
+    tests
+}
+
+/// A test on the head, and what the base has for it in the same unit.
+struct HeadTest<'a> {
+    id: &'a TestId,
+    case: &'a TestCase,
+    on_base: TestStatus,
+    may_be_another_case: bool,
+}
+
+fn tests_on_head<'a>(
+    base: &Report,
+    head: &Report,
+    base_functions: &Functions<'a>,
+    head_functions: &Functions<'a>,
+) -> Vec<HeadTest<'a>> {
+    let mut tests = Vec::new();
+    for (key, on_head) in head_functions {
         let shifted = base_functions
             .get(key)
             .filter(|on_base| !on_base.has_same_ids_as(on_head));
@@ -50,44 +123,36 @@ pub fn compare_with_deleted_files(
             Some(on_base) => statuses_by_count(base, on_base, on_head),
             None => on_head.0.iter().map(|(id, _)| base.status(id)).collect(),
         };
-        for ((id, case), mut on_base) in on_head.0.iter().zip(base_statuses) {
-            if (on_base, case.status) == (TestStatus::Absent, TestStatus::Fail)
-                && let Some(left @ 1..) =
-                    moved_failures.get_mut(&(id.function.as_str(), id.case.as_str()))
-            {
-                *left -= 1;
-                on_base = TestStatus::Fail;
-            }
-            let mut test = judge.test_on_head(id, case, on_base);
-            if test.result.class == TestClass::PreExisting
-                && shifted.is_some_and(|cases| may_be_another_case(id, cases, base, head))
-            {
-                mark_as_ambiguous(&mut test.result, base.status(id));
-            }
-            if (test.result.class, on_base, case.status)
-                == (TestClass::Regression, TestStatus::Absent, TestStatus::Fail)
-                && let Some(old_id) = lost_failures.get_mut(id.unit.as_str()).and_then(Vec::pop)
-            {
-                test.result.class = TestClass::Inconclusive;
-                test.result.detail += &format!(
-                    "\nThe change removes the failing test {old_id}, which may be this one under another name."
-                );
-            }
-            tests.push(test);
+        for ((id, case), on_base) in on_head.0.iter().zip(base_statuses) {
+            tests.push(HeadTest {
+                id,
+                case,
+                on_base,
+                may_be_another_case: on_base == TestStatus::Fail
+                    && shifted.is_some_and(|cases| may_be_another_case(id, cases, base, head)),
+            });
         }
     }
-    for (key, on_base) in &base_functions {
-        for (id, case) in missing_cases(on_base, head_functions.get(key), base, head) {
-            let is_file_deleted = case
-                .file
-                .as_deref()
-                .is_some_and(|file| deleted_files.contains(file));
-            tests.push(judge.test_only_on_base(id, case, is_file_deleted));
-        }
-    }
-    pair_moved_tests(&mut tests, head);
-    tests.sort_by(|one, other| (one.result.class, &one.id).cmp(&(other.result.class, &other.id)));
     tests
+}
+
+fn test_only_on_base(id: &TestId, case: &TestCase, reason: NotRun) -> Compared {
+    let result = TestResult {
+        name: id.to_string(),
+        class: TestClass::NotRun,
+        base: case.status,
+        head: TestStatus::Absent,
+        detail: reason.to_string(),
+        not_run: Some(reason),
+        is_group: id.function.is_empty(),
+        file: case.file.clone(),
+    };
+    Compared {
+        id: id.clone(),
+        result,
+        is_added: false,
+        moved_from: None,
+    }
 }
 
 fn mark_as_ambiguous(test: &mut TestResult, on_base: TestStatus) {
@@ -100,6 +165,7 @@ fn mark_as_ambiguous(test: &mut TestResult, on_base: TestStatus) {
 struct Judge<'a> {
     base: &'a Report,
     head: &'a Report,
+    deleted_files: &'a HashSet<&'a str>,
     /// The base ran or at least built, so a head that does not is not this machine's fault.
     base_works: bool,
     /// The sandbox refused the head something that the base never asked for, and no test's failure accounts for it.
@@ -111,7 +177,7 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn new(base: &'a Report, head: &'a Report) -> Self {
+    fn new(base: &'a Report, head: &'a Report, deleted_files: &'a HashSet<&'a str>) -> Self {
         let has_built =
             base.not_ready.is_none() && !base.has_failures() && !base.exercised.is_empty();
         let is_explained = head
@@ -126,6 +192,7 @@ impl<'a> Judge<'a> {
         Self {
             base,
             head,
+            deleted_files,
             base_works: base.ran() || has_built,
             has_script_stopped: has_new_group_with(TestStatus::Fail),
             has_file_stopped_loading: has_new_group_with(TestStatus::Broken),
@@ -190,7 +257,27 @@ impl<'a> Judge<'a> {
                 .is_some_and(|case| !case.has_crashed())
     }
 
-    fn test_on_head(&self, id: &TestId, case: &TestCase, on_base: TestStatus) -> Compared {
+    fn is_new_unit(&self, id: &TestId) -> bool {
+        let mut from_there = self.base.cases.range(TestId::of_unit(&id.unit)..);
+        !id.is_whole_run()
+            && from_there
+                .next()
+                .is_none_or(|(other, _)| other.unit != id.unit)
+    }
+
+    fn test_on_head(&self, test: &HeadTest<'_>, moved_from: Option<Listed<'_>>) -> Compared {
+        let HeadTest {
+            id,
+            case,
+            mut on_base,
+            ..
+        } = *test;
+        // Only its name says that it moved, which is too little to call it fixed.
+        if let Some((_, old_case)) = moved_from
+            && case.status > TestStatus::Pass
+        {
+            on_base = old_case.status;
+        }
         let not_run = match (on_base, case.status) {
             (TestStatus::Pass | TestStatus::Fail, TestStatus::Skip) => {
                 Some(NotRun::SkippedByChange)
@@ -214,7 +301,9 @@ impl<'a> Judge<'a> {
         };
         Compared {
             id: id.clone(),
+            moved_from: moved_from.map(|(old_id, _)| old_id.clone()),
             is_added: on_base == TestStatus::Absent
+                && moved_from.is_none()
                 && result.class != TestClass::NotRun
                 && !case.may_be_unlisted
                 && !self.base.failing_parents.contains(id),
@@ -231,37 +320,21 @@ impl<'a> Judge<'a> {
         })
     }
 
-    fn test_only_on_base(&self, id: &TestId, case: &TestCase, is_file_deleted: bool) -> Compared {
-        let was_loaded = case
-            .file
-            .as_ref()
-            .is_some_and(|file| self.head.exercised.contains(file));
-        let reason = match (self.head.status(id), case.status) {
+    fn why_missing(&self, id: &TestId, case: &TestCase) -> NotRun {
+        let file = case.file.as_ref();
+        let was_loaded = file.is_some_and(|file| self.head.exercised.contains(file));
+        let is_file_deleted = file.is_some_and(|file| self.deleted_files.contains(file.as_str()));
+        match (self.head.status(id), case.status) {
             (TestStatus::Broken, _) if !is_file_deleted => NotRun::NotReached,
             (_, TestStatus::Skip) => NotRun::Skipped,
             _ if is_file_deleted => NotRun::Deleted,
             _ if (self.has_script_stopped && !was_loaded)
                 || self.has_parent_stopped(id)
-                || (self.has_file_stopped_loading && case.file.is_none()) =>
+                || (self.has_file_stopped_loading && file.is_none()) =>
             {
                 NotRun::NotReached
             }
             _ => NotRun::Deleted,
-        };
-        let result = TestResult {
-            name: id.to_string(),
-            class: TestClass::NotRun,
-            base: case.status,
-            head: TestStatus::Absent,
-            detail: reason.to_string(),
-            not_run: Some(reason),
-            is_group: id.function.is_empty(),
-            file: case.file.clone(),
-        };
-        Compared {
-            id: id.clone(),
-            result,
-            is_added: false,
         }
     }
 }
@@ -313,6 +386,17 @@ mod tests {
                 "a=inconclusive b::t=pass",
             ),
             ("a=broken", "a::t=fail", "a::t=inconclusive"),
+            (
+                "a=broken c::t=pass",
+                "b=broken c::t=pass",
+                "b=inconclusive c::t=pass",
+            ),
+            (
+                "a=broken c::t=pass",
+                "c=broken",
+                "c=regression c::t=not run",
+            ),
+            ("a::t=flaky", "b::t=fail", "b::t=inconclusive a::t=not run"),
             ("", "a=broken", "a=inconclusive"),
             ("a::t=pass", "a::t=refused", "a::t=inconclusive"),
             (

@@ -1,11 +1,10 @@
 //! Matching the base's tests with the head's where their ids differ, as after a move, a rename or an added row.
 
-use super::compare::Compared;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use super::cases::{FunctionCases, FunctionKey, function_key};
+use super::cases::{FunctionCases, Functions, function_key};
 use crate::domain::pattern::pattern;
-use crate::domain::run::{NotRun, TestStatus};
+use crate::domain::run::TestStatus;
 use crate::verify::report::{Report, TestCase, TestId};
 
 /// The cases of one function that the head lacks. Those that only have another id now are not among them.
@@ -14,7 +13,7 @@ pub fn missing_cases<'a>(
     on_head: Option<&FunctionCases<'_>>,
     base: &Report,
     head: &Report,
-) -> Vec<(&'a TestId, &'a TestCase)> {
+) -> Vec<Listed<'a>> {
     let on_head = on_head.map_or(&[][..], |cases| &cases.0);
     let mut missing: Vec<_> = on_base
         .0
@@ -70,30 +69,11 @@ pub fn may_be_another_case(
     }
 }
 
-/// Counts, by name, the base's failing tests that the head no longer has in the same unit.
-pub fn failures_that_left_their_file<'a>(
-    base: &'a Report,
-    head: &Report,
-) -> HashMap<(&'a str, &'a str), usize> {
-    let mut counts = HashMap::new();
-    for (id, case) in &base.cases {
-        if case.status == TestStatus::Fail
-            && !id.function.is_empty()
-            && head.status(id) == TestStatus::Absent
-        {
-            *counts
-                .entry((id.function.as_str(), id.case.as_str()))
-                .or_default() += 1;
-        }
-    }
-    counts
-}
-
 /// By unit, the base's failing tests that the head has neither there nor in another unit.
 pub fn failures_that_lost_their_name<'a>(
     base: &'a Report,
     head: &Report,
-    head_functions: &BTreeMap<FunctionKey<'_>, FunctionCases<'_>>,
+    head_functions: &Functions<'_>,
 ) -> HashMap<&'a str, Vec<&'a TestId>> {
     let still_failing: HashSet<&str> = head
         .cases
@@ -142,38 +122,71 @@ pub fn statuses_by_count(
     statuses
 }
 
-/// Pairs each test that seems deleted with one of the same name that is new in another unit, if there is one left.
-pub fn pair_moved_tests(tests: &mut [Compared], head: &Report) {
-    let name_of = |test: &Compared| (test.id.function.clone(), test.id.case.clone());
-    let mut arrivals: HashMap<_, Vec<usize>> = HashMap::new();
-    let mut departures = Vec::new();
-    for (index, test) in tests
+/// A test or a unit in one report.
+pub type Listed<'a> = (&'a TestId, &'a TestCase);
+
+/// For each of `arrivals` that came from another unit, the test of the same name that it was on the base.
+/// `deleted` are the tests that would otherwise be called so.
+pub fn moved_tests<'a>(
+    arrivals: &[Listed<'a>],
+    deleted: &[Listed<'a>],
+    base: &'a Report,
+    head: &Report,
+) -> HashMap<&'a TestId, Listed<'a>> {
+    let fails =
+        |(_, case): &Listed<'_>| matches!(case.status, TestStatus::Fail | TestStatus::Flaky);
+    let mut moves = HashMap::new();
+    let failures_that_left = base
+        .cases
         .iter()
-        .enumerate()
-        .filter(|(_, test)| !test.result.is_group)
-    {
-        if test.result.base == TestStatus::Absent {
-            arrivals.entry(name_of(test)).or_default().push(index);
-        } else if test.result.not_run == Some(NotRun::Deleted) {
-            departures.push(index);
+        .filter(|test| fails(test) && head.status(test.0) == TestStatus::Absent);
+    pair_by_name(
+        &mut moves,
+        arrivals.iter().copied().filter(fails),
+        failures_that_left.collect(),
+        head,
+    );
+    pair_by_name(&mut moves, arrivals.iter().copied(), deleted.to_vec(), head);
+    moves
+}
+
+fn pair_by_name<'a>(
+    moves: &mut HashMap<&'a TestId, Listed<'a>>,
+    arrivals: impl Iterator<Item = Listed<'a>>,
+    mut departures: Vec<Listed<'a>>,
+    head: &Report,
+) {
+    let taken: HashSet<&TestId> = moves.values().map(|(id, _)| *id).collect();
+    departures.retain(|(id, _)| !id.function.is_empty() && !taken.contains(id));
+    if departures.is_empty() {
+        return;
+    }
+    // A test whose whole unit is gone is the likelier one to have moved, so it is last, and taken first.
+    let units: HashSet<&str> = head.cases.keys().map(|id| id.unit.as_str()).collect();
+    departures.sort_by_key(|(id, _)| !units.contains(id.unit.as_str()));
+    let mut by_name: HashMap<(&str, &str), Vec<Listed<'a>>> = HashMap::new();
+    for (id, case) in departures {
+        by_name
+            .entry((&id.function, &id.case))
+            .or_default()
+            .push((id, case));
+    }
+    for (id, _) in arrivals {
+        if !moves.contains_key(id)
+            && let Some(departure) = by_name
+                .get_mut(&(id.function.as_str(), id.case.as_str()))
+                .and_then(Vec::pop)
+        {
+            moves.insert(id, departure);
         }
     }
-    // A test whose whole unit is gone is the likelier one to have moved.
+}
+
+/// The units that do not load on the base, and of which the head has nothing.
+pub fn broken_units_that_left<'a>(base: &'a Report, head: &Report) -> Vec<&'a TestId> {
     let units: HashSet<&str> = head.cases.keys().map(|id| id.unit.as_str()).collect();
-    departures.sort_by_key(|index| units.contains(tests[*index].id.unit.as_str()));
-    for departure in departures {
-        let Some(arrival) = arrivals
-            .get_mut(&name_of(&tests[departure]))
-            .and_then(Vec::pop)
-        else {
-            continue;
-        };
-        tests[arrival].is_added = false;
-        let reason = if tests[arrival].result.head == TestStatus::Skip {
-            NotRun::SkippedByChange
-        } else {
-            NotRun::Moved
-        };
-        tests[departure].result.set_not_run(reason);
-    }
+    let broken = base.cases.iter().filter(|(id, case)| {
+        case.status == TestStatus::Broken && !id.is_whole_run() && !units.contains(id.unit.as_str())
+    });
+    broken.map(|(id, _)| id).collect()
 }

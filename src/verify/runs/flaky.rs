@@ -31,7 +31,7 @@ pub fn blame_the_change(
         .filter(|test| test.result.head == TestStatus::Flaky && !test.id.is_whole_run())
     {
         match test.result.base {
-            TestStatus::Absent if !test.id.function.is_empty() => blame(
+            TestStatus::Absent if test.is_added && !test.id.function.is_empty() => blame(
                 test,
                 "The change adds this test, and it fails only some of the time.",
             ),
@@ -45,9 +45,15 @@ pub fn blame_the_change(
     if suspects.is_empty() {
         return Ok(());
     }
+    // A test that moved is in another file on the base.
     let files: Option<Vec<_>> = suspects
         .iter()
-        .map(|suspect| suspect.test.result.file.clone())
+        .map(|Suspect { test, .. }| {
+            test.result
+                .file
+                .clone()
+                .filter(|_| test.moved_from.is_none())
+        })
         .collect();
     let suite = files.map_or_else(|| suite.clone(), |files| suite.restricted_to(files));
     let started = Instant::now();
@@ -59,9 +65,10 @@ pub fn blame_the_change(
             return Ok(());
         }
         let (on_base, on_head) = (FailureCounts::new(&base), FailureCounts::new(&head));
-        for suspect in
-            suspects.extract_if(.., |suspect| on_base.in_function_of(&suspect.test.id) > 0)
-        {
+        let fails_on_base = |Suspect { test, .. }: &mut Suspect<'_>| {
+            on_base.in_function_of(test.moved_from.as_ref().unwrap_or(&test.id)) > 0
+        };
+        for suspect in suspects.extract_if(.., fails_on_base) {
             suspect.test.result.base = TestStatus::Flaky;
         }
         for suspect in &mut suspects {
