@@ -6,7 +6,7 @@ use crate::domain::path::stem;
 use crate::domain::pattern::pattern;
 use crate::domain::text::identifiers;
 
-const SYSTEMS: [&str; 14] = [
+const SYSTEMS: [&str; 15] = [
     "linux",
     "darwin",
     "windows",
@@ -21,17 +21,18 @@ const SYSTEMS: [&str; 14] = [
     "android",
     "ios",
     "wasip1",
+    "js",
 ];
 /// Tags that Go sets by itself, and those that by convention keep a file out of every build.
-const BUILT_IN_TAGS: [&str; 27] = [
-    "ignore", "tools", "generate", "cgo", "gc", "gccgo", "race", "msan", "asan", "unix", "js",
-    "wasm", "zos", "hurd", "amd64", "arm", "arm64", "loong64", "mips", "mipsle", "mips64",
-    "mips64le", "ppc64", "ppc64le", "riscv64", "s390x", "sparc64",
+const BUILT_IN_TAGS: [&str; 26] = [
+    "ignore", "tools", "generate", "cgo", "gc", "gccgo", "race", "msan", "asan", "unix", "wasm",
+    "zos", "hurd", "amd64", "arm", "arm64", "loong64", "mips", "mipsle", "mips64", "mips64le",
+    "ppc64", "ppc64le", "riscv64", "s390x", "sparc64",
 ];
 
-/// The names that a file's `//go:build` line mentions without `!`.
+/// The names that a file's `//go:build` line, or its older `// +build` line, mentions without `!`.
 fn names_not_negated(source: &str) -> Vec<String> {
-    let Some(line) = pattern!(r"(?m)^//go:build (.*)").captures(source) else {
+    let Some(line) = pattern!(r"(?m)^//(?:go:build| ?\+build) (.*)").captures(source) else {
         return Vec::new();
     };
     let positive = pattern!(r"!\s*(?:\([^)]*\)|[\w.]+)|\bgo1\.\d+|goexperiment\.\w+")
@@ -95,6 +96,7 @@ mod tests {
         assert_eq!(other_system("a_plan9_amd64.go", ""), Some("plan9"));
         assert_eq!(other_system("a_unix.go", "//go:build plan9"), Some("plan9"));
         assert_eq!(other_system("parse_windows_path.go", ""), None);
+        assert_eq!(other_system("a.go", "// +build js,!linux"), Some("js"));
         assert_eq!(other_system("windows.go", ""), None);
         assert_eq!(
             other_system("a.go", "//go:build plan9 && !windows"),

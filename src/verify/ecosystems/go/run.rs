@@ -86,6 +86,9 @@ pub fn build_ahead(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> R
 /// A variant that is only built names another system.
 fn for_system(step: Step, suite: &Suite) -> Step {
     match suite.variant_arguments() {
+        [system] if matches!(system.as_str(), "js" | "wasip1") => {
+            step.env("GOOS", system).env("GOARCH", "wasm")
+        }
         [system] => step.env("GOOS", system).env("CGO_ENABLED", "0"),
         _ => step,
     }
