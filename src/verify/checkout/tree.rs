@@ -1,5 +1,6 @@
 //! Switching a workspace's checkout to a commit.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use fs_err as fs;
@@ -8,7 +9,7 @@ use super::git_command::{PrivateGit, copy_shallow_list, create_git_dir};
 use super::history::History;
 use super::{lfs, submodules};
 use crate::domain::diff::{FileChange, FileMode};
-use crate::domain::path::file_name;
+use crate::domain::path::{file_name, folders_above};
 use crate::error::Result;
 use crate::verify::file_tree::FileTree;
 use crate::verify::workspace::{TREE, Workspace, remove_all};
@@ -58,9 +59,27 @@ impl Checkout<'_> {
             remove_all(&git.index())?;
             git.check_out(&tree, files.commit.as_str())?;
         }
+        self.remove_deleted_folders(files, changed.unwrap_or_default())?;
         self.write_own_git_dir(&git, files, &source)?;
         lfs::replace_pointers(&git, self.workspace, files)?;
         submodules::check_out_missing(self.workspace, files, self.trusted, self.submodule_cache)
+    }
+
+    /// git keeps a deleted folder that still holds a cache, such as `__pycache__`. A new clone would not have it.
+    fn remove_deleted_folders(&self, files: &FileTree, changed: &[FileChange]) -> Result<()> {
+        let is_gone = |folder: &&str| {
+            !folder.is_empty()
+                && files.entry(folder).is_none()
+                && files.paths_in(folder).next().is_none()
+        };
+        let folders: BTreeSet<&str> = changed
+            .iter()
+            .filter_map(|file| folders_above(file.old_path()).take_while(is_gone).last())
+            .collect();
+        for folder in folders {
+            self.workspace.remove(Path::new(TREE).join(folder))?;
+        }
+        Ok(())
     }
 
     /// Gives the checkout a `.git` with history and tags, and with no remote, hook, stash or other branch.
