@@ -120,6 +120,8 @@ pub enum FailureKind {
     NewlyOptional,
     /// It is a step of a script that is reached only once the tests pass.
     AfterTests,
+    /// It is a build that is tried only where the tests fail without it.
+    BuildForTests,
     /// It was seen with the failing tests left out, which may be its very cause.
     WithoutFailingTests,
     /// The runner died or was stopped while the test's unit was running.
@@ -223,6 +225,9 @@ pub struct Report {
     /// A test command of several steps that failed, and so may have left some out.
     #[serde(default)]
     pub stopped_script: Option<String>,
+    /// The tests failed until the project was built, so that was tried.
+    #[serde(default)]
+    pub has_tried_build: bool,
     /// Why nothing could be run, through no fault of the code.
     pub not_ready: Option<String>,
     /// The side's own dependencies, as a diff, if they need the maintainer's consent.
@@ -358,6 +363,7 @@ impl Report {
         self.stopped_script = self.stopped_script.take().or(other.stopped_script);
         self.notes.extend(other.notes);
         self.hit_limit |= other.hit_limit;
+        self.has_tried_build |= other.has_tried_build;
         self.not_ready = self.not_ready.take().or(other.not_ready);
     }
 

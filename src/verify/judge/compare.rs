@@ -124,6 +124,10 @@ fn tests_on_head<'a>(
             None => on_head.0.iter().map(|(id, _)| base.status(id)).collect(),
         };
         for ((id, case), on_base) in on_head.0.iter().zip(base_statuses) {
+            // Nobody knows whether it works on the base. The tests that led to it speak for themselves.
+            if case.failure == FailureKind::BuildForTests && !base.has_tried_build {
+                continue;
+            }
             tests.push(HeadTest {
                 id,
                 case,
@@ -235,6 +239,7 @@ impl<'a> Judge<'a> {
                 FailureKind::Ordinary
                 | FailureKind::MissingName
                 | FailureKind::BadCall
+                | FailureKind::BuildForTests
                 | FailureKind::Crash => false,
             }
     }

@@ -26,6 +26,15 @@ fn moving_gos_tests_hides_no_deleted_one() {
         ],
     );
     tests_give(&world, "inconclusive", "1 test that would not pass");
+    let skipped = both.replace("if B", "t.Skip(); if B");
+    world.commit(
+        "Only skip it",
+        &[
+            ("m.go", "package m\nvar B = 2\n"),
+            ("maths_test.go", &skipped),
+        ],
+    );
+    tests_give(&world, "pass", "1 pass, 1 not run");
 }
 
 #[test]

@@ -1208,3 +1208,30 @@ fn a_drop_covers_a_script_only_while_it_fails_in_the_same_words() {
     );
     assert_eq!(result(), "inconclusive");
 }
+
+#[test]
+fn a_deleted_folder_is_gone_with_its_caches() {
+    let settings = (
+        "pytest.ini",
+        "[pytest]\ntestpaths = tests\npythonpath = .\n",
+    );
+    let world = World::new(
+        &[settings, ("calc.py", GOOD), ("tests/test_calc.py", ADDS)],
+        &[("tests/test_calc.py", GONE), ("test/test_calc.py", ADDS)],
+    );
+    assert_eq!(
+        outcomes(&world.json("verify topic --only tests")),
+        "tests pass"
+    );
+}
+
+#[test]
+fn a_build_that_only_the_head_tries_is_no_regression() {
+    let manifest = r#"{"scripts": {"test": "node check.js", "build": "exit 1"}}"#;
+    let world = World::new(
+        &[("package.json", manifest), ("check.js", "")],
+        &[("check.js", "process.exit(1)\n")],
+    );
+    let verified = world.json("verify topic --only tests");
+    assert_eq!(super::classes(&verified), ["npm test regression"]);
+}

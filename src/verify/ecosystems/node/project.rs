@@ -280,6 +280,7 @@ impl Project for NodeProject {
                 Some(failure) => report.absorb(failure),
                 None => report = self.run_packages(context, suite, TestStarter::Script)?,
             }
+            report.has_tried_build = true;
         }
         if suite.only.is_empty() {
             report

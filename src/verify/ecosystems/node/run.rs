@@ -59,7 +59,7 @@ pub fn build(context: &mut RunContext<'_>, package: &Package) -> Result<Option<R
     let mut report = Report::default();
     report.add(
         TestId::of_unit(join(&package.folder, &name)),
-        TestCase::new(TestStatus::Broken, &context.tail()),
+        TestCase::new(TestStatus::Broken, &context.tail()).failing_by(FailureKind::BuildForTests),
     );
     Ok(Some(report))
 }

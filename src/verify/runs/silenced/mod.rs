@@ -39,7 +39,7 @@ pub fn run_what_the_change_silences(
     if silenced.is_empty() {
         return Ok(None);
     }
-    let restored = run_the_bases_tests(verifier, project, suite, &silenced)?;
+    let restored = run_the_bases_tests(verifier, project, suite, base, &silenced)?;
     let doubt = doubt_of(verifier, &silenced, tests, base, &restored)?;
     Ok(doubt.map(|doubt| (doubt, restored)))
 }
@@ -128,9 +128,10 @@ fn run_the_bases_tests(
     verifier: &Verifier<'_>,
     project: &dyn Project,
     suite: &Suite,
+    base: &Report,
     silenced: &[&Compared],
 ) -> Result<Report> {
-    let mut edits = test_files_as_on_base(verifier, silenced)?;
+    let mut edits = test_files_as_on_base(verifier, base, silenced)?;
     let mut report = Report::default();
     if !edits.is_empty() {
         report = run_with(verifier, project, suite, &edits)?;

@@ -15,12 +15,19 @@ use crate::verify::test_split::{content_of, with_tests_of};
 use crate::verify::verifier::Verifier;
 
 /// The base's versions of the changed files that hold `silenced`. A file with product code gets only its tests back.
-pub fn test_files_as_on_base(verifier: &Verifier<'_>, silenced: &[&Compared]) -> Result<FileEdits> {
-    let named: BTreeSet<&RepoPath> = silenced
-        .iter()
-        .filter_map(|test| test.result.file.as_ref())
-        .collect();
-    let is_any_unknown = silenced.iter().any(|test| test.result.file.is_none());
+pub fn test_files_as_on_base(
+    verifier: &Verifier<'_>,
+    base: &Report,
+    silenced: &[&Compared],
+) -> Result<FileEdits> {
+    let files = silenced.iter().map(|test| {
+        base.cases
+            .get(&test.id)
+            .and_then(|case| case.file.as_ref())
+            .or(test.result.file.as_ref())
+    });
+    let named: BTreeSet<&RepoPath> = files.clone().flatten().collect();
+    let is_any_unknown = files.clone().any(|file| file.is_none());
     let mut edits = FileEdits::new();
     for file in verifier.changed.iter().filter(|file| file.old.is_some()) {
         let is_test = FileRole::of(&file.path) == FileRole::Test;
