@@ -6,6 +6,7 @@ use crate::domain::ids::FindingId;
 use crate::domain::progress::FindingReply;
 use crate::domain::rule::ToolRule;
 use crate::error::Result;
+use crate::git::locator::CommitRange;
 use crate::store::Store;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -40,6 +41,20 @@ pub struct LastReview {
     pub head: CommitId,
 }
 
+/// The commits at which Tribunal's checks last ran, and their earlier findings that they no longer raise there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub base: CommitId,
+    pub head: CommitId,
+    pub withdrawn: Vec<FindingId>,
+}
+
+impl Checked {
+    pub fn is_for(&self, range: &CommitRange) -> bool {
+        self.base == range.base && self.head == range.head
+    }
+}
+
 pub const SEEN: Slot<Seen> = Slot::new("seen");
 pub const REVIEWED: Slot<LastReview> = Slot::new("reviewed");
 /// Keyed by path: the version of the file that was viewed.
@@ -54,6 +69,7 @@ pub const UNFINISHED: Slot<(CommitId, String)> = Slot::new("unfinished");
 /// A pull request as last read, and the repository that has its commits.
 pub const PULL: Slot<(Change, PathBuf)> = Slot::cache("pull");
 pub const CONVERSATION: Slot<Conversation> = Slot::cache("conversation");
+pub const CHECKED: Slot<Checked> = Slot::cache("checks-run");
 pub const UNDECIDED: Slot<Undecided> = Slot::cache("undecided");
 
 /// A local change's merge base and head, when something was last stored for it.

@@ -1,11 +1,13 @@
 //! Which findings a run raised or is about, and what it shows of them.
 
+use super::anchor::Anchor;
 use super::claim::Claim;
 use super::evidence::Evidence;
 use super::failure_groups::failure_groups;
 use super::ids::digest;
+use super::observations::FileCoverage;
 use super::origin::{Origin, RunOrigin, RunPart};
-use super::run::{NotRun, Outcome, Run, TestClass};
+use super::run::{NotRun, Outcome, Run, RunKind, TestClass};
 
 impl Run {
     /// Whether its tests ran to their end, and none of them fails because of the change.
@@ -93,6 +95,15 @@ impl Run {
                 .diagnostics
                 .binary_search_by(|diagnostic| diagnostic.key.as_str().cmp(key))
                 .is_ok()
+    }
+
+    /// For a `coverage` run, the file of `anchor` if it has missed lines.
+    pub fn missed_lines_at(&self, anchor: &Anchor) -> Option<&FileCoverage> {
+        let mut files = self
+            .coverage
+            .iter()
+            .filter(|_| self.kind == RunKind::Coverage);
+        files.find(|file| anchor.path() == Some(&file.path) && !file.missed.is_empty())
     }
 
     pub fn origin_of(&self, part: RunPart) -> Origin {

@@ -120,6 +120,7 @@ fn is_shown_gone(
     let still_holds = latest.is_for(change) || code.has_changed;
     evidence_of(latest) == Some(Evidence::NotReproduced)
         && finding.decided_at.as_ref() != Some(&latest.head)
+        && latest.missed_lines_at(&finding.anchor).is_none()
         && has_failed
         && still_holds
 }

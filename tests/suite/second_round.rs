@@ -324,3 +324,50 @@ fn a_finding_stands_again_when_a_fix_beside_its_line_is_reverted() {
         assert_eq!(world.finding("topic", "No guard")["state"], expected);
     }
 }
+
+#[test]
+fn missed_lines_are_addressed_only_when_none_is_left() {
+    let code = "def one():\n    return 1\n\ndef two():\n    return 2\n";
+    let tests = |calls: &str| format!("import m\ndef test_m(): {calls}\n");
+    let mut world = World::new(
+        &[("m.py", ""), ("test_m.py", &tests("pass"))],
+        &[("m.py", code)],
+    );
+    world.set("TRIBUNAL_EVIDENCE_SECONDS", "600");
+    world.ok("verify topic --only tests,coverage");
+    has(
+        text(&world.finding("topic", "No test runs")["body"]),
+        "these are lines 2, 5.",
+    );
+    let id = world.decide("topic", "No test runs 2", "confirm");
+    let after_push = |calls| {
+        world.commit("Test more", &[("test_m.py", &tests(calls))]);
+        world.ok("verify topic --only tests,coverage");
+        let finding = world
+            .findings("topic")
+            .into_iter()
+            .find(|finding| finding["id"] == *id)
+            .unwrap();
+        format!("{}: {}", text(&finding["state"]), text(&finding["title"]))
+    };
+    has(
+        &after_push("m.one()"),
+        "confirmed: No test runs 1 changed line",
+    );
+    has(&after_push("m.one(); m.two()"), "addressed");
+}
+
+#[test]
+fn a_checks_finding_is_below_the_floor_while_the_checks_do_not_raise_it() {
+    let tests = |mark: &str| format!("import pytest\n{mark}\ndef test_one():\n    assert 1\n");
+    let world = World::new(&[("test_m.py", &tests(""))], &[]);
+    for (mark, state) in [
+        ("@pytest.mark.skip", "open"),
+        ("# Runs", "below_floor"),
+        ("@pytest.mark.skip", "open"),
+    ] {
+        world.commit("Mark it", &[("test_m.py", &tests(mark))]);
+        world.ok("review topic");
+        assert_eq!(world.finding("topic", "skipped")["state"], state);
+    }
+}

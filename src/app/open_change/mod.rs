@@ -7,6 +7,7 @@ use self::rounds::{RoundRecords, code_since, is_fix_reverted};
 use super::repository_scopes::repository_scopes;
 use super::run_findings::restate_from_newest_run;
 use super::slots::{LAST_WRITTEN_AT, muted_rules};
+use crate::app::run_findings::restate_missed_lines;
 use crate::domain::finding::FindingState;
 use crate::domain::rule::ToolRule;
 use crate::domain::second_round;
@@ -107,8 +108,10 @@ impl OpenChange {
             FindingSet::new(&inputs, |pin| self.locator.follow(&self.repo, pin, &range))?;
         for finding in &mut finding_set.findings {
             restate_from_newest_run(finding, &self.records.runs, &self.change);
+            restate_missed_lines(finding);
         }
         self.rounds.add_to(&mut finding_set);
+        self.rounds.set_aside_withdrawn(&mut finding_set, &range);
         for finding in finding_set
             .findings
             .iter_mut()

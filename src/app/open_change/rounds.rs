@@ -1,8 +1,11 @@
 //! Adds to each finding what has happened since it was decided: its post, its replies, and the edits to its code.
 
+use crate::domain::floor::FloorReason;
 use std::collections::HashMap;
 
-use crate::app::slots::{ANSWERS, POSTED, PostedFindings, THREAD_REPLIES, ThreadReplies};
+use crate::app::slots::{
+    ANSWERS, CHECKED, Checked, POSTED, PostedFindings, THREAD_REPLIES, ThreadReplies,
+};
 use crate::domain::anchor::{Anchor, Pin, Side};
 use crate::domain::finding::{Finding, FindingState};
 use crate::domain::finding_set::FindingSet;
@@ -14,12 +17,13 @@ use crate::git::Repo;
 use crate::git::locator::{CommitRange, Locator};
 use crate::store::Store;
 
-/// A copy in memory of what was posted and replied.
+/// A copy in memory of what was posted, replied and withdrawn.
 #[derive(Default, PartialEq)]
 pub struct RoundRecords {
     pub posted: PostedFindings,
     threads: Vec<ThreadReplies>,
     answers: Vec<(FindingId, FindingReply)>,
+    checked: Option<Checked>,
 }
 
 impl RoundRecords {
@@ -27,12 +31,27 @@ impl RoundRecords {
         Ok(Self {
             posted: store.get(&POSTED, key, "")?.unwrap_or_default(),
             threads: store.get(&THREAD_REPLIES, key, "")?.unwrap_or_default(),
+            checked: store.get(&CHECKED, key, "")?,
             answers: store
                 .all(&ANSWERS, key)?
                 .into_iter()
                 .map(|stored| stored.value)
                 .collect(),
         })
+    }
+
+    /// An open finding that the checks no longer raise goes below the floor.
+    pub fn set_aside_withdrawn(&self, finding_set: &mut FindingSet, range: &CommitRange) {
+        let checked = self.checked.iter().filter(|checked| checked.is_for(range));
+        for id in checked.flat_map(|checked| &checked.withdrawn) {
+            if let Some(finding) = finding_set.get_mut(id)
+                && finding.state == FindingState::Open
+            {
+                finding.state = FindingState::BelowFloor;
+                finding.floor_reason =
+                    Some(FloorReason::Stated("the checks no longer find it".into()));
+            }
+        }
     }
 
     pub fn add_to(&self, finding_set: &mut FindingSet) {

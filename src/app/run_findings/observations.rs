@@ -2,8 +2,10 @@
 //!
 //! Each is a question for the maintainer. Only the most telling of each kind is open, and the rest are below the floor.
 
+use crate::domain::evidence::Evidence;
 use crate::domain::role::{is_outside_product, may_be_benchmark};
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use crate::domain::anchor::Anchor;
 use crate::domain::claim::{RawFinding, Severity, VERIFY_SOURCE};
@@ -79,32 +81,68 @@ fn missed_lines(run: &Run) -> Vec<RawFinding> {
         .filter(|file| !file.missed.is_empty())
         .collect();
     files.sort_by_key(|file| std::cmp::Reverse(file.missed.len()));
-    let finding_of = |file: &FileCoverage| {
-        let mut stretches = file.missed_stretches();
-        stretches.sort_by_key(|lines| std::cmp::Reverse(lines.end - lines.start));
-        let mut places = stretches
-            .into_iter()
-            .map(|lines| Anchor::Lines(file.path.clone(), Side::New, lines));
-        let title = format!(
-            "No test runs {} of this file",
-            count(file.missed.len(), "changed line")
+    files
+        .into_iter()
+        .map(|file| missed_lines_finding(run, file))
+        .collect()
+}
+
+fn missed_lines_finding(run: &Run, file: &FileCoverage) -> RawFinding {
+    let mut stretches = file.missed_stretches();
+    let mut paragraphs = run.notes.clone();
+    if stretches.len() > 1 {
+        let listed: Vec<String> = stretches.iter().map(ToString::to_string).collect();
+        paragraphs.insert(
+            0,
+            format!(
+                "At {}, these are lines {}.",
+                run.head.short(),
+                listed.join(", ")
+            ),
         );
-        let finding = note(
-            run,
-            "not-run",
-            file.key(),
-            places.next().unwrap_or_default(),
-            title,
-        );
-        RawFinding {
-            related: places.collect(),
-            body: run.notes.join("\n\n"),
-            set_aside: (is_outside_product(&file.path) || may_be_benchmark(&file.path))
-                .then(|| "it is an example, a benchmark or other code outside the product".into()),
-            ..finding
-        }
+    }
+    stretches.sort_by_key(|lines| std::cmp::Reverse(lines.end - lines.start));
+    let mut places = stretches
+        .into_iter()
+        .map(|lines| Anchor::Lines(file.path.clone(), Side::New, lines));
+    let title = format!(
+        "No test runs {} of this file",
+        count(file.missed.len(), "changed line")
+    );
+    let finding = note(
+        run,
+        "not-run",
+        file.key(),
+        places.next().unwrap_or_default(),
+        title,
+    );
+    let is_outside = is_outside_product(&file.path) || may_be_benchmark(&file.path);
+    RawFinding {
+        related: places.collect(),
+        body: paragraphs.join("\n\n"),
+        set_aside: is_outside
+            .then(|| "it is an example, a benchmark or other code outside the product".into()),
+        ..finding
+    }
+}
+
+/// An upheld finding of missed lines stands while its file has any. This gives it the words for those that are left.
+pub fn restate_missed_lines(finding: &mut Finding) {
+    if !finding.state.is_upheld() || finding.evidence != Evidence::NotReproduced {
+        return;
+    }
+    let Some(run) = finding.current_run() else {
+        return;
     };
-    files.into_iter().map(finding_of).collect()
+    let Some(file) = run.missed_lines_at(&finding.anchor) else {
+        return;
+    };
+    let restated = missed_lines_finding(run, file);
+    let lead = &mut Arc::make_mut(&mut finding.claims[0]).raw_finding;
+    lead.title = restated.title;
+    lead.body = restated.body;
+    finding.evidence = Evidence::Pattern;
+    finding.floor_reason = None;
 }
 
 fn survivors(run: &Run) -> Vec<RawFinding> {

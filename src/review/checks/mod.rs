@@ -8,5 +8,5 @@ mod test_code;
 mod toggles;
 mod weakened_tests;
 
-pub use self::rule::SOURCE;
+pub use self::rule::{FINDINGS_PER_CHECK, SOURCE};
 pub use self::run::run;

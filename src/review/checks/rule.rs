@@ -6,7 +6,7 @@ use crate::domain::claim::{Origin, RawFinding, Severity};
 /// The source name of every check's findings.
 pub const SOURCE: &str = "tribunal checks";
 /// The most findings that one check gives, so that a very large change does not bury the other findings.
-pub(super) const FINDINGS_PER_CHECK: usize = 12;
+pub const FINDINGS_PER_CHECK: usize = 12;
 
 /// A rule's name, and how its findings are rated.
 #[derive(Clone, Copy)]

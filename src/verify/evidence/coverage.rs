@@ -258,10 +258,13 @@ pub fn conclude(
         };
         let executed = run.coverage.iter().map(|file| file.executed.len()).sum();
         run.outcome = Outcome::Inconclusive;
-        run.summary = format!(
-            "{} ran, and the rest is unknown: {doubt}",
-            count(executed, "changed line")
-        );
+        run.summary = match executed {
+            0 => format!("it is unknown which changed lines run: {doubt}"),
+            _ => format!(
+                "{} ran, and the rest is unknown: {doubt}",
+                count(executed, "changed line")
+            ),
+        };
     }
 }
 
