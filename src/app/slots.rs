@@ -6,7 +6,6 @@ use crate::domain::ids::FindingId;
 use crate::domain::progress::FindingReply;
 use crate::domain::rule::ToolRule;
 use crate::error::Result;
-use crate::git::locator::CommitRange;
 use crate::store::Store;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -47,12 +46,6 @@ pub struct Checked {
     pub base: CommitId,
     pub head: CommitId,
     pub withdrawn: Vec<FindingId>,
-}
-
-impl Checked {
-    pub fn is_for(&self, range: &CommitRange) -> bool {
-        self.base == range.base && self.head == range.head
-    }
 }
 
 pub const SEEN: Slot<Seen> = Slot::new("seen");

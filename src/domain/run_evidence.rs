@@ -67,13 +67,33 @@ impl Run {
             None => self.ran_tests_in(name) || self.found_no_regression(),
             // The base has no version of it that could run instead.
             Some(test) if test.not_run == Some(NotRun::Skipped) => false,
-            // The base's version has run, and would have made this run inconclusive.
             Some(test) if test.class == TestClass::NotRun => self.found_no_regression(),
             Some(test) => matches!(test.class, TestClass::Pass | TestClass::Fixed),
         };
         let regresses =
             |name: &String| result_of(name).is_some_and(|test| test.class == TestClass::Regression);
         (names.iter().any(regresses), names.iter().all(is_fixed))
+    }
+
+    /// Whether a test that `claim` names has been deleted, so that this run cannot show it passing.
+    pub fn lacks_a_test_of(&self, claim: &Claim) -> bool {
+        let names = self
+            .part_that_raised(&claim.raw_finding.origin)
+            .map_or_else(Vec::new, RunPart::into_tests);
+        let has_result = |name: &String| {
+            self.tests.iter().any(|test| {
+                // A test with subtests is listed itself only while it fails.
+                let is_it_or_inside = test
+                    .name
+                    .strip_prefix(name.as_str())
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ' ', '[']));
+                is_it_or_inside && test.not_run != Some(NotRun::Deleted)
+            })
+        };
+        // A file or a script is listed only while it fails.
+        names
+            .iter()
+            .any(|name| name.contains("::") && !has_result(name))
     }
 
     pub fn is_conclusive(&self) -> bool {

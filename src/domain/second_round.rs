@@ -121,6 +121,10 @@ fn is_shown_gone(
     evidence_of(latest) == Some(Evidence::NotReproduced)
         && finding.decided_at.as_ref() != Some(&latest.head)
         && latest.missed_lines_at(&finding.anchor).is_none()
+        && !finding
+            .claims
+            .iter()
+            .any(|claim| latest.lacks_a_test_of(claim))
         && has_failed
         && still_holds
 }

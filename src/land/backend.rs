@@ -22,6 +22,8 @@ pub enum Readiness {
 #[derive(Clone, Debug, PartialEq)]
 pub enum BatchResult {
     Pass,
+    /// Several entries pass, with tests deleted or skipped. One's new tests may be standing in for those that another deletes.
+    PassWithFewerTests,
     Fail {
         reason: String,
         evidence: String,
@@ -30,6 +32,12 @@ pub enum BatchResult {
     RedBase(String),
     /// The gate has no answer for these entries together. It may have one for fewer.
     Unjudged(String),
+}
+
+impl BatchResult {
+    pub fn has_passed(&self) -> bool {
+        matches!(self, Self::Pass | Self::PassWithFewerTests)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -158,7 +158,8 @@ impl<B: QueueBackend> QueueRun<'_, B> {
     fn test_and_land(&mut self, base: &CommitId, batch: &[usize]) -> Result<()> {
         let steps = self.merge_batch(base, batch)?;
         match self.gate(base, &steps)? {
-            BatchResult::Pass => {
+            BatchResult::PassWithFewerTests if self.hold_those_unjudged_alone(base, &steps)? => {}
+            BatchResult::Pass | BatchResult::PassWithFewerTests => {
                 let safe_steps = self.count_safe_steps(base, &steps)?;
                 self.land(&steps[..safe_steps])?;
             }
@@ -179,6 +180,19 @@ impl<B: QueueBackend> QueueRun<'_, B> {
             }
         }
         Ok(())
+    }
+
+    /// Returns whether any entry was held. The next pass then goes on without it.
+    fn hold_those_unjudged_alone(&mut self, base: &CommitId, steps: &[MergeStep]) -> Result<bool> {
+        let mut is_found = false;
+        for step in steps {
+            let alone = self.merge_batch(base, &[step.entry])?;
+            if let BatchResult::Unjudged(reason) = self.gate(base, &alone)? {
+                self.hold(step.entry, reason)?;
+                is_found = true;
+            }
+        }
+        Ok(is_found)
     }
 
     /// Merges each entry onto the one before. An entry that conflicts with the base is parked. An entry that conflicts
@@ -225,7 +239,7 @@ impl<B: QueueBackend> QueueRun<'_, B> {
         }
         for length in 1..steps.len() {
             let result = self.gate(base, &steps[..length])?;
-            if result == BatchResult::Pass {
+            if result.has_passed() {
                 continue;
             }
             if length == 1 {
@@ -243,7 +257,7 @@ impl<B: QueueBackend> QueueRun<'_, B> {
             return Ok(());
         }
         match result {
-            BatchResult::Pass => Ok(()),
+            BatchResult::Pass | BatchResult::PassWithFewerTests => Ok(()),
             BatchResult::RedBase(reason) | BatchResult::Unjudged(reason) => {
                 self.hold(index, reason)
             }

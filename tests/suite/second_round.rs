@@ -354,6 +354,8 @@ fn missed_lines_are_addressed_only_when_none_is_left() {
         &after_push("m.one()"),
         "confirmed: No test runs 1 changed line",
     );
+    assert_eq!(world.findings("topic").len(), 1);
+    assert_eq!(world.finding("topic", "No test runs")["line"], 5);
     has(&after_push("m.one(); m.two()"), "addressed");
 }
 

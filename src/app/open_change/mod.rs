@@ -108,10 +108,9 @@ impl OpenChange {
             FindingSet::new(&inputs, |pin| self.locator.follow(&self.repo, pin, &range))?;
         for finding in &mut finding_set.findings {
             restate_from_newest_run(finding, &self.records.runs, &self.change);
-            restate_missed_lines(finding);
         }
         self.rounds.add_to(&mut finding_set);
-        self.rounds.set_aside_withdrawn(&mut finding_set, &range);
+        self.rounds.set_aside_withdrawn(&mut finding_set);
         for finding in finding_set
             .findings
             .iter_mut()
@@ -129,6 +128,7 @@ impl OpenChange {
                 finding.decided_at.as_ref(),
             )?;
             second_round::judge(finding, code, &self.records.runs, &self.change);
+            restate_missed_lines(finding);
         }
         Ok(finding_set)
     }

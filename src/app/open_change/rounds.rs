@@ -40,10 +40,9 @@ impl RoundRecords {
         })
     }
 
-    /// An open finding that the checks no longer raise goes below the floor.
-    pub fn set_aside_withdrawn(&self, finding_set: &mut FindingSet, range: &CommitRange) {
-        let checked = self.checked.iter().filter(|checked| checked.is_for(range));
-        for id in checked.flat_map(|checked| &checked.withdrawn) {
+    /// An open finding that the checks did not raise when they last ran goes below the floor.
+    pub fn set_aside_withdrawn(&self, finding_set: &mut FindingSet) {
+        for id in self.checked.iter().flat_map(|checked| &checked.withdrawn) {
             if let Some(finding) = finding_set.get_mut(id)
                 && finding.state == FindingState::Open
             {

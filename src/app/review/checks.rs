@@ -13,7 +13,9 @@ use crate::review::code::CodeUnderReview;
 /// Runs the checks, unless they have already run at these commits. Returns how many findings are new.
 pub fn run_checks_once(open: &mut OpenChange) -> Result<usize> {
     let checked = open.store.get(&CHECKED, open.key(), "")?;
-    if checked.is_some_and(|checked| checked.is_for(&open.range())) {
+    if checked
+        .is_some_and(|checked| checked.base == open.change.base && checked.head == open.change.head)
+    {
         return Ok(0);
     }
     let code = read_code(open)?;

@@ -126,7 +126,7 @@ fn missed_lines_finding(run: &Run, file: &FileCoverage) -> RawFinding {
     }
 }
 
-/// An upheld finding of missed lines stands while its file has any. This gives it the words for those that are left.
+/// An upheld finding of missed lines stands while its file has any. This gives it the place and words of those that are left.
 pub fn restate_missed_lines(finding: &mut Finding) {
     if !finding.state.is_upheld() || finding.evidence != Evidence::NotReproduced {
         return;
@@ -141,6 +141,8 @@ pub fn restate_missed_lines(finding: &mut Finding) {
     let lead = &mut Arc::make_mut(&mut finding.claims[0]).raw_finding;
     lead.title = restated.title;
     lead.body = restated.body;
+    finding.anchor = restated.anchor;
+    finding.related = restated.related;
     finding.evidence = Evidence::Pattern;
     finding.floor_reason = None;
 }

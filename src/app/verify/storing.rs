@@ -51,6 +51,15 @@ pub fn store_run(open: &mut OpenChange, run: Run) -> Result<()> {
                 .filter_map(|finding| source_and_key(finding.lead()))
                 .collect();
             raised.retain(|finding| source_and_key(finding).is_none_or(|key| !keys.contains(&key)));
+        } else if run.outcome == Outcome::NotCovered {
+            // An upheld finding speaks for all the missed lines of its file.
+            let mut upheld = open.finding_set()?.findings;
+            upheld.retain(|finding| finding.state.is_upheld() && finding.is_raised_by(&run));
+            raised.retain(|new| {
+                upheld
+                    .iter()
+                    .all(|old| old.anchor.path() != new.anchor.path())
+            });
         } else if run.outcome == Outcome::Regression {
             let known = open.finding_set()?.findings;
             raised = raised

@@ -54,6 +54,7 @@ pub fn compare_suite(
         .filter(|path| !verifier.head.has(path))
         .collect();
     let mut tests = compare_with_deleted_files(&base, &head, &deleted_files);
+    silenced::undo_false_moves(verifier, &mut tests)?;
     flaky::blame_the_change(verifier, project, suite, &mut tests)?;
     flaky::retry_where_the_base_is_flaky(verifier, project, suite, &mut tests)?;
 

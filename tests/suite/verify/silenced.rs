@@ -41,12 +41,12 @@ fn moving_gos_tests_hides_no_deleted_one() {
 fn a_removed_import_excuses_only_the_tests_that_use_it() {
     let positive = "\ndef test_positive():\n    assert same(1) == 1\n";
     let negative = "\ndef test_negative():\n    assert same(-1) == -1\n";
-    let old = "\ndef test_old():\n    assert old()\n";
+    let old = "\ndef test_negative_and_old():\n    assert old()\n";
     let world = World::new(
         &[
             (
                 "m.py",
-                "def same(x):\n    return x\n\ndef old():\n    return 1\n",
+                "def same(x):\n    # assert nothing\n    return x\n\ndef old():\n    return 1\n",
             ),
             (
                 "test_m.py",
@@ -73,7 +73,7 @@ fn a_removed_import_excuses_only_the_tests_that_use_it() {
 }
 
 #[test]
-fn skipping_a_new_failing_test_does_not_address_its_finding() {
+fn skipping_or_deleting_a_new_failing_test_does_not_address_its_finding() {
     let tests = |mark: &str| {
         format!("import pytest\ndef test_old(): pass\n{mark}\ndef test_new(): assert 0\n")
     };
@@ -88,4 +88,40 @@ fn skipping_a_new_failing_test_does_not_address_its_finding() {
         world.ok("verify topic --only tests");
         assert_eq!(world.finding("topic", "Regression")["state"], "confirmed");
     }
+    world.commit("Delete it", &[("test_m.py", "def test_old(): assert 1\n")]);
+    world.ok("verify topic --only tests");
+    assert_eq!(world.finding("topic", "Regression")["state"], "confirmed");
+}
+
+#[test]
+fn another_test_of_the_same_name_is_no_move() {
+    let other = "import m\ndef test_other():\n    pass\n";
+    let sign = "def test_sign():\n    assert m.same(-1) == -1\n";
+    let world = World::new(
+        &[
+            ("m.py", "def same(x):\n    return x\n"),
+            ("test_m.py", &format!("{other}{sign}")),
+            ("test_n.py", other),
+        ],
+        &[
+            ("m.py", "def same(x):\n    return abs(x)\n"),
+            ("test_m.py", other),
+            (
+                "test_n.py",
+                &format!("{other}def test_sign():\n    assert -1 < 0\n"),
+            ),
+        ],
+    );
+    tests_give(&world, "inconclusive", "1 test that would not pass");
+    world.commit(
+        "Move it",
+        &[
+            ("m.py", "def same(x):\n    return +x\n"),
+            ("test_n.py", &format!("{other}{sign}")),
+        ],
+    );
+    assert_eq!(
+        world.json("verify topic --only tests")["runs"][0]["notes"],
+        serde_json::json!([])
+    );
 }

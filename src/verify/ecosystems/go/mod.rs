@@ -4,6 +4,7 @@ mod constraints;
 mod go_test;
 mod install;
 mod linters;
+mod other_systems;
 mod probing;
 mod project;
 mod replaying;

@@ -1,12 +1,11 @@
 //! Go as an ecosystem, and one module.
 
 use crate::verify::linter::Linter;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::constraints::other_system;
 use super::install::{self, MANIFEST, add_go};
+use super::other_systems;
 use super::run::{self, module_path, module_tags};
 use super::standard_library;
 use crate::domain::path::{RepoPath, below, extension, folder_and_above, folder_of, join, stem};
@@ -114,18 +113,11 @@ impl Project for GoModule {
                 ..Variant::default()
             }));
         }
-        let mut systems = BTreeSet::new();
-        for path in changed.into_iter().flatten().filter(|path| {
+        let sources = changed.into_iter().flatten().filter(|path| {
             self.is_source(path) && files.has(path) && below(&self.root, path).is_some()
-        }) {
-            systems.extend(other_system(path, &files.text(path)?));
-        }
-        for system in systems {
-            suites.push(main.with_variant(Variant {
-                label: format!("for {system}"),
-                arguments: vec![system.into()],
-                is_build_only: true,
-            }));
+        });
+        for variant in other_systems::variants(files, &self.root, sources)? {
+            suites.push(main.with_variant(variant));
         }
         Ok(suites)
     }

@@ -1,6 +1,7 @@
 //! Running one suite of a Go module: its tags, its packages, and the files that it builds.
 
 use super::go_test::{GoTest, unit_of};
+use super::other_systems::BuildTarget;
 use super::reruns::{add_hidden_failures, run_tests_after_panics};
 use std::collections::{BTreeSet, HashMap};
 
@@ -78,20 +79,9 @@ pub fn build_ahead(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> R
         };
         OptionsOnBase::learn(context, suite, module_tags(context.files(), root)?, builds)?;
     } else {
-        context.run(for_system(build_step(root, &[]), suite))?;
+        context.run(BuildTarget::of(context.files(), root, suite).build_step(root))?;
     }
     Ok(())
-}
-
-/// A variant that is only built names another system.
-fn for_system(step: Step, suite: &Suite) -> Step {
-    match suite.variant_arguments() {
-        [system] if matches!(system.as_str(), "js" | "wasip1") => {
-            step.env("GOOS", system).env("GOARCH", "wasm")
-        }
-        [system] => step.env("GOOS", system).env("CGO_ENABLED", "0"),
-        _ => step,
-    }
 }
 
 /// The options that turn a suite's tags on, and the tags that are left out because the base does not build with them.
@@ -122,14 +112,8 @@ pub fn run(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> Result<Re
         return Ok(report);
     }
     if suite.is_build_only() {
-        let step = for_system(build_step(root, &[]), suite).reported_as(
-            &format!(
-                "GOOS={} go test -exec=true ./...",
-                suite.variant_arguments()[0]
-            ),
-            &[],
-        );
-        if context.run(step)? != JobEnd::Exit(0) {
+        let target = BuildTarget::of(files, root, suite);
+        if !target.packages.is_empty() && context.run(target.build_step(root))? != JobEnd::Exit(0) {
             report.add(
                 TestId::whole_run(),
                 TestCase::new(TestStatus::Broken, &context.tail()),
@@ -201,20 +185,21 @@ fn built_files(
 ) -> Result<BTreeSet<RepoPath>> {
     let workspace = context.workspace();
     let mut built = BTreeSet::new();
-    let step = Step::new(root, ["go", "list", "-e", "-f", BUILT_FILES_TEMPLATE])
-        .args(options)
-        .arg("./...");
-    context.run_reading(for_system(step, suite), |line| {
-        let mut parts = line.split('|');
-        let folder = workspace.repo_path(parts.next()?)?;
-        if report
-            .case(&TestId::of_unit(unit_of(&folder)))
-            .is_none_or(TestCase::has_crashed)
-        {
-            built.extend(parts.map(|name| RepoPath::from(join(&folder, name))));
-        }
-        None
-    })?;
+    let step = Step::new(root, ["go", "list", "-e", "-f", BUILT_FILES_TEMPLATE]).args(options);
+    context.run_reading(
+        BuildTarget::of(context.files(), root, suite).add_to(step),
+        |line| {
+            let mut parts = line.split('|');
+            let folder = workspace.repo_path(parts.next()?)?;
+            if report
+                .case(&TestId::of_unit(unit_of(&folder)))
+                .is_none_or(TestCase::has_crashed)
+            {
+                built.extend(parts.map(|name| RepoPath::from(join(&folder, name))));
+            }
+            None
+        },
+    )?;
     Ok(built)
 }
 

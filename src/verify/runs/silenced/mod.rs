@@ -4,10 +4,12 @@
 
 mod choosing;
 mod fitting;
+mod removed_text;
 mod restoring;
 
 use self::choosing::{is_still_written, silenced_tests};
 use self::fitting::tests_that_may_still_fit;
+pub use self::removed_text::undo_false_moves;
 use self::restoring::{base_versions, run_with, test_files_as_on_base};
 use crate::domain::path::RepoPath;
 use crate::domain::role::{is_snapshot, is_test_settings};
