@@ -446,3 +446,25 @@ fn with_the_loader_that_the_test_script_names() {
     ];
     regresses(&base, &[(SCRIPT.0, SCRIPT.1)]);
 }
+
+#[test]
+fn the_doctests_that_tox_runs_are_run() {
+    let source = |sign: char| {
+        format!(
+            "def double(x):\n    \"\"\"\n    >>> double(2)\n    4\n    \"\"\"\n    return x {sign} x\n"
+        )
+    };
+    let world = World::new(
+        &[
+            (
+                "tox.ini",
+                "[testenv]\ncommands = pytest --doctest-modules --cov m {posargs}\n",
+            ),
+            ("test_m.py", "import m\ndef test_loads(): pass\n"),
+            ("m.py", &source('+')),
+        ],
+        &[("m.py", &source('-'))],
+    );
+    let verified = world.json("verify topic --only tests");
+    assert_eq!(super::classes(&verified)[0], "m.py::m.double regression");
+}

@@ -10,6 +10,7 @@ mod project;
 mod requirements;
 mod run;
 mod tool_environment;
+mod tox;
 mod uv;
 
 pub use self::project::Python;

@@ -58,7 +58,7 @@ fn entries(table: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 /// The lines of a value in an INI file.
-fn ini_lines(text: &str, section: &str, key: &str) -> Vec<String> {
+pub(super) fn ini_lines(text: &str, section: &str, key: &str) -> Vec<String> {
     let in_section = text
         .lines()
         .skip_while(|line| line.trim() != format!("[{section}]"))

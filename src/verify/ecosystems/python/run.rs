@@ -1,5 +1,6 @@
 //! Running pytest or unittest through Tribunal's adapters, and reading what they report.
 
+use super::tox::{self, PytestArguments};
 use std::collections::BTreeSet;
 
 use super::detect::{PythonRunner, has_plain_test_functions, is_named_as_tests};
@@ -109,16 +110,20 @@ pub fn run(
     events::install_adapters(workspace, &ADAPTERS)?;
     let step = python_step(context, root).arg("-m");
     let step = match runner {
-        PythonRunner::Pytest => step
-            .arg("pytest")
-            .args(PYTEST_OPTIONS)
-            .args(
-                workspace
-                    .has(PROBES_FOLDER)
-                    .then_some("-ptribunal_pytest_probes"),
-            )
-            .args(&targets)
-            .reported_as("pytest", &targets),
+        PythonRunner::Pytest => {
+            let PytestArguments { options, paths } = tox::pytest_arguments(files, root)?;
+            let targets = if targets.is_empty() { paths } else { targets };
+            step.arg("pytest")
+                .args(&options)
+                .args(PYTEST_OPTIONS)
+                .args(
+                    workspace
+                        .has(PROBES_FOLDER)
+                        .then_some("-ptribunal_pytest_probes"),
+                )
+                .args(&targets)
+                .reported_as("pytest", &[options, targets].concat())
+        }
         PythonRunner::Unittest => {
             let folders = discovery_folders(files, root, &suite.only);
             step.arg("tribunal_unittest")
