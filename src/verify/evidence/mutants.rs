@@ -41,7 +41,7 @@ enum MutantVerdict {
         by: Option<String>,
     },
     Survives,
-    /// Only tests that the probes disturb could tell.
+    /// Only tests that fail anyway, or that the probes disturb, could tell.
     Unknown,
 }
 
@@ -114,6 +114,18 @@ impl MutantRun<'_> {
             .run_trials(context, &self.tested.suite, self.baseline, trials)
     }
 
+    /// The tests that fail with no mutant, by each name that a runtime may give them.
+    fn failing_tests(&self) -> BTreeSet<String> {
+        let failing = self
+            .baseline
+            .cases
+            .iter()
+            .filter(|(id, case)| case.status > TestStatus::Pass && !id.function.is_empty());
+        failing
+            .flat_map(|(id, _)| [id.function.clone(), id.name_in_unit()])
+            .collect()
+    }
+
     /// With `only_related`, a mutant that many files reach meets only the related ones, which most often catch it.
     fn try_own_tests(
         &self,
@@ -125,15 +137,7 @@ impl MutantRun<'_> {
         let Measurement {
             hits, is_finished, ..
         } = self.measurement;
-        let mut failing = BTreeSet::new();
-        for (id, _) in self
-            .baseline
-            .cases
-            .iter()
-            .filter(|(id, case)| case.status > TestStatus::Pass && !id.function.is_empty())
-        {
-            failing.extend([id.function.clone(), id.name_in_unit()]);
-        }
+        let failing = self.failing_tests();
         let mut trials = Vec::new();
         for id in ids
             .iter()
@@ -262,7 +266,7 @@ impl MutantRun<'_> {
         Ok(())
     }
 
-    /// A mutant does not count as surviving if a test that the probes disturb may be the one to notice it.
+    /// A mutant does not count as surviving if a test that fails anyway, or that the probes disturb, may be the one to notice it.
     fn verdict_if_unnoticed(&self, id: usize) -> MutantVerdict {
         let Measurement {
             hits, disturbed, ..
@@ -272,8 +276,11 @@ impl MutantRun<'_> {
                 .iter()
                 .any(|id| test.name.is_empty() || test.name.starts_with(&id.function))
         };
-        let may_be_noticed = hits.tests_of(id).any(is_disturbed)
-            || (hits.has_unknown_test(id) && !disturbed.is_empty());
+        let failing = self.failing_tests();
+        let may_be_noticed = hits
+            .tests_of(id)
+            .any(|test| is_disturbed(test) || failing.contains(&test.name))
+            || (hits.has_unknown_test(id) && !(disturbed.is_empty() && failing.is_empty()));
         if may_be_noticed {
             MutantVerdict::Unknown
         } else {

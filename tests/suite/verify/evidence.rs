@@ -827,3 +827,17 @@ fn a_test_that_fails_because_of_an_earlier_one_is_blamed_on_the_right_hunk() {
         "{verified:#}"
     );
 }
+
+#[test]
+fn a_mutant_that_a_failing_test_reaches_is_no_survivor() {
+    let tests =
+        "import m\ndef test_runs(): m.is_adult(30)\ndef test_limit(): assert m.is_adult(18)\n";
+    let source = |check: &str| format!("def is_adult(age):\n    return {check}\n");
+    let world = world_with_evidence(
+        &[("m.py", &source("18 <= age")), ("test_m.py", tests)],
+        &[("m.py", &source("age > 18"))],
+    );
+    let verified = world.json("verify topic");
+    assert_eq!(mutants(&verified, "not_caught"), [""; 0]);
+    assert!(!mutants(&verified, "inconclusive").is_empty());
+}
