@@ -396,6 +396,9 @@ fn placement_note(finding: &Finding, placement: &Placement) -> Option<&'static s
     Some(match placement {
         Placement::Inline if !finding.code_changed => return None,
         Placement::Inline => "goes inline, though its code has changed since you decided",
+        Placement::Body if finding.anchor.lines().is_none() => {
+            "is on no line, so it goes into the body"
+        }
         Placement::Body => "is outside the diff, so it goes into the body",
         Placement::AlreadyInline => "has its inline comment already, which is not repeated",
         Placement::Thread(_) => "has a bot's thread, which is linked and not repeated",
