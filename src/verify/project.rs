@@ -34,6 +34,11 @@ pub trait Project: Send + Sync {
         Ok(false)
     }
 
+    /// Most ecosystems detect only the projects that have tests.
+    fn may_have_tests(&self, _files: &FileTree) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Whether `path` is one of the files that [`Project::dependencies`] reads.
     fn is_manifest(&self, path: &str) -> bool;
 

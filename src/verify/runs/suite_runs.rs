@@ -5,6 +5,7 @@ use super::suite::{SuiteComparison, compare_suite};
 use crate::config::file::TestScope;
 use crate::domain::diff::FileMode;
 use crate::domain::path::RepoPath;
+use crate::domain::path::below;
 use crate::domain::role::{FileRole, is_code, is_sample};
 use crate::domain::run::{Outcome, Run, RunKind, TestStatus};
 use crate::domain::text::{count, some_of};
@@ -50,6 +51,15 @@ fn code_to_exercise(verifier: &Verifier<'_>) -> BTreeSet<RepoPath> {
         }
     }
     paths
+}
+
+/// Whether a project has no test and no changed file, and so is built only to see that it still can be.
+fn is_only_a_dependent(verifier: &Verifier<'_>, project: &dyn Project) -> Result<bool> {
+    let is_changed = verifier
+        .changed
+        .iter()
+        .any(|file| below(project.root(), &file.path).is_some());
+    Ok(!is_changed && !project.may_have_tests(&verifier.head)?)
 }
 
 enum TestChoice {
@@ -133,17 +143,21 @@ impl<'a, 'v> SuiteRuns<'a, 'v> {
             ));
             return Ok(None);
         }
-        if let Some(variant) = &suite.variant
-            && run.outcome != Outcome::Regression
+        let builds_on_neither_side = run.outcome != Outcome::Regression
             && !head.ran()
             && (head.has_failures() || head.not_ready.is_some())
-            && (base.has_failures() || base.not_ready.is_some())
-        {
-            self.note(format!(
-                "Neither side builds {} here, so that was not tested.",
-                variant.label
-            ));
-            return Ok(None);
+            && (base.has_failures() || base.not_ready.is_some());
+        if builds_on_neither_side {
+            let left_out = match &suite.variant {
+                Some(variant) => Some(variant.label.as_str()),
+                None => is_only_a_dependent(self.verifier, project)?.then_some(project.root()),
+            };
+            if let Some(left_out) = left_out {
+                self.note(format!(
+                    "Neither side builds {left_out} here, so that was not tested."
+                ));
+                return Ok(None);
+            }
         }
         if suite.kind == RunKind::Tests {
             let broken_files: BTreeSet<_> = head

@@ -1235,3 +1235,30 @@ fn a_build_that_only_the_head_tries_is_no_regression() {
     let verified = world.json("verify topic --only tests");
     assert_eq!(super::classes(&verified), ["npm test regression"]);
 }
+
+#[test]
+fn a_dependent_crate_with_no_tests_that_never_builds_here_is_only_noted() {
+    let user = format!(
+        "{}[dependencies]\ncalc = {{ path = \"../calc\" }}\n",
+        MANIFEST.replace("calc", "user")
+    );
+    let tested = format!("{}#[test]\nfn adds() {{}}\n", RUST.1);
+    let world = World::new(
+        &[
+            ("calc/Cargo.toml", MANIFEST),
+            ("calc/src/lib.rs", RUST.1),
+            ("user/Cargo.toml", &user),
+            (
+                "user/src/lib.rs",
+                "compile_error!(\"for another target\");\n",
+            ),
+        ],
+        &[("calc/src/lib.rs", &tested)],
+    );
+    let verified = world.json("verify topic --only tests");
+    assert_eq!(outcomes(&verified), "tests pass");
+    has(
+        text(&verified["runs"][0]["notes"][0]),
+        "Neither side builds user",
+    );
+}

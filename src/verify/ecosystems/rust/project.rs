@@ -146,6 +146,19 @@ impl Project for RustProject {
         is_integration_test(path)
     }
 
+    fn may_have_tests(&self, files: &FileTree) -> Result<bool> {
+        let test_or_doc_example = pattern!(r"#\[.*test|```");
+        for path in files
+            .paths_in(&self.root)
+            .filter(|path| self.is_source(path))
+        {
+            if self.is_test_file(path) || test_or_doc_example.is_match(&files.text(path)?) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     fn is_manifest(&self, path: &str) -> bool {
         metadata::is_manifest(path) || stem(path) == "rust-toolchain"
     }
