@@ -214,6 +214,9 @@ fn make_environment(
         )
     };
     install_packages(context, &uv, &packages, &versions)?;
+    if needs.locked.is_empty() {
+        add_setuptools_as_venv_does(context, &uv, interpreter)?;
+    }
     if needs.build.is_none() {
         return Ok(());
     }
@@ -232,6 +235,32 @@ fn make_environment(
         "--no-sources"
     };
     install_project(context, root, &uv, &[dependencies, "--editable", &target])
+}
+
+/// Before Python 3.12 a new environment had setuptools, so old packages import `pkg_resources` without asking for it.
+fn add_setuptools_as_venv_does(
+    context: &mut RunContext<'_>,
+    uv: &Path,
+    interpreter: &Interpreter,
+) -> Result<()> {
+    let minor = interpreter.minor_version();
+    if minor < 12
+        && !context.workspace().has(format!(
+            "{VENV}/lib/python3.{minor}/site-packages/setuptools"
+        ))
+    {
+        // Later versions warn at that import. Most projects do without it, so a failure is no error.
+        let step = uv_step(
+            context,
+            "",
+            uv,
+            &["pip", "install", "--no-build", "setuptools<67"],
+        )
+        .env("UV_CACHE_DIR", context.download_cache("uv"))
+        .envs(uv::index_variables(context.side.host, true));
+        context.run(step.downloading())?;
+    }
+    Ok(())
 }
 
 /// Packages are resolved as of the commit's date, but no earlier than they could support this Python.

@@ -14,23 +14,46 @@ pub struct PytestArguments {
     pub paths: Vec<String>,
 }
 
+impl PytestArguments {
+    fn leaves_tests_out(&self) -> bool {
+        let has = |start: &str| self.options.iter().any(|option| option.starts_with(start));
+        // With doctests, `--ignore` names scripts that must not be imported.
+        let ignores_tests = has("--ignore") && !has("--doctest");
+        !self.paths.is_empty() || ignores_tests || has("-k") || has("-m") || has("--deselect")
+    }
+}
+
 pub fn pytest_arguments(files: &FileTree, root: &str) -> Result<PytestArguments> {
     let exists = |path: &str| {
         let path = join(root, path);
         files.has(&path) || files.paths_in(&path).next().is_some()
     };
-    let words = pytest_words(&files.text(&join(root, "tox.ini"))?);
-    Ok(words
-        .and_then(|words| read_arguments(&words, exists))
-        .unwrap_or_default())
+    let ini = files.text(&join(root, "tox.ini"))?;
+    let Some(arguments) = pytest_words(&ini).and_then(|words| read_arguments(&words, exists))
+    else {
+        return Ok(PytestArguments::default());
+    };
+    // Another command may run the tests that this one leaves out.
+    if arguments.leaves_tests_out() && has_another_pytest_command(&ini, &files.workflows()?) {
+        return Ok(PytestArguments::default());
+    }
+    Ok(arguments)
 }
 
-/// The words after `pytest`, if the environment has one such command and runs it in the project's folder.
+fn has_another_pytest_command(ini: &str, workflows: &str) -> bool {
+    let pytest = pattern!(r"\bpy\.?test(?:\s|$)");
+    let in_tox = pattern!(r"(?m)^\[(.*)\]")
+        .captures_iter(ini)
+        .flat_map(|section| ini_lines(ini, &section[1], "commands"))
+        .filter(|line| pytest.is_match(line));
+    let is_command =
+        |line: &str| pytest.is_match(line) && !pattern!(r"\binstall\b|name:").is_match(line);
+    in_tox.count() > 1 || workflows.lines().any(is_command)
+}
+
+/// The words after `pytest`, if the environment has one such command and its paths start at the project's folder.
 fn pytest_words(ini: &str) -> Option<Vec<String>> {
     let setting = |key| ini_lines(ini, "testenv", key);
-    if !setting("changedir").is_empty() || !setting("change_dir").is_empty() {
-        return None;
-    }
     let commands = setting("commands").join("\n").replace("\\\n", " ");
     // A command that starts as `py38:` is for some environments only.
     let pytest = pattern!(r"(?m)^(?:[^:#\n]* -m )?py\.?test\b(.*)");
@@ -38,16 +61,21 @@ fn pytest_words(ini: &str) -> Option<Vec<String>> {
     let [command] = &found[..] else {
         return None;
     };
+    let from_root = pattern!(r"\{(?:toxinidir|tox_root)\}(?:/|\{/\})");
+    let changes_folder = !setting("changedir").is_empty() || !setting("change_dir").is_empty();
+    if changes_folder && !from_root.is_match(&command[1]) {
+        return None;
+    }
     let with_defaults = pattern!(r"\{posargs:?([^{}]*)\}").replace_all(&command[1], "$1");
-    shlex::split(
-        &pattern!(r"\{(?:toxinidir|tox_root)\}(?:/|\{/\})").replace_all(&with_defaults, ""),
-    )
+    shlex::split(&from_root.replace_all(&with_defaults, ""))
 }
 
 /// `None` if it is unclear which tests the words choose.
 fn read_arguments(words: &[String], exists: impl Fn(&str) -> bool) -> Option<PytestArguments> {
     let kept_with_value = pattern!(r"^(?:-[Wkm]|--(?:ignore|ignore-glob|deselect|doctest-glob))$");
-    let takes_no_value = pattern!(r"^(?:-[vqxsl]+|-r\w+|--(?:verbose|quiet|strict[\w-]*)|-.*=.*)$");
+    let takes_no_value = pattern!(
+        r"^(?:-[vqxsl]+|-r\w+|--(?:verbose|quiet|cov-branch|cov-append|cov-reset|strict[\w-]*)|-.*=.*)$"
+    );
     let mut arguments = PytestArguments::default();
     let mut words = words.iter().peekable();
     while let Some(word) = words.next() {
@@ -89,6 +117,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn another_command_can_be_in_tox_or_in_a_workflow() {
+        let own = "[testenv]\ndeps = pytest\ncommands = pytest tests/a\n";
+        assert!(!has_another_pytest_command(
+            own,
+            "run: pip install pytest tox\nrun: tox"
+        ));
+        assert!(has_another_pytest_command(own, "run: python -m pytest"));
+        for other in [
+            "  unit: pytest tests/b",
+            "[testenv:unit]\ncommands = pytest tests/b",
+        ] {
+            assert!(
+                has_another_pytest_command(&format!("{own}{other}"), ""),
+                "{other}"
+            );
+        }
+    }
+
+    #[test]
     fn only_the_arguments_that_choose_tests_are_kept() {
         let cases = [
             (
@@ -106,6 +153,10 @@ mod tests {
             (
                 "pytest --doctest-modules {envsitepackagesdir}/calc {toxinidir}/tests",
                 Some("--doctest-modules | src/calc tests"),
+            ),
+            (
+                "pytest --cov-branch tests src/calc",
+                Some("| tests src/calc"),
             ),
             ("pytest --unknown tests", None),
             ("pytest {env:FOLDER}", None),
