@@ -32,6 +32,8 @@ pub enum FloorReason {
     Outdated,
     /// Someone resolved the finding's review thread.
     ThreadResolved,
+    /// Tribunal's checks raised it on an earlier head, and no longer do.
+    Withdrawn,
     /// Any other reason, in the source's own words.
     Stated(String),
 }
@@ -65,6 +67,7 @@ impl fmt::Display for FloorReason {
             Self::BadAnchor(fault) => write!(f, "{BAD_ANCHOR}{fault}"),
             Self::Outdated => f.write_str(OUTDATED),
             Self::ThreadResolved => f.write_str(THREAD_RESOLVED),
+            Self::Withdrawn => f.write_str("the checks no longer find it"),
             Self::Stated(words) => f.write_str(words),
         }
     }

@@ -1,5 +1,6 @@
 //! Which verdict to suggest, and which to refuse.
 
+use super::floor::FloorReason;
 use super::ids::FindingId;
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
@@ -139,11 +140,12 @@ fn needs_a_decision(finding: &Finding) -> bool {
     let is_fixed = is_from_a_run
         && finding.evidence == Evidence::NotReproduced
         && finding.current_run().is_some();
+    let is_withdrawn = finding.floor_reason == Some(FloorReason::Withdrawn);
     let is_open = match finding.state {
         FindingState::Dropped => finding.code_changed,
         state => !state.is_decided(),
     };
-    finding.severity == Severity::Error && is_open && !is_fixed
+    finding.severity == Severity::Error && is_open && !is_fixed && !is_withdrawn
 }
 
 /// The verdict that the findings and runs call for, and why. `requested` has the findings of a request for changes

@@ -373,3 +373,26 @@ fn a_checks_finding_is_below_the_floor_while_the_checks_do_not_raise_it() {
         assert_eq!(world.finding("topic", "skipped")["state"], state);
     }
 }
+
+#[test]
+fn a_conflict_marker_that_is_gone_needs_no_decision() {
+    let world = World::new(
+        &[("a.txt", "")],
+        &[("a.txt", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x\n")],
+    );
+    world.ok("review topic");
+    has(
+        &world.run("post topic --dry-run").all(),
+        "1 error undecided",
+    );
+    world.commit("Resolve it", &[("a.txt", "a\n")]);
+    world.ok("review topic");
+    world.commit("Go on", &[("b.txt", "b\n")]);
+    let head = world.git("rev-parse topic");
+    has(
+        &world
+            .run(&format!("post topic --dry-run --head {head}"))
+            .all(),
+        "APPROVE is suggested",
+    );
+}

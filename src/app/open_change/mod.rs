@@ -128,6 +128,7 @@ impl OpenChange {
                 finding.decided_at.as_ref(),
             )?;
             second_round::judge(finding, code, &self.records.runs, &self.change);
+            // This moves the finding, so it follows the comparison of its code.
             restate_missed_lines(finding);
         }
         Ok(finding_set)

@@ -47,8 +47,7 @@ impl RoundRecords {
                 && finding.state == FindingState::Open
             {
                 finding.state = FindingState::BelowFloor;
-                finding.floor_reason =
-                    Some(FloorReason::Stated("the checks no longer find it".into()));
+                finding.floor_reason = Some(FloorReason::Withdrawn);
             }
         }
     }
