@@ -187,12 +187,31 @@ impl<B: QueueBackend> QueueRun<'_, B> {
         let mut is_found = false;
         for step in steps {
             let alone = self.merge_batch(base, &[step.entry])?;
-            if let BatchResult::Unjudged(reason) = self.gate(base, &alone)? {
+            let mut result = self.gate(base, &alone)?;
+            if matches!(result, BatchResult::Fail { .. }) {
+                result = self.gate_after_the_others(base, step.entry, steps)?;
+            }
+            if let BatchResult::Unjudged(reason) = result {
                 self.hold(step.entry, reason)?;
                 is_found = true;
             }
         }
         Ok(is_found)
+    }
+
+    /// For an entry that needs the others of its batch.
+    fn gate_after_the_others(
+        &mut self,
+        base: &CommitId,
+        index: usize,
+        steps: &[MergeStep],
+    ) -> Result<BatchResult> {
+        let mut others = entries_of(steps);
+        others.retain(|other| *other != index);
+        let merged = self.merge_batch(base, &others)?;
+        let top = merged.last().map_or(base, |step| &step.after);
+        let last = self.merge_batch(top, &[index])?;
+        self.gate(top, &last)
     }
 
     /// Merges each entry onto the one before. An entry that conflicts with the base is parked. An entry that conflicts
