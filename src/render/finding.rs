@@ -89,6 +89,9 @@ pub fn evidence_line(finding: &Finding) -> Option<String> {
     Some(match (finding.evidence, run.kind) {
         (Evidence::Reproduced, RunKind::Proof) => format!("reproduced: {summary}"),
         (Evidence::Reproduced, _) => "reproduced".into(),
+        (Evidence::NotReproduced, _) if run.lacks_a_test_of(&finding.claims[0]) => {
+            "its test is deleted or renamed".into()
+        }
         (Evidence::NotReproduced, _) => format!("not reproduced: {summary}"),
         _ => format!("{}: {summary}", run.outcome),
     })

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::constraints::other_system;
-use crate::domain::path::{RepoPath, below, folder_of, join};
+use crate::domain::path::{RepoPath, below, extension, folder_of, join};
 use crate::error::Result;
 use crate::verify::file_tree::FileTree;
 use crate::verify::project::{Suite, Variant};
@@ -44,6 +44,16 @@ pub fn variants<'a>(
     Ok(variants.collect())
 }
 
+fn has_file_for(system: &str, files: &FileTree, folder: &str) -> Result<bool> {
+    let is_own = |path: &&RepoPath| folder_of(path) == folder && extension(path) == "go";
+    for path in files.paths_in(folder).filter(is_own) {
+        if other_system(path, &files.text(path)?) == Some(system) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// What `go` builds for one suite, on one side.
 pub struct BuildTarget<'a> {
     variables: Vec<(&'static str, &'a str)>,
@@ -52,25 +62,27 @@ pub struct BuildTarget<'a> {
 }
 
 impl<'a> BuildTarget<'a> {
-    pub fn of(files: &FileTree, root: &str, suite: &'a Suite) -> Self {
+    pub fn of(files: &FileTree, root: &str, suite: &'a Suite) -> Result<Self> {
         let mut target = Self {
             variables: Vec::new(),
             packages: vec!["./...".into()],
         };
         let [system, folders @ ..] = suite.variant_arguments() else {
-            return target;
+            return Ok(target);
         };
         target.variables.push(("GOOS", system));
         if is_wasm(system) {
             target.variables.push(("GOARCH", "wasm"));
-            let present = folders
-                .iter()
-                .filter(|folder| files.paths_in(&join(root, folder)).next().is_some());
-            target.packages = present.map(|folder| format!("./{folder}")).collect();
+            target.packages.clear();
+            for folder in folders {
+                if has_file_for(system, files, join(root, folder).trim_end_matches('/'))? {
+                    target.packages.push(format!("./{folder}"));
+                }
+            }
         } else {
             target.variables.push(("CGO_ENABLED", "0"));
         }
-        target
+        Ok(target)
     }
 
     pub fn add_to(&self, step: Step) -> Step {

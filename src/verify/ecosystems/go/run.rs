@@ -79,7 +79,7 @@ pub fn build_ahead(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> R
         };
         OptionsOnBase::learn(context, suite, module_tags(context.files(), root)?, builds)?;
     } else {
-        context.run(BuildTarget::of(context.files(), root, suite).build_step(root))?;
+        context.run(BuildTarget::of(context.files(), root, suite)?.build_step(root))?;
     }
     Ok(())
 }
@@ -112,7 +112,7 @@ pub fn run(context: &mut RunContext<'_>, root: &str, suite: &Suite) -> Result<Re
         return Ok(report);
     }
     if suite.is_build_only() {
-        let target = BuildTarget::of(files, root, suite);
+        let target = BuildTarget::of(files, root, suite)?;
         if !target.packages.is_empty() && context.run(target.build_step(root))? != JobEnd::Exit(0) {
             report.add(
                 TestId::whole_run(),
@@ -187,7 +187,7 @@ fn built_files(
     let mut built = BTreeSet::new();
     let step = Step::new(root, ["go", "list", "-e", "-f", BUILT_FILES_TEMPLATE]).args(options);
     context.run_reading(
-        BuildTarget::of(context.files(), root, suite).add_to(step),
+        BuildTarget::of(context.files(), root, suite)?.add_to(step),
         |line| {
             let mut parts = line.split('|');
             let folder = workspace.repo_path(parts.next()?)?;

@@ -49,7 +49,7 @@ impl<'a> RemovedText<'a> {
     }
 }
 
-/// A test seems to have moved when another file gains one of its name. If its own file stays, and most of its lines
+/// A test seems to have moved when another file gains one of its name. If its own file stays, and half of its lines
 /// arrive nowhere, this marks it as deleted and the other as added.
 pub fn undo_false_moves(verifier: &Verifier<'_>, tests: &mut [Compared]) -> Result<()> {
     let has_left_its_file = |test: &Compared| {
@@ -82,7 +82,7 @@ pub fn undo_false_moves(verifier: &Verifier<'_>, tests: &mut [Compared]) -> Resu
             if arrived.is_empty() && lost.is_empty() {
                 added.contains(block.trim())
             } else {
-                arrived.len() >= lost.len()
+                arrived.len() > lost.len()
             }
         };
         let blocks = removed.blocks_of(test);
