@@ -80,26 +80,28 @@ fn reverted_fix(
         !names_each_file || case.file.as_ref().is_some_and(|file| tests.contains(file))
     };
     judge_reverted(&mut run, head, &reverted, is_edited);
-    if run.outcome == Outcome::NotCaught && adds_test_that_did_not_pass(verifier, &tests, tested)? {
+    if run.outcome == Outcome::NotCaught
+        && has_own_test_that_did_not_pass(verifier, &tests, tested)?
+    {
         run.outcome = Outcome::Inconclusive;
-        run.summary = "a test that it adds did not run or does not pass".into();
+        run.summary = "a test that it adds or breaks did not run or does not pass".into();
     }
     record_reports(&mut run, &[&reverted]);
     Ok(run)
 }
 
 /// Such a test may be the one that would catch the fix.
-fn adds_test_that_did_not_pass(
+fn has_own_test_that_did_not_pass(
     verifier: &Verifier<'_>,
     tests: &[RepoPath],
     tested: &SuiteComparison,
 ) -> Result<bool> {
     let SuiteComparison { base, head, .. } = tested;
-    if head
-        .cases
-        .iter()
-        .any(|(id, case)| case.status != TestStatus::Pass && base.status(id) == TestStatus::Absent)
-    {
+    if head.cases.iter().any(|(id, case)| match base.status(id) {
+        TestStatus::Absent => case.status != TestStatus::Pass,
+        TestStatus::Pass => case.status > TestStatus::Pass,
+        _ => false,
+    }) {
         return Ok(true);
     }
     // Cargo and Go say nothing of a test that is compiled out.

@@ -1262,3 +1262,15 @@ fn a_dependent_crate_with_no_tests_that_never_builds_here_is_only_noted() {
         "Neither side builds user",
     );
 }
+
+#[test]
+fn an_edited_test_that_fails_with_and_without_the_fix_is_not_said_to_pass() {
+    let tests = |value: u8| {
+        format!("import m\ndef test_loads(): pass\ndef test_value(): assert m.A == {value}\n")
+    };
+    let world = World::new(
+        &[("m.py", "A = 1\n"), ("test_m.py", &tests(1))],
+        &[("m.py", "A = 3\n"), ("test_m.py", &tests(2))],
+    );
+    gives(&world, "tests regression, reverted_fix inconclusive");
+}
