@@ -468,3 +468,19 @@ fn the_doctests_that_tox_runs_are_run() {
     let verified = world.json("verify topic --only tests");
     assert_eq!(super::classes(&verified)[0], "m.py::m.double regression");
 }
+
+#[test]
+fn with_the_variables_that_tox_sets() {
+    let tox = "[testenv]\nsetenv =\n    PYTHONWARNINGS = error::FutureWarning\n    PYTHONPATH = elsewhere\n";
+    regresses(
+        &[
+            ("tox.ini", tox),
+            ("m.py", "def f(): pass\n"),
+            ("test_m.py", "import m\ndef test_f(): m.f()\n"),
+        ],
+        &[(
+            "m.py",
+            "import warnings\ndef f(): warnings.warn('soon', FutureWarning)\n",
+        )],
+    );
+}

@@ -330,6 +330,11 @@ impl<'a> Manifests<'a> {
             );
         }
         if !has_test_list {
+            for found in pattern!(r"pip install [^\n&|;]*-r +([\w./-]*test[\w-]*\.txt)")
+                .captures_iter(&workflows)
+            {
+                lines.extend(self.requirements_file(&join(self.root, &found[1]), 0)?);
+            }
             for found in
                 pattern!(r"pip install ([^\n&|;$]*\bpytest\b[^\n&|;$]*)").captures_iter(&workflows)
             {

@@ -108,7 +108,9 @@ pub fn run(
         return Ok(Report::default());
     }
     events::install_adapters(workspace, &ADAPTERS)?;
-    let step = python_step(context, root).arg("-m");
+    let step = python_step(context, root)
+        .envs(tox::variables(files, root)?)
+        .arg("-m");
     let step = match runner {
         PythonRunner::Pytest => {
             let PytestArguments { options, paths } = tox::pytest_arguments(files, root)?;

@@ -1,5 +1,7 @@
 //! What tox's default environment gives pytest. tox itself is not run, since it would install its own environments.
 
+use std::collections::BTreeMap;
+
 use super::requirements::ini_lines;
 use crate::domain::path::join;
 use crate::domain::pattern::pattern;
@@ -38,6 +40,22 @@ pub fn pytest_arguments(files: &FileTree, root: &str) -> Result<PytestArguments>
         return Ok(PytestArguments::default());
     }
     Ok(arguments)
+}
+
+/// The variables that the environment sets to plain text. Those that choose programs and modules are Tribunal's to set.
+pub fn variables(files: &FileTree, root: &str) -> Result<BTreeMap<String, String>> {
+    let ini = files.text(&join(root, "tox.ini"))?;
+    let lines = ["setenv", "set_env"]
+        .map(|key| ini_lines(&ini, "testenv", key))
+        .concat();
+    let settings = lines
+        .iter()
+        .filter_map(|line| pattern!(r"^(\w+) *= *([^{}]*)$").captures(line));
+    let is_reserved = pattern!(r"^(?:PATH|HOME|PYTHONPATH|PYTHONHOME|VIRTUAL_ENV|TRIBUNAL_\w*)$");
+    Ok(settings
+        .filter(|found| !is_reserved.is_match(&found[1]))
+        .map(|found| (found[1].to_owned(), found[2].to_owned()))
+        .collect())
 }
 
 fn has_another_pytest_command(ini: &str, workflows: &str) -> bool {
