@@ -67,9 +67,15 @@ impl Difference {
 impl Mutant {
     pub fn sentence(&self) -> String {
         if self.replacement.is_empty() {
-            format!("The tests still pass without `{}`", snippet(&self.original))
+            format!(
+                "No test notices the removal of `{}`",
+                snippet(&self.original)
+            )
         } else {
-            format!("The tests still pass with `{}`", snippet(&self.replacement))
+            format!(
+                "No test notices if it becomes `{}`",
+                snippet(&self.replacement)
+            )
         }
     }
 }

@@ -26,7 +26,7 @@ fn the_demo_shows_a_difference_a_mutant_and_a_missed_line_and_posts_a_test() {
         .press("O")
         .see("observations")
         .see("≠ split_budget(")
-        .see("± The tests still pass")
+        .see("± No test notices")
         .press("\r")
         .see_no("± The");
     console

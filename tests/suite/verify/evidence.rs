@@ -621,7 +621,7 @@ fn a_finding_with_no_proof_says_so_and_says_what_is_known_of_its_lines() {
     has(&known("Off by one"), "2 tests reached this line.");
     has(
         &known("Off by one"),
-        "The tests still pass with `if age > 65:`",
+        "No test notices if it becomes `if age > 65:`",
     );
     has(&known("Off by one"), "A difference passes through: price(");
     has(&known("Unclear message"), "No test runs this line.");
